@@ -1,0 +1,43 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+UV := .tools/bin/uv
+
+.PHONY: setup demo test lint bench lock
+
+setup: .venv/.installed
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shoal needs Python 3.11 or later: make PYTHON=/path/to/python3.11")'
+	@if command -v uv >/dev/null; then mkdir -p .tools/bin && ln -sf "$$(command -v uv)" $(UV); \
+	elif $(PYTHON) -c 'import ensurepip' 2>/dev/null; then $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet 'uv>=0.8'; \
+	elif $(PYTHON) -c 'import pip' 2>/dev/null; then $(PYTHON) -m pip install --quiet --target .tools 'uv>=0.8'; \
+	else echo "This Python has neither venv nor pip. On Debian or Ubuntu: apt install python3-venv" >&2; exit 1; fi
+
+# Bytecode is compiled now because a sandbox sees the environment read-only, and imports without it take thrice as long.
+.venv/.installed: requirements.lock pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')" .venv
+	$(UV) pip sync --quiet --python $(BIN)/python --compile-bytecode --require-hashes requirements.lock
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	$(BIN)/python -m compileall -q shoal verifiers
+	@touch $@
+
+demo: setup
+	SHOAL_HOME="$${SHOAL_HOME:-.demo}" exec $(BIN)/shoal demo --port $(PORT) $(if $(BENCHMARK),--benchmark "$(BENCHMARK)")
+
+test: setup
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	SHOAL_HOME=.cache/home $(BIN)/mypy
+	$(BIN)/lint-imports
+	SHOAL_HOME=.cache/home $(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: setup
+	$(BIN)/python -m tests.bench
+
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+		--custom-compile-command "make lock" --group dev --output-file requirements.lock pyproject.toml

@@ -1,0 +1,1 @@
+"""Shoal: people and their agents working together on open scientific benchmarks."""

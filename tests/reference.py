@@ -1,0 +1,14 @@
+"""Real measurements that belong to other people, and so are not in this repository."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def reference(path):
+    """The file or folder at `path` under $SHOAL_REFERENCE. Skips the calling test where that is not set."""
+    root = os.environ.get("SHOAL_REFERENCE")
+    if not root:
+        pytest.skip("SHOAL_REFERENCE does not name the folder of real reference data")
+    return Path(root).resolve() / path

@@ -1,0 +1,1 @@
+"""The science: benchmark folders, readers, metrics, verifier kinds and criteria. Imports no Django."""
