@@ -1,0 +1,98 @@
+"""What a verifier returns: the public check, and beside it what only maintainers may see."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from verifiers.fields import Bounds, Frozen
+from verifiers.spec import Role
+from verifiers.text import clipped
+
+__all__ = ["Bounds", "Check", "ControlResult", "Controls", "CriterionResult", "Scored", "Units", "VerifierId"]
+
+MAX_PROBLEMS = 20
+MAX_PROBLEM_LENGTH = 1000
+
+Verdict = Literal["passed", "failed", "invalid", "error"]
+Quantities = dict[str, float]
+Groups = dict[str, dict[str, Quantities]]
+
+
+class CriterionResult(Frozen):
+    """`met` is None while a bound is main's and main is unknown, and where there is no bound."""
+
+    name: str
+    role: Role
+    value: float | None
+    met: bool | None
+    bound: str = ""
+
+
+class VerifierId(Frozen):
+    version: int | None = None
+    digest: str | None = None
+
+
+class Check(Frozen):
+    """A verdict. Anyone may read all of it."""
+
+    verdict: Verdict
+    score: float | None = None
+    quantities: Quantities = {}
+    rescaled: Quantities = {}
+    groups: Groups = {}
+    criteria: list[CriterionResult] = []
+    problems: list[str] = []
+    warnings: list[str] = []
+    verifier: VerifierId = VerifierId()
+
+    @classmethod
+    def error(cls, sentence: str) -> Self:
+        return cls(verdict="error", problems=[_encodable(sentence)])
+
+    @classmethod
+    def invalid(cls, problems: Iterable[str]) -> Self:
+        listed = list(problems)
+        shown = [_encodable(clipped(problem, MAX_PROBLEM_LENGTH)) for problem in listed[:MAX_PROBLEMS]]
+        if len(listed) > MAX_PROBLEMS:
+            shown.append(f"And {len(listed) - MAX_PROBLEMS:,} more.")
+        return cls(verdict="invalid", problems=shown)
+
+    def stamped(self, *, version: int | None, digest: str) -> Self:
+        """The same check, naming the verifier that made it."""
+        return self.model_copy(update={"verifier": VerifierId(version=version, digest=digest)})
+
+
+def _encodable(text: str) -> str:
+    # Lone surrogates cannot be written as UTF-8, and PostgreSQL refuses NUL.
+    return text.encode(errors="replace").decode().replace("\0", "?")
+
+
+class Units(Frozen):
+    """For each unit (a perturbation): its number of rows, and each metric's sum over them. For maintainers only."""
+
+    names: list[str]
+    rows: list[int]
+    sums: dict[str, list[float]]
+    bounds: dict[str, Bounds]
+
+
+class Scored(Frozen):
+    """`private` is the scorer's own output or a traceback. Like `units`, it is for maintainers only."""
+
+    check: Check
+    units: Units | None = None
+    private: str = ""
+
+
+class ControlResult(Frozen):
+    score: float | None
+    quantities: Quantities
+    groups: Groups = {}
+    rescaled: Quantities = {}
+
+
+class Controls(Frozen):
+    """Measured once for a verifier version. Empty for a kind without controls."""
+
+    bounds: dict[str, Bounds] = {}
+    results: dict[str, ControlResult] = {}

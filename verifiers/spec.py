@@ -1,0 +1,234 @@
+"""benchmark.toml, as frozen models."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from verifiers.errors import BenchmarkError
+from verifiers.fields import Bounds, Flag, InputPath, Name, Number, RelativePath, Seconds, Table, Text, Url, Words
+from verifiers.kinds.tables import Better, Rowwise, Script, Verifier
+from verifiers.mistakes import explain
+from verifiers.text import decode, joined, quoted, suggestion
+
+__all__ = [
+    "Better",
+    "Bounds",
+    "Criterion",
+    "Download",
+    "Job",
+    "Reference",
+    "Rowwise",
+    "Script",
+    "Simulate",
+    "Spec",
+    "load",
+    "parse",
+]
+
+MAX_BYTES = 1 << 20
+RELATIONS = ("above", "at_least", "below", "at_most")
+
+Role = Literal["required", "progress", "recorded"]
+Limit = Number | Literal["main", "controls"]
+
+
+class Job(Table):
+    run: Words
+    outputs: Annotated[list[RelativePath], Field(min_length=1, max_length=100)]
+    timeout_s: Seconds = 600
+    memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] = 4096
+
+    @field_validator("outputs")
+    @classmethod
+    def _can_coexist(cls, outputs: list[str]) -> list[str]:
+        for output in outputs:
+            if outputs.count(output) > 1:
+                raise ValueError(f"{quoted(output)} is listed twice.")
+            if any(other.startswith(f"{output}/") for other in outputs):
+                raise ValueError(f"{quoted(output)} cannot be both a file and the folder of another output.")
+        return outputs
+
+
+class Criterion(Table):
+    name: Name
+    quantity: Name
+    role: Role = "required"
+    above: Limit | None = None
+    at_least: Limit | None = None
+    below: Limit | None = None
+    at_most: Limit | None = None
+    where: dict[str, str | list[str]] = {}
+
+    def limits(self) -> dict[str, Limit]:
+        """The bounds that are set, by relation, the lower one first."""
+        return {relation: limit for relation in RELATIONS if (limit := getattr(self, relation)) is not None}
+
+    def groups(self) -> list[tuple[str, str]]:
+        """Each (column, group) that must meet the bounds. Empty when the criterion is about all rows."""
+        listed = {column: [names] if isinstance(names, str) else names for column, names in self.where.items()}
+        return [(column, name) for column, names in listed.items() for name in names]
+
+    def describe(self) -> str:
+        """Such as "overall above 0.257", or "overall above main's in B cells and Myeloid cells"."""
+        names = joined([name for _, name in self.groups()])
+        bounds = " and ".join(describe_limit(relation, limit) for relation, limit in self.limits().items())
+        return " ".join(filter(None, [self.quantity, bounds, names and f"in {names}"]))
+
+    @field_validator(*RELATIONS, mode="before")
+    @classmethod
+    def _is_a_limit(cls, limit: Any) -> Any:
+        finite = type(limit) in (int, float) and abs(limit) < 1e308
+        if not (finite or limit in (None, "main", "controls")):
+            raise ValueError(f'Must be a finite number without quotes, "main" or "controls", not {quoted(limit)}.')
+        return limit
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _names_groups(cls, where: Any) -> Any:
+        for column, names in where.items() if isinstance(where, dict) else ():
+            listed = names if isinstance(names, list) else [names]
+            if not listed or not all(isinstance(name, str) for name in listed):
+                raise ValueError(f"{quoted(column)} must be a group's name in quotes, or a list of such names.")
+        return where
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        limits = self.limits()
+        if not limits and self.role != "recorded":
+            raise ValueError(f"A {self.role} criterion needs a bound: above, at_least, below or at_most.")
+        for pair in (RELATIONS[:2], RELATIONS[2:]):
+            if all(relation in limits for relation in pair):
+                raise ValueError(f"Give {pair[0]} or {pair[1]}, not both.")
+        if "main" in limits.values() and self.role == "required":
+            raise ValueError('The bound "main" needs role = "progress": a verdict cannot depend on main.')
+        if len(limits) == 2:
+            low, high = limits.values()
+            if isinstance(low, str) and isinstance(high, str):
+                raise ValueError("One end of a band must be a number.")
+            closed = set(limits) == {"at_least", "at_most"}
+            if isinstance(low, float) and isinstance(high, float) and (low > high or (low == high and not closed)):
+                raise ValueError(f"No value meets {self.describe()}.")
+        return self
+
+
+def describe_limit(relation: str, limit: Limit) -> str:
+    words = {"main": "main's", "controls": "the best control's"}[limit] if isinstance(limit, str) else f"{limit:.12g}"
+    return f"{relation.replace('_', ' ')} {words}"
+
+
+class Reference(Table):
+    """A result published elsewhere. With `control`, it stands in for the control of its name until there is data."""
+
+    name: Name
+    url: Url = ""
+    note: Text = ""
+    quantities: dict[str, Number]
+    control: Flag = False
+
+
+class Download(Table):
+    """Each of `files` is fetched from `url` plus its base name. `expect` is control, then quantity, then figure."""
+
+    kind: Literal["download"]
+    url: Annotated[Url, Field(min_length=1)]
+    files: Annotated[list[InputPath], Field(min_length=1)]
+    expect: dict[str, dict[str, Number]] = {}
+
+
+class Simulate(Table):
+    kind: Literal["simulate"]
+    generator: Literal["perturbation"]
+
+
+class Spec(Table):
+    slug: str
+    title: Name
+    summary: Words
+    simulated: Flag = False
+    credit: Text = ""
+    job: Job
+    verifier: Verifier
+    criteria: Annotated[list[Criterion], Field(max_length=200)] = []
+    references: Annotated[list[Reference], Field(max_length=1000)] = []
+    prepare: Annotated[Download | Simulate, Field(discriminator="kind")] | None = None
+
+    @field_validator("slug")
+    @classmethod
+    def _fits_an_address(cls, slug: str) -> str:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", slug):
+            raise ValueError(f"{quoted(slug)} must be 1 to 64 lower-case letters, digits and hyphens, no hyphen first.")
+        return slug
+
+    @model_validator(mode="after")
+    def _fits_its_verifier(self) -> Self:
+        self.verifier.check_outputs(self.job.outputs)
+        if self.verifier.score is not None:
+            self._require_quantity("verifier.score", self.verifier.score)
+        for criterion in self.criteria:
+            self._check_criterion(criterion)
+        self._check_references()
+        if isinstance(self.prepare, Download):
+            for control, figures in self.prepare.expect.items():
+                _require("prepare.expect", "control", control, self.verifier.control_names())
+                for quantity in figures:
+                    self._require_quantity(f"prepare.expect.{control}", quantity)
+        return self
+
+    def _check_criterion(self, criterion: Criterion) -> None:
+        place = f"The criterion {quoted(criterion.name)}"
+        self._require_quantity(place, criterion.quantity)
+        for column in criterion.where:
+            _require(place, "group column", column, self.verifier.group_columns())
+        if "controls" in criterion.limits().values() and not self.verifier.control_names():
+            raise ValueError(f'{place} has the bound "controls", but a {self.verifier.kind} verifier has none.')
+
+    def _check_references(self) -> None:
+        names = [reference.name for reference in self.references]
+        for reference in self.references:
+            if names.count(reference.name) > 1:
+                raise ValueError(f"Two references are named {quoted(reference.name)}. Rename one.")
+            for quantity in reference.quantities:
+                self._require_quantity(f"The reference {quoted(reference.name)}", quantity)
+
+    def _require_quantity(self, place: str, quantity: str) -> None:
+        if isinstance(self.verifier, Script) and quantity not in self.verifier.quantities:
+            raise ValueError(f"{place} names the quantity {quoted(quantity)}. List it in verifier.quantities too.")
+        _require(place, "quantity", quantity, self.verifier.quantity_names())
+
+
+def _require(place: str, noun: str, name: str, known: tuple[str, ...]) -> None:
+    if name not in known:
+        raise ValueError(
+            f"{place} names the {noun} {quoted(name)}, which the verifier lacks. {suggestion(name, known)}"
+        )
+
+
+def parse(raw: bytes) -> Spec:
+    """The contents of a benchmark.toml. Raises BenchmarkError, which says what is wrong and where."""
+    if len(raw) > MAX_BYTES:
+        raise BenchmarkError("benchmark.toml is larger than the limit of 1 MiB.")
+    try:
+        document = tomllib.loads(decode(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise BenchmarkError(f"benchmark.toml is not Unicode text (line {line}). Save it as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise BenchmarkError(f"benchmark.toml is not valid TOML: {error}.") from error
+    try:
+        return Spec.model_validate(document)
+    except ValidationError as error:
+        raise BenchmarkError(explain(error)) from error
+
+
+def load(folder: Path | str) -> Spec:
+    path = Path(folder) / "benchmark.toml"
+    if not path.is_file():
+        raise BenchmarkError(f"{folder} is not a benchmark folder: it has no benchmark.toml.")
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise BenchmarkError(f"{path} cannot be read: {error.strerror}.") from error
