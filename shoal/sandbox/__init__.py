@@ -1,0 +1,25 @@
+"""Run one command under limits, cut off from the rest of the machine. `docs/sandbox.md` is the manual."""
+
+from .backends import Sandbox
+from .choice import Unavailable, choose
+from .command import Command, Ending, Limits, Mount, Outcome
+from .outputs import BadOutput, MissingOutput, OutputError, open_output
+from .running import Running
+from .trees import remove_tree
+
+__all__ = [
+    "BadOutput",
+    "Command",
+    "Ending",
+    "Limits",
+    "MissingOutput",
+    "Mount",
+    "Outcome",
+    "OutputError",
+    "Running",
+    "Sandbox",
+    "Unavailable",
+    "choose",
+    "open_output",
+    "remove_tree",
+]

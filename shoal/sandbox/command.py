@@ -1,0 +1,77 @@
+"""What goes into a sandbox, and what comes out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from pathlib import Path
+
+MB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A folder of the host, shown to the command at `target`."""
+
+    source: Path
+    target: str
+    writable: bool = False
+
+    def __post_init__(self) -> None:
+        root, *names = self.target.split("/")
+        if root or not names or {"", ".", ".."} & set(names):
+            raise ValueError(f"A mount's target must be a plain absolute path such as /data, not {self.target!r}.")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a command and all its children may use together. Threads count as processes."""
+
+    wall_s: float
+    memory_mb: int
+    processes: int = 256
+    disk_mb: int = 4096
+    log_bytes: int = 1_000_000
+
+    def __post_init__(self) -> None:
+        for limit in fields(self):
+            if not (value := getattr(self, limit.name)) > 0:
+                raise ValueError(f"The limit {limit.name} must be above zero, not {value}.")
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program to run. `hidden` are host paths that stay invisible even beneath a folder that is shown."""
+
+    argv: Sequence[str]
+    cwd: str
+    mounts: Sequence[Mount]
+    limits: Limits
+    env: Mapping[str, str] = field(default_factory=dict)
+    hidden: Sequence[Path] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.argv, str) or not self.argv:
+            raise ValueError(f"A command's argv must be a list that starts with a program, not {self.argv!r}.")
+
+
+class Ending(StrEnum):
+    """Why a command ended: by itself, at a limit, on request, or because its sandbox could not be set up."""
+
+    EXITED = "exited"
+    TIME = "time"
+    MEMORY = "memory"
+    PROCESSES = "processes"
+    DISK = "disk"
+    STOPPED = "stopped"
+    BROKEN = "broken"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a command went. `exit_code` is None unless it exited; death by signal N reads 128 + N, as in a shell."""
+
+    ending: Ending
+    exit_code: int | None
+    log: bytes
+    seconds: float
+    peak_memory_mb: int

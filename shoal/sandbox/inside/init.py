@@ -1,0 +1,149 @@
+"""Confine this process, start the command, report its exit, and take it down when the worker hangs up or dies."""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import marshal
+import os
+import resource
+import select
+import sys
+import time
+
+from . import confine, pivot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+else:
+    TypedDict = dict
+
+SHARED_FOLDERS = ("/proc", "/tmp", "/dev/shm")
+CANNOT_RUN, NOT_FOUND = 126, 127
+
+
+class Orders(TypedDict):
+    argv: list[bytes]
+    env: dict[bytes, bytes]
+    cwd: bytes
+    file_bytes: int
+    isolated: bool
+    processes: int | None
+    user: int | None
+    # Only for a launcher that leaves the file system as it was.
+    steps: list[tuple[str, str, str]]
+    hostname: str
+
+
+def main() -> None:
+    # A copy has a number low enough for select, and the command does not inherit it.
+    line = _socket.socket(fileno=os.dup(int(sys.argv[1])))
+    os.close(int(sys.argv[1]))
+    size = int.from_bytes(line.recv(4, _socket.MSG_WAITALL))
+    if size == 0:
+        return  # The worker gave up before sending any orders.
+    orders: Orders = marshal.loads(line.recv(size, _socket.MSG_WAITALL))
+    try:
+        _set_up(orders)
+        child_ended = _listen_for_children()
+        _report_start(line, SHARED_FOLDERS if orders["isolated"] else ())
+    except OSError as error:
+        sys.exit(f"The sandbox could not be set up: {error}")
+    command = _spawn(orders, line)
+    _supervise(command, line, child_ended, orders["isolated"])
+    os._exit(0)
+
+
+def _set_up(orders: Orders) -> None:
+    if orders["steps"]:
+        pivot.enter(orders["steps"], orders["hostname"])
+    if orders["isolated"]:
+        confine.confine(orders["user"])
+    else:
+        confine.adopt_orphans()
+    os.chdir(orders["cwd"])
+    _lower(resource.RLIMIT_CORE, 0)
+    _lower(resource.RLIMIT_FSIZE, orders["file_bytes"])
+    if orders["processes"] is not None:
+        _lower(resource.RLIMIT_NPROC, orders["processes"])
+
+
+def _lower(limit: int, value: int) -> None:
+    _, ceiling = resource.getrlimit(limit)
+    if ceiling != resource.RLIM_INFINITY:
+        value = min(value, ceiling)
+    resource.setrlimit(limit, (value, value))
+
+
+def _listen_for_children() -> int:
+    """Return a descriptor that becomes readable when a child ends."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    _signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
+    # The first process of a namespace gets only those signals from inside that it has a handler for.
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    return reader
+
+
+def _report_start(line: _socket.socket, paths: tuple[str, ...]) -> None:
+    """Sent before the command exists, so that nothing it does can look like a failure to set up."""
+    folders = [os.open(path, os.O_RDONLY | os.O_DIRECTORY) for path in paths]
+    numbers = b"".join(folder.to_bytes(4, sys.byteorder) for folder in folders)
+    attachments = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)] if folders else []
+    line.sendmsg([f"started {time.monotonic()}\n".encode()], attachments)
+
+
+def _report_exit(line: _socket.socket, code: int, largest_process: int) -> None:
+    try:  # noqa: SIM105
+        line.sendall(f"exited {time.monotonic()} {code} {largest_process}\n".encode())
+    except OSError:
+        pass  # The worker has died, which the next read of the line shows.
+
+
+def _spawn(orders: Orders, line: _socket.socket) -> int | None:
+    argv, env = orders["argv"], orders["env"]
+    os.environb[b"PATH"] = env[b"PATH"]
+    signals = _signal.valid_signals() - {_signal.SIGKILL, _signal.SIGSTOP}
+    try:
+        if orders["isolated"]:
+            return os.posix_spawnp(argv[0], argv, env, setsigdef=signals, setsid=True)
+        return os.posix_spawnp(argv[0], argv, env, setsigdef=signals, setpgroup=0)
+    except (OSError, ValueError) as error:
+        print(f"Cannot run {os.fsdecode(argv[0])}: {getattr(error, 'strerror', error)}", file=sys.stderr, flush=True)
+        _report_exit(line, NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN, 0)
+        return None
+
+
+def _supervise(command: int | None, line: _socket.socket, child_ended: int, isolated: bool) -> None:
+    """Reap children until the line closes. In a namespace, the exit that follows kills all that is left."""
+    while line.fileno() not in select.select([line.fileno(), child_ended], [], [])[0]:
+        os.read(child_ended, 4096)
+        while ended := _reap():
+            pid, code, largest_process = ended
+            if pid == command:
+                command = None
+                if not isolated:
+                    _kill_group(pid)
+                _report_exit(line, code, largest_process)
+    if command is not None and not isolated:
+        _kill_group(command)
+
+
+def _reap() -> tuple[int, int, int] | None:
+    """The id, exit code and peak bytes of a child that has ended."""
+    try:
+        pid, status, usage = os.wait4(-1, os.WNOHANG)
+    except ChildProcessError:
+        return None
+    if pid == 0:
+        return None
+    code = os.waitstatus_to_exitcode(status)
+    return pid, code if code >= 0 else 128 - code, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _kill_group(group: int) -> None:
+    try:  # noqa: SIM105
+        os.killpg(group, _signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        pass  # Nobody is left in it.
