@@ -43,7 +43,7 @@ class Control:
 
     def send(self, orders: Orders) -> None:
         assert self._socket is not None
-        message = marshal.dumps(orders)
+        message = marshal.dumps(dict(orders))
         # A launcher that has already failed has said why in the log.
         with suppress(ConnectionError):
             self._socket.sendall(len(message).to_bytes(4) + message)

@@ -59,6 +59,9 @@ class Running:
         except OSError as error:
             self._log.add(f"The sandbox could not be set up: {error}\n".encode(errors="replace"))
             self._finish(Ending.BROKEN)
+        except BaseException:
+            self._finish(Ending.STOPPED)
+            raise
 
     def send(self, data: bytes) -> None:
         """Write to the command's standard input and close it. Never blocks."""
