@@ -1,0 +1,37 @@
+"""Generate a benchmark's files from a secret seed. The generator is public, so the seed is as good as the key."""
+
+import re
+import secrets
+from pathlib import Path
+
+from verifiers.errors import BenchmarkError
+from verifiers.preparing.staging import holds, move_into_place, open_staging
+from verifiers.text import decode
+
+SEED = "evaluator/seed.txt"
+TRAIN, ROWS, TRUTH = "data/de_train.h5ad", "data/id_map.csv", "evaluator/de_test.h5ad"
+
+
+def simulate(folder: Path) -> list[str]:
+    names = [SEED, TRAIN, ROWS, TRUTH]
+    if holds(folder, names):
+        return []
+    # Imported late: it takes seconds, and a folder that is prepared already has no use for it.
+    from verifiers.preparing.perturbation import generate
+
+    kept = (folder / SEED).exists()
+    seed = _read_seed(folder / SEED) if kept else secrets.randbits(128)
+    staging = open_staging(folder, names)
+    (staging / SEED).write_text(f"{seed}\n")
+    generate(seed, train=staging / TRAIN, id_map=staging / ROWS, truth=staging / TRUTH)
+    return move_into_place(folder, [name for name in names if not (kept and name == SEED)])
+
+
+def _read_seed(path: Path) -> int:
+    try:
+        text = decode(path.read_bytes()).strip()
+    except UnicodeDecodeError:
+        text = ""
+    if not re.fullmatch(r"[0-9]{1,100}", text):
+        raise BenchmarkError(f"{path} must hold one whole number. Restore it, or delete it to get new data.")
+    return int(text)
