@@ -1,0 +1,130 @@
+"""`shoal verify`: the check that a server would make, with no server."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shoal.cli.terminal import note, print_json, say
+
+if TYPE_CHECKING:
+    from verifiers.check import Scored
+    from verifiers.spec import Spec
+
+EXIT_STATUS = {"passed": 0, "failed": 1, "invalid": 3, "error": 4}
+
+_MET = {True: "met", False: "not met", None: "open"}
+
+
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The benchmark folder, with its evaluator/.")],
+    outputs: Annotated[
+        Path, typer.Argument(metavar="OUTPUTS", help="A folder of outputs, or the one output under any name.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the check as JSON.")] = False,
+) -> None:
+    """Check outputs against a benchmark folder, with no server. Exits 0 passed, 1 failed, 3 invalid, 4 error.
+
+    A script verifier's command runs as you, outside any sandbox.
+    """
+    scored = _scored(folder, outputs)
+    document = scored.check.model_dump(mode="json")
+    (print_json if as_json else print_check)(document)
+    # Whoever holds the folder holds the key, so the details are theirs to see.
+    if scored.check.verdict == "error" and scored.private:
+        note(scored.private)
+    raise typer.Exit(EXIT_STATUS[scored.check.verdict])
+
+
+def _scored(folder: Path, outputs: Path) -> "Scored":
+    from verifiers import scoring
+    from verifiers.check import Check, Scored
+    from verifiers.digests import verifier_digest
+    from verifiers.errors import BenchmarkError, InvalidOutputs
+    from verifiers.folder import check_entries, scan
+    from verifiers.spec import load
+
+    digest = None
+    try:
+        spec, entries = load(folder), scan(folder)
+        if not check_entries(spec, entries):
+            raise BenchmarkError(f"The benchmark is awaiting data. Run: shoal benchmark prepare {folder}")
+        digest = verifier_digest(spec, entries)
+        controls = scoring.measure_controls(spec, folder)
+        with tempfile.TemporaryDirectory(prefix="shoal-verify-") as work:
+            gathered = _as_folder(spec, outputs, Path(work) / "outputs")
+            scored = scoring.score(spec, folder, gathered, Path(work) / "scratch", controls)
+    except InvalidOutputs as invalid:
+        scored = Scored(check=Check.invalid(invalid.problems))
+    except (BenchmarkError, OSError) as error:
+        scored = Scored(check=Check.error(str(error)))
+    if digest is None:
+        return scored
+    return scored.model_copy(update={"check": scored.check.stamped(version=None, digest=digest)})
+
+
+def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
+    """`outputs` if it is a folder. One file is copied into `spare`, under the name that the benchmark expects."""
+    from verifiers.errors import InvalidOutputs, Unreadable
+    from verifiers.readers.files import require_regular
+
+    if outputs.is_dir():
+        return outputs
+    try:
+        require_regular(outputs, str(outputs))
+    except Unreadable as error:
+        raise InvalidOutputs(str(error)) from error
+    if len(spec.job.outputs) > 1:
+        raise InvalidOutputs(f"This benchmark has several outputs. Give a folder with {', '.join(spec.job.outputs)}.")
+    copy = spare / spec.job.outputs[0]
+    copy.parent.mkdir(parents=True)
+    shutil.copyfile(outputs, copy)
+    return spare
+
+
+def print_check(check_json: dict[str, Any]) -> None:
+    """Print a check, from this command or from the API, for a person to read."""
+    score = check_json.get("score")
+    say(check_json["verdict"].capitalize() + ("" if score is None else f", score {_number(score)}"))
+    for title, key in (("Problem", "problems"), ("Warning", "warnings")):
+        for sentence in check_json.get(key) or []:
+            say(f"{title}: {sentence}")
+    _print_table(_criteria_rows(check_json))
+    _print_table(_quantity_rows(check_json))
+    if versus := check_json.get("versus_main"):
+        interval = f"95 % interval {versus['low']:+.4g} to {versus['high']:+.4g}"
+        say(f"\nAgainst main: {versus['verdict']}, {versus['delta']:+.4g} ({interval})")
+    verifier = check_json.get("verifier") or {}
+    if verifier.get("digest"):
+        say(f"\nVerifier {'v' + str(verifier['version']) + ' ' if verifier.get('version') else ''}{verifier['digest']}")
+
+
+def _criteria_rows(check: dict[str, Any]) -> list[list[str]]:
+    rows = [
+        [row["name"], row["role"], _number(row["value"]), row.get("bound", ""), _MET[row["met"]]]
+        for row in check.get("criteria") or []
+    ]
+    return [["Criterion", "Role", "Value", "Bound", "Result"], *rows]
+
+
+def _quantity_rows(check: dict[str, Any]) -> list[list[str]]:
+    quantities = check.get("quantities") or {}
+    columns = [("Value", quantities), *([("Rescaled", check["rescaled"])] if check.get("rescaled") else [])]
+    columns += [group for groups in (check.get("groups") or {}).values() for group in groups.items()]
+    rows = [[name, *(_number(values.get(name)) for _, values in columns)] for name in quantities]
+    return [["Quantity", *(title for title, _ in columns)], *rows]
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    if len(rows) < 2:
+        return
+    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
+    say()
+    for row in rows:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"

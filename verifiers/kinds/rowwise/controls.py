@@ -1,0 +1,44 @@
+"""The six controls: predictions that need no method, which mark the ends of each metric's scale."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from verifiers.kinds.rowwise.key import Key, Training
+from verifiers.matching import plain_number
+from verifiers.readers.matrix import Floats
+
+SEED = 0
+
+
+def predictions(key: Key, training: Training) -> Iterator[tuple[str, Floats]]:
+    """Each control's name and prediction, one at a time, as each is as large as the key."""
+    gene_means = _means(training.values, np.zeros(len(key.genes)))
+    yield "ground_truth", key.truth
+    yield "zeros", np.zeros_like(key.truth)
+    yield "mean_outcome", np.broadcast_to(gene_means, key.truth.shape)
+    yield "mean_across_celltypes", _group_means(training.values, training.contexts, key.contexts, gene_means)
+    yield "mean_across_compounds", _group_means(training.values, training.perturbations, key.perturbations, gene_means)
+    yield "sample", _sample(training.values, len(key.truth))
+
+
+def _means(values: Floats, otherwise: Floats) -> Floats:
+    """Each gene's mean over the values that are not missing, or `otherwise` where there are none."""
+    counts = (~np.isnan(values)).sum(axis=0)
+    return np.where(counts > 0, np.nansum(values, axis=0) / np.maximum(counts, 1), otherwise)
+
+
+def _group_means(values: Floats, labels: list[str], wanted: list[str], gene_means: Floats) -> Floats:
+    members: dict[str, list[int]] = {}
+    for row, label in enumerate(labels):
+        members.setdefault(label, []).append(row)
+    respelled = {plain_number(label): rows for label, rows in members.items()}
+    groups = {label: members.get(label) or respelled.get(plain_number(label), []) for label in wanted}
+    means = {label: _means(values[rows], gene_means) for label, rows in groups.items()}
+    return np.stack([means[label] for label in wanted])
+
+
+def _sample(values: Floats, rows: int) -> Floats:
+    # numpy promises this generator's stream for ever. A change in it would move the bounds under an unchanged digest.
+    draws = np.random.RandomState(SEED).randint(len(values), size=(rows, values.shape[1]), dtype=np.int64)
+    return np.nan_to_num(np.take_along_axis(values, draws, axis=0))

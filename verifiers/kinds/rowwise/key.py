@@ -1,0 +1,115 @@
+"""The benchmark's own files: the list of rows, the truth and the training data."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.kinds.tables import Rowwise
+from verifiers.matching import ID, Rows, match_genes, match_rows, repeats
+from verifiers.readers.delimited import read_table
+from verifiers.readers.h5ad import read_h5ad
+from verifiers.readers.matrix import Floats, Matrix
+from verifiers.text import counted, quoted
+
+# Past this, a sum of squares could overflow.
+LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Key:
+    """The rows that are graded. Scores, controls, bounds, groups and units all derive from this selection alone."""
+
+    rows: Rows
+    genes: list[str]
+    truth: Floats
+    contexts: list[str]
+    perturbations: list[str]
+
+
+@dataclass(frozen=True)
+class Training:
+    """Over the key's genes. NaN is a missing value."""
+
+    values: Floats
+    contexts: list[str]
+    perturbations: list[str]
+
+
+def load_key(table: Rowwise, folder: Path) -> Key:
+    try:
+        rows = _read_rows(table, folder)
+        truth = _read_matrix(table, folder, table.truth)
+        # The truth is in the order of the list, but its own labels, where it has them, outrank that promise.
+        match = match_rows(truth, rows, use_index=False)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
+    if len(truth.index) != len(rows.ids):
+        raise BenchmarkError(f"{table.truth} has {len(truth.index):,} rows; {table.rows} lists {len(rows.ids):,}.")
+    if repeated := repeats(truth.genes):
+        raise BenchmarkError(f"{table.truth} repeats the gene {quoted(repeated[0])}. Name each gene once.")
+    _refuse_values(truth, ~(np.abs(truth.values) <= LARGEST), "missing or infinite")
+    contexts, perturbations = rows.columns.values()
+    return Key(rows, truth.genes, truth.values[match.positions], contexts, perturbations)
+
+
+def load_training(table: Rowwise, folder: Path, key: Key) -> Training:
+    try:
+        train = _read_matrix(table, folder, table.train)
+        genes = match_genes(train, key.genes)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
+    for column in (table.context, table.perturbation):
+        if column not in train.columns:
+            raise BenchmarkError(f"{table.train} has no column {quoted(column)} in obs. The controls need it.")
+    _refuse_values(train, np.abs(train.values) > LARGEST, "infinite")
+    training = Training(
+        train.values[:, genes.positions], train.columns[table.context], train.columns[table.perturbation]
+    )
+    if table.train.startswith("data/") and _holds_the_answers(training, key):
+        raise BenchmarkError(f"{table.train} is public, and holds every row of {table.truth}. Remove them from it.")
+    return training
+
+
+def _read_matrix(table: Rowwise, folder: Path, path: str) -> Matrix:
+    # A folder may link to its own files, which scanning it has checked.
+    columns = (table.context, table.perturbation, ID)
+    matrix = read_h5ad((folder / path).resolve(), path, layers=[table.layer], columns=columns)
+    if not matrix.values.size:
+        raise BenchmarkError(f"{path} is empty: {len(matrix.index):,} rows × {len(matrix.genes):,} genes.")
+    return matrix
+
+
+def _refuse_values(matrix: Matrix, bad: np.ndarray, what: str) -> None:
+    if bad.any():
+        row, gene = np.unravel_index(bad.argmax(), bad.shape)
+        raise BenchmarkError(
+            f"{matrix.name} has {counted(int(bad.sum()), f'{what} value')}, "
+            f"the first in row {row + 1}, gene {quoted(matrix.genes[gene])}."
+        )
+
+
+def _read_rows(table: Rowwise, folder: Path) -> Rows:
+    labels = (table.context, table.perturbation)
+    text = read_table((folder / table.rows).resolve(), table.rows, required=labels, optional=[ID])
+    if not text.lines:
+        raise BenchmarkError(f"{table.rows} lists no rows.")
+    for column, values in text.columns.items():
+        if "" in values:
+            raise BenchmarkError(f"{table.rows}, line {text.lines[values.index('')]}: {column} is empty.")
+    ids = text.columns.get(ID) or [str(number) for number in range(len(text.lines))]
+    name = PurePosixPath(table.rows).name if table.rows.startswith("data/") else "the list of rows"
+    rows = Rows(name, ids, {column: text.columns[column] for column in labels})
+    for names in ([(name,) for name in ids], rows.labels()):
+        first: dict[tuple[str, ...], int] = {}
+        for line, label in zip(text.lines, names, strict=True):
+            if first.setdefault(label, line) != line:
+                raise BenchmarkError(f"{table.rows}, lines {first[label]} and {line}: both list {', '.join(label)}.")
+    return rows
+
+
+def _holds_the_answers(training: Training, key: Key) -> bool:
+    places = {label: row for row, label in enumerate(zip(training.contexts, training.perturbations, strict=True))}
+    rows = [places[label] for label in zip(key.contexts, key.perturbations, strict=True) if label in places]
+    return len(rows) == len(key.truth) and np.allclose(training.values[rows], key.truth, rtol=1e-6, atol=0)

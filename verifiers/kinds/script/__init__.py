@@ -1,0 +1,105 @@
+"""The script kind: a maintainer's own scorer, which answers with one JSON object."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any, cast
+
+from verifiers import criteria
+from verifiers.check import Check, Controls, CriterionResult, Scored
+from verifiers.kinds.script.running import run
+from verifiers.kinds.tables import Script
+from verifiers.spec import Spec
+from verifiers.text import quoted
+
+_FLAGS = ("final_pass", "passes")
+# Only at the start of a line: anywhere else, a brace belongs to a log message or to a larger object.
+_OBJECT_START = re.compile(r'^\{(?=\s*["}])', re.MULTILINE)
+_LAST_OBJECTS = 1000
+
+
+def measure_controls(spec: Spec, folder: Path) -> Controls:
+    return Controls()
+
+
+def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+    table = cast(Script, spec.verifier)
+    finished = run(table, folder, outputs, scratch)
+    if finished.timed_out:
+        check = Check.error(f"The scorer did not finish within its limit of {table.timeout_s} s.")
+    elif (result := _find_result(table, finished.result)) is None:
+        check = Check.error("The scorer ended without giving a JSON object as its result.")
+    else:
+        check = _check(spec, table, result)
+    return Scored(check=check, private=finished.log)
+
+
+def _find_result(table: Script, raw: bytes) -> dict[str, Any] | None:
+    """The last object that has a verdict, else the last that has a quantity, else the last. Logs may be JSON too."""
+    objects = _objects(raw.decode("utf-8-sig", errors="replace").replace("\r", "\n").strip())[::-1]
+    for fields in ({*_FLAGS, "problems"}, set(table.quantities)):
+        for candidate in objects:
+            if fields & candidate.keys():
+                return candidate
+    return objects[0] if objects else None
+
+
+def _objects(text: str) -> list[dict[str, Any]]:
+    # Reading whole numbers as floats turns one that is too large into infinity, not into an exception.
+    decoder, objects, end = json.JSONDecoder(parse_int=float), [], 0
+    for start in [match.start() for match in _OBJECT_START.finditer(text)][-_LAST_OBJECTS:]:
+        if start >= end:
+            try:
+                found, end = decoder.raw_decode(text, start)
+            except (ValueError, RecursionError):
+                continue
+            objects.append(found)
+    return objects
+
+
+def _check(spec: Spec, table: Script, result: dict[str, Any]) -> Check:
+    """No message here quotes the result: only its listed quantities and its problems are public."""
+    if problems := result.get("problems"):
+        if not isinstance(problems, list | str):
+            return Check.error("The scorer's 'problems' is not a list.")
+        listed = [problems] if isinstance(problems, str) else problems
+        return Check.invalid(item if isinstance(item, str) else json.dumps(item) for item in listed)
+    flag = next((name for name in _FLAGS if name in result), None)
+    if flag and not isinstance(result[flag], bool):
+        return Check.error(f"The scorer's {flag!r} is neither true nor false.")
+    # A scorer that has refused the outputs often stops before it has computed anything.
+    if (not flag or result[flag]) and (fault := _lacks(spec, result, flag)):
+        return Check.error(fault)
+    quantities = {name: result[name] for name in table.quantities if _is_finite(result.get(name))}
+    results = criteria.evaluate(spec, quantities, {}, Controls())
+    if flag:
+        met = result[flag]
+        results.append(CriterionResult(name=flag, role="required", value=float(met), met=met, bound="true"))
+    verdict = criteria.verdict(results)
+    if verdict == "passed" and table.score and table.score not in quantities:
+        return Check.error(f"The scorer passed the outputs, but its score {quoted(table.score)} is not finite.")
+    undefined = [name for name in table.quantities if name not in quantities]
+    return Check(
+        verdict=verdict,
+        score=quantities.get(table.score or ""),
+        quantities=quantities,
+        criteria=results,
+        warnings=[f"The scorer gave no finite number for {quoted(name)}." for name in undefined],
+    )
+
+
+def _lacks(spec: Spec, result: dict[str, Any], flag: str | None) -> str | None:
+    """Why the result cannot be judged, if so. NaN and null are answers; a field that is absent or text is not."""
+    needed = [criterion.quantity for criterion in spec.criteria if criterion.role == "required"]
+    needed += [spec.verifier.score] if spec.verifier.score else []
+    if not needed and not flag:
+        return "The scorer's result has neither 'final_pass' nor 'passes'."
+    for name in needed:
+        if not isinstance(result.get(name, ""), float | None):
+            return f"The scorer's result has no number called {quoted(name)}."
+    return None
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, float) and math.isfinite(value)

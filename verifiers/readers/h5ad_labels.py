@@ -1,0 +1,94 @@
+"""The obs and var tables of an AnnData file, in each encoding that anndata has used, as lists of text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import h5py
+
+from verifiers.readers import column_key, hdf5, label
+from verifiers.readers.hdf5 import Refused, child, text_attribute
+from verifiers.text import quoted
+
+MAX_LABELS = 2_000_000
+
+
+def read_index(file: h5py.File, table: str) -> list[str]:
+    node = child(file, table)
+    if _is_record_table(node):
+        return _labels(_read(node, table)[node.dtype.names[0]], table)
+    if not isinstance(node, h5py.Group):
+        raise Refused(f"is HDF5 but not AnnData: it has no {table} table. Write it with AnnData.write_h5ad.")
+    return _member(node, text_attribute(node, "_index") or "_index", f"the index of {table}")
+
+
+def read_column(file: h5py.File, column: str, length: int) -> list[str] | None:
+    """A column of obs, or None if there is none. An index that has the column's name counts."""
+    obs, what = child(file, "obs"), f"the obs column {quoted(column)}"
+    name = _spelling(column, obs.dtype.names if _is_record_table(obs) else obs)
+    if name is None:
+        return None
+    labels = _record_column(file, name, what) if _is_record_table(obs) else _member(obs, name, what)
+    if len(labels) != length:
+        raise Refused(f"has {len(labels):,} labels in {what}, for {length:,} rows.")
+    return labels
+
+
+def _spelling(column: str, present: Iterable[Any]) -> str | None:
+    names = [name for name in present if isinstance(name, str)]
+    if column in names:
+        return column
+    alike = [name for name in names if column_key(name) == column_key(column)]
+    if len(alike) > 1:
+        raise Refused(f"has both {quoted(alike[0])} and {quoted(alike[1])} in obs. Name one of them {quoted(column)}.")
+    return alike[0] if alike else None
+
+
+def _is_record_table(node: Any) -> bool:
+    """Before version 0.7, anndata kept a table as one array of records, the index first."""
+    return isinstance(node, h5py.Dataset) and bool(node.dtype.names)
+
+
+def _record_column(file: h5py.File, name: str, what: str) -> list[str]:
+    values = _read(child(file, "obs"), "obs")[name]
+    categories = child(child(file, "uns"), f"{name}_categories")
+    return _labels(values, what) if categories is None else _decoded(values, _array(categories, what), what)
+
+
+def _member(table: h5py.Group, name: str, what: str) -> list[str]:
+    node = child(table, name)
+    if (codes := child(node, "codes")) is not None:
+        return _decoded(_read(codes, what), _array(child(node, "categories"), what), what)
+    # Version 0.7 also points at these by an object reference. That is never followed: it could reach a dataset
+    # that no link leads to, and so one that was not checked.
+    if (categories := child(child(table, "__categories"), name)) is not None:
+        return _decoded(_read(node, what), _array(categories, what), what)
+    return _array(node, what)
+
+
+def _array(node: Any, what: str) -> list[str]:
+    if not isinstance(node, h5py.Group):
+        return _labels(_read(node, what), what)
+    labels, mask = _labels(_read(child(node, "values"), what), what), _read(child(node, "mask"), what)
+    if len(mask) != len(labels):
+        raise Refused(f"has a mask of the wrong length in {what}.")
+    return ["" if missing else text for text, missing in zip(labels, mask.tolist(), strict=True)]
+
+
+def _decoded(codes: Any, categories: list[str], what: str) -> list[str]:
+    if codes.dtype.kind not in "iu" or (len(codes) and (codes.min() < -1 or codes.max() >= len(categories))):
+        raise Refused(f"has codes in {what} that name no category.")
+    return ["" if code < 0 else categories[code] for code in codes.tolist()]
+
+
+def _read(dataset: Any, what: str) -> Any:
+    return hdf5.read(dataset, what, dimensions=1, max_items=MAX_LABELS)
+
+
+def _labels(values: Any, what: str) -> list[str]:
+    if values.ndim == 1 and values.dtype.kind == "f":
+        # numpy prints the shortest digits for the width that was stored, so a float32 0.1 stays "0.1".
+        return ["" if text == "nan" else text.removesuffix(".0") for text in values.astype(str).tolist()]
+    items = values.tolist()
+    if not all(isinstance(item, bytes | int) for item in items):
+        raise Refused(f"holds neither text nor numbers in {what}.")
+    return [label(item.decode(errors="replace")) if isinstance(item, bytes) else str(item) for item in items]

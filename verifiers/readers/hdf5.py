@@ -1,0 +1,132 @@
+"""HDF5 from a stranger. The format has three ways to read another file, and any of them could name the key."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from verifiers.errors import Unreadable
+from verifiers.readers.files import require_regular
+from verifiers.text import clipped, quoted
+
+MAX_OBJECTS = 20_000
+MAX_CHUNKS = 1 << 18
+
+_LINKS = {h5py.h5l.TYPE_SOFT: "a soft link", h5py.h5l.TYPE_EXTERNAL: "an external link"}
+_OTHER_FORMATS = {
+    b"PAR1": "Parquet",
+    b"PK\x03\x04": "a zip archive",
+    b"\x1f\x8b": "compressed with gzip",
+    b"\x93NUMPY": "a NumPy array",
+    b"\x80": "a pickle",
+    b"version https://git-lfs": "a Git LFS pointer",
+}
+# What h5py raises for a damaged file depends on where the damage is.
+_DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, OverflowError)
+
+
+class Refused(Exception):
+    """What is wrong with a file, as the rest of a sentence that starts with its name."""
+
+
+@contextmanager
+def opened(path: Path, name: str) -> Iterator[h5py.File]:
+    """The file, once all of it is known to be self-contained. A refusal or damage met later becomes Unreadable."""
+    size = require_regular(path, name)
+    try:
+        if not h5py.is_hdf5(path):
+            raise Refused(f"is not an HDF5 file: it is {_what_it_is(path, size)}. Write it with AnnData.write_h5ad.")
+        with h5py.File(path, "r", locking=False) as file:
+            _walk(file["/"])
+            yield file
+    except Refused as refusal:
+        raise Unreadable(f"{name} {refusal}") from refusal
+    except _DAMAGE as error:
+        if "truncated file" in str(error):
+            raise Unreadable(f"{name} is truncated, at {size:,} bytes. Write it again, to its end.") from error
+        cause = clipped(str(error).replace(str(path), name), 200)
+        raise Unreadable(f"{name} is damaged or cannot be read ({cause}). Write it again.") from error
+
+
+def _what_it_is(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        head = file.read(64)
+    known = (what for magic, what in _OTHER_FORMATS.items() if head.startswith(magic))
+    return next(known, "empty" if size == 0 else "in another format" if b"\0" in head else "text, perhaps CSV")
+
+
+def _walk(root: h5py.Group) -> None:
+    # A loop, not recursion: hard links can form cycles, and groups can nest deeper than any stack.
+    seen = {h5py.h5o.get_info(root.id).addr}
+    pending, count = [root], 0
+    while pending:
+        group = pending.pop()
+        count += len(group)
+        if count > MAX_OBJECTS:
+            raise Refused(f"holds more than {MAX_OBJECTS:,} HDF5 objects, which is the limit.")
+        for name in group.id:
+            node = _open(group, name)
+            if isinstance(node, h5py.Group) and (address := h5py.h5o.get_info(node.id).addr) not in seen:
+                seen.add(address)
+                pending.append(node)
+
+
+def child(group: Any, name: str) -> Any:
+    """The member of `group` called `name`, or None. Every read goes through here, and is checked again."""
+    if not isinstance(group, h5py.Group) or name in ("", ".") or "/" in name:
+        return None
+    return _open(group, name.encode()) if group.id.links.exists(name.encode()) else None
+
+
+def _open(group: h5py.Group, name: bytes) -> Any:
+    # HDF5 would take such a name for a path, and follow the links along it.
+    if b"/" in name:
+        raise _outside(group, name, "a malformed link")
+    kind = group.id.links.get_info(name).type
+    if kind != h5py.h5l.TYPE_HARD:
+        raise _outside(group, name, _LINKS.get(kind, "a user-defined link"))
+    node = h5py.h5o.open(group.id, name)
+    if isinstance(node, h5py.h5g.GroupID):
+        return h5py.Group(node)
+    if not isinstance(node, h5py.h5d.DatasetID):
+        return None
+    storage = node.get_create_plist()
+    if storage.get_layout() == h5py.h5d.VIRTUAL:
+        raise _outside(group, name, "a virtual dataset")
+    if storage.get_external_count():
+        raise _outside(group, name, "external storage")
+    return h5py.Dataset(node, readonly=True)
+
+
+def _outside(group: h5py.Group, name: bytes, what: str) -> Refused:
+    place = f"{str(group.name).rstrip('/')}/{name.decode(errors='replace')}"
+    return Refused(f"has {what} at {quoted(place)}. That is refused: store the values in the file itself.")
+
+
+def read(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Any:
+    """All of a dataset, if the size that it declares is within `max_items`, at up to 16 bytes each."""
+    if not isinstance(dataset, h5py.Dataset) or dataset.shape is None or len(dataset.shape) != dimensions:
+        raise Refused(f"has no {dimensions}-dimensional array as {what}.")
+    items, width = math.prod(dataset.shape), dataset.dtype.itemsize
+    if items > max_items:
+        raise Refused(f"declares {items:,} values in {what}; the limit is {max_items:,}.")
+    # A chunk is unpacked whole, and may be declared far larger than its dataset.
+    chunk = math.prod(dataset.chunks or ())
+    if max(items, chunk) * width > max(16 * max_items, 1 << 26):
+        raise Refused(f"declares {max(items, chunk) * width:,} bytes in {what}, far more than its values need.")
+    if dataset.chunks and items // chunk > MAX_CHUNKS:
+        raise Refused(f"stores {what} in more than {MAX_CHUNKS:,} chunks. Use larger chunks.")
+    return dataset[()]
+
+
+def text_attribute(node: Any, name: str) -> str | None:
+    value = node.attrs.get(name)
+    # R writes a single string as an array of one.
+    if getattr(value, "shape", None) == (1,):
+        value = value[0]
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value if isinstance(value, str) else None

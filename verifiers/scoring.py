@@ -1,0 +1,44 @@
+"""The two things that a verifier does, for every kind."""
+
+import traceback
+from pathlib import Path
+
+from verifiers import kinds
+from verifiers.check import Check, Controls, Scored
+from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
+from verifiers.readers.files import require_output
+from verifiers.spec import Spec
+
+
+def measure_controls(spec: Spec, folder: Path) -> Controls:
+    """Check the benchmark's own data and score its controls. Raises BenchmarkError."""
+    return kinds.load(spec.verifier.kind).measure_controls(spec, folder)
+
+
+def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+    """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error."""
+    try:
+        _require_outputs(spec, outputs)
+        return kinds.load(spec.verifier.kind).score(spec, folder, outputs, scratch, controls)
+    except InvalidOutputs as invalid:
+        return Scored(check=Check.invalid(invalid.problems))
+    # The text of any other exception may quote the key.
+    except BenchmarkError as error:
+        sentence, private = "The benchmark's own files could not be used.", str(error)
+    except MemoryError:
+        sentence, private = "The verifier ran out of memory.", traceback.format_exc()
+    except Exception:
+        sentence, private = "The verifier failed unexpectedly.", traceback.format_exc()
+    check = Check.error(f"{sentence} Maintainers can see the details.")
+    return Scored(check=check, private=private.encode(errors="replace").decode())
+
+
+def _require_outputs(spec: Spec, outputs: Path) -> None:
+    problems = []
+    for name in spec.job.outputs:
+        try:
+            require_output(outputs, name)
+        except Unreadable as error:
+            problems.append(str(error))
+    if problems:
+        raise InvalidOutputs(*problems)
