@@ -10,7 +10,7 @@ MB = 1024 * 1024
 
 @dataclass(frozen=True)
 class Mount:
-    """A folder of the host, shown to the command at `target`."""
+    """A folder of the host, shown to the command at `target`. A writable one serves one command at a time."""
 
     source: Path
     target: str

@@ -26,11 +26,11 @@ class Bench:
         self.tag = uuid.uuid4().hex
         self.started = []
 
-    def start(self, argv, *, mounts=(), hidden=(), env=None, **limits):
+    def start(self, argv, *, mounts=(), hidden=(), env=None, in_folder=True, **limits):
         command = Command(
             argv,
-            cwd=self.sandbox.locate(self.mount),
-            mounts=[self.mount, *mounts],
+            cwd=self.sandbox.locate(self.mount) if in_folder else "/",
+            mounts=[self.mount, *mounts] if in_folder else mounts,
             limits=replace(Limits(wall_s=60, memory_mb=1024), **limits),
             env={"TAG": self.tag, **(env or {})},
             hidden=hidden,

@@ -55,7 +55,7 @@ def test_threads_count_as_processes(bench):
 
 def test_sandboxes_do_not_share_an_allowance_of_processes(isolated):
     script = "for i in $(seq 15); do sleep 60 & done; read _"
-    crowd = [isolated.start(["sh", "-c", script], processes=20) for _ in range(3)]
+    crowd = [isolated.start(["sh", "-c", script], in_folder=False, processes=20) for _ in range(3)]
     isolated.until(lambda: len(isolated.processes()) == 3 * 16)
     for running in crowd:
         running.send(b"\n")

@@ -63,7 +63,7 @@ def test_a_command_started_early_sees_files_linked_in_later(bench, tmp_path):
 
 
 def test_a_large_input_neither_blocks_nor_needs_reading(bench):
-    reader, ignorer = bench.start(["cat"]), bench.start(["true"])
+    reader, ignorer = bench.start(["cat"]), bench.start(["true"], in_folder=False)
     for running in (reader, ignorer):
         running.send(b"x" * 500_000)
     assert reader.wait().log == b"x" * 500_000
