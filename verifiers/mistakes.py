@@ -1,5 +1,7 @@
 """pydantic's findings about a benchmark.toml, in the words of the person who wrote the file."""
 
+import re
+
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -21,6 +23,15 @@ _EXPECTED = {
 def explain(error: ValidationError) -> str:
     """One line for each of the first mistakes."""
     return "\n".join(_sentence(details) for details in error.errors()[:20])
+
+
+def explain_syntax(error: Exception, text: str) -> str:
+    """Quoting the line shows what an editor hides, such as a no-break space pasted from a web page."""
+    sentence = f"benchmark.toml is not valid TOML: {error}."
+    if place := re.search(r"\(at line (\d+), column \d+\)$", str(error)):
+        line = text.split("\n")[int(place[1]) - 1]
+        return f"{sentence} The line is {clipped(line)!a}."
+    return sentence
 
 
 def _sentence(details: ErrorDetails) -> str:

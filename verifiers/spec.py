@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from verifiers.errors import BenchmarkError
 from verifiers.fields import Bounds, Flag, InputPath, Name, Number, RelativePath, Seconds, Table, Text, Url, Words
 from verifiers.kinds.tables import Better, Rowwise, Script, Verifier
-from verifiers.mistakes import explain
+from verifiers.mistakes import explain, explain_syntax
 from verifiers.text import decode, joined, quoted, suggestion
 
 __all__ = [
@@ -216,7 +216,7 @@ def parse(raw: bytes) -> Spec:
         line = raw.count(b"\n", 0, error.start) + 1
         raise BenchmarkError(f"benchmark.toml is not Unicode text (line {line}). Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
-        raise BenchmarkError(f"benchmark.toml is not valid TOML: {error}.") from error
+        raise BenchmarkError(explain_syntax(error, decode(raw))) from error
     try:
         return Spec.model_validate(document)
     except ValidationError as error:

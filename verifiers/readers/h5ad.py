@@ -67,7 +67,8 @@ def _sparse(group: h5py.Group, what: str, shape: tuple[int, int], max_values: in
     layout = (text_attribute(group, "encoding-type") or text_attribute(group, "h5sparse_format") or "")[:3]
     if layout not in ("csr", "csc"):
         raise Refused(f"stores {what} as neither a dense array nor a CSR or CSC matrix.")
-    _require_shape(np.ravel(group.attrs.get("shape", group.attrs.get("h5sparse_shape", ()))).tolist(), what, shape)
+    declared = hdf5.attribute(group, "shape" if "shape" in group.attrs else "h5sparse_shape")
+    _require_shape([] if declared is None else np.ravel(declared).tolist(), what, shape)
     lines, width = shape if layout == "csr" else shape[::-1]
     data = _numbers(child(group, "data"), f"the data of {what}", dimensions=1, max_items=max_values)
     indices = _whole_numbers(group, "indices", what, max_values)

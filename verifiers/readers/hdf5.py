@@ -119,11 +119,30 @@ def read(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Any:
         raise Refused(f"declares {max(items, chunk) * width:,} bytes in {what}, far more than its values need.")
     if dataset.chunks and items // chunk > MAX_CHUNKS:
         raise Refused(f"stores {what} in more than {MAX_CHUNKS:,} chunks. Use larger chunks.")
+    if not _is_plain(dataset.dtype):
+        raise Refused(f"holds neither text nor numbers in {what}.")
     return dataset[()]
 
 
+def _is_plain(dtype: Any) -> bool:
+    # A damaged text type reads as a sequence of variable length, and converting that crashes the library.
+    if dtype.names:
+        return all(_is_plain(dtype[name]) for name in dtype.names)
+    return not dtype.hasobject or h5py.check_string_dtype(dtype.base) is not None
+
+
+def attribute(node: Any, name: str) -> Any:
+    """A short attribute of text or numbers, or None."""
+    if name not in node.attrs:
+        return None
+    declared = node.attrs.get_id(name)
+    if not _is_plain(declared.dtype) or math.prod(declared.shape or ()) * declared.dtype.itemsize > 1 << 16:
+        raise Refused(f"has a malformed attribute {name!r} at {quoted(node.name)}. Write it again.")
+    return node.attrs[name]
+
+
 def text_attribute(node: Any, name: str) -> str | None:
-    value = node.attrs.get(name)
+    value = attribute(node, name)
     # R writes a single string as an array of one.
     if getattr(value, "shape", None) == (1,):
         value = value[0]

@@ -1,0 +1,116 @@
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from tests.verifiers.tiny import GENES, write_h5ad
+from verifiers.errors import Unreadable
+from verifiers.readers.h5ad import read_h5ad
+
+VALUES = np.array([[0, 1, 0, 1, 1], [1, 0, 0, 0, 1], [0, 0, 0, 0, 0]])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "p.h5ad"
+
+
+def read(path, **options):
+    return read_h5ad(path, path.name, layers=["prediction", "X"], columns=["drug", "absent"], **options)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "uint64", "bool"])
+def test_any_layout_and_type_gives_the_same_numbers(path, layout, dtype):
+    matrix = read(write_h5ad(path, layout(VALUES.astype(dtype)), layer="X", compression="gzip"))
+    assert (matrix.values.dtype, matrix.values.tolist()) == (np.float64, VALUES.tolist())
+    assert (matrix.genes, matrix.index, matrix.columns) == (GENES, ["0", "1", "2"], {})
+
+
+def test_a_sparse_matrix_may_hold_nothing(path):
+    assert read(write_h5ad(path, sparse.csr_matrix((3, 5)))).values.tolist() == [[0] * 5] * 3
+
+
+def test_repeated_sparse_entries_add_up(path):
+    values = sparse.csr_matrix(([1.0, 2.0, 5.0], [4, 4, 0], [0, 3]), shape=(1, 5))
+    assert read(write_h5ad(path, values)).values.tolist() == [[5, 0, 0, 0, 3]]
+
+
+def test_the_layer_outranks_x(path):
+    anndata.AnnData(X=np.zeros((3, 5)), layers={"prediction": VALUES}).write_h5ad(path)
+    assert read(path).values.tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (["a", "é", "c"], ["a", "é", "c"]),
+        (pd.Categorical(["b", None, "a"]), ["b", "", "a"]),
+        (pd.Categorical([10, 2, 10]), ["10", "2", "10"]),
+        (pd.array(["a", None, "c"], dtype="string"), ["a", "", "c"]),
+        (pd.array([1, None, 3], dtype="Int64"), ["1", "", "3"]),
+        (np.array([0.1, np.nan, 30], dtype="float32"), ["0.1", "", "30"]),
+    ],
+)
+def test_every_encoding_of_a_column_reads_as_text(path, column, expected):
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        write_h5ad(path, VALUES, obs={"drug": column}, convert_strings_to_categoricals=False)
+    assert read(path).columns == {"drug": expected}
+
+
+def test_a_named_index_is_also_a_column(path):
+    anndata.AnnData(VALUES, obs=pd.DataFrame(index=pd.Index(list("abc"), name="drug"))).write_h5ad(path)
+    assert (read(path).index, read(path).columns) == (list("abc"), {"drug": list("abc")})
+
+
+def test_the_categories_of_anndata_0_7_are_read(path):
+    with h5py.File(write_h5ad(path, VALUES), "r+") as file:
+        file["obs/__categories/drug"], file["obs/drug"] = [b"a", b"b"], [1, 0, -1]
+    assert read(path).columns == {"drug": ["b", "a", ""]}
+
+
+def test_the_records_of_anndata_0_6_are_read(path):
+    stored = sparse.csc_matrix(VALUES)
+    with h5py.File(path, "w") as file:
+        file["obs"] = np.array([(b"x", 1), (b"y", 0), (b"z", 1)], dtype=[("index", "S1"), ("drug", "i1")])
+        file["var"] = np.array([(gene,) for gene in GENES], dtype=[("index", "S5")])
+        file["uns/drug_categories"] = np.array([b"a", b"b"])
+        file["X/data"], file["X/indices"], file["X/indptr"] = stored.data, stored.indices, stored.indptr
+        file["X"].attrs.update(h5sparse_format="csc", h5sparse_shape=(3, 5))
+    matrix = read(path)
+    assert (matrix.index, matrix.genes, matrix.columns) == (list("xyz"), GENES, {"drug": list("bab")})
+    assert matrix.values.tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize(
+    ("place", "replacement", "message"),
+    [
+        ("X/indices", [1, 3, 5, 0, 4], "an index lies outside 0 to 4"),
+        ("X/indices", [1, 3, -1, 0, 4], "an index lies outside 0 to 4"),
+        ("X/indices", [1.5, 3, 4, 0, 4], "must be whole numbers"),
+        ("X/indptr", [0, 4, 3, 5], "indptr must rise"),
+        ("X/indptr", [0, 5], "have 4 entries"),
+        ("X/indptr", [0, 3, 5, 10**15], "disagree on the number of values"),
+        ("X", VALUES.astype("S1"), "holds text or objects"),
+        ("X", VALUES.astype(complex), "holds complex numbers"),
+        ("X", VALUES.T, "declares 5 × 3 for X, but names 3 rows and 5 genes"),
+        ("X", h5py.Empty("f4"), "has no layer 'prediction' and no X"),
+        ("obs/drug/codes", [0, 1, 2], "codes in the obs column 'drug' that name no category"),
+        ("obs/drug/codes", [0], "has 1 labels"),
+        ("var", 1, "is HDF5 but not AnnData"),
+    ],
+)
+def test_a_malformed_file_is_refused_with_the_cause(path, place, replacement, message):
+    write_h5ad(path, sparse.csr_matrix(VALUES), layer="X", obs={"drug": list("aab")})
+    with h5py.File(path, "r+") as file:
+        del file[place]
+        file[place] = replacement
+    with pytest.raises(Unreadable, match=message):
+        read(path)
+
+
+def test_a_sparse_matrix_is_limited_by_its_dense_size(path):
+    with pytest.raises(Unreadable, match="declares 3 × 5 values; the limit is 14"):
+        read(write_h5ad(path, sparse.csr_matrix((3, 5))), max_values=14)

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+
+from tests.verifiers.tiny import CELLS, DRUGS, GENES, GUESS, TRUTH, labels
+
+SHUFFLE = [3, 0, 5, 1, 4, 2]
+RMSE = np.sqrt(((TRUTH - GUESS) ** 2).mean(axis=1)).mean()
+
+
+def is_right(check):
+    return check.problems == [] and check.quantities["mean_rowwise_rmse"] == pytest.approx(RMSE)
+
+
+@pytest.mark.parametrize(
+    "carried",
+    [
+        {"obs": labels(SHUFFLE)},
+        {"obs": labels(SHUFFLE) | {"id": range(6)}},
+        {"obs": {"Cell Type": labels(SHUFFLE)["cell_type"], "SM_NAME": [f" {DRUGS[row]} " for row in SHUFFLE]}},
+        {"obs": {"cell_type": labels(SHUFFLE)["cell_type"]}, "index": labels(SHUFFLE)["sm_name"]},
+        {"obs": {"id": SHUFFLE}},
+        {"obs": {"id": np.array(SHUFFLE, dtype=np.float32)}},
+        {"obs": {"id": [f"{row:03}" for row in SHUFFLE]}},
+        {"index": SHUFFLE},
+        {"index": [float(row) for row in SHUFFLE]},
+        {"index": [f"{CELLS[row]}, {DRUGS[row]}" for row in SHUFFLE]},
+        {"index": [f"{DRUGS[row]}_{CELLS[row]}" for row in SHUFFLE]},
+    ],
+)
+def test_shuffled_rows_are_matched_by_what_they_carry(tiny, carried):
+    check = tiny.check(GUESS[SHUFFLE], **carried)
+    assert is_right(check)
+    assert check.warnings == []
+
+
+@pytest.mark.parametrize("ids", [range(1, 7), range(100, 106), "abcdef", [0, 2, 4, 6, 8, 10]])
+def test_a_default_index_is_not_mistaken_for_other_ids(tiny, ids):
+    tiny.list_rows(ids)
+    check = tiny.check()
+    assert is_right(check)
+    assert "taken in the order of id_map.csv" in check.warnings[0]
+
+
+def test_a_default_index_that_could_be_ids_or_positions_is_read_as_ids_with_a_warning(tiny):
+    tiny.list_rows(SHUFFLE, SHUFFLE)
+    check = tiny.check()
+    assert is_right(check)
+    assert "was read as ids, which id_map.csv lists in another order" in check.warnings[0]
+    assert tiny.check(obs={"id": range(6)}).warnings == []
+
+
+def test_ids_that_differ_only_in_padding_stay_apart(tiny):
+    ids = ["1", "01", "001", "2", "02", "002"]
+    tiny.list_rows(ids)
+    assert is_right(tiny.check(GUESS[SHUFFLE], index=[ids[row] for row in SHUFFLE]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "carried", "message"),
+    [
+        (5, {"index": [0, 1, 2, 4, 5]}, "has 5 rows; id_map.csv lists 6. Rows were matched by id. Missing: id 3."),
+        (6, {"index": [0, 1, 2, 4, 4, 5]}, "Missing: id 3. Repeated: id 4."),
+        (6, {"index": range(1, 7)}, "Missing: id 0. Not listed: id 6."),
+        (7, {}, "has 7 rows; id_map.csv lists 6."),
+        (0, {}, "has 0 rows; id_map.csv lists 6."),
+        (5, {"index": "vwxyz"}, "has 5 rows; id_map.csv lists 6."),
+        (6, {"obs": {"id": list("uvwxyz")}}, "Not listed: id 'u'"),
+        (5, {"obs": labels(range(5))}, "Missing: ('Myeloid cells', 'Caffeine')."),
+        (7, {"obs": labels([*range(6), 0])}, "Repeated: ('B cells', 'Aspirin')."),
+        (6, {"obs": {"sm_name": DRUGS[::-1]}}, "Row 1 of prediction.h5ad has the sm_name 'Caffeine'"),
+        (6, {"index": DRUGS[::-1]}, "Row 1 of prediction.h5ad has the sm_name 'Caffeine'"),
+    ],
+)
+def test_wrong_rows_are_invalid(tiny, rows, carried, message):
+    check = tiny.check(np.ones((rows, 5)), **carried)
+    assert (check.verdict, check.score) == ("invalid", None)
+    assert message in check.problems[0]
+
+
+def test_extra_labelled_rows_are_ignored_with_a_warning(tiny):
+    check = tiny.check(np.vstack([np.ones(5), GUESS]), obs={"cell_type": ["T", *CELLS], "sm_name": ["X", *DRUGS]})
+    assert is_right(check)
+    assert check.warnings == ["Ignored 1 extra row of prediction.h5ad: ('T', 'X')."]
+
+
+def test_genes_match_by_name_and_extra_ones_are_ignored(tiny):
+    check = tiny.check(np.hstack([GUESS, np.full((6, 1), np.inf)])[:, ::-1], genes=[*GENES, "XIST"][::-1])
+    assert is_right(check)
+    assert check.warnings == ["Ignored 1 extra gene of prediction.h5ad: 'XIST'."]
+
+
+@pytest.mark.parametrize(
+    ("values", "carried", "message"),
+    [
+        (GUESS[:, 1:], {"genes": GENES[1:]}, "lacks 1 of the 5 genes. Missing: 'CD4'."),
+        (np.ones((6, 6)), {"genes": [*GENES, "LYZ"]}, "repeats 1 gene: 'LYZ'"),
+        (GUESS, {"genes": list("01234")}, "Genes match by var_names"),
+        (GUESS.T, {"genes": list("012345"), "index": GENES}, "transpose it"),
+    ],
+)
+def test_wrong_genes_are_invalid(tiny, values, carried, message):
+    assert message in tiny.check(values, **carried).problems[0]
