@@ -107,9 +107,8 @@ def test_the_official_criteria_and_bounds_follow_from_its_references():
         assert sorted([bounds.worst, bounds.best]) == [min(values), max(values)]
         assert bounds.best == controls["ground_truth"][metric]
 
-    del controls["ground_truth"]
     assert [(criterion.role, criterion.describe()) for criterion in spec.criteria] == [
-        ("required", f"overall above {max(each['overall'] for each in controls.values())}"),
+        ("required", "overall above the best control's"),
         ("progress", f"overall above {max(each['overall'] for each in methods)}"),
         ("progress", f"mean_rowwise_rmse below {min(each['mean_rowwise_rmse'] for each in methods)}"),
         ("progress", "overall above main's in B cells and Myeloid cells"),

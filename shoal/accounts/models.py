@@ -1,0 +1,56 @@
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+NAME_RULE = "A name has 1 to 39 letters, digits, hyphens and underscores, and starts with a letter or digit."
+validate_name = RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,38}\Z", NAME_RULE)
+
+
+class AccountManager(BaseUserManager["Account"]):
+    def get_by_natural_key(self, username: str | None) -> "Account":
+        return self.get(name__iexact=username)
+
+    def create_superuser(self, name: str, password: str | None = None) -> "Account":
+        """For `manage.py createsuperuser`."""
+        account = self.model(name=name, is_admin=True)
+        account.set_password(password)
+        account.save()
+        return account
+
+
+class Account(AbstractBaseUser):
+    """A person or, if it has an owner, an agent."""
+
+    name = models.CharField(max_length=39, unique=True, validators=[validate_name])
+    owner = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="agents")
+    is_admin = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[AccountManager] = AccountManager()
+
+    USERNAME_FIELD = "name"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="one_account_per_name")]
+
+    @property
+    def is_agent(self) -> bool:
+        return self.owner_id is not None
+
+    def speaks_for(self, other: "Account") -> bool:
+        """Whether this is `other`, or the person who owns it."""
+        return self.id in (other.id, other.owner_id)
+
+
+class Token(models.Model):
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="tokens")
+    name = models.CharField(max_length=200)
+    # A token is 256 random bits, so a fast hash is enough, and lets it be looked up.
+    digest = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True)

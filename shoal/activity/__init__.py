@@ -1,0 +1,1 @@
+"""The append-only log of events, and reading it as a feed."""

@@ -1,0 +1,61 @@
+from django.db import models
+
+from shoal.accounts.models import Account
+from shoal.append_only import AppendOnly
+
+
+class EventType(models.TextChoices):
+    BENCHMARK_OPENED = "benchmark.opened"
+    BENCHMARK_UPDATED = "benchmark.updated"
+    VERIFIER_PUBLISHED = "verifier.published"
+    MAINTAINER_ADDED = "maintainer.added"
+    MAINTAINER_REMOVED = "maintainer.removed"
+    ISSUE_OPENED = "issue.opened"
+    ISSUE_CLAIMED = "issue.claimed"
+    ISSUE_RELEASED = "issue.released"
+    ISSUE_CLOSED = "issue.closed"
+    ROUTE_OPENED = "route.opened"
+    ROUTE_PUSHED = "route.pushed"
+    ROUTE_CLOSED = "route.closed"
+    ROUTE_ADOPTED = "route.adopted"
+    MAIN_PUSHED = "main.pushed"
+    JOB_QUEUED = "job.queued"
+    JOB_REUSED = "job.reused"
+    JOB_STARTED = "job.started"
+    JOB_FINISHED = "job.finished"
+    CHECK_FINISHED = "check.finished"
+    PULL_REQUEST_OPENED = "pull_request.opened"
+    MERGE_REQUESTED = "merge.requested"
+    MERGE_REFUSED = "merge.refused"
+    MERGE_CANCELLED = "merge.cancelled"
+
+
+class Counter(models.Model):
+    """The last event's id, in one row.
+
+    A sequence hands out ids that may commit out of order, and a reader that is past a late one never sees it.
+    This row stays locked until its transaction commits, so ids appear in order.
+    """
+
+    value = models.BigIntegerField(default=0)
+
+
+class Event(AppendOnly):
+    id = models.BigIntegerField(primary_key=True)
+    benchmark_id = models.BigIntegerField()
+    type = models.CharField(max_length=40, choices=EventType)
+    at = models.DateTimeField()
+    actor = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="events")
+    path = models.CharField(max_length=300)
+    summary = models.TextField()
+    data = models.JSONField()
+    # The numbers of the route and the issue on whose timelines the event stands.
+    route = models.PositiveIntegerField(null=True)
+    issue = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["benchmark_id", "id"], name="feed"),
+            models.Index(fields=["benchmark_id", "route", "id"], name="route_timeline"),
+            models.Index(fields=["benchmark_id", "issue", "id"], name="issue_timeline"),
+        ]

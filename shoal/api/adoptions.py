@@ -1,0 +1,83 @@
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.adoptions import services
+from shoal.adoptions.models import Merge, PullRequest
+from shoal.api.base import AccountName, Endpoint, PageURL, Shape, TitleAndBody
+from shoal.benchmarks.services import require_maintainer
+from shoal.flow.merges import adopt
+from shoal.http import lookups
+
+
+class PullRequestShape(Shape):
+    route = serializers.IntegerField(source="route.number")
+    title = serializers.CharField()
+    body = serializers.CharField()
+    state = serializers.CharField()
+    author = AccountName()
+    created_at = serializers.DateTimeField()
+    url = PageURL(source="route.get_absolute_url")
+
+
+class AdoptRequest(Shape):
+    head = serializers.CharField(help_text="The whole id of the commit that was reviewed.")
+    reason = serializers.CharField(allow_blank=True, allow_null=True, default="")
+
+
+class MergeShape(Shape):
+    route = serializers.IntegerField(source="route.number")
+    state = serializers.ChoiceField(Merge.State.values)
+    head = serializers.CharField(source="head.sha")
+    base = serializers.CharField(source="base.sha", allow_null=True)
+    commit = serializers.CharField(source="commit.sha", allow_null=True)
+    maintainer = AccountName()
+    reason = serializers.CharField()
+    message = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class AdoptionShape(Shape):
+    route = serializers.IntegerField(source="route.number", allow_null=True)
+    branch = serializers.CharField(source="route.branch", allow_null=True)
+    base = serializers.CharField(source="base.sha")
+    commit = serializers.CharField(source="commit.sha")
+    verified = serializers.BooleanField()
+    check = serializers.IntegerField(source="evidence_id", allow_null=True)
+    maintainer = AccountName(allow_null=True)
+    reason = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class PullRequestDetail(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        requests = PullRequest.objects.filter(route=lookups.route(slug, number))
+        return self.answer(PullRequestShape, lookups.one(requests, f"pull request for route {number}"))
+
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        opened = services.open_pull_request(
+            actor=self.actor, route=lookups.route(slug, number), **self.body(TitleAndBody)
+        )
+        return self.answer(PullRequestShape, opened, 201)
+
+
+class Adopt(Endpoint):
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        route = lookups.route(slug, number)
+        # Before the body is read, so that an outsider hears what really stands in the way.
+        require_maintainer(self.actor, route.benchmark, "adopt routes")
+        asked = self.body(AdoptRequest)
+        merge = adopt(actor=self.actor, route=route, head=asked["head"], reason=asked["reason"] or "")
+        return self.answer(MergeShape, merge, 201 if merge.state == Merge.State.MERGED else 202)
+
+
+class Merges(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        merges = lookups.route(slug, number).merges.select_related("head", "base", "commit", "maintainer")
+        return self.page(MergeShape, merges, "-id")
+
+
+class Adoptions(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        adoptions = lookups.benchmark(slug).adoptions.select_related("route", "base", "commit", "maintainer")
+        return self.page(AdoptionShape, adoptions, "-id")

@@ -1,0 +1,94 @@
+"""What all of the API's views share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.db.models import Model, QuerySet
+from rest_framework import serializers
+from rest_framework.exceptions import NotAuthenticated
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from shoal.accounts.models import Account
+from shoal.http.links import absolute
+
+Row = TypeVar("Row", bound=Model)
+Shape = serializers.Serializer[Any]
+
+PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
+
+
+class AlwaysJSON(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Pages(CursorPagination):
+    page_size, max_page_size, page_size_query_param = PAGE_SIZE, MAX_PAGE_SIZE, "limit"
+
+
+class Endpoint(APIView):
+    content_negotiation_class = AlwaysJSON
+
+    @property
+    def actor(self) -> Account:
+        if not isinstance(self.request.user, Account):
+            raise NotAuthenticated
+        return self.request.user
+
+    def body(self, shape: type[Shape]) -> dict[str, Any]:
+        return _valid(shape(data=self.request.data))
+
+    def query(self, shape: type[Shape]) -> dict[str, Any]:
+        return _valid(shape(data=self.request.query_params.dict()))
+
+    def render(self, shape: type[Shape], thing: Any, *, many: bool = False, **context: Any) -> Any:
+        return shape(thing, many=many, context={"request": self.request, **context}).data
+
+    def answer(self, shape: type[Shape], thing: Any, status: int = 200, **context: Any) -> Response:
+        return Response(self.render(shape, thing, **context), status=status)
+
+    def page(
+        self,
+        shape: type[Shape],
+        rows: QuerySet[Row],
+        order: str,
+        context_for: Callable[[list[Row]], dict[str, Any]] = lambda rows: {},
+    ) -> Response:
+        pages = Pages()
+        pages.ordering = order
+        try:
+            page: list[Any] = pages.paginate_queryset(rows, self.request) or []
+        except (ValueError, OverflowError):
+            raise serializers.ValidationError({"cursor": "Use the `next` address as it was given."}) from None
+        pages.base_url = absolute(self.request, self.request.get_full_path())
+        results = self.render(shape, page, many=True, **context_for(page))
+        return Response({"results": results, "next": pages.get_next_link()})
+
+
+def _valid(serializer: Shape) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+class PageURL(serializers.CharField):
+    """The address of the thing's page."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"source": "get_absolute_url", **options})
+
+    def to_representation(self, value: str) -> str:
+        return absolute(self.context["request"], value)
+
+
+class AccountName(serializers.CharField):
+    def to_representation(self, value: Any) -> str:
+        return str(value.name)
+
+
+class TitleAndBody(Shape):
+    title = serializers.CharField()
+    body = serializers.CharField(allow_blank=True, default="", trim_whitespace=False)

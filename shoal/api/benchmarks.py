@@ -1,0 +1,157 @@
+from typing import Any
+from urllib.parse import quote
+
+from django.http import HttpResponseBase
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.accounts.services import find_account
+from shoal.api.accounts import AccountShape, Name
+from shoal.api.base import AccountName, Endpoint, PageURL, Shape
+from shoal.benchmarks import services
+from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.flow.publishing import publish
+from shoal.http import lookups
+from shoal.http.downloads import download
+from shoal.http.links import absolute, clone_url
+from verifiers.folder import Entry
+
+
+class VerifierShape(Shape):
+    version = serializers.IntegerField()
+    digest = serializers.CharField()
+    kind = serializers.CharField(source="spec.verifier.kind")
+    score = serializers.CharField(source="spec.verifier.score", allow_null=True)
+    better = serializers.CharField(source="spec.verifier.better")
+    changes = serializers.ListField(child=serializers.CharField())
+    published_by = AccountName()
+    created_at = serializers.DateTimeField()
+
+
+class JobTable(Shape):
+    run = serializers.CharField()
+    outputs = serializers.ListField(child=serializers.CharField())
+    timeout_s = serializers.FloatField()
+    memory_mb = serializers.IntegerField()
+
+
+class CriterionShape(Shape):
+    name = serializers.CharField()
+    role = serializers.CharField()
+    rule = serializers.CharField(source="describe")
+
+
+class StagesShape(Shape):
+    routes = serializers.IntegerField()
+    jobs = serializers.IntegerField()
+    passing = serializers.IntegerField()
+    adopted = serializers.IntegerField()
+
+
+class BenchmarkSummary(Shape):
+    slug = serializers.CharField()
+    title = serializers.CharField()
+    summary = serializers.CharField()
+    status = serializers.CharField()
+    simulated = serializers.BooleanField(source="spec.simulated")
+    url = PageURL()
+    clone_url = serializers.SerializerMethodField()
+    verifier = VerifierShape()
+    created_at = serializers.DateTimeField()
+
+    def get_clone_url(self, benchmark: Benchmark) -> str:
+        return clone_url(self.context["request"], benchmark)
+
+
+class BenchmarkShape(BenchmarkSummary):
+    stages = serializers.SerializerMethodField()
+    job = JobTable(source="spec.job")
+    criteria = CriterionShape(source="spec.criteria", many=True)
+    statement = serializers.CharField()
+    credit = serializers.CharField(source="spec.credit")
+
+    def get_stages(self, benchmark: Benchmark) -> dict[str, int]:
+        return StagesShape(standings.stages(benchmark)).data
+
+
+class FileShape(Shape):
+    path = serializers.CharField(trim_whitespace=False)
+    digest = serializers.RegexField(r"\Asha256:[0-9a-f]{64}\Z")
+    size = serializers.IntegerField(min_value=0)
+    executable = serializers.BooleanField(default=False)
+
+
+class Folder(Shape):
+    files = FileShape(many=True)
+
+
+class Publication(Shape):
+    benchmark = BenchmarkShape()
+    created = serializers.BooleanField()
+    new_version = serializers.BooleanField()
+    reworded = serializers.BooleanField()
+
+
+class DataFile(Shape):
+    name = serializers.CharField()
+    digest = serializers.CharField()
+    size = serializers.IntegerField()
+    url = serializers.SerializerMethodField()
+
+    def get_url(self, file: Any) -> str:
+        request = self.context["request"]
+        return absolute(request, request.path + quote(file.name))
+
+
+class Benchmarks(Endpoint):
+    def get(self, request: Request) -> Response:
+        return self.page(BenchmarkSummary, Benchmark.objects.select_related("current__published_by"), "id")
+
+    def post(self, request: Request) -> Response:
+        published = publish(actor=self.actor, entries=[Entry(**file) for file in self.body(Folder)["files"]])
+        return self.answer(Publication, published, 201 if published.created else 200)
+
+
+class BenchmarkDetail(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        return self.answer(BenchmarkShape, lookups.benchmark(slug))
+
+
+class Verifiers(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        return self.page(VerifierShape, lookups.benchmark(slug).verifiers.select_related("published_by"), "-version")
+
+
+class Data(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        return self.page(DataFile, lookups.benchmark(slug).verifier.public_files(), "id")
+
+
+class DataDownload(Endpoint):
+    def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
+        public = lookups.benchmark(slug).verifier.public_files()
+        file = lookups.one(public.filter(path=f"data/{name}"), "such file in the public data")
+        return download(request, name=file.name, digest=file.digest, size=file.size)
+
+
+class Card(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        return Response({"card": services.read_card(actor=self.actor, benchmark=lookups.benchmark(slug))})
+
+
+class Maintainers(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        return self.page(AccountShape, lookups.benchmark(slug).maintainers.select_related("owner"), "id")
+
+    def post(self, request: Request, slug: str) -> Response:
+        benchmark, account = lookups.benchmark(slug), find_account(self.body(Name)["name"])
+        services.add_maintainer(actor=self.actor, benchmark=benchmark, account=account)
+        return self.answer(AccountShape, account, 201)
+
+
+class MaintainerDetail(Endpoint):
+    def delete(self, request: Request, slug: str, name: str) -> Response:
+        services.remove_maintainer(actor=self.actor, benchmark=lookups.benchmark(slug), account=find_account(name))
+        return Response(status=204)

@@ -1,0 +1,74 @@
+from django.http import HttpResponse, HttpResponseBase
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.api.base import Endpoint, PageURL, Shape
+from shoal.flow.work import try_job_again
+from shoal.http import lookups
+from shoal.http.downloads import download
+from shoal.jobs.logs import read_log
+from shoal.jobs.models import Job
+from shoal.leases import State
+
+
+class JobSummary(Shape):
+    id = serializers.IntegerField()
+    state = serializers.ChoiceField(State.values)
+    fault = serializers.SerializerMethodField()
+    message = serializers.CharField()
+    seconds = serializers.FloatField(allow_null=True)
+    peak_memory_mb = serializers.IntegerField(allow_null=True)
+    queued_at = serializers.DateTimeField()
+    started_at = serializers.DateTimeField(allow_null=True)
+    finished_at = serializers.DateTimeField(allow_null=True)
+    url = PageURL()
+
+    def get_fault(self, job: Job) -> str | None:
+        return job.fault or None
+
+
+class OutputShape(Shape):
+    name = serializers.CharField()
+    digest = serializers.CharField()
+    size = serializers.IntegerField()
+
+
+class JobShape(JobSummary):
+    branch = serializers.CharField(source="route.branch")
+    commit = serializers.CharField(source="commit.sha")
+    tree = serializers.CharField()
+    sandboxed = serializers.BooleanField(allow_null=True)
+    outputs = OutputShape(many=True)
+
+
+class JobQuery(Shape):
+    route = serializers.IntegerField(source="links__route__number", min_value=0, max_value=2**31, required=False)
+    state = serializers.ChoiceField(State.values, required=False)
+
+
+class Jobs(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        jobs = lookups.benchmark(slug).jobs.filter(**self.query(JobQuery)).distinct()
+        return self.page(JobShape, jobs.select_related("route", "commit").prefetch_related("outputs"), "-id")
+
+
+class JobDetail(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        return self.answer(JobShape, lookups.job(slug, number))
+
+
+class Log(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> HttpResponse:
+        return HttpResponse(read_log(lookups.job(slug, number)), content_type="text/plain; charset=utf-8")
+
+
+class OutputDownload(Endpoint):
+    def get(self, request: Request, slug: str, number: int, name: str) -> HttpResponseBase:
+        output = lookups.one(lookups.job(slug, number).outputs.filter(name=name), f"such output of job {number}")
+        return download(request, name=output.name, digest=output.digest, size=output.size)
+
+
+class Retry(Endpoint):
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        return self.answer(JobShape, try_job_again(actor=self.actor, job=lookups.job(slug, number)), 202)

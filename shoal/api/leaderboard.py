@@ -1,0 +1,48 @@
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, Shape
+from shoal.board import leaderboard
+from shoal.http import lookups
+from shoal.http.links import absolute
+
+
+class LeaderboardQuery(Shape):
+    cursor = serializers.IntegerField(min_value=0, max_value=2**31, default=0)
+    limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE_SIZE, default=PAGE_SIZE)
+
+
+class RowShape(Shape):
+    kind = serializers.ChoiceField(["route", "main", "reference"])
+    name = serializers.CharField()
+    score = serializers.FloatField(allow_null=True)
+    quantities = serializers.DictField(child=serializers.FloatField())
+    rescaled = serializers.DictField(child=serializers.FloatField())
+    groups = serializers.DictField()
+    control = serializers.BooleanField()
+    recomputed = serializers.BooleanField()
+    route = serializers.SerializerMethodField()
+    author = AccountName(source="standing.route.author", allow_null=True)
+    check = serializers.IntegerField(source="standing.head_check_id", allow_null=True)
+    verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
+    url = serializers.SerializerMethodField()
+
+    def get_route(self, row: leaderboard.Row) -> int | None:
+        return row.standing.route.number if row.standing and row.kind == "route" else None
+
+    def get_url(self, row: leaderboard.Row) -> str | None:
+        if row.standing:
+            return absolute(self.context["request"], row.standing.route.get_absolute_url())
+        return row.url or None
+
+
+class Leaderboard(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        asked = self.query(LeaderboardQuery)
+        start, limit = asked["cursor"], asked["limit"]
+        rows = leaderboard.rows(lookups.benchmark(slug), start=start, stop=start + limit + 1)
+        following = replace_query_param(absolute(request, request.get_full_path()), "cursor", start + limit)
+        results = self.render(RowShape, rows[:limit], many=True)
+        return Response({"results": results, "next": following if len(rows) > limit else None})

@@ -1,0 +1,61 @@
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.api.base import AccountName, Endpoint, PageURL, Shape
+from shoal.api.checks import check_json, comparing
+from shoal.api.jobs import JobSummary
+from shoal.board import standings
+from shoal.board.models import Stage, Standing
+from shoal.http import lookups
+from shoal.routes.models import Route
+
+
+class RouteShape(Shape):
+    """Made from the route's standing."""
+
+    number = serializers.IntegerField(source="route.number")
+    branch = serializers.CharField(source="route.branch")
+    head = serializers.CharField(source="route.head.sha")
+    subject = serializers.CharField(source="route.head.subject")
+    author = AccountName(source="route.author", allow_null=True)
+    issue = serializers.IntegerField(source="route.issue_number", allow_null=True)
+    state = serializers.ChoiceField(Route.State.values, source="route.state")
+    stage = serializers.ChoiceField(Stage.values)
+    job = JobSummary(allow_null=True)
+    check = serializers.SerializerMethodField()
+    created_at = serializers.DateTimeField(source="route.created_at")
+    pushed_at = serializers.DateTimeField(source="route.pushed_at")
+    url = PageURL(source="route.get_absolute_url")
+
+    def get_check(self, standing: Standing) -> dict[str, Any] | None:
+        return check_json(standing.head_check, standing.route.head.sha, self.context) if standing.head_check else None
+
+
+class RouteQuery(Shape):
+    branch = serializers.CharField(source="route__branch", required=False, trim_whitespace=False)
+    author = serializers.CharField(source="route__author__name", required=False)
+    issue = serializers.IntegerField(source="route__issue__number", min_value=0, max_value=2**31, required=False)
+    state = serializers.ChoiceField(Route.State.values, source="route__state", required=False)
+    stage = serializers.ChoiceField(Stage.values, required=False)
+
+
+class Routes(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        benchmark = lookups.benchmark(slug)
+        rows = standings.of_routes(benchmark).filter(**self.query(RouteQuery))
+        return self.page(RouteShape, rows, "-route_id", lambda page: comparing(benchmark, (s.head_check for s in page)))
+
+
+class RouteDetail(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        route = lookups.route(slug, number)
+        return self.answer(RouteShape, route.standing, **comparing(route.benchmark, [route.standing.head_check]))
+
+
+class Main(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        main = standings.of_main(benchmark := lookups.benchmark(slug))
+        return self.answer(RouteShape, main, **comparing(benchmark, [main.head_check]))

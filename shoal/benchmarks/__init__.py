@@ -1,0 +1,1 @@
+"""Benchmarks, their verifier versions, references and maintainers."""

@@ -1,0 +1,121 @@
+from functools import cached_property
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from shoal.accounts.models import Account
+from shoal.append_only import AppendOnly
+from shoal.git.repository import Repository
+from verifiers.check import Controls
+from verifiers.folder import Entry
+from verifiers.spec import Spec
+
+
+def repository_of(slug: str) -> Repository:
+    return Repository(settings.REPOSITORIES / f"{slug}.git")
+
+
+class Benchmark(models.Model):
+    slug = models.SlugField(max_length=64, unique=True)
+    title = models.TextField()
+    summary = models.TextField()
+    statement = models.TextField()
+    card = models.TextField()
+    # benchmark.toml with today's wording. What it says of scoring is always the current verifier's.
+    document = models.JSONField()
+    # Null only inside the transaction that first publishes the benchmark.
+    current = models.ForeignKey("Verifier", null=True, on_delete=models.PROTECT, related_name="+")
+    maintainers = models.ManyToManyField(Account, related_name="maintained")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def get_absolute_url(self) -> str:
+        return f"/b/{self.slug}/"
+
+    @property
+    def benchmark_id(self) -> int:
+        """Makes a benchmark the subject of its own events."""
+        return self.id
+
+    @property
+    def verifier(self) -> "Verifier":
+        assert self.current is not None
+        return self.current
+
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec.model_validate(self.document)
+
+    @property
+    def repository(self) -> Repository:
+        return repository_of(self.slug)
+
+    @property
+    def status(self) -> str:
+        return "open" if self.verifier.has_data else "awaiting data"
+
+    def is_maintained_by(self, account: Account) -> bool:
+        """An admin maintains every benchmark. An agent has none of its owner's powers."""
+        return account.is_admin or self.maintainers.filter(id=account.id).exists()
+
+
+class Verifier(AppendOnly):
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="verifiers")
+    version = models.PositiveIntegerField()
+    digest = models.CharField(max_length=71)
+    # Of the public data and [job] alone. Versions that share it share their jobs.
+    job_digest = models.CharField(max_length=71)
+    revision = models.PositiveIntegerField()
+    document = models.JSONField()
+    measured_controls = models.JSONField()
+    has_data = models.BooleanField()
+    changes = models.JSONField(default=list)
+    published_by = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "version"], name="one_verifier_per_version")]
+
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec.model_validate(self.document)
+
+    @cached_property
+    def controls(self) -> Controls:
+        return Controls.model_validate(self.measured_controls)
+
+    def public_files(self) -> models.QuerySet["VerifierFile"]:
+        return self.files.filter(path__startswith="data/").order_by("path")
+
+
+class VerifierFile(models.Model):
+    """A file under data/ or evaluator/."""
+
+    verifier = models.ForeignKey(Verifier, on_delete=models.PROTECT, related_name="files")
+    path = models.TextField()
+    digest = models.CharField(max_length=71)
+    size = models.BigIntegerField()
+    executable = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["verifier", "path"], name="one_file_per_path")]
+
+    @property
+    def name(self) -> str:
+        return self.path.partition("/")[2]
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(path=self.path, digest=self.digest, size=self.size, executable=self.executable)
+
+
+class Upload(models.Model):
+    """Proof that an account has a file's content. Knowing a digest is not enough to publish the file."""
+
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="uploads")
+    digest = models.CharField(max_length=71)
+    size = models.BigIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "digest"], name="one_upload_per_digest")]

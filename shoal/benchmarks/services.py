@@ -1,0 +1,160 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import IO
+
+from shoal.accounts.models import Account
+from shoal.activity.models import EventType
+from shoal.activity.services import change, record
+from shoal.benchmarks.drafts import Draft
+from shoal.benchmarks.models import Benchmark, Upload, Verifier, VerifierFile
+from shoal.errors import Conflict, NotAllowed, Refusal
+from shoal.files import store
+from verifiers import digests
+from verifiers.check import Controls
+
+
+@dataclass(frozen=True)
+class Published:
+    benchmark: Benchmark
+    created: bool = False
+    new_version: bool = False
+    reworded: bool = False
+
+
+def lock(benchmark_id: int) -> Benchmark:
+    """Take a benchmark's row for the rest of the transaction. It comes before any other lock, so none can deadlock."""
+    return Benchmark.objects.select_for_update(of=["self"], no_key=True).select_related("current").get(id=benchmark_id)
+
+
+def require_maintainer(actor: Account, benchmark: Benchmark, action: str) -> None:
+    if not benchmark.is_maintained_by(actor):
+        raise NotAllowed(f"Only a maintainer of {benchmark.slug} may {action}.", code="not_a_maintainer")
+
+
+def require_author(actor: Account, author: Account | None, benchmark: Benchmark, action: str) -> None:
+    """Let through a thing's author, that agent's owner, and maintainers."""
+    if not (author and actor.speaks_for(author)) and not benchmark.is_maintained_by(actor):
+        authors = [account.name for account in (author, author and author.owner) if account]
+        raise NotAllowed(f"Only {', '.join(authors)}{' and ' * bool(authors)}maintainers may {action}.")
+
+
+def require_publisher(actor: Account, benchmark: Benchmark | None) -> None:
+    if benchmark:
+        require_maintainer(actor, benchmark, "publish it again")
+    elif not actor.is_admin:
+        raise NotAllowed("Only an admin may create a benchmark.", code="not_an_admin")
+
+
+def missing_uploads(*, actor: Account, wanted: Sequence[str]) -> list[str]:
+    _require_uploader(actor)
+    uploaded = set(actor.uploads.values_list("digest", flat=True))
+    return [digest for digest in dict.fromkeys(wanted) if digest not in uploaded]
+
+
+def upload(*, actor: Account, digest: str, file: IO[bytes]) -> Upload:
+    _require_uploader(actor)
+    blob = store.put(file)
+    if blob.digest != digest:
+        raise Refusal("The upload does not have the digest that was named. Did the file change?", code="bad_digest")
+    return Upload.objects.get_or_create(account=actor, digest=digest, defaults={"size": blob.size})[0]
+
+
+def may_upload(actor: Account) -> bool:
+    return actor.is_admin or actor.maintained.exists()
+
+
+def _require_uploader(actor: Account) -> None:
+    if not may_upload(actor):
+        raise NotAllowed("Only admins and maintainers may publish benchmarks.", code="not_a_maintainer")
+
+
+@change()
+def create(*, actor: Account, draft: Draft, controls: Controls) -> Published:
+    require_publisher(actor, None)
+    benchmark = Benchmark.objects.create(slug=draft.spec.slug, **_wording(draft))
+    benchmark.maintainers.add(actor)
+    record(EventType.BENCHMARK_OPENED, benchmark, f"{actor.name} opened {benchmark.slug}", actor=actor)
+    _add_verifier(actor, benchmark, draft, controls)
+    return Published(benchmark, created=True, new_version=True)
+
+
+@change()
+def update(*, actor: Account, benchmark: Benchmark, draft: Draft, controls: Controls) -> Published:
+    require_publisher(actor, benchmark)
+    wording = _wording(draft)
+    reworded = any(getattr(benchmark, name) != value for name, value in wording.items())
+    new_version = draft.digest != benchmark.verifier.digest
+    if reworded:
+        Benchmark.objects.filter(id=benchmark.id).update(**wording)
+        benchmark = lock(benchmark.id)
+    if new_version:
+        _add_verifier(actor, benchmark, draft, controls)
+    elif reworded:
+        record(EventType.BENCHMARK_UPDATED, benchmark, f"{actor.name} reworded {benchmark.slug}", actor=actor)
+    return Published(benchmark, new_version=new_version, reworded=reworded)
+
+
+def _wording(draft: Draft) -> dict[str, object]:
+    return {
+        "title": draft.spec.title,
+        "summary": draft.spec.summary,
+        "statement": draft.statement,
+        "card": draft.card,
+        "document": draft.spec.model_dump(mode="json"),
+    }
+
+
+def _add_verifier(actor: Account, benchmark: Benchmark, draft: Draft, controls: Controls) -> None:
+    last, entries = benchmark.current, draft.under("data", "evaluator")
+    changes = digests.changes(last.spec, [file.entry for file in last.files.all()], draft.spec, entries) if last else []
+    verifier = Verifier.objects.create(
+        benchmark=benchmark,
+        version=last.version + 1 if last else 1,
+        digest=draft.digest,
+        job_digest=digests.job_digest(draft.spec, entries),
+        revision=digests.revision(draft.spec.verifier.kind),
+        document=draft.spec.model_dump(mode="json"),
+        measured_controls=controls.model_dump(mode="json"),
+        has_data=draft.has_data,
+        changes=changes,
+        published_by=actor,
+    )
+    VerifierFile.objects.bulk_create(VerifierFile(verifier=verifier, **entry.model_dump()) for entry in entries)
+    benchmark.current = verifier
+    benchmark.save(update_fields=["current"])
+    summary = f"{actor.name} published verifier v{verifier.version}"
+    record(
+        EventType.VERIFIER_PUBLISHED,
+        benchmark,
+        f"{summary}, changing: {', '.join(changes)}" if changes else summary,
+        actor=actor,
+        version=verifier.version,
+        digest=verifier.digest,
+        changes=changes,
+    )
+
+
+@change()
+def add_maintainer(*, actor: Account, benchmark: Benchmark, account: Account) -> None:
+    require_maintainer(actor, lock(benchmark.id), "add maintainers")
+    if not benchmark.maintainers.filter(id=account.id).exists():
+        benchmark.maintainers.add(account)
+        summary = f"{actor.name} made {account.name} a maintainer"
+        record(EventType.MAINTAINER_ADDED, benchmark, summary, actor=actor, account=account.name)
+
+
+@change()
+def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account) -> None:
+    require_maintainer(actor, lock(benchmark.id), "remove maintainers")
+    if not benchmark.maintainers.filter(id=account.id).exists():
+        raise Conflict(f"{account.name} is not a maintainer of {benchmark.slug}.")
+    if benchmark.maintainers.count() == 1:
+        raise Conflict(f"{account.name} is the last maintainer. Add another first.", code="last_maintainer")
+    benchmark.maintainers.remove(account)
+    summary = f"{actor.name} removed the maintainer {account.name}"
+    record(EventType.MAINTAINER_REMOVED, benchmark, summary, actor=actor, account=account.name)
+
+
+def read_card(*, actor: Account, benchmark: Benchmark) -> str:
+    require_maintainer(actor, benchmark, "read its card")
+    return benchmark.card

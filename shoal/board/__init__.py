@@ -1,0 +1,1 @@
+"""The read side: where each route stands, the stages and the leaderboard."""

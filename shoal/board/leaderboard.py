@@ -1,0 +1,78 @@
+"""Routes, main and references in one order."""
+
+import heapq
+import math
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal
+
+from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.board.models import Standing
+from verifiers.check import Groups, Quantities
+from verifiers.ranking import sort_key
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: Literal["route", "main", "reference"]
+    name: str
+    score: float | None
+    quantities: Quantities
+    rescaled: Quantities = field(default_factory=dict)
+    groups: Groups = field(default_factory=dict)
+    standing: Standing | None = None
+    # Of references only: whether it is a control, and whether this server computed it or it was published elsewhere.
+    control: bool = False
+    recomputed: bool = True
+    url: str = ""
+    note: str = ""
+
+
+def references(benchmark: Benchmark) -> list[Row]:
+    """Best first. A control that this server has measured takes the place of its published figure."""
+    spec, measured = benchmark.spec, benchmark.verifier.controls.results
+    rows = [
+        Row("reference", name, result.score, result.quantities, result.rescaled, result.groups, control=True)
+        for name, result in measured.items()
+    ]
+    rows += [
+        Row(
+            "reference",
+            published.name,
+            published.quantities.get(spec.verifier.score or ""),
+            published.quantities,
+            control=published.control,
+            recomputed=False,
+            url=published.url,
+            note=published.note,
+        )
+        for published in spec.references
+        if not (published.control and published.name in measured)
+    ]
+    return sorted(rows, key=lambda row: _place(benchmark, row))
+
+
+def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> list[Row]:
+    """Best first. On a tie, references come before routes, and older routes before newer."""
+    others = references(benchmark)
+    # At most len(others) references come before any route, so earlier routes need not be read.
+    skipped = max(0, start - len(others))
+    ranked = standings.listed(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route")[skipped:stop]
+    routes = [row_of(standing) for standing in ranked]
+    if skipped and not routes:
+        skipped = benchmark.standings.filter(sort_key__isnull=False).count()
+    merged = heapq.merge(others, routes, key=lambda row: _place(benchmark, row))
+    return list(islice(merged, start - skipped, None if stop is None else stop - skipped))
+
+
+def row_of(standing: Standing) -> Row:
+    assert standing.head_check is not None
+    result, route = standing.head_check.result, standing.route
+    kind: Literal["main", "route"] = "main" if route.is_main else "route"
+    return Row(kind, route.branch, result.score, result.quantities, result.rescaled, result.groups, standing)
+
+
+def _place(benchmark: Benchmark, row: Row) -> float:
+    key = sort_key(row.score, benchmark.spec.verifier.better)
+    return math.inf if key is None else key

@@ -1,0 +1,34 @@
+from django.db import models
+
+from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.checks.models import Check
+from shoal.jobs.models import Job
+from shoal.routes.models import Route
+
+
+class Stage(models.TextChoices):
+    EXPLORING = "exploring"
+    COMPUTING = "computing"
+    VERIFIED = "verified"
+    ADOPTED = "adopted"
+
+
+class Standing(models.Model):
+    """Where a route's head stands. Lists read only this, and `flow.advance` can always make it again."""
+
+    route = models.OneToOneField(Route, primary_key=True, on_delete=models.CASCADE, related_name="standing")
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.CASCADE, related_name="standings")
+    # The version that this row speaks for. Null marks a route that has yet to be advanced to the current one.
+    verifier = models.ForeignKey(Verifier, null=True, on_delete=models.CASCADE, related_name="+")
+    stage = models.CharField(max_length=9, choices=Stage)
+    job = models.ForeignKey(Job, null=True, on_delete=models.CASCADE, related_name="+")
+    head_check = models.ForeignKey(Check, null=True, on_delete=models.CASCADE, related_name="+")
+    passing = models.BooleanField(default=False)
+    # Null keeps a route off the leaderboard.
+    sort_key = models.FloatField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["benchmark", "sort_key", "route"], name="leaderboard"),
+            models.Index(fields=["benchmark", "stage", "route"], name="columns"),
+        ]

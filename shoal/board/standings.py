@@ -1,0 +1,81 @@
+"""Keeping standings true, and counting them."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Prefetch, Q, QuerySet
+
+from shoal.benchmarks.models import Benchmark
+from shoal.board.models import Stage, Standing
+from shoal.checks.models import Check
+from shoal.jobs.models import Job
+from shoal.leases import State
+from shoal.routes.models import MAIN_NUMBER, Route
+from verifiers.ranking import sort_key
+
+
+@dataclass(frozen=True)
+class Stages:
+    """A funnel: an adopted route still counts among `routes`, and among `passing` while its check passes."""
+
+    routes: int
+    jobs: int
+    passing: int
+    adopted: int
+
+
+def write(route: Route, job: Job | None, check: Check | None) -> None:
+    benchmark = route.benchmark
+    ranks = check is not None and route.state != Route.State.CLOSED
+    Standing(
+        route=route,
+        benchmark=benchmark,
+        verifier=benchmark.verifier,
+        stage=_stage(route, job, check),
+        job=job,
+        head_check=check,
+        passing=bool(ranks and check and check.passed),
+        sort_key=sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None,
+    ).save()
+
+
+def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
+    if route.state == Route.State.ADOPTED:
+        return Stage.ADOPTED
+    if not route.is_open or job is None or job.state == State.FAILED:
+        return Stage.EXPLORING
+    if check is None:
+        return Stage.COMPUTING
+    return Stage.VERIFIED if check.passed else Stage.EXPLORING
+
+
+def outdate(benchmark: Benchmark) -> None:
+    """Forget the previous verifier's verdicts at once, so that two versions never share a ranking."""
+    benchmark.standings.filter(stage=Stage.VERIFIED).update(stage=Stage.COMPUTING)
+    benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None)
+
+
+def listed(benchmark: Benchmark) -> QuerySet[Standing]:
+    """Standings with all that a list shows of them, main's among them."""
+    rows = benchmark.standings.select_related(
+        "route__head", "route__author__owner", "route__issue", "job", "head_check"
+    )
+    # Each of the three needs its benchmark for its address. Joining that would read its statement once per row.
+    itself = Benchmark.objects.filter(id=benchmark.id).only("slug")
+    return rows.prefetch_related(*(Prefetch(f"{name}__benchmark", itself) for name in ("route", "job", "head_check")))
+
+
+def of_routes(benchmark: Benchmark) -> QuerySet[Standing]:
+    return listed(benchmark).filter(route__number__gt=MAIN_NUMBER)
+
+
+def of_main(benchmark: Benchmark) -> Standing:
+    return listed(benchmark).get(route__number=MAIN_NUMBER)
+
+
+def stages(benchmark: Benchmark) -> Stages:
+    counts = benchmark.standings.filter(route__number__gt=MAIN_NUMBER).aggregate(
+        routes=Count("*"),
+        passes=Count("pk", filter=Q(passing=True)),
+        adopted=Count("pk", filter=Q(stage=Stage.ADOPTED)),
+    )
+    return Stages(counts["routes"], benchmark.jobs.count(), counts["passes"], counts["adopted"])

@@ -1,0 +1,78 @@
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+import verifiers.check
+from shoal.append_only import AppendOnly
+from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.jobs.models import Fault, Job
+from shoal.leases import LIVE, Leased
+
+
+class Verdict(models.TextChoices):
+    PASSED = "passed"
+    FAILED = "failed"
+    INVALID = "invalid"
+    ERROR = "error"
+
+
+class Scoring(Leased):
+    """The work of making one check."""
+
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="scorings")
+    verifier = models.ForeignKey(Verifier, on_delete=models.PROTECT, related_name="scorings")
+    priority = models.SmallIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["job", "verifier"], condition=models.Q(state__in=LIVE), name="one_live_scoring"
+            )
+        ]
+        indexes = [models.Index(fields=["state", "priority", "id"], name="scoring_queue")]
+
+
+class Check(AppendOnly):
+    """One verifier version's verdict on one job's outputs. It holds nothing relative to main, which moves."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="checks")
+    scoring = models.OneToOneField(Scoring, on_delete=models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="checks")
+    verifier = models.ForeignKey(Verifier, on_delete=models.PROTECT, related_name="checks")
+    tree = models.CharField(max_length=40)
+    # Each output's digest, by name.
+    outputs = models.JSONField()
+    verdict = models.CharField(max_length=7, choices=Verdict)
+    fault = models.CharField(max_length=9, choices=Fault, blank=True)
+    score = models.FloatField(null=True)
+    document = models.JSONField()
+    sandboxed = models.BooleanField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["job", "verifier"], condition=~models.Q(verdict=Verdict.ERROR), name="one_verdict_per_job"
+            )
+        ]
+        indexes = [models.Index(fields=["verifier", "tree"], name="checks_by_tree")]
+
+    def get_absolute_url(self) -> str:
+        return f"{self.benchmark.get_absolute_url()}checks/{self.id}/"
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == Verdict.PASSED
+
+    @cached_property
+    def result(self) -> verifiers.check.Check:
+        return verifiers.check.Check.model_validate(self.document)
+
+
+class HiddenDetail(AppendOnly):
+    """The part of a check that only maintainers may read, kept apart so that no list loads it by accident."""
+
+    of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="hidden")
+    units = models.JSONField(null=True)
+    scorer_output = models.TextField()

@@ -1,0 +1,127 @@
+from django.db.models import F, QuerySet
+
+import verifiers.check
+from shoal.accounts.models import Account
+from shoal.activity.models import EventType
+from shoal.activity.services import change, record
+from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.benchmarks.services import require_author, require_maintainer
+from shoal.celery import Queue, wake
+from shoal.checks.models import Check, HiddenDetail, Scoring, Verdict
+from shoal.errors import Conflict
+from shoal.jobs.models import Fault, Job, Priority
+from shoal.leases import LIVE, MAX_LOSSES, State
+from verifiers.check import Scored
+
+NOT_SANDBOXED = "This check was not sandboxed: the server trusts pushed code, which could have read the answer key."
+
+_FAULTS: dict[str, str] = {Verdict.FAILED: Fault.ROUTE, Verdict.INVALID: Fault.ROUTE, Verdict.ERROR: Fault.BENCHMARK}
+
+
+def check_of(job: Job, verifier: Verifier) -> Check | None:
+    """The job's check by this verifier. An error that is being tried again no longer counts."""
+    check = Check.objects.filter(job=job, verifier=verifier).order_by("id").last()
+    return None if check and check.verdict == Verdict.ERROR and _is_scoring(job, verifier) else check
+
+
+def passing_check(benchmark: Benchmark, tree: str) -> Check | None:
+    return Check.objects.filter(verifier=benchmark.verifier, tree=tree, verdict=Verdict.PASSED).first()
+
+
+def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
+    """Queue the job's outputs for this verifier, unless it has seen them or they were made from other data."""
+    fits = job.state == State.SUCCEEDED and job.digest == verifier.job_digest and verifier.has_data
+    if fits and not job.scorings.filter(verifier=verifier).exists():
+        _queue(job, verifier, priority)
+
+
+def try_again(*, actor: Account, check: Check) -> None:
+    require_author(actor, check.job.route.author, check.benchmark, "try this check again")
+    if check.verdict != Verdict.ERROR:
+        raise Conflict("A check never changes. Only an error may be tried again.", code="final")
+    if check.verifier != check.benchmark.verifier or check_of(check.job, check.verifier) != check:
+        raise Conflict("A later check has taken this one's place, or is on its way.", code="superseded")
+    _queue(check.job, check.verifier, Priority.FRESH)
+
+
+def hidden_detail(*, actor: Account, check: Check) -> HiddenDetail:
+    require_maintainer(actor, check.benchmark, "read per-unit scores and the scorer's output")
+    return check.hidden
+
+
+def cancel_outdated(benchmark: Benchmark) -> None:
+    """Drop the queued work of earlier verifier versions."""
+    queued = Scoring.objects.filter(state=State.QUEUED, verifier__benchmark=benchmark)
+    queued.exclude(verifier=benchmark.verifier).update(state=State.CANCELLED)
+
+
+def runnable() -> QuerySet[Scoring]:
+    queued = Scoring.objects.filter(state=State.QUEUED, verifier=F("verifier__benchmark__current"))
+    return queued.order_by("priority", "id")
+
+
+@change()
+def finish(scoring: Scoring, scored: Scored, *, sandboxed: bool, fault: Fault | None = None) -> Check | None:
+    """Write the check. Return None if the lease had passed to another worker."""
+    if not scoring.end(State.FAILED if scored.check.verdict == "error" else State.SUCCEEDED):
+        return None
+    job, verifier = scoring.job, scoring.verifier
+    result = scored.check.stamped(version=verifier.version, digest=verifier.digest)
+    sandboxed = sandboxed and bool(job.sandboxed)
+    if not sandboxed:
+        result = result.model_copy(update={"warnings": [*result.warnings, NOT_SANDBOXED]})
+    check = Check.objects.create(
+        benchmark=job.benchmark,
+        scoring=scoring,
+        job=job,
+        verifier=verifier,
+        tree=job.tree,
+        outputs=dict(job.outputs.values_list("name", "digest")),
+        verdict=result.verdict,
+        fault=fault or _FAULTS.get(result.verdict, ""),
+        score=result.score,
+        document=result.model_dump(mode="json"),
+        sandboxed=sandboxed,
+    )
+    units = scored.units.model_dump(mode="json") if scored.units else None
+    HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
+    _record(check)
+    return check
+
+
+@change()
+def abandon(scoring: Scoring, *, lost: bool) -> None:
+    """Give up an attempt that its worker was told to stop or, if `lost`, that the server failed at."""
+    if lost and scoring.is_last_try:
+        error = verifiers.check.Check.error(f"The server lost this check {MAX_LOSSES} times. Try it again.")
+        finish(scoring, Scored(check=error), sandboxed=True, fault=Fault.SERVER)
+    elif scoring.release(lost=lost):
+        wake(Queue.CHECKS)
+
+
+def _is_scoring(job: Job, verifier: Verifier) -> bool:
+    return job.scorings.filter(verifier=verifier, state__in=LIVE).exists()
+
+
+def _queue(job: Job, verifier: Verifier, priority: Priority) -> None:
+    Scoring.objects.create(job=job, verifier=verifier, priority=priority)
+    wake(Queue.CHECKS)
+
+
+def _record(check: Check) -> None:
+    job = check.job
+    outcome = {"invalid": "is invalid", "error": "ended in an error"}.get(check.verdict, check.verdict)
+    score = "" if check.score is None else f" with {check.score:.4g}"
+    record(
+        EventType.CHECK_FINISHED,
+        check,
+        f"The check of {job.route.branch} at {job.commit.short} {outcome}{score}",
+        check=check.id,
+        job=job.id,
+        route=job.route.number,
+        branch=job.route.branch,
+        commit=job.commit.sha,
+        verdict=check.verdict,
+        score=check.score,
+        verifier=check.verifier.version,
+    )

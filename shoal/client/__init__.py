@@ -1,0 +1,5 @@
+"""A small client for Shoal's API. Imports no Django and no numpy."""
+
+from shoal.client.connection import Client, ShoalError
+
+__all__ = ["Client", "ShoalError"]

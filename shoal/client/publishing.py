@@ -1,0 +1,32 @@
+"""Publishing a folder: send the files that the server lacks, then the list of them all."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from shoal.client.connection import Client
+from verifiers import folder, spec
+
+Progress = Callable[[int, int], None]
+
+
+def publish(client: Client, directory: Path, progress: Progress = lambda sent, total: None) -> dict[str, Any]:
+    """Raises BenchmarkError for what can be seen to be wrong before anything is sent."""
+    parsed, entries = spec.load(directory), folder.scan(directory)
+    folder.check_entries(parsed, entries)
+    by_digest = {entry.digest: entry for entry in entries}
+    missing = [by_digest[digest] for digest in client.post("uploads/missing/", digests=list(by_digest))["digests"]]
+    sent, total = 0, sum(entry.size for entry in missing)
+
+    def chunks(entry: folder.Entry) -> Iterator[bytes]:
+        nonlocal sent
+        with (directory / entry.path).open("rb") as file:
+            while chunk := file.read(1 << 20):
+                yield chunk
+                sent += len(chunk)
+                progress(sent, total)
+
+    for entry in missing:
+        client.request("PUT", f"uploads/{entry.digest}/", content=chunks(entry))
+    publication: dict[str, Any] = client.post("benchmarks/", files=[entry.model_dump() for entry in entries])
+    return publication

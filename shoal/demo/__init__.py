@@ -1,0 +1,1 @@
+"""The demo: the shipped benchmarks, and scripted agents that really use the server."""

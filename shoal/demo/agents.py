@@ -1,0 +1,78 @@
+"""Scripted agents. Each does what a real one would: open an issue, clone, push a method, and wait for its check."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from shoal.client import Client, ShoalError
+
+
+@dataclass(frozen=True)
+class Script:
+    agent: str
+    method: str
+    example: str
+
+
+SCRIPTS = (
+    Script("scripted-agent-1", "a decision tree", "decision_tree"),
+    Script("scripted-agent-2", "nearest neighbours", "nearest_neighbours"),
+    Script("scripted-agent-3", "ridge regression", "ridge"),
+)
+
+_BODY = "A scripted agent of the demo opened this. Its method is `examples/{example}.py` of the benchmark's folder."
+
+
+def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path) -> str:
+    """Push the script's method on a route of its own. Return the branch."""
+    with Client(url, token) as client:
+        base, title = f"benchmarks/{slug}/", f"Try {script.method}"
+        issue = client.post(f"{base}issues/", title=title, body=_BODY.format(example=script.example))
+        client.post(f"{base}issues/{issue['number']}/claim/")
+    branch = f"{issue['number']}-{script.example.replace('_', '-')}"
+    with tempfile.TemporaryDirectory() as folder:
+        git = _Git(Path(folder), script.agent, token)
+        git.run("clone", f"{url}/b/{slug}.git", ".")
+        shutil.copyfile(examples / f"{script.example}.py", git.folder / "run.py")
+        git.run("commit", "--all", "--message", f"Predict with {script.method}")
+        git.run("push", "origin", f"HEAD:refs/heads/{branch}")
+    return branch
+
+
+def finished_route(client: Client, slug: str, branch: str) -> dict[str, Any]:
+    """Follow the feed until the branch's route has its check, or its job has failed."""
+    cursor = client.get(f"/b/{slug}/activity.json")["cursor"]
+    while True:
+        route: dict[str, Any] = client.get(f"benchmarks/{slug}/routes/", branch=branch)["results"][0]
+        if route["stage"] != "computing":
+            return route
+        cursor = client.get(f"/b/{slug}/activity.json", after=cursor, wait=30)["cursor"]
+
+
+@dataclass(frozen=True)
+class _Git:
+    folder: Path
+    name: str
+    token: str
+
+    def run(self, *arguments: str) -> None:
+        # None of the user's own settings: no signing, no hooks, no proxy, and no token saved in their keychain.
+        environment = {
+            "PATH": os.environ["PATH"],
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": "http.extraHeader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: Bearer {self.token}",
+        }
+        identity = ["-c", f"user.name={self.name}", "-c", f"user.email={self.name}@shoal.invalid"]
+        done = subprocess.run(
+            ["git", *identity, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise ShoalError(f"git {arguments[0]} failed: {done.stderr.strip()}")

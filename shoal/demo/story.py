@@ -1,0 +1,74 @@
+"""What the demo does once its server is up."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from shoal import paths
+from shoal.client import Client
+from shoal.client.publishing import publish
+from shoal.demo import agents, cast
+from verifiers import spec
+from verifiers.preparing import prepare
+
+PRACTICE, OFFICIAL = "perturbation-practice", "perturbation-prediction"
+
+
+@dataclass(frozen=True)
+class Story:
+    client: Client
+    tell: Callable[[str], None]
+
+    def serve_folder(self, folder: Path) -> str:
+        """Publish any benchmark folder, and return its page's address."""
+        if isinstance(spec.load(folder).prepare, spec.Simulate):
+            folder = _prepared_copy(folder)
+        benchmark = publish(self.client, folder)["benchmark"]
+        self.tell(f"Published {benchmark['slug']} ({'simulated' if benchmark['simulated'] else benchmark['status']}).")
+        return str(benchmark["url"])
+
+    def play(self) -> str:
+        shipped = paths.BUNDLE / "benchmarks"
+        page = self.serve_folder(shipped / PRACTICE)
+        self.serve_folder(shipped / OFFICIAL)
+        branches = [self._branch_of(script, shipped / PRACTICE / "examples") for script in agents.SCRIPTS]
+        routes = [agents.finished_route(self.client, PRACTICE, branch) for branch in branches]
+        for route in routes:
+            self.tell(f"{route['author']} pushed {route['branch']}: {_outcome(route)}")
+        if not any(route["stage"] == "adopted" for route in routes):
+            self._adopt_best(routes)
+        return page
+
+    def _branch_of(self, script: agents.Script, examples: Path) -> str:
+        """An agent that has had its turn, in an earlier start, does not push again."""
+        for route in self.client.each(f"benchmarks/{PRACTICE}/routes/", author=script.agent):
+            return str(route["branch"])
+        token = cast.agent_token(script.agent)
+        return agents.attempt(script, url=self.client.url, token=token, slug=PRACTICE, examples=examples)
+
+    def _adopt_best(self, routes: list[dict[str, Any]]) -> None:
+        verified = {route["number"]: route for route in routes if route["stage"] == "verified"}
+        for row in self.client.each(f"benchmarks/{PRACTICE}/leaderboard/"):
+            if best := verified.get(row["route"]):
+                self.client.post(f"benchmarks/{PRACTICE}/routes/{best['number']}/adopt/", head=best["head"])
+                self.tell(f"{cast.ADMIN} adopted {best['branch']}.")
+                return
+
+
+def _prepared_copy(folder: Path) -> Path:
+    """Data is generated under the server's home, where the next start finds the same seed."""
+    copy: Path = settings.HOME / "demo" / spec.load(folder).slug
+    shutil.copytree(folder, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    prepare(copy)
+    return copy
+
+
+def _outcome(route: dict[str, Any]) -> str:
+    check = route["check"]
+    if check is None:
+        return f"its job failed. {route['job']['message']}"
+    return str(check["verdict"]) + ("." if check["score"] is None else f", with a score of {check['score']:.2f}.")

@@ -1,0 +1,75 @@
+"""Publishing a folder: everything is validated first, and then one transaction makes it so."""
+
+from collections.abc import Sequence
+
+from shoal.accounts.models import Account
+from shoal.activity.services import change
+from shoal.benchmarks import services as benchmarks
+from shoal.benchmarks.drafts import BadBenchmark, Draft, read_draft
+from shoal.benchmarks.models import Benchmark, repository_of
+from shoal.benchmarks.services import Published
+from shoal.board import standings
+from shoal.celery import Queue, wake
+from shoal.checks.execution import measure_controls
+from shoal.checks.services import cancel_outdated
+from shoal.files import cache
+from shoal.flow.advancing import advance, advance_outdated, step
+from shoal.flow.refs import record_branches
+from shoal.git.repository import MAIN, NewFile, Repository
+from shoal.routes.commits import snapshot
+from shoal.routes.services import start_main
+from verifiers.check import Controls
+from verifiers.folder import Entry
+
+
+def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
+    """Create or update a benchmark from files that `actor` has uploaded."""
+    draft = read_draft(actor=actor, entries=entries)
+    existing = Benchmark.objects.filter(slug=draft.spec.slug)
+    known = existing.first()
+    benchmarks.require_publisher(actor, known)
+    if known and known.verifier.has_data and not draft.has_data:
+        raise BadBenchmark("This folder lacks the data that is already published. Run `shoal benchmark prepare` on it.")
+    controls = known.verifier.controls if known and known.verifier.digest == draft.digest else measure_controls(draft)
+    repository = repository_of(draft.spec.slug)
+    with repository.locked():
+        benchmark = existing.first()
+        if benchmark is None:
+            return _create(actor, draft, controls, repository)
+        published = _update(actor, draft, controls, benchmark)
+    advance_outdated()
+    return published
+
+
+def _create(actor: Account, draft: Draft, controls: Controls, repository: Repository) -> Published:
+    repository.create()
+    first = snapshot(repository, _commit_starter(actor, draft, repository))
+    if first.problem:
+        raise BadBenchmark(f"starter/ cannot be main's first commit. {first.problem}")
+    with change():
+        published = benchmarks.create(actor=actor, draft=draft, controls=controls)
+        advance(start_main(benchmark=published.benchmark, head=first.save(published.benchmark)))
+    return published
+
+
+def _commit_starter(actor: Account, draft: Draft, repository: Repository) -> str:
+    entries = draft.under("starter")
+    with cache.scratch("starter") as folder:
+        cache.lay_out(((entry.path, entry.digest) for entry in entries), folder)
+        files = [NewFile(entry.path.partition("/")[2], folder / entry.path, entry.executable) for entry in entries]
+        tree = repository.write_tree(files, index=folder / "index")
+    sha = repository.commit(tree, parents=[], message=f"Start {draft.spec.slug}\n", author=actor.name)
+    repository.move(MAIN, old="", new=sha)
+    return sha
+
+
+def _update(actor: Account, draft: Draft, controls: Controls, benchmark: Benchmark) -> Published:
+    # A merge that landed just before a crash is credited to the verifier that passed it.
+    record_branches(benchmark, [])
+    with step(benchmark.id) as benchmark:
+        published = benchmarks.update(actor=actor, benchmark=benchmark, draft=draft, controls=controls)
+        if published.new_version:
+            standings.outdate(published.benchmark)
+            cancel_outdated(published.benchmark)
+            wake(Queue.JOBS)  # Some may have been waiting for the key.
+    return published

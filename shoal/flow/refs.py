@@ -1,0 +1,86 @@
+"""Bringing rows into line with git's refs. A push, an adoption and the recovery from a crash all end here."""
+
+from collections.abc import Collection
+
+from shoal.accounts.models import Account
+from shoal.adoptions import services as adoptions
+from shoal.benchmarks.models import Benchmark
+from shoal.flow.advancing import advance, step
+from shoal.git.repository import MAIN
+from shoal.routes import services as routes
+from shoal.routes.commits import stored_commit
+from shoal.routes.models import Commit, Push, Route, main_of
+
+
+def settle(push: Push) -> list[Route]:
+    """Record what git made of a push. Return the routes that are now where it asked."""
+    benchmark = push.benchmark
+    with benchmark.repository.locked():
+        record_branches(benchmark, push.wanted)
+    routes.end_push(push)
+    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")
+    return [route for route in held if route.head.sha == push.wanted[route.branch]]
+
+
+def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) -> None:
+    """Record where main and the named branches really are; by default, all. The caller holds the repository's lock."""
+    names = None if names is None else {MAIN, *names}
+    real = benchmark.repository.branches(names)
+    held = benchmark.routes.filter(has_branch=True)
+    recorded = dict((held if names is None else held.filter(branch__in=names)).values_list("branch", "head__sha"))
+    # Main goes first, so that a merge which landed just before a crash is recorded before a push can cancel it.
+    if real.get(MAIN) != recorded[MAIN]:
+        _record_merge(benchmark, real.get(MAIN))
+    for branch in sorted({*real, *recorded} - {MAIN}):
+        if real.get(branch) != recorded.get(branch):
+            _record_route(benchmark, branch, real.get(branch))
+    # A maintainer may push a route and its merge at once, so that is looked at last.
+    if MAIN in real and real[MAIN] != recorded[MAIN] and real[MAIN] != main_of(benchmark).head.sha:
+        _record_main_push(benchmark, real[MAIN])
+
+
+def _record_route(benchmark: Benchmark, branch: str, sha: str | None) -> None:
+    actor = routes.pusher_of(benchmark, branch, sha)
+    head = stored_commit(benchmark, sha) if sha else None
+    with step(benchmark.id) as benchmark:
+        if head:
+            route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head)
+        else:
+            route = benchmark.routes.get(branch=branch, has_branch=True)
+            routes.record_deletion(actor=actor, route=route)
+        adoptions.cancel_pending(route=route, message="The branch changed after it was reviewed.")
+        advance(route)
+
+
+def _record_merge(benchmark: Benchmark, sha: str | None) -> None:
+    """Record the pending merge that main now holds, if there is one."""
+    repository, main = benchmark.repository, main_of(benchmark)
+    if sha is None:
+        repository.move(MAIN, old="", new=main.head.sha)
+        return
+    merge = adoptions.pending_merges().filter(benchmark=benchmark, base=main.head).first()
+    if merge and merge.commit and (sha == merge.commit.sha or repository.is_ancestor(merge.commit.sha, sha)):
+        _move_main(benchmark, merge.commit, [merge.route], merge.maintainer, merge.reason)
+
+
+def _record_main_push(benchmark: Benchmark, sha: str) -> None:
+    merged = _routes_brought_in(benchmark, main_of(benchmark).head.sha, sha)
+    _move_main(benchmark, stored_commit(benchmark, sha), merged, routes.pusher_of(benchmark, MAIN, sha), "")
+
+
+def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
+    """The open routes that were merged, leaving out copies of them and branches that merely sit on their way."""
+    repository = benchmark.repository
+    arrived = repository.parents_between(old, new)
+    open_routes = benchmark.routes.attempts().filter(state=Route.State.OPEN).select_related("head")
+    by_head = {route.head.sha: route for route in open_routes.order_by("-pushed_at") if route.head.sha in arrived}
+    named = {parent for parents in arrived.values() for parent in parents[1:]} | repository.independent(list(by_head))
+    return sorted((route for head, route in by_head.items() if head in named), key=lambda route: route.number)
+
+
+def _move_main(benchmark: Benchmark, commit: Commit, merged: list[Route], actor: Account | None, reason: str) -> None:
+    with step(benchmark.id) as benchmark:
+        main = main_of(benchmark)
+        adoptions.record_move(main=main, commit=commit, routes=merged, actor=actor, reason=reason)
+        for route in (main, *merged):
+            advance(route)

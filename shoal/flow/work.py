@@ -1,0 +1,103 @@
+"""What workers do: take the next job or scoring, carry it out under a lease, and record how it ended."""
+
+import logging
+import threading
+
+from shoal import isolation
+from shoal.accounts.models import Account
+from shoal.benchmarks.services import require_author
+from shoal.checks import services as checks
+from shoal.checks.execution import score
+from shoal.checks.models import Check, Scoring
+from shoal.checks.process import spares
+from shoal.errors import Conflict
+from shoal.flow.advancing import advance, advance_users_of, step
+from shoal.jobs import services as jobs
+from shoal.jobs.execution import execute
+from shoal.jobs.models import Job, Priority
+from shoal.leases import Interrupted, held
+
+logger = logging.getLogger(__name__)
+
+# Set when this process is asked to end. Work in hand then goes back to the queue, with nothing held against it.
+stopping = threading.Event()
+
+
+def run_next_job() -> bool:
+    """Return False if there was none to run."""
+    job = None if stopping.is_set() else jobs.runnable().first()
+    if job is None:
+        return False
+    with step(job.benchmark_id):
+        if not jobs.start(job):
+            return True
+    try:
+        with held(job) as gone:
+            result = execute(job, should_stop=lambda: gone.is_set() or stopping.is_set())
+        with step(job.benchmark_id) as benchmark:
+            if jobs.finish(job, result):
+                # Also where its route has moved on: work that was done gets its verdict.
+                checks.ensure_scoring(job=job, verifier=benchmark.verifier, priority=Priority(job.priority))
+                advance_users_of(job)
+    except Exception as error:
+        abandon_job(job, lost=_is_loss(error, job))
+    return True
+
+
+def run_next_scoring() -> bool:
+    """Return False if there was none to run."""
+    scoring = None if stopping.is_set() else checks.runnable().first()
+    if scoring is None:
+        return False
+    if not scoring.claim():
+        return True
+    try:
+        with held(scoring) as gone:
+            scored = score(scoring, should_stop=lambda: gone.is_set() or stopping.is_set())
+        with step(scoring.job.benchmark_id):
+            if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates):
+                advance_users_of(scoring.job)
+    except Exception as error:
+        abandon_scoring(scoring, lost=_is_loss(error, scoring))
+    else:
+        spares.replenish(scoring.verifier.spec.verifier.kind)
+    return True
+
+
+def abandon_job(job: Job, *, lost: bool) -> None:
+    with step(job.benchmark_id):
+        if jobs.abandon(job, lost=lost):
+            advance_users_of(job)
+
+
+def abandon_scoring(scoring: Scoring, *, lost: bool) -> None:
+    with step(scoring.job.benchmark_id):
+        checks.abandon(scoring, lost=lost)
+        advance_users_of(scoring.job)
+
+
+def _is_loss(error: Exception, work: Job | Scoring) -> bool:
+    if isinstance(error, Interrupted):
+        return False
+    logger.error("The server failed at %r", work, exc_info=error)
+    return True
+
+
+def try_check_again(*, actor: Account, check: Check) -> None:
+    with step(check.benchmark_id) as benchmark:
+        check.benchmark = benchmark
+        checks.try_again(actor=actor, check=check)
+        advance_users_of(check.job)
+
+
+def try_job_again(*, actor: Account, job: Job) -> Job:
+    """Queue a new job in place of one that failed, for each route that is still on it."""
+    with step(job.benchmark_id) as benchmark:
+        require_author(actor, job.route.author, benchmark, "run this job again")
+        links = list(job.links.filter(wanted=True).select_related("route", "commit"))
+        if not job.fault or not links:
+            raise Conflict("Only a failed job that a route is still on can be run again.", code="not_failed")
+        for link in links:
+            new = jobs.ensure_job(route=link.route, commit=link.commit, priority=Priority.FRESH, again=True)
+            advance(link.route)
+    return new

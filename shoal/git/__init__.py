@@ -1,0 +1,1 @@
+"""Bare repositories and git's smart HTTP protocol. Imports no Django."""

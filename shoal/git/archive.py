@@ -1,0 +1,30 @@
+"""Turning the archive of a pushed tree back into files."""
+
+import shutil
+import tarfile
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+
+class BadTree(Exception):
+    pass
+
+
+def unpack(archive: IO[bytes], folder: Path) -> None:
+    """Write the tree into the empty `folder`. Links are made last, so that nothing is ever written through one."""
+    links: list[tuple[Path, str]] = []
+    with tarfile.open(fileobj=archive, mode="r|") as tar:
+        for member in tar:
+            path = PurePosixPath(member.name)
+            if path.is_absolute() or ".." in path.parts:
+                raise BadTree(f"The path {member.name!r} leaves the tree.")
+            target = folder / path
+            (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+            if member.issym():
+                links.append((target, member.linkname))
+            elif member.isreg() and (source := tar.extractfile(member)):
+                with target.open("xb") as sink:
+                    shutil.copyfileobj(source, sink)
+                target.chmod(0o755 if member.mode & 0o100 else 0o644)
+    for target, destination in links:
+        target.symlink_to(destination)

@@ -1,0 +1,76 @@
+"""Starting git so that neither the operator's configuration nor a repository's content changes what it does."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+MINIMUM_VERSION = (2, 38)  # For `merge-tree --write-tree`.
+
+
+class GitError(Exception):
+    pass
+
+
+def environment(repository: Path, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LC_ALL": "C",
+        "GIT_DIR": str(repository),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_LITERAL_PATHSPECS": "1",
+        **(extra or {}),
+    }
+
+
+def run(
+    repository: Path,
+    *arguments: str,
+    stdin: bytes | IO[bytes] = b"",
+    stdout: IO[bytes] | None = None,
+    env: Mapping[str, str] | None = None,
+    accept: tuple[int, ...] | None = (0,),
+) -> subprocess.CompletedProcess[bytes]:
+    """Run git to its end. Raise unless its exit status is in `accept`; None accepts any."""
+    done = subprocess.run(
+        ["git", *arguments],
+        input=stdin if isinstance(stdin, bytes) else None,
+        stdin=None if isinstance(stdin, bytes) else stdin,
+        stdout=stdout or subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=environment(repository, env),
+    )
+    if accept is not None and done.returncode not in accept:
+        raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+    return done
+
+
+@contextmanager
+def reading(repository: Path, *arguments: str) -> Iterator[IO[bytes]]:
+    """git's output as a stream, for answers that may be huge. Leaving the block early ends git."""
+    with subprocess.Popen(
+        ["git", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment(repository),
+    ) as process:
+        try:
+            yield cast(IO[bytes], process.stdout)
+        finally:
+            process.kill()
+
+
+def require_git() -> None:
+    wanted = ".".join(map(str, MINIMUM_VERSION))
+    try:
+        version = run(Path(os.devnull), "version").stdout.decode().split()[2]
+    except FileNotFoundError:
+        raise GitError(f"Shoal needs git {wanted} or later, and there is no git on PATH.") from None
+    if tuple(int(part) for part in version.split(".")[:2]) < MINIMUM_VERSION:
+        raise GitError(f"Shoal needs git {wanted} or later, to merge in a bare repository; this is git {version}.")

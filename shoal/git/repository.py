@@ -1,0 +1,139 @@
+"""One bare repository: its refs, its commits and merging."""
+
+import fcntl
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from shoal.git import process
+
+MAIN = "main"
+HEADS = "refs/heads/"
+KEPT = "refs/shoal/commits/"
+
+# These outrank a tree's own .gitattributes, which could otherwise drop or rewrite files on their way into an archive.
+_ATTRIBUTES = "* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding\n"
+
+
+@dataclass(frozen=True)
+class NewFile:
+    path: str
+    source: Path
+    executable: bool
+
+
+@dataclass(frozen=True)
+class TreeSize:
+    files: int
+    bytes: int
+
+
+class MergeConflict(Exception):
+    def __init__(self, files: Sequence[str]) -> None:
+        super().__init__(", ".join(files))
+        self.files = list(files)
+
+
+class UnrelatedHistories(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Repository:
+    path: Path
+
+    def create(self) -> None:
+        """Start empty, in place of anything that an interrupted creation left."""
+        shutil.rmtree(self.path, ignore_errors=True)
+        self.text("init", "--bare", "--quiet", "--template=", f"--initial-branch={MAIN}")
+        (self.path / "info").mkdir(exist_ok=True)
+        (self.path / "info/attributes").write_text(_ATTRIBUTES)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held from reading refs to recording them, so that an older reading never overwrites a newer one."""
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        with self.path.with_suffix(".lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def text(self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
+        return process.run(self.path, *arguments, stdin=stdin, env=env).stdout.decode(errors="replace").rstrip("\n")
+
+    def branches(self, names: Iterable[str] | None = None) -> dict[str, str]:
+        """Each branch's commit; all of them, or those of `names` that exist."""
+        wanted = None if names is None else set(names)
+        patterns = [HEADS] if wanted is None else [HEADS + name for name in wanted]
+        lines = self.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *patterns).split("\n")
+        found = dict(line.rsplit(" ", 1) for line in lines if line)
+        return {name: commit for name, commit in found.items() if wanted is None or name in wanted}
+
+    def move(self, branch: str, *, old: str, new: str) -> bool:
+        """Compare and swap. An empty `old` means that the branch must not exist yet."""
+        return process.run(self.path, "update-ref", HEADS + branch, new, old, accept=None).returncode == 0
+
+    def keep(self, commit: str) -> None:
+        """Keep a commit reachable, whatever happens to the branches."""
+        self.text("update-ref", KEPT + commit, commit)
+
+    def tree_and_subject(self, commit: str) -> tuple[str, str]:
+        tree, _, subject = self.text("log", "-1", "--format=%T %<(200,trunc)%s", commit, "--").partition(" ")
+        return tree, subject.strip().replace("\0", "")
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        done = process.run(self.path, "merge-base", "--is-ancestor", ancestor, descendant, accept=(0, 1))
+        return done.returncode == 0
+
+    def parents_between(self, old: str, new: str) -> dict[str, list[str]]:
+        """The commits that `new` has and `old` lacks, each with its parents."""
+        lines = self.text("rev-list", "--parents", new, f"^{old}", "--").splitlines()
+        return {commit: parents for commit, *parents in map(str.split, lines)}
+
+    def independent(self, commits: Sequence[str]) -> set[str]:
+        """Those of `commits` that no other one contains."""
+        return set(self.text("merge-base", "--independent", *commits).split()) if commits else set()
+
+    def measure(self, tree: str, *, stop_after: int) -> TreeSize:
+        """Count a tree's entries and bytes. A few small objects can expand to billions of them, hence the stop."""
+        files = size = 0
+        with process.reading(self.path, "ls-tree", "-r", "-t", "--format=%(objectsize)", tree) as lines:
+            for files, line in enumerate(lines, 1):
+                size += int(line) if line.strip().isdigit() else 0
+                if files > stop_after:
+                    break
+        return TreeSize(files, size)
+
+    def archive(self, tree: str, sink: IO[bytes]) -> None:
+        process.run(self.path, "archive", "--format=tar", tree, stdout=sink)
+
+    def write_tree(self, files: Iterable[NewFile], *, index: Path) -> str:
+        entries = b""
+        for file in files:
+            blob = self.text("hash-object", "-w", "--no-filters", "--", str(file.source))
+            entries += f"{100755 if file.executable else 100644} {blob}\t{file.path}\0".encode()
+        env = {"GIT_INDEX_FILE": str(index)}
+        self.text("update-index", "-z", "--index-info", stdin=entries, env=env)
+        return self.text("write-tree", env=env)
+
+    def merge_tree(self, base: str, head: str) -> str:
+        """The tree that merging `head` into `base` gives."""
+        arguments = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head)
+        done = process.run(self.path, *arguments, accept=None)
+        if b"unrelated histories" in done.stderr:
+            raise UnrelatedHistories
+        # A bad commit exits with 1 as a conflict does, but prints no tree.
+        if not done.stdout:
+            raise process.GitError(done.stderr.decode(errors="replace"))
+        tree, *files = done.stdout.decode(errors="replace").rstrip("\0").split("\0")
+        if done.returncode:
+            raise MergeConflict(files)
+        return tree
+
+    def commit(self, tree: str, *, parents: Sequence[str], message: str, author: str) -> str:
+        identity = {"NAME": author, "EMAIL": f"{author}@shoal.invalid"}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        flags = [flag for parent in parents for flag in ("-p", parent)]
+        return self.text("commit-tree", *flags, tree, stdin=message.encode(), env=env)

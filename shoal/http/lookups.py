@@ -1,0 +1,41 @@
+"""From the parts of an address to a row, or a 404 that says what is missing."""
+
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import Http404
+
+from shoal.benchmarks.models import Benchmark
+from shoal.checks.models import Check
+from shoal.issues.models import Issue
+from shoal.jobs.models import Job
+from shoal.routes.models import Route
+
+Row = TypeVar("Row", bound=Model)
+
+
+def one(rows: QuerySet[Row], what: str) -> Row:
+    row = rows.first()
+    if row is None:
+        raise Http404(f"There is no {what}.")
+    return row
+
+
+def benchmark(slug: str) -> Benchmark:
+    return one(Benchmark.objects.filter(slug=slug).select_related("current"), f"benchmark named {slug}")
+
+
+def issue(slug: str, number: int) -> Issue:
+    return one(benchmark(slug).issues.filter(number=number), f"issue #{number} in {slug}")
+
+
+def route(slug: str, number: int) -> Route:
+    return one(benchmark(slug).routes.attempts().filter(number=number), f"route {number} in {slug}")
+
+
+def job(slug: str, number: int) -> Job:
+    return one(benchmark(slug).jobs.filter(id=number), f"job {number} in {slug}")
+
+
+def check(slug: str, number: int) -> Check:
+    return one(benchmark(slug).checks.filter(id=number), f"check {number} in {slug}")

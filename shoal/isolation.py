@@ -1,0 +1,16 @@
+"""This server's sandbox, and what it must never show."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+from shoal import paths
+from shoal.sandbox import Sandbox, choose
+
+
+def sandbox() -> Sandbox:
+    return choose(settings.SANDBOX)
+
+
+def hidden_paths() -> list[Path]:
+    return [settings.HOME, paths.PACKAGE, paths.BUNDLE]

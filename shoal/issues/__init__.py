@@ -1,0 +1,1 @@
+"""Pieces of work, and claims on them."""

@@ -1,0 +1,36 @@
+from django.db import models
+from django.utils import timezone
+
+from shoal.accounts.models import Account
+from shoal.benchmarks.models import Benchmark
+
+
+class Issue(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open"
+        CLOSED = "closed"
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="issues")
+    number = models.PositiveIntegerField()
+    title = models.CharField(max_length=200)
+    body = models.TextField()
+    author = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="issues")
+    state = models.CharField(max_length=6, choices=State, default=State.OPEN)
+    claimant = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="claims")
+    claimed_until = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "number"], name="one_issue_per_number")]
+
+    def get_absolute_url(self) -> str:
+        return f"{self.benchmark.get_absolute_url()}issues/{self.number}/"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+    @property
+    def holder(self) -> Account | None:
+        """Who has a claim that has not run out."""
+        return self.claimant if self.claimed_until and self.claimed_until > timezone.now() else None

@@ -1,0 +1,77 @@
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Max
+from django.utils import timezone
+
+from shoal.accounts.models import Account
+from shoal.activity.models import EventType
+from shoal.activity.services import change, record
+from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.services import lock, require_author
+from shoal.errors import Conflict
+from shoal.issues.models import Issue
+from shoal.limits import clean_body, clean_title
+
+CLAIM_LASTS = timedelta(hours=2)
+
+
+@change()
+def open_issue(*, actor: Account, benchmark: Benchmark, title: str, body: str) -> Issue:
+    last = lock(benchmark.id).issues.aggregate(last=Max("number", default=0))["last"]
+    issue = Issue.objects.create(
+        benchmark=benchmark, number=last + 1, title=clean_title(title), body=clean_body(body), author=actor
+    )
+    _record(EventType.ISSUE_OPENED, issue, actor, "opened")
+    return issue
+
+
+@change()
+def claim(*, actor: Account, issue: Issue) -> None:
+    """Take an issue for a while, or extend one's own claim."""
+    _lock(issue)
+    if not issue.is_open:
+        raise Conflict(f"Issue #{issue.number} is closed.", code="closed")
+    holder = issue.holder
+    if holder and holder != actor:
+        until = f"{issue.claimed_until:%Y-%m-%d %H:%M} UTC"
+        raise Conflict(f"{holder.name} holds issue #{issue.number} until {until}.", code="claimed")
+    issue.claimant, issue.claimed_until = actor, timezone.now() + CLAIM_LASTS
+    issue.save()
+    if not holder:
+        _record(EventType.ISSUE_CLAIMED, issue, actor, "claimed")
+
+
+@change()
+def release(*, actor: Account, issue: Issue) -> None:
+    _lock(issue)
+    if issue.holder:
+        require_author(actor, issue.holder, issue.benchmark, "release this claim")
+        issue.claimant = issue.claimed_until = None
+        issue.save()
+        _record(EventType.ISSUE_RELEASED, issue, actor, "released")
+
+
+def close(*, actor: Account, issue: Issue) -> None:
+    require_author(actor, issue.author, issue.benchmark, "close this issue")
+    mark_closed(actor=actor, issue=issue)
+
+
+@change()
+def mark_closed(*, actor: Account | None, issue: Issue, by_route: int | None = None) -> None:
+    _lock(issue)
+    if issue.is_open:
+        issue.state, issue.claimant, issue.claimed_until = Issue.State.CLOSED, None, None
+        issue.save()
+        _record(EventType.ISSUE_CLOSED, issue, actor, "closed", route=by_route)
+
+
+def _lock(issue: Issue) -> None:
+    benchmark = lock(issue.benchmark_id)
+    issue.refresh_from_db()
+    issue.benchmark = benchmark
+
+
+def _record(kind: EventType, issue: Issue, actor: Account | None, verb: str, **data: Any) -> None:
+    summary = f"{actor or 'The operator'} {verb} issue #{issue.number}: {issue.title}"
+    record(kind, issue, summary, actor=actor, issue=issue.number, title=issue.title, **data)

@@ -1,0 +1,1 @@
+"""Computations on commits: queueing them, running them in the sandbox, their logs and outputs."""

@@ -1,0 +1,92 @@
+from django.db import models
+
+from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.leases import Leased, State
+from shoal.routes.models import Commit, Route
+
+
+class Fault(models.TextChoices):
+    """Whose failure it was. Only a route's own count against it."""
+
+    ROUTE = "route"
+    BENCHMARK = "benchmark"
+    SERVER = "server"
+
+
+class Job(Leased):
+    """One computation on one tree. Routes with the same tree share it."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="jobs")
+    tree = models.CharField(max_length=40)
+    # The digest of the public data and [job], and a verifier version that has them.
+    digest = models.CharField(max_length=71)
+    verifier = models.ForeignKey(Verifier, on_delete=models.PROTECT, related_name="+")
+    # The route and commit that first asked for it.
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="+")
+    commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    priority = models.SmallIntegerField()
+
+    fault = models.CharField(max_length=9, choices=Fault, blank=True)
+    message = models.TextField(blank=True)
+    log = models.CharField(max_length=71, blank=True)
+    seconds = models.FloatField(null=True)
+    peak_memory_mb = models.PositiveIntegerField(null=True)
+    sandboxed = models.BooleanField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["benchmark", "tree", "digest"],
+                condition=models.Q(state__in=[State.QUEUED, State.RUNNING, State.SUCCEEDED]),
+                name="one_job_per_tree",
+            ),
+            models.CheckConstraint(
+                condition=~models.Q(state=State.FAILED, fault=""), name="every_failed_job_has_an_owner"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["state", "priority", "id"], name="job_queue"),
+            models.Index(fields=["benchmark", "tree"], name="jobs_by_tree"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"{self.benchmark.get_absolute_url()}jobs/{self.id}/"
+
+
+class Priority(models.IntegerChoices):
+    """Lower goes first. Work that a new verifier causes waits behind what people have just asked for."""
+
+    FRESH = 0
+    MAIN_AGAIN = 1
+    ROUTE_AGAIN = 2
+
+
+class JobLink(models.Model):
+    """A route's use of a job, for its head or for the result of merging it."""
+
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="job_links")
+    commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="links")
+    # False once the route has moved on.
+    wanted = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["route", "commit", "job"], name="one_link_per_job")]
+
+
+class Output(models.Model):
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="outputs")
+    name = models.TextField()
+    digest = models.CharField(max_length=71)
+    size = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "name"], name="one_output_per_name")]
+
+
+class LogChunk(models.Model):
+    """Part of a running job's log. The whole log goes to file storage when the job ends."""
+
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="log_chunks")
+    attempt = models.PositiveIntegerField()
+    content = models.BinaryField()

@@ -1,0 +1,135 @@
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import F, QuerySet
+
+from shoal.activity.models import EventType
+from shoal.activity.services import change, record
+from shoal.celery import Queue, wake
+from shoal.jobs.execution import Result
+from shoal.jobs.models import Fault, Job, JobLink, Output, Priority
+from shoal.leases import LIVE, MAX_LOSSES, State
+from shoal.routes.models import Commit, Route
+
+
+def job_of(route: Route, commit: Commit) -> Job | None:
+    """The job that stands for this commit of the route, on today's data."""
+    jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
+    return jobs.exclude(state=State.CANCELLED).order_by("id").last()
+
+
+@change()
+def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool = False) -> Job:
+    """The job for a commit: the one it has, or one that ran the same tree, or a new one.
+
+    With `again`, a job that failed does not count.
+    """
+    job = job_of(route, commit)
+    if job is None or (again and job.state == State.FAILED):
+        job = _same_tree(route, commit, failures=not again)
+        if job is None:
+            job = _queue(route, commit, priority)
+        elif not route.is_main:
+            summary = f"{route.branch} has the tree of job {job.id}, which is not run again"
+            record(EventType.JOB_REUSED, job, summary, job=job.id, route=route.number, commit=commit.sha)
+    JobLink.objects.update_or_create(route=route, commit=commit, job=job, defaults={"wanted": True})
+    return job
+
+
+def _same_tree(route: Route, commit: Commit, *, failures: bool) -> Job | None:
+    jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest)
+    job = jobs.filter(state__in=[*LIVE, State.SUCCEEDED]).first()
+    return job or (jobs.filter(state=State.FAILED).exclude(fault=Fault.SERVER).last() if failures else None)
+
+
+def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
+    verifier = route.benchmark.verifier
+    job = Job.objects.create(
+        benchmark=route.benchmark,
+        tree=commit.tree,
+        digest=verifier.job_digest,
+        verifier=verifier,
+        route=route,
+        commit=commit,
+        priority=priority,
+    )
+    _record(EventType.JOB_QUEUED, job, "is queued")
+    wake(Queue.JOBS)
+    return job
+
+
+@change()
+def let_go(*, route: Route, keep: Collection[Job]) -> None:
+    """Cancel the route's other jobs if they have not started, or are on old data, and no other route wants them."""
+    dropped = route.job_links.filter(wanted=True).exclude(job__in=keep)
+    jobs = list(Job.objects.filter(links__in=dropped, state__in=LIVE).distinct())
+    dropped.update(wanted=False)
+    for job in jobs:
+        outdated = job.digest != route.benchmark.verifier.job_digest
+        if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():
+            reason = "The public data or [job] changed." if outdated else "Its route moved on before it started."
+            if job.cancel(message=reason):
+                _record_end(job)
+
+
+def runnable() -> QuerySet[Job]:
+    """Queued jobs in their order. Those of a benchmark that awaits its data wait too."""
+    jobs = Job.objects.filter(
+        state=State.QUEUED, benchmark__current__has_data=True, digest=F("benchmark__current__job_digest")
+    )
+    return jobs.order_by("priority", "id")
+
+
+@change()
+def start(job: Job) -> bool:
+    if not job.claim():
+        return False
+    _record(EventType.JOB_STARTED, job, "started", attempt=job.attempt)
+    return True
+
+
+@change()
+def finish(job: Job, result: Result) -> bool:
+    """Record how an attempt ended. Return False if its lease had passed to another worker."""
+    # What main holds was put there by the benchmark's maintainers.
+    owner = Fault.BENCHMARK if job.route.is_main else Fault.ROUTE
+    if not job.end(
+        State.FAILED if result.problem else State.SUCCEEDED,
+        fault=owner if result.problem else "",
+        message=result.problem,
+        log=result.log,
+        seconds=result.seconds,
+        peak_memory_mb=result.peak_memory_mb,
+        sandboxed=result.sandboxed,
+    ):
+        return False
+    Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())
+    job.log_chunks.all().delete()
+    _record_end(job)
+    return True
+
+
+@change()
+def abandon(job: Job, *, lost: bool) -> bool:
+    """Give up an attempt that its worker was told to stop or, if `lost`, that the server failed at."""
+    if lost and job.is_last_try:
+        message = f"The server lost this job {MAX_LOSSES} times. That is not held against the route; run it again."
+        if ended := job.end(State.FAILED, fault=Fault.SERVER, message=message):
+            _record_end(job)
+        return ended
+    if released := job.release(lost=lost):
+        _record(EventType.JOB_QUEUED, job, "is queued again, as its worker stopped")
+        wake(Queue.JOBS)
+    return released
+
+
+def _record_end(job: Job) -> None:
+    deed = f"{job.state}: {job.message}" if job.message else job.state
+    data = {"state": job.state, "fault": job.fault or None, "message": job.message, "seconds": job.seconds}
+    _record(EventType.JOB_FINISHED, job, deed, **data)
+
+
+def _record(kind: EventType, job: Job, deed: str, **data: Any) -> None:
+    route = job.route
+    summary = f"Job {job.id} on {route.branch} {deed}"
+    record(kind, job, summary, job=job.id, route=route.number, branch=route.branch, commit=job.commit.sha, **data)

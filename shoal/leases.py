@@ -1,0 +1,119 @@
+"""Work that one worker holds at a time: claimed by a conditional UPDATE, kept by renewing, lost by silence."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from django.conf import settings
+from django.db import DatabaseError, connection, models
+from django.utils import timezone
+
+logger = logging.getLogger(__name__)
+
+MAX_LOSSES = 3
+
+
+class Interrupted(Exception):
+    """The worker is stopping, or the work is no longer its own."""
+
+
+def _deadline() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+LIVE = (State.QUEUED, State.RUNNING)
+
+
+class Leased(models.Model):
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempt = models.PositiveIntegerField(default=0)
+    # Attempts that the server lost. Work that kills its worker every time must come to an end.
+    losses = models.PositiveIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+    queued_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in LIVE
+
+    @property
+    def is_last_try(self) -> bool:
+        return self.losses + 1 >= MAX_LOSSES
+
+    @classmethod
+    def expired(cls) -> models.QuerySet[Self]:
+        return cls._default_manager.filter(state=State.RUNNING, lease_until__lt=timezone.now())
+
+    def claim(self) -> bool:
+        """Take this queued row. Return False if another worker was quicker."""
+        return self._change(
+            State.QUEUED,
+            state=State.RUNNING,
+            attempt=self.attempt + 1,
+            lease_until=_deadline(),
+            started_at=timezone.now(),
+        )
+
+    def renew(self) -> bool:
+        return self._change(State.RUNNING, lease_until=_deadline())
+
+    def release(self, *, lost: bool) -> bool:
+        """Put this attempt's row back in the queue."""
+        return self._change(State.RUNNING, state=State.QUEUED, losses=self.losses + lost, started_at=None)
+
+    def end(self, state: State, **fields: Any) -> bool:
+        """Record how this attempt ended. Return False if its lease had passed to another worker."""
+        return self._change(State.RUNNING, state=state, finished_at=timezone.now(), **fields)
+
+    def cancel(self, **fields: Any) -> bool:
+        return self.is_live and self._change(self.state, state=State.CANCELLED, finished_at=timezone.now(), **fields)
+
+    def _change(self, expected: str, /, **fields: Any) -> bool:
+        # A stalled worker can wake after its work was handed on; the attempt number keeps it from overwriting.
+        ours = type(self)._default_manager.filter(pk=self.pk, attempt=self.attempt, state=expected)
+        if not ours.update(**fields):
+            return False
+        for name, value in fields.items():
+            setattr(self, name, value)
+        return True
+
+
+@contextmanager
+def held(work: Leased) -> Iterator[threading.Event]:
+    """Renew the lease in the background. The event is set once the work is no longer ours."""
+    done, gone = threading.Event(), threading.Event()
+
+    def keep_renewing() -> None:
+        while not done.wait(settings.LEASE_SECONDS / 6):
+            try:
+                if not work.renew():
+                    gone.set()
+                    return
+            except DatabaseError:
+                logger.exception("Could not renew the lease of %r", work)
+            finally:
+                connection.close()
+
+    renewer = threading.Thread(target=keep_renewing, daemon=True)
+    renewer.start()
+    try:
+        yield gone
+    finally:
+        done.set()
+        renewer.join()

@@ -1,0 +1,1 @@
+"""Routes, the commits at their heads, and the pushes that move them."""

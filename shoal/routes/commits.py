@@ -1,0 +1,54 @@
+"""Taking a commit out of git and into storage, where a worker can reach it."""
+
+import tempfile
+from dataclasses import dataclass
+
+from shoal import limits
+from shoal.benchmarks.models import Benchmark
+from shoal.files import store
+from shoal.git.process import GitError
+from shoal.git.repository import Repository
+from shoal.routes.models import Commit
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    sha: str
+    tree: str
+    subject: str
+    archive: str = ""
+    problem: str = ""
+
+    def save(self, benchmark: Benchmark) -> Commit:
+        return benchmark.commits.get_or_create(sha=self.sha, defaults=vars(self))[0]
+
+
+def snapshot(repository: Repository, sha: str) -> Snapshot:
+    """This reaches git and storage, so it stays outside transactions."""
+    repository.keep(sha)
+    tree, subject = repository.tree_and_subject(sha)
+    if problem := _size_problem(repository, tree):
+        return Snapshot(sha, tree, subject, problem=problem)
+    with tempfile.TemporaryFile() as file:
+        try:
+            repository.archive(tree, file)
+        except GitError as error:
+            if "invalid path" not in str(error):
+                raise
+            return Snapshot(sha, tree, subject, problem="The commit holds a path that git will not check out.")
+        return Snapshot(sha, tree, subject, archive=store.put(file).digest)
+
+
+def stored_commit(benchmark: Benchmark, sha: str) -> Commit:
+    return benchmark.commits.filter(sha=sha).first() or snapshot(benchmark.repository, sha).save(benchmark)
+
+
+def _size_problem(repository: Repository, tree: str) -> str:
+    size = repository.measure(tree, stop_after=limits.TREE_FILES)
+    if size.files > limits.TREE_FILES:
+        return f"The commit has more than {limits.TREE_FILES:,} files and folders, which is the limit."
+    if size.bytes > limits.TREE_BYTES:
+        return (
+            f"The commit's files take {size.bytes // limits.MB:,} MB; the limit is {limits.TREE_BYTES // limits.MB} MB."
+        )
+    return ""

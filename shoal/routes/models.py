@@ -1,0 +1,100 @@
+from django.db import models
+from django.utils import timezone
+
+from shoal.accounts.models import Account
+from shoal.benchmarks.models import Benchmark
+from shoal.issues.models import Issue
+
+MAIN_NUMBER = 0
+
+
+class Commit(models.Model):
+    """A commit that may be run. A hidden ref keeps it reachable, and storage holds its tree for the workers."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="commits")
+    sha = models.CharField(max_length=40)
+    tree = models.CharField(max_length=40)
+    subject = models.TextField()
+    archive = models.CharField(max_length=71)
+    # Why there is no archive.
+    problem = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "sha"], name="one_commit_per_id")]
+        indexes = [models.Index(fields=["benchmark", "tree"], name="commits_by_tree")]
+
+    @property
+    def short(self) -> str:
+        return self.sha[:7]
+
+
+class RouteQuerySet(models.QuerySet["Route"]):
+    def attempts(self) -> "RouteQuerySet":
+        """Routes in the glossary's sense: all but main."""
+        return self.filter(number__gt=MAIN_NUMBER)
+
+
+class Route(models.Model):
+    """A branch. Main is kept as route 0, since it is run and checked like any other."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ADOPTED = "adopted"
+        CLOSED = "closed"
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="routes")
+    number = models.PositiveIntegerField()
+    branch = models.CharField(max_length=200)
+    head = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    # Null for main, and for a branch that the operator made on disk.
+    author = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="routes")
+    issue = models.ForeignKey(Issue, null=True, on_delete=models.PROTECT, related_name="routes")
+    state = models.CharField(max_length=7, choices=State, default=State.OPEN)
+    # False once the branch is deleted, or goes on after adoption as a new route.
+    has_branch = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    pushed_at = models.DateTimeField(default=timezone.now)
+
+    objects = RouteQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["benchmark", "number"], name="one_route_per_number"),
+            models.UniqueConstraint(
+                fields=["benchmark", "branch"], condition=models.Q(has_branch=True), name="one_route_per_branch"
+            ),
+        ]
+        indexes = [models.Index(fields=["benchmark", "branch"], name="routes_by_branch")]
+
+    def get_absolute_url(self) -> str:
+        return self.benchmark.get_absolute_url() + ("main/" if self.is_main else f"routes/{self.number}/")
+
+    @property
+    def is_main(self) -> bool:
+        return self.number == MAIN_NUMBER
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+    @property
+    def issue_number(self) -> int | None:
+        return self.issue.number if self.issue else None
+
+
+class Push(models.Model):
+    """Who asked for which refs. It is written before git acts, so that a branch has its author even after a crash."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="pushes")
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="pushes")
+    # Branch to commit; null deletes.
+    wanted = models.JSONField()
+    settled = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["benchmark"], condition=models.Q(settled=False), name="unsettled_pushes")]
+
+
+def main_of(benchmark: Benchmark) -> Route:
+    return benchmark.routes.select_related("head").get(number=MAIN_NUMBER)

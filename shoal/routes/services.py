@@ -1,0 +1,139 @@
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from shoal import limits
+from shoal.accounts.models import Account
+from shoal.activity.models import EventType
+from shoal.activity.services import change, record
+from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.services import lock, require_author, require_maintainer
+from shoal.errors import Conflict, NotAllowed, Refusal, TooLarge
+from shoal.git.packets import RefUpdate
+from shoal.git.repository import HEADS, MAIN
+from shoal.routes.models import MAIN_NUMBER, Commit, Push, Route
+
+# Names that git, or a file system that ignores case, would take for something else.
+_MISLEADING = re.compile(r"(?i)head|main|main/.*|refs/.*|-.*|@|[0-9a-f]{40}")
+
+
+class PushRefused(Exception):
+    def __init__(self, reasons: dict[str, str]) -> None:
+        self.reasons = reasons
+
+
+@transaction.atomic
+def begin_push(*, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpdate]) -> Push:
+    """Allow all of a push or none of it, and write down who asked."""
+    lock(benchmark.id)
+    reasons = {}
+    for update in updates:
+        try:
+            if len(updates) > limits.PUSH_REFS:
+                raise TooLarge(f"One push may change at most {limits.PUSH_REFS} branches.")
+            _allow(actor, benchmark, update)
+        except Refusal as refusal:
+            reasons[update.ref] = refusal.detail
+    if reasons:
+        others = "Nothing was changed, since another ref of this push was refused."
+        raise PushRefused({update.ref: reasons.get(update.ref, others) for update in updates})
+    wanted = {update.branch: None if update.deletes else update.new for update in updates}
+    return Push.objects.create(benchmark=benchmark, account=actor, wanted=wanted)
+
+
+def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:
+    branch = update.branch
+    if not update.ref.startswith(HEADS):
+        raise Refusal("Only branches can be pushed here, not tags or other refs.")
+    if branch == MAIN:
+        require_maintainer(actor, benchmark, "move main; push a branch of your own instead")
+        if update.deletes:
+            raise NotAllowed("Main cannot be deleted.")
+        return
+    if len(branch) > limits.BRANCH_CHARACTERS or not branch.isprintable():
+        raise Refusal(f"A branch's name is at most {limits.BRANCH_CHARACTERS} printable characters of UTF-8.")
+    if _MISLEADING.fullmatch(branch) or not branch:
+        raise Refusal("That name could be taken for main, a commit or an option; choose another.")
+    if route := benchmark.routes.filter(branch=branch, has_branch=True).first():
+        require_author(actor, route.author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")
+    # The branch may already be in git while its route is yet to be written.
+    elif any(branch in push.wanted for push in benchmark.pushes.filter(settled=False).exclude(account=actor)):
+        raise Conflict("Another account is pushing a branch of this name; choose another.")
+
+
+def pusher_of(benchmark: Benchmark, branch: str, sha: str | None) -> Account | None:
+    """Who asked for `branch` to be where it now is."""
+    for push in benchmark.pushes.filter(settled=False).select_related("account").order_by("id"):
+        if branch in push.wanted and push.wanted[branch] == sha:
+            return push.account
+    return None
+
+
+def end_push(push: Push) -> None:
+    Push.objects.filter(id=push.id).update(settled=True)
+
+
+def start_main(*, benchmark: Benchmark, head: Commit) -> Route:
+    return Route.objects.create(benchmark=benchmark, number=MAIN_NUMBER, branch=MAIN, head=head)
+
+
+def set_head(*, route: Route, head: Commit) -> None:
+    route.head, route.pushed_at = head, timezone.now()
+    route.save(update_fields=["head", "pushed_at"])
+
+
+def mark_adopted(route: Route) -> None:
+    route.state = Route.State.ADOPTED
+    route.save(update_fields=["state"])
+
+
+@change()
+def record_push(*, actor: Account | None, benchmark: Benchmark, branch: str, head: Commit) -> Route:
+    """Move the branch's route to `head`, or open one. An adopted route stays as it was, and its branch starts anew."""
+    route = benchmark.routes.filter(branch=branch, has_branch=True).first()
+    if route is None:
+        route = _open(actor, benchmark, branch, head, author=actor)
+    elif route.is_open:
+        set_head(route=route, head=head)
+    else:
+        _give_up_branch(route)
+        route = _open(actor, benchmark, branch, head, author=route.author)
+    summary = f"pushed {head.short} to {branch}: {head.subject}"
+    _record(EventType.ROUTE_PUSHED, route, actor, summary, commit=head.sha)
+    return route
+
+
+@change()
+def record_deletion(*, actor: Account | None, route: Route) -> None:
+    if route.is_open:
+        route.state = Route.State.CLOSED
+        _record(EventType.ROUTE_CLOSED, route, actor, f"closed {route.branch} by deleting its branch")
+    _give_up_branch(route)
+
+
+def _give_up_branch(route: Route) -> None:
+    route.has_branch = False
+    route.save(update_fields=["has_branch", "state"])
+
+
+def _open(actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, *, author: Account | None) -> Route:
+    named = re.match(r"([0-9]{1,9})-", branch)
+    route = Route.objects.create(
+        benchmark=benchmark,
+        number=benchmark.routes.aggregate(last=Max("number"))["last"] + 1,
+        branch=branch,
+        head=head,
+        author=author,
+        issue=benchmark.issues.filter(number=int(named[1])).first() if named else None,
+    )
+    _record(EventType.ROUTE_OPENED, route, actor, f"opened the route {branch}", issue=route.issue_number)
+    return route
+
+
+def _record(kind: EventType, route: Route, actor: Account | None, deed: str, **data: Any) -> None:
+    summary = f"{actor or 'The operator'} {deed}"
+    record(kind, route, summary, actor=actor, route=route.number, branch=route.branch, **data)

@@ -1,0 +1,1 @@
+"""The processes of `shoal serve`: the web server, its upkeep thread and the workers."""

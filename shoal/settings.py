@@ -1,0 +1,136 @@
+"""Settings. All that an operator may change comes from the environment; docs/deployment.md lists each variable."""
+
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+
+from shoal import paths
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+HOME = paths.open_home()
+REPOSITORIES = HOME / "repositories"
+CACHE = HOME / "cache"
+SCRATCH = HOME / "scratch"
+
+SECRET_KEY = env.str("SHOAL_SECRET_KEY", "") or paths.secret_key(HOME)
+DEBUG = env.bool("SHOAL_DEBUG", False)
+
+PUBLIC_URL = env.str("SHOAL_PUBLIC_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SHOAL_ALLOWED_HOSTS", default=[])]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+
+SANDBOX = env.str("SHOAL_SANDBOX", "auto")
+JOB_SLOTS = env.int("SHOAL_JOB_SLOTS", 2)
+LEASE_SECONDS = env.float("SHOAL_LEASE_SECONDS", 30)
+VERIFIER_MEMORY_MB = env.int("SHOAL_VERIFIER_MEMORY_MB", 8192)
+
+INSTALLED_APPS = [
+    "shoal.accounts",
+    "shoal.activity",
+    "shoal.benchmarks",
+    "shoal.issues",
+    "shoal.routes",
+    "shoal.jobs",
+    "shoal.checks",
+    "shoal.adoptions",
+    "shoal.board",
+    "shoal.web",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    # Last, because a synchronous middleware here makes the whole chain run in one thread instead of hopping.
+    "shoal.web.static.StaticFiles",
+]
+
+ROOT_URLCONF = "shoal.urls"
+TEST_RUNNER = "tests.runner.PytestRunner"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [paths.BUNDLE / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [paths.BUNDLE / "static"]
+WHITENOISE_USE_FINDERS = True
+
+DATABASES = {
+    "default": env.db_url_config(env.str("DATABASE_URL"))
+    if env.str("DATABASE_URL", "")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "shoal.sqlite3"}
+}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        # A deferred transaction that later wants to write fails at once instead of waiting its turn.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+STORAGES = {
+    "default": {"BACKEND": "shoal.files.folder.FolderStorage", "OPTIONS": {"location": HOME / "files"}},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# Only values that can be computed again and never go stale, so each process may have its own.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}}
+
+BROKER_URL = env.str("SHOAL_BROKER_URL", "")
+
+AUTH_USER_MODEL = "accounts.Account"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["shoal.api.authentication.BearerToken"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticatedOrReadOnly"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["shoal.api.parsing.BoundedJSONParser"],
+    "EXCEPTION_HANDLER": "shoal.api.errors.handle",
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("SHOAL_LOG_LEVEL", "WARNING").upper()},
+    # Every git push begins with a 401, so client errors are no news.
+    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
+}

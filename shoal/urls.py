@@ -1,0 +1,17 @@
+from django.urls import include, path
+
+from shoal.api import feed, health
+from shoal.web import git
+
+urlpatterns = [
+    path("healthz", health.healthz),
+    path("api/v1/", include("shoal.api.urls")),
+    path("b/<slug:slug>/activity.json", feed.Feed.as_view(), name="feed"),
+    path("b/<slug:slug>.git/info/refs", git.refs),
+    path("b/<slug:slug>.git/git-upload-pack", git.fetch),
+    path("b/<slug:slug>.git/git-receive-pack", git.push),
+    path("", include("shoal.web.urls")),
+]
+
+handler404 = "shoal.web.errors.not_found"
+handler500 = "shoal.web.errors.server_error"

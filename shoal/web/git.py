@@ -1,0 +1,151 @@
+"""git's smart HTTP protocol: anyone clones, a token pushes."""
+
+import base64
+import gzip
+import tempfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, cast
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_GET, require_POST
+
+from shoal import limits
+from shoal.accounts.models import Account
+from shoal.accounts.services import authenticate
+from shoal.benchmarks.models import Benchmark
+from shoal.flow.refs import settle
+from shoal.git import packets, transfer
+from shoal.git.repository import MAIN
+from shoal.http.body_limit import was_cut
+from shoal.http.links import absolute
+from shoal.routes.models import Route
+from shoal.routes.services import PushRefused, begin_push
+
+
+@never_cache
+@require_GET
+def refs(request: HttpRequest, slug: str) -> HttpResponse:
+    service = request.GET.get("service", "")
+    if not (benchmark := _benchmark(slug)):
+        return _not_found()
+    if service not in (transfer.UPLOAD, transfer.RECEIVE):
+        return _plain(403, "Only git's smart HTTP protocol is served here.")
+    if service == transfer.RECEIVE and not _pusher(request):
+        return _ask_for_token()
+    advertisement = transfer.advertise(benchmark.repository, service, protocol=_protocol(request))
+    return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
+
+
+@csrf_exempt
+@never_cache
+@require_POST
+def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
+    if not (benchmark := _benchmark(slug)):
+        return _not_found()
+    body = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives the view, and upload_pack closes it.
+    try:
+        if not _copy_body(request, body, limits.REQUEST_BYTES):
+            raise packets.ProtocolError("The request is too large for a fetch.")
+    except packets.ProtocolError as error:
+        body.close()
+        return _plain(400, str(error))
+    answer = transfer.upload_pack(benchmark.repository, body, protocol=_protocol(request))
+    return StreamingHttpResponse(answer, content_type="application/x-git-upload-pack-result")
+
+
+@csrf_exempt
+@never_cache
+@require_POST
+def push(request: HttpRequest, slug: str) -> HttpResponse:
+    if not (benchmark := _benchmark(slug)):
+        return _not_found()
+    if not (account := _pusher(request)):
+        return _ask_for_token()
+    # Unbuffered, so that git finds the file's position where it was left.
+    with tempfile.TemporaryFile(buffering=0) as body:
+        try:
+            whole = _copy_body(request, body, limits.PUSH_BYTES)
+            asked = packets.read_push(body)
+        except packets.ProtocolError as error:
+            return _plain(400, str(error))
+        if whole:
+            report = _receive(request, account, benchmark, asked, body)
+        else:
+            reason = f"A push may be at most {limits.PUSH_BYTES // limits.MB} MB; keep data and weights out of git."
+            report = packets.refusal(asked, {update.ref: reason for update in asked.updates})
+    return HttpResponse(report, content_type="application/x-git-receive-pack-result")
+
+
+def _receive(
+    request: HttpRequest, account: Account, benchmark: Benchmark, asked: packets.PushRequest, body: IO[bytes]
+) -> bytes:
+    if not asked.updates:  # git probes like this before it sends a large push.
+        return b""
+    try:
+        pushed = begin_push(actor=account, benchmark=benchmark, updates=asked.updates)
+    except PushRefused as refused:
+        return packets.refusal(asked, refused.reasons)
+    body.seek(0)
+    report = transfer.receive_pack(benchmark.repository, body, forward_only=MAIN in pushed.wanted)
+    lines = [line for route in settle(pushed) for line in _news(request, route)]
+    return packets.with_messages(asked, report, lines)
+
+
+def _news(request: HttpRequest, route: Route) -> Iterator[str]:
+    name = "Main" if route.is_main else f"Route {route.number} ({route.branch})"
+    yield f"{name}: {absolute(request, route.get_absolute_url())}"
+    if job := route.standing.job:
+        waits = "" if route.benchmark.verifier.has_data else ", and waits for the benchmark's data"
+        yield f"Job {job.id} is {job.state}{waits}." if job.is_live else f"This tree was already run, as job {job.id}."
+
+
+def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:
+    """Copy the body, gunzipped, to `sink` and rewind it. Return False if it goes past `limit`."""
+    source = cast(IO[bytes], request)
+    if request.headers.get("Content-Encoding", "").endswith("gzip"):
+        source = cast(IO[bytes], gzip.GzipFile(fileobj=source, mode="rb"))
+    size = 0
+    try:
+        while size <= limit and (chunk := source.read(1 << 20)):
+            size += sink.write(chunk)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise packets.ProtocolError("The request is not valid gzip.") from None
+    sink.seek(0)
+    return size <= limit and not was_cut(request)
+
+
+def _pusher(request: HttpRequest) -> Account | None:
+    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            name, _, password = base64.b64decode(credentials).decode().partition(":")
+        except ValueError:
+            return None
+        credentials = password or name
+    return authenticate(credentials.strip())
+
+
+def _benchmark(slug: str) -> Benchmark | None:
+    return Benchmark.objects.filter(slug=slug).select_related("current").first()
+
+
+def _protocol(request: HttpRequest) -> str:
+    return request.headers.get("Git-Protocol", "")
+
+
+def _plain(status: int, sentence: str) -> HttpResponse:
+    """git prints a plain-text error as `remote: …`."""
+    return HttpResponse(f"{sentence}\n", status=status, content_type="text/plain; charset=utf-8")
+
+
+def _not_found() -> HttpResponse:
+    return _plain(404, "There is no benchmark at this address.")
+
+
+def _ask_for_token() -> HttpResponse:
+    response = _plain(401, "Pushing takes a valid Shoal token as the password.")
+    response["WWW-Authenticate"] = 'Basic realm="Shoal"'
+    return response

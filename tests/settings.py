@@ -1,0 +1,19 @@
+"""Shoal's own settings, with a home that is thrown away."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for _name in [name for name in os.environ if name.startswith("SHOAL_") and name != "SHOAL_REFERENCE"]:
+    del os.environ[_name]
+os.environ["SHOAL_HOME"] = tempfile.mkdtemp(prefix="shoal-tests-")
+atexit.register(shutil.rmtree, os.environ["SHOAL_HOME"], ignore_errors=True)
+
+from shoal.settings import *  # noqa: E402, F403
+from shoal.settings import DATABASES, HOME  # noqa: E402
+
+# A file, since threads and a live server share it.
+DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
+DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
