@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
-from shoal import paths
+from shoal import limits, paths
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -53,7 +53,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "shoal.web.middleware.Common",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -63,6 +63,7 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "shoal.urls"
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 TEST_RUNNER = "tests.runner.PytestRunner"
 
 TEMPLATES = [
@@ -117,7 +118,6 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["shoal.api.authentication.BearerToken"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticatedOrReadOnly"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["shoal.api.parsing.BoundedJSONParser"],
     "EXCEPTION_HANDLER": "shoal.api.errors.handle",
     "URL_FORMAT_OVERRIDE": None,
 }

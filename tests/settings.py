@@ -5,8 +5,10 @@ import os
 import shutil
 import tempfile
 
-for _name in [name for name in os.environ if name.startswith("SHOAL_") and name != "SHOAL_REFERENCE"]:
-    del os.environ[_name]
+# The tests must never touch a real server's state.
+for _name in set(os.environ) - {"SHOAL_REFERENCE", "SHOAL_TESTS_MAY_SKIP"}:
+    if _name.startswith("SHOAL_") or _name == "DATABASE_URL":
+        del os.environ[_name]
 os.environ["SHOAL_HOME"] = tempfile.mkdtemp(prefix="shoal-tests-")
 atexit.register(shutil.rmtree, os.environ["SHOAL_HOME"], ignore_errors=True)
 

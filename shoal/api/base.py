@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from shoal.accounts.models import Account
+from shoal.api.parsing import json_object
 from shoal.http.links import absolute
 
 Row = TypeVar("Row", bound=Model)
@@ -40,7 +41,7 @@ class Endpoint(APIView):
         return self.request.user
 
     def body(self, shape: type[Shape]) -> dict[str, Any]:
-        return _valid(shape(data=self.request.data))
+        return _valid(shape(data=json_object(self.request._request)))
 
     def query(self, shape: type[Shape]) -> dict[str, Any]:
         return _valid(shape(data=self.request.query_params.dict()))

@@ -1,4 +1,5 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import is_valid_path
 from django.views import defaults
 
 
@@ -8,7 +9,10 @@ def _wants_json(request: HttpRequest) -> bool:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if _wants_json(request):
-        return JsonResponse({"detail": "There is nothing at this address.", "code": "not_found"}, status=404)
+        detail = "There is nothing at this address."
+        if is_valid_path(f"{request.path}/"):
+            detail += " The one that you mean ends with a slash."
+        return JsonResponse({"detail": detail, "code": "not_found"}, status=404)
     return defaults.page_not_found(request, exception)
 
 

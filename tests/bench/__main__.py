@@ -1,0 +1,9 @@
+"""`make bench`: every figure in docs/performance.md."""
+
+import os
+import platform
+
+from tests.bench import push_to_verdict
+
+print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+push_to_verdict.main()

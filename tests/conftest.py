@@ -1,0 +1,83 @@
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+from django.core.cache import cache
+
+from shoal.checks.process import Spares
+from shoal.sandbox import Unavailable, choose
+from tests.support.process import Shoal
+from tests.support.site import Site, Snapshot, web_server
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SHOAL_TESTS_MAY_SKIP") == "no":
+        report.outcome, report.longrepr = "failed", f"Nothing may skip here. {report.longrepr[-1]}"
+    return report
+
+
+def _why_no_sandbox():
+    try:
+        choose()
+    except Unavailable as error:
+        return str(error)
+    return None
+
+
+@pytest.fixture
+def needs_sandbox():
+    if reason := _why_no_sandbox():
+        pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def sandbox_name():
+    """Where no sandbox works, the loop is still tested, as under --trust-code."""
+    return "none" if _why_no_sandbox() else "auto"
+
+
+@pytest.fixture(scope="session")
+def site_url():
+    with web_server() as url:
+        yield url
+
+
+@pytest.fixture
+def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monkeypatch):
+    settings.SANDBOX = sandbox_name
+    # A process started ahead of time would mostly go unused here. The end-to-end tests have them.
+    monkeypatch.setattr(Spares, "replenish", lambda self, kind: None)
+    cache.clear()
+    with ExitStack() as stack:
+        yield lambda tokens=None: stack.enter_context(closing(Site(site_url, tmp_path, tokens)))
+
+
+@pytest.fixture
+def empty_site(open_site):
+    return open_site()
+
+
+@pytest.fixture(scope="session")
+def snapshots():
+    return {}
+
+
+@pytest.fixture
+def site(open_site, snapshots, tmp_path_factory):
+    """A site on which the sums benchmark is published, and its main is checked."""
+    if snapshot := snapshots.get("sums"):
+        snapshot.restore()
+        return open_site(snapshot.tokens)
+    site = open_site()
+    site.publish()
+    site.work()
+    snapshots["sums"] = Snapshot(site, tmp_path_factory.mktemp("snapshot"))
+    return site
+
+
+@pytest.fixture
+def shoal(tmp_path, sandbox_name):
+    with Shoal(tmp_path, SHOAL_SANDBOX=sandbox_name) as command:
+        yield command

@@ -1,0 +1,79 @@
+"""The `shoal` command as its users run it: in processes of its own, with a home of its own."""
+
+import os
+import queue
+import re
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from tests.support.users import User
+
+SHOAL = str(Path(sys.executable).with_name("shoal"))
+
+
+class Shoal:
+    def __init__(self, folder, **variables):
+        self.folder, self.home = folder, folder / "home"
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SHOAL_", "DJANGO_"))}
+        self.environment = {**inherited, "SHOAL_HOME": str(self.home), **variables}
+        self.process = self.url = None
+        self.printed = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        if self.process and self.process.poll() is None:
+            self.stop()
+
+    def run(self, *arguments, status=0, **variables):
+        environment = {**self.environment, **variables}
+        done = subprocess.run([SHOAL, *map(str, arguments)], env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def start(self, *arguments):
+        """Start `shoal serve`, or another command that serves. A second start takes the same port."""
+        port = self.url.rpartition(":")[2] if self.url else "0"
+        command = [SHOAL, *map(str, arguments or ["serve"]), "--port", port]
+        self.process = subprocess.Popen(
+            command, env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self._lines = queue.Queue()
+        self._reader = threading.Thread(target=self._read, args=(self.process.stdout, self._lines), daemon=True)
+        self._reader.start()
+        self.url = self.expect(r"at (http://[0-9.:]+)")[1]
+        return self
+
+    def _read(self, stream, lines):
+        with stream:
+            for line in stream:
+                self.printed.append(line)
+                lines.put(line)
+        lines.put(None)
+
+    def expect(self, pattern):
+        while (line := self._lines.get(timeout=120)) is not None:
+            if found := re.search(pattern, line):
+                return found
+        raise AssertionError(f"The server ended without printing {pattern!r}:\n{''.join(self.printed)}")
+
+    def stop(self, how=signal.SIGTERM):
+        """Return the exit status once the server and all that share its output, its workers, are gone."""
+        self.process.send_signal(how)
+        status = self.process.wait(60)
+        self._reader.join(60)
+        assert not self._reader.is_alive()
+        return status
+
+    def user(self, name, token, slug):
+        return User(name, token, url=self.url, slug=slug, folder=self.folder)
+
+    def add_user(self, name, slug, *flags):
+        return self.user(name, self.run("admin", "add-user", name, *flags).stdout.splitlines()[-1], slug)
+
+    def publish(self, folder, by, **options):
+        return self.run("benchmark", "publish", folder, SHOAL_URL=self.url, SHOAL_TOKEN=by.token, **options)
