@@ -1,0 +1,162 @@
+"""Strangers' Markdown as HTML that is safe to show, in bounded time."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from html import escape
+from typing import Any
+
+import nh3
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from shoal.web import autolinks, maths
+from shoal.web.highlight import Highlighter
+
+SECONDS = 2.0
+_LINK_CHARACTERS = 1_000_000
+_SHORT = 4096
+
+
+class _TooCostly(Exception):
+    pass
+
+
+@dataclass
+class _Rendering:
+    base: str | None
+    top: int
+    # Processor time, so that a busy server formats the same texts as an idle one.
+    deadline: float = field(default_factory=lambda: time.thread_time() + SECONDS)
+    highlighter: Highlighter = field(default_factory=Highlighter)
+    link_characters: int = 0
+
+    @property
+    def is_late(self) -> bool:
+        return time.thread_time() > self.deadline
+
+
+def render(text: str, *, base: str | None = None, top: int = 2) -> SafeString:
+    """The highest heading becomes h`top`. With `base`, a benchmark's address, issue numbers and commit ids link."""
+    return (_render_short if len(text) <= _SHORT else _render_long)(text, base, top)
+
+
+def _render(text: str, base: str | None, top: int) -> SafeString:
+    text = text.removeprefix("\ufeff").encode(errors="replace").decode()
+    try:
+        html = _parser.render(text, {"rendering": _Rendering(base, top)})
+    except (_TooCostly, RecursionError):
+        note = "<p><em>This text is too long or intricate to format, so it is shown as written.</em></p>"
+        html = f'{note}<pre class="as-written">{escape(text)}</pre>'
+    return SafeString(_cleaner.clean(html))
+
+
+# Apart, so that long texts can neither fill the memory nor push out the many short ones.
+_render_short = lru_cache(maxsize=2048)(_render)
+_render_long = lru_cache(maxsize=32)(_render)
+
+
+def _watch_the_time(state: Any, *_: object) -> bool:
+    """A rule that matches nothing. It comes first, so the parser calls it at every step."""
+    if state.env["rendering"].is_late:
+        raise _TooCostly
+    return False
+
+
+def _adapt(state: StateCore) -> None:
+    rendering = state.env["rendering"]
+    _shift_headings(state.tokens, rendering.top)
+    for token in state.tokens:
+        _watch_the_time(state)
+        if alignment := token.attrs.pop("style", None):
+            token.attrs["class"] = str(alignment).replace("text-align:", "align-")
+        if token.children:
+            token.children = list(_linked(token.children, rendering))
+
+
+def _shift_headings(tokens: list[Token], top: int) -> None:
+    headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
+    highest = min((int(token.tag[1]) for token in headings), default=top)
+    for token in headings:
+        token.tag = f"h{min(6, int(token.tag[1]) - highest + top)}"
+
+
+def _linked(tokens: list[Token], rendering: _Rendering) -> Iterator[Token]:
+    depth = 0
+    for token in tokens:
+        # One long address, defined once, can be used thousands of times.
+        rendering.link_characters += sum(len(str(value)) for value in token.attrs.values())
+        if rendering.link_characters > _LINK_CHARACTERS:
+            raise _TooCostly
+        depth += {"link_open": 1, "link_close": -1}.get(token.type, 0)
+        if token.type == "image":
+            address = str(token.attrs["src"])
+            label = autolinks.text("".join(child.content for child in token.children or ()) or address)
+            yield from [label] if depth else autolinks.link(address, label)
+        elif rendering.base and not depth:
+            yield from autolinks.with_references(token, rendering.base)
+        else:
+            yield token
+
+
+def _code(_: object, tokens: Sequence[Token], index: int, options: object, env: dict[str, _Rendering]) -> str:
+    token = tokens[index]
+    language = next(iter(token.info.split()), "")
+    if language == "math":
+        return _formula(_, tokens, index, options, env)
+    lines = env["rendering"].highlighter.lines(token.content.removesuffix("\n").split("\n"), language=language)
+    return '<pre tabindex="0"><code>' + "\n".join(lines) + "</code></pre>\n"
+
+
+def _formula(_: object, tokens: Sequence[Token], index: int, options: object, env: dict[str, _Rendering]) -> str:
+    token = tokens[index]
+    source, block = token.content.strip(), token.type != "math_inline"
+    html = None if env["rendering"].is_late else maths.mathml(source, block=block)
+    html = html or f"<code>{escape(token.markup + source + token.markup)}</code>"
+    # A span, since $$…$$ may stand inside a paragraph.
+    return f'<span class="maths" tabindex="0">{html}</span>' if block else html
+
+
+def _make_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    dollarmath_plugin(
+        parser, allow_labels=False, allow_space=False, allow_digits=False, allow_blank_lines=False, double_inline=True
+    )
+    parser.block.ruler.before("table", "time", _watch_the_time, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.inline.ruler.before("text", "time", _watch_the_time)
+    parser.inline.ruler.after("text", "bare_address", autolinks.bare_address)
+    # Before escapes are joined to the text around them, so that \#12 stays text.
+    parser.core.ruler.before("text_join", "adapt", _adapt)
+    for name in ("fence", "code_block"):
+        parser.add_render_rule(name, _code)
+    for name in ("math_inline", "math_inline_double", "math_block"):
+        parser.add_render_rule(name, _formula)
+    scrolling = '<div class="scroll" tabindex="0" role="group" aria-label="Table">'
+    parser.add_render_rule("table_open", lambda *_: f"{scrolling}<table>\n")
+    parser.add_render_rule("table_close", lambda *_: "</table></div>\n")
+    return parser
+
+
+_parser = _make_parser()
+
+# The parser escapes what it is given. This is the second line of defence, should it or a plugin ever slip.
+_cleaner = nh3.Cleaner(
+    tags={
+        *("p", "br", "hr", "blockquote", "ul", "ol", "li", "h1", "h2", "h3", "h4", "h5", "h6", "div", "span"),
+        *("a", "em", "strong", "s", "code", "pre", "table", "thead", "tbody", "tr", "th", "td"),
+        *maths.TAGS,
+    },
+    attributes={
+        "a": {"href", "title"},
+        "ol": {"start"},
+        "div": {"class", "tabindex", "role", "aria-label"},
+        **{tag: {"class", "tabindex"} for tag in ("span", "pre", "th", "td")},
+        **dict.fromkeys(maths.TAGS, maths.ATTRIBUTES),
+    },
+    url_schemes={"http", "https", "mailto"},
+    link_rel="nofollow ugc noopener",
+)
