@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from shoal.git import bounded
 from shoal.git.bounded import object_id
+from shoal.git.changes import EMPTY_TREE
 from shoal.git.repository import Repository
 from shoal.limits import BODY_CHARACTERS, KB
 
@@ -31,6 +32,11 @@ class CommitDetail(LoggedCommit):
     message_cut: bool
 
     @property
+    def base(self) -> str:
+        """What the commit's diff starts from."""
+        return self.parents[0] if self.parents else EMPTY_TREE
+
+    @property
     def body(self) -> str:
         """What the message says beyond the subject, which is all of it if the subject was shortened."""
         first, _, rest = self.message.partition("\n\n")
@@ -51,7 +57,9 @@ def commits(
 ) -> list[LoggedCommit]:
     """Newest first: `head` and its ancestors, less `exclude` and its ancestors."""
     revisions = [object_id(head), *([f"^{object_id(exclude)}"] if exclude else [])]
-    arguments = ("log", _FORMAT, "--date-order" if limit > 1 else "--no-decorate", f"--skip={skip:d}", f"-n{limit:d}")
+    # Keeping parents after their children takes a walk of the whole history, which the newest commit doesn't need.
+    order = ["--date-order"] if skip + limit > 1 else []
+    arguments = ("log", _FORMAT, *order, f"--skip={skip:d}", f"-n{limit:d}")
     output = bounded.read(repository, *arguments, *revisions, "--", limit=(limit + 64) * 2 * KB)
     lines = [line.decode(errors="replace").strip()[:200] for line in output.data.split(b"\n")]
     return [

@@ -27,6 +27,10 @@ class Revision:
     def label(self) -> str:
         return self.route.branch if self.route else self.sha[:7]
 
+    @property
+    def pinned(self) -> "Revision":
+        return Revision(self.benchmark, self.sha, self.sha)
+
     def url(self, view: str, path: str = "") -> str:
         return f"{self.benchmark.get_absolute_url()}{view}/{self.name}/{quote(path)}"
 

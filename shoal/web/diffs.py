@@ -8,13 +8,12 @@ from django.utils.safestring import SafeString
 
 from shoal.benchmarks.models import Benchmark
 from shoal.git import changes, history, trees
-from shoal.git.changes import EMPTY_TREE, Changes, FileChange
+from shoal.git.changes import Changes, FileChange
 from shoal.git.repository import Repository
 from shoal.http.revisions import Revision, patch_url
-from shoal.web.highlight import Highlighter
+from shoal.web.highlight import LINE_CUT, Highlighter
 
 _ROW = '<tr class="{}"><td class="number">{}</td><td class="number">{}</td><td class="text">{}{}</td></tr>'
-_CUT = SafeString('<span class="line-cut">… line cut</span>')
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def between(benchmark: Benchmark, base_sha: str, head_sha: str) -> Diff:
 
 
 def of_commit(benchmark: Benchmark, commit: history.CommitDetail) -> Diff:
-    return _diff(benchmark, commit.parents[0] if commit.parents else EMPTY_TREE, commit.sha)
+    return _diff(benchmark, commit.base, commit.sha)
 
 
 def _diff(benchmark: Benchmark, base: str, head: str, *, unrelated: bool = False) -> Diff:
@@ -68,7 +67,7 @@ def _rows(file: FileChange, highlighter: Highlighter) -> SafeString:
             text = next(new) if line.new else before
             if tag := {"added": "ins", "deleted": "del"}.get(line.kind):
                 text = format_html("<{0}>{1}</{0}>", tag, text)
-            rows.append((line.kind, line.old or "", line.new or "", text, _CUT if line.cut else ""))
+            rows.append((line.kind, line.old or "", line.new or "", text, LINE_CUT if line.cut else ""))
     return format_html_join("\n", _ROW, rows)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from django.utils.safestring import SafeString
 
 SECONDS = 2.0
+LINE_CUT = SafeString('<span class="line-cut">… line cut</span>')
 
 # Control characters, and those that reorder text: unseen, they make code read differently from how it runs.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ufeff]")

@@ -9,10 +9,11 @@ import signal
 import sys
 from functools import lru_cache
 from html import escape
+from itertools import groupby
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
-from pygments.token import Token, _TokenType
+from pygments.token import Token, _TokenType, is_token_subtype
 from pygments.util import ClassNotFound
 
 # The first that fits a token names its class in the stylesheet.
@@ -38,7 +39,7 @@ def _lexer(language: str, filename: str) -> Lexer | None:
 
 @lru_cache(maxsize=512)
 def _style(token: _TokenType) -> str:
-    return next((style for style, kinds in _STYLES.items() if any(token in kind for kind in kinds)), "")
+    return next((style for style, kinds in _STYLES.items() if any(is_token_subtype(token, kind) for kind in kinds)), "")
 
 
 def _lines(lexer: Lexer, text: str) -> list[str] | None:
@@ -47,9 +48,8 @@ def _lines(lexer: Lexer, text: str) -> list[str] | None:
     if "".join(value for _, value in tokens) != text + "\n":
         return None
     lines: list[list[str]] = [[]]
-    for token, value in tokens:
-        style = _style(token)
-        for index, part in enumerate(escape(value).split("\n")):
+    for style, run in groupby(tokens, key=lambda token: _style(token[0])):
+        for index, part in enumerate(escape("".join(value for _, value in run)).split("\n")):
             if index:
                 lines.append([])
             lines[-1].append(f'<span class="tok-{style}">{part}</span>' if style and part else part)

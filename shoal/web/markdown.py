@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 from typing import Any
+from urllib.parse import urljoin
 
 import nh3
 from django.utils.safestring import SafeString
@@ -19,6 +20,7 @@ from shoal.web.highlight import Highlighter
 
 SECONDS = 2.0
 _LINK_CHARACTERS = 1_000_000
+_NESTING = 30
 _SHORT = 4096
 
 
@@ -30,6 +32,7 @@ class _TooCostly(Exception):
 class _Rendering:
     base: str | None
     top: int
+    folder: str
     # Processor time, so that a busy server formats the same texts as an idle one.
     deadline: float = field(default_factory=lambda: time.thread_time() + SECONDS)
     highlighter: Highlighter = field(default_factory=Highlighter)
@@ -40,15 +43,18 @@ class _Rendering:
         return time.thread_time() > self.deadline
 
 
-def render(text: str, *, base: str | None = None, top: int = 2) -> SafeString:
-    """The highest heading becomes h`top`. With `base`, a benchmark's address, issue numbers and commit ids link."""
-    return (_render_short if len(text) <= _SHORT else _render_long)(text, base, top)
+def render(text: str, *, base: str | None = None, top: int = 2, folder: str = "") -> SafeString:
+    """The highest heading becomes h`top`. With `base`, a benchmark's address, issue numbers and commit ids link.
+
+    Relative links start from the address `folder`.
+    """
+    return (_render_short if len(text) <= _SHORT else _render_long)(text, base, top, folder)
 
 
-def _render(text: str, base: str | None, top: int) -> SafeString:
+def _render(text: str, base: str | None, top: int, folder: str) -> SafeString:
     text = text.removeprefix("\ufeff").encode(errors="replace").decode()
     try:
-        html = _parser.render(text, {"rendering": _Rendering(base, top)})
+        html = _parser.render(text, {"rendering": _Rendering(base, top, folder)})
     except (_TooCostly, RecursionError):
         note = "<p><em>This text is too long or intricate to format, so it is shown as written.</em></p>"
         html = f'{note}<pre class="as-written">{escape(text)}</pre>'
@@ -72,6 +78,9 @@ def _adapt(state: StateCore) -> None:
     _shift_headings(state.tokens, rendering.top)
     for token in state.tokens:
         _watch_the_time(state)
+        # The parser silently drops whatever lies deeper.
+        if token.nesting == 1 and token.level + 1 >= _NESTING:
+            raise _TooCostly
         if alignment := token.attrs.pop("style", None):
             token.attrs["class"] = str(alignment).replace("text-align:", "align-")
         if token.children:
@@ -93,6 +102,8 @@ def _linked(tokens: list[Token], rendering: _Rendering) -> Iterator[Token]:
         if rendering.link_characters > _LINK_CHARACTERS:
             raise _TooCostly
         depth += {"link_open": 1, "link_close": -1}.get(token.type, 0)
+        for name in token.attrs.keys() & {"href", "src"}:
+            token.attrs[name] = _resolved(str(token.attrs[name]), rendering.folder)
         if token.type == "image":
             address = str(token.attrs["src"])
             label = autolinks.text("".join(child.content for child in token.children or ()) or address)
@@ -101,6 +112,11 @@ def _linked(tokens: list[Token], rendering: _Rendering) -> Iterator[Token]:
             yield from autolinks.with_references(token, rendering.base)
         else:
             yield token
+
+
+def _resolved(address: str, folder: str) -> str:
+    is_relative = address[:1] not in ("", "/", "#") and ":" not in address
+    return urljoin(folder, address) if is_relative else address
 
 
 def _code(_: object, tokens: Sequence[Token], index: int, options: object, env: dict[str, _Rendering]) -> str:
@@ -122,7 +138,7 @@ def _formula(_: object, tokens: Sequence[Token], index: int, options: object, en
 
 
 def _make_parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _NESTING}).enable(["table", "strikethrough"])
     dollarmath_plugin(
         parser, allow_labels=False, allow_space=False, allow_digits=False, allow_blank_lines=False, double_inline=True
     )

@@ -2,12 +2,14 @@
 
 import re
 from html import escape, unescape
+from typing import Any
 from xml.etree.ElementTree import Element
 
-from latex2mathml.converter import convert_to_element
+from latex2mathml.converter import Converter
 
 CHARACTERS = 4000
 DEPTH = 40
+GROUPS = 4000
 
 TAGS = {
     *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mpadded", "mphantom", "menclose"),
@@ -30,13 +32,25 @@ _ENTITY = re.compile(r"&#x[0-9A-Fa-f]{1,6};")
 _ALIGNED = re.compile(r"\\(begin|end)\{aligned\}")
 
 
+class _Bounded(Converter):
+    """Some commands convert their argument twice, so that nesting them doubles the work at each level."""
+
+    groups = 0
+
+    def _convert_group(self, *arguments: Any, **options: Any) -> None:
+        self.groups += 1
+        if self.groups > GROUPS:
+            raise OverflowError
+        super()._convert_group(*arguments, **options)
+
+
 def mathml(source: str, *, block: bool) -> str | None:
     """None for a formula that is malformed, too long, too deep, or defines macros."""
     if len(source) > CHARACTERS or _DEFINITION.search(source):
         return None
     try:
-        tree = convert_to_element(_ALIGNED.sub(r"\\\1{align*}", source), display="block" if block else "inline")
-        return _written(tree, 0)
+        converter = _Bounded(display="block" if block else "inline")
+        return _written(converter.convert_to_element(_ALIGNED.sub(r"\\\1{align*}", source)), 0)
     except Exception:  # The converter's errors share no base, and bad input also raises built-in ones.
         return None
 
