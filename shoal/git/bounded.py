@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from shoal.git import process
 from shoal.git.repository import Repository
 
+KB, MB = 1024, 1024**2
+
 SECONDS = 5
 # How long a download waits for git's next bytes. A slow client is given as long as it needs.
 SILENT_SECONDS = 60

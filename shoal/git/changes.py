@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from shoal.git import bounded
-from shoal.git.bounded import object_id
+from shoal.git.bounded import KB, MB, object_id
 from shoal.git.repository import Repository
-from shoal.limits import KB, MB, TREE_FILES
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
+TREE_ENTRIES = 20_000
 FILES = 200
 LINES = 5000
 FILE_LINES = 1000
@@ -70,7 +70,7 @@ def comparable(repository: Repository, base: str, head: str) -> bool:
     """git lists every changed path in memory before it writes one, and a few objects can expand to billions."""
     for commit in (base, head):
         paths = bounded.read(repository, "ls-tree", "-r", "-t", "-z", "--name-only", object_id(commit), limit=8 * MB)
-        if paths.cut or paths.data.count(b"\0") > TREE_FILES:
+        if paths.cut or paths.data.count(b"\0") > TREE_ENTRIES:
             return False
     return True
 

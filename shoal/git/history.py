@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from shoal.git import bounded
-from shoal.git.bounded import object_id
+from shoal.git.bounded import KB, object_id
 from shoal.git.changes import EMPTY_TREE
 from shoal.git.repository import Repository
-from shoal.limits import BODY_CHARACTERS, KB
 
 PARENTS = 50
+MESSAGE_BYTES = 64 * KB
 
 _FORMAT = "--format=%H%n%at%n%<(100,trunc)%an%n%<(200,trunc)%s"
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -71,7 +71,7 @@ def commits(
 def detail(repository: Repository, sha: str) -> CommitDetail:
     (commit,) = commits(repository, sha, limit=1)
     parents = bounded.read(repository, "log", "-1", "--format=%P", sha, "--", limit=41 * PARENTS)
-    message = bounded.read(repository, "log", "-1", "--format=%B", sha, "--", limit=BODY_CHARACTERS)
+    message = bounded.read(repository, "log", "-1", "--format=%B", sha, "--", limit=MESSAGE_BYTES)
     return CommitDetail(
         **vars(commit),
         parents=tuple(parents.data.decode().split()),

@@ -5,9 +5,8 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from shoal.git import bounded
-from shoal.git.bounded import object_id
+from shoal.git.bounded import KB, MB, object_id
 from shoal.git.repository import Repository
-from shoal.limits import KB, MB
 
 ENTRIES = 1000
 FILE_BYTES = 512 * KB
