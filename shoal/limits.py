@@ -1,5 +1,7 @@
 """Sizes past which Shoal refuses. docs/deployment.md states each of them."""
 
+import re
+
 from shoal.errors import Refusal, TooLarge
 
 KB, MB, GB = 1024, 1024**2, 1024**3
@@ -20,9 +22,14 @@ JOB_DISK_MB = 8192
 LOG_BYTES = 1 * MB
 
 
+def one_line(text: str) -> str:
+    """Without line breaks, control characters or direction overrides, which would spill into what surrounds it."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text).split())
+
+
 def clean_title(text: str, what: str = "title") -> str:
     """One line of users' text."""
-    title = " ".join(clean_body(text, what).split())
+    title = one_line(clean_body(text, what))
     if not title:
         raise Refusal(f"The {what} is empty.")
     if len(title) > TITLE_CHARACTERS:
@@ -30,9 +37,16 @@ def clean_title(text: str, what: str = "title") -> str:
     return title
 
 
+def clean_comment(text: str) -> str:
+    if not text.strip():
+        raise Refusal("The comment is empty.")
+    return clean_body(text, "comment")
+
+
 def clean_body(text: str, what: str = "text") -> str:
+    text = text.replace("\r\n", "\n")
     if len(text) > BODY_CHARACTERS:
         raise TooLarge(f"The {what} has {len(text):,} characters; the limit is {BODY_CHARACTERS:,}.")
     if "\0" in text:
         raise Refusal(f"The {what} holds a NUL character.")
-    return text.replace("\r\n", "\n").strip("\n").rstrip()
+    return text.strip("\n").rstrip()

@@ -13,5 +13,7 @@ urlpatterns = [
     path("", include("shoal.web.urls")),
 ]
 
+handler400 = "shoal.web.errors.bad_request"
+handler403 = "shoal.web.errors.forbidden"
 handler404 = "shoal.web.errors.not_found"
 handler500 = "shoal.web.errors.server_error"

@@ -84,6 +84,9 @@ def check_entries(spec: Spec, entries: Sequence[Entry]) -> bool:
     _refuse_a_public_key(spec, by_path)
     downloads = spec.prepare.files if isinstance(spec.prepare, Download) else []
     missing = [path for path in dict.fromkeys([*spec.verifier.input_files(), *downloads]) if path not in by_path]
+    if spec.prepare is None:
+        present = {str(path) for name in by_path for path in (name, *PurePosixPath(name).parents)}
+        missing += [path for path in spec.verifier.mentioned_paths() if path not in present and "/" in path]
     if missing and spec.prepare is None:
         raise BenchmarkError(f"benchmark.toml names {joined(missing)}, which the folder does not have.")
     return not missing

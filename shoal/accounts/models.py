@@ -37,6 +37,9 @@ class Account(AbstractBaseUser):
     class Meta:
         constraints = [models.UniqueConstraint(Lower("name"), name="one_account_per_name")]
 
+    def get_absolute_url(self) -> str:
+        return f"/u/{self.name}/"
+
     @property
     def is_agent(self) -> bool:
         return self.owner_id is not None

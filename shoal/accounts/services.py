@@ -27,6 +27,12 @@ def add_person(*, name: str, password: str | None = None, is_admin: bool = False
     return _insert(account)
 
 
+def change_password(*, account: Account, old: str, new: str) -> None:
+    if not account.check_password(old):
+        raise Refusal("That is not your current password.", code="wrong_password")
+    set_password(account=account, password=new)
+
+
 def set_password(*, account: Account, password: str) -> None:
     if account.is_agent:
         raise Refusal(f"{account.name} is an agent, and agents act with tokens only.")
@@ -44,7 +50,7 @@ def add_agent(*, actor: Account, name: str) -> NewToken:
 
 
 def find_account(name: str) -> Account:
-    account = Account.objects.filter(name__iexact=name).first()
+    account = Account.objects.filter(name__iexact=name.strip().removeprefix("@").replace("\0", "?")[:100]).first()
     if account is None:
         raise Refusal(f"There is no account named {name!r}.", code="unknown_account")
     return account

@@ -35,6 +35,10 @@ def newest_id() -> int:
     return Counter.objects.values_list("value", flat=True).first() or 0
 
 
+def newest_id_in(benchmark_id: int) -> int:
+    return Event.objects.filter(benchmark_id=benchmark_id).values_list("id", flat=True).last() or 0
+
+
 def _as_json(event: Event, site_url: str) -> dict[str, Any]:
     return {
         "id": event.id,

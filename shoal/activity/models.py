@@ -7,13 +7,18 @@ from shoal.append_only import AppendOnly
 class EventType(models.TextChoices):
     BENCHMARK_OPENED = "benchmark.opened"
     BENCHMARK_UPDATED = "benchmark.updated"
+    BENCHMARK_CLOSED = "benchmark.closed"
+    BENCHMARK_REOPENED = "benchmark.reopened"
     VERIFIER_PUBLISHED = "verifier.published"
     MAINTAINER_ADDED = "maintainer.added"
     MAINTAINER_REMOVED = "maintainer.removed"
     ISSUE_OPENED = "issue.opened"
+    ISSUE_EDITED = "issue.edited"
+    ISSUE_COMMENTED = "issue.commented"
     ISSUE_CLAIMED = "issue.claimed"
     ISSUE_RELEASED = "issue.released"
     ISSUE_CLOSED = "issue.closed"
+    ISSUE_REOPENED = "issue.reopened"
     ROUTE_OPENED = "route.opened"
     ROUTE_PUSHED = "route.pushed"
     ROUTE_CLOSED = "route.closed"
@@ -25,6 +30,7 @@ class EventType(models.TextChoices):
     JOB_FINISHED = "job.finished"
     CHECK_FINISHED = "check.finished"
     PULL_REQUEST_OPENED = "pull_request.opened"
+    PULL_REQUEST_COMMENTED = "pull_request.commented"
     MERGE_REQUESTED = "merge.requested"
     MERGE_REFUSED = "merge.refused"
     MERGE_CANCELLED = "merge.cancelled"
@@ -43,7 +49,7 @@ class Counter(models.Model):
 class Event(AppendOnly):
     id = models.BigIntegerField(primary_key=True)
     benchmark_id = models.BigIntegerField()
-    type = models.CharField(max_length=40, choices=EventType)
+    type = models.CharField(max_length=40)
     at = models.DateTimeField()
     actor = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="events")
     path = models.CharField(max_length=300)
@@ -59,3 +65,14 @@ class Event(AppendOnly):
             models.Index(fields=["benchmark_id", "route", "id"], name="route_timeline"),
             models.Index(fields=["benchmark_id", "issue", "id"], name="issue_timeline"),
         ]
+
+
+class Presence(models.Model):
+    """An account read or wrote something of a benchmark within the five minutes that begin at `slot`."""
+
+    benchmark_id = models.BigIntegerField()
+    slot = models.DateTimeField()
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="presences")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark_id", "slot", "account"], name="present_once")]

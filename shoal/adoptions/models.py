@@ -5,6 +5,7 @@ from shoal.accounts.models import Account
 from shoal.append_only import AppendOnly
 from shoal.benchmarks.models import Benchmark
 from shoal.checks.models import Check
+from shoal.issues.models import Comment
 from shoal.routes.models import Commit, Route
 
 
@@ -20,6 +21,10 @@ class PullRequest(models.Model):
     @property
     def state(self) -> str:
         return "merged" if self.route.state == Route.State.ADOPTED else self.route.state
+
+
+class PullRequestComment(Comment):
+    pull_request = models.ForeignKey(PullRequest, on_delete=models.PROTECT, related_name="comments")
 
 
 class Merge(models.Model):

@@ -6,12 +6,12 @@ from django.db.models import QuerySet
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
-from shoal.adoptions.models import Adoption, Merge, PullRequest
+from shoal.adoptions.models import Adoption, Merge, PullRequest, PullRequestComment
 from shoal.benchmarks.services import lock, require_author, require_maintainer
 from shoal.checks.services import passing_check
 from shoal.errors import Conflict
 from shoal.issues.services import mark_closed
-from shoal.limits import TITLE_CHARACTERS, clean_body, clean_title
+from shoal.limits import TITLE_CHARACTERS, clean_body, clean_comment, clean_title
 from shoal.routes.models import Commit, Route
 from shoal.routes.services import mark_adopted, set_head
 
@@ -35,6 +35,17 @@ def open_pull_request(*, actor: Account, route: Route, title: str, body: str) ->
 
 
 @change()
+def comment(*, actor: Account, route: Route, body: str) -> PullRequestComment:
+    request = PullRequest.objects.filter(route=route).first()
+    if request is None:
+        raise Conflict(f"The route {route.branch} has no pull request to comment on.", code="no_pull_request")
+    added = request.comments.create(author=actor, body=clean_comment(body))
+    summary = f"{actor.name} commented on the pull request of {route.branch}"
+    _record(EventType.PULL_REQUEST_COMMENTED, route, summary, actor, comment=added.id)
+    return added
+
+
+@change()
 def request_merge(*, actor: Account, route: Route, reason: str) -> Merge:
     require_maintainer(actor, route.benchmark, "adopt routes")
     if not PullRequest.objects.filter(route=route).exists():
@@ -46,6 +57,13 @@ def request_merge(*, actor: Account, route: Route, reason: str) -> Merge:
     summary = f"{actor.name} asked to adopt {route.branch} at {route.head.short}"
     _record(EventType.MERGE_REQUESTED, route, summary, actor, head=route.head.sha)
     return merge
+
+
+def give_reason(*, actor: Account, merge: Merge, reason: str) -> None:
+    """Whoever gives the reason answers for the adoption."""
+    require_maintainer(actor, merge.benchmark, "adopt routes")
+    merge.maintainer, merge.reason = actor, clean_body(reason, "reason")
+    merge.save(update_fields=["maintainer", "reason"])
 
 
 def set_result(*, merge: Merge, base: Commit, commit: Commit) -> None:

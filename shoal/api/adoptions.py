@@ -3,10 +3,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.adoptions import services
-from shoal.adoptions.models import Merge, PullRequest
-from shoal.api.base import AccountName, Endpoint, PageURL, Shape, TitleAndBody
+from shoal.adoptions.models import Merge, PullRequest, PullRequestComment
+from shoal.api.base import AccountName, Body, CommentShape, Endpoint, PageURL, Shape, TitleAndBody
 from shoal.benchmarks.services import require_maintainer
-from shoal.flow.merges import adopt
+from shoal.flow.merges import adopt, withdraw
 from shoal.http import lookups
 
 
@@ -61,7 +61,21 @@ class PullRequestDetail(Endpoint):
         return self.answer(PullRequestShape, opened, 201)
 
 
+class Comments(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        comments = PullRequestComment.objects.filter(pull_request__route=lookups.route(slug, number))
+        return self.page(CommentShape, comments.select_related("author"), "id")
+
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        comment = services.comment(actor=self.actor, route=lookups.route(slug, number), **self.body(Body))
+        return self.answer(CommentShape, comment, 201)
+
+
 class Adopt(Endpoint):
+    def delete(self, request: Request, slug: str, number: int) -> Response:
+        withdraw(actor=self.actor, route=lookups.route(slug, number))
+        return Response(status=204)
+
     def post(self, request: Request, slug: str, number: int) -> Response:
         route = lookups.route(slug, number)
         # Before the body is read, so that an outsider hears what really stands in the way.

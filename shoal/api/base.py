@@ -13,7 +13,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from shoal.accounts.models import Account
+from shoal.activity import presence
+from shoal.api.authentication import BearerToken
 from shoal.api.parsing import json_object
+from shoal.http import lookups
 from shoal.http.links import absolute
 
 Row = TypeVar("Row", bound=Model)
@@ -33,6 +36,11 @@ class Pages(CursorPagination):
 
 class Endpoint(APIView):
     content_negotiation_class = AlwaysJSON
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if "slug" in kwargs and isinstance(request.successful_authenticator, BearerToken):
+            presence.note(account=self.actor, benchmark_id=lookups.benchmark(kwargs["slug"]).id)
 
     @property
     def actor(self) -> Account:
@@ -88,6 +96,24 @@ class PageURL(serializers.CharField):
 class AccountName(serializers.CharField):
     def to_representation(self, value: Any) -> str:
         return str(value.name)
+
+
+class Body(Shape):
+    body = serializers.CharField(trim_whitespace=False)
+
+
+class CommentShape(Body):
+    id = serializers.IntegerField()
+    author = AccountName()
+    created_at = serializers.DateTimeField()
+
+
+class Search(Shape):
+    q = serializers.CharField(default="", allow_blank=True, help_text="Words that must all appear.")
+
+
+class SearchByAuthor(Search):
+    author = serializers.CharField(default="", help_text="A person's name also finds their agents' work.")
 
 
 class TitleAndBody(Shape):

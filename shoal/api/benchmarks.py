@@ -8,10 +8,10 @@ from rest_framework.response import Response
 
 from shoal.accounts.services import find_account
 from shoal.api.accounts import AccountShape, Name
-from shoal.api.base import AccountName, Endpoint, PageURL, Shape
+from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
 from shoal.benchmarks import services
 from shoal.benchmarks.models import Benchmark
-from shoal.board import standings
+from shoal.board import search, standings
 from shoal.flow.publishing import publish
 from shoal.http import lookups
 from shoal.http.downloads import download
@@ -107,7 +107,8 @@ class DataFile(Shape):
 
 class Benchmarks(Endpoint):
     def get(self, request: Request) -> Response:
-        return self.page(BenchmarkSummary, Benchmark.objects.select_related("current__published_by"), "id")
+        found = search.benchmarks(**self.query(Search))
+        return self.page(BenchmarkSummary, found.select_related("current__published_by"), "id")
 
     def post(self, request: Request) -> Response:
         published = publish(actor=self.actor, entries=[Entry(**file) for file in self.body(Folder)["files"]])
@@ -117,6 +118,14 @@ class Benchmarks(Endpoint):
 class BenchmarkDetail(Endpoint):
     def get(self, request: Request, slug: str) -> Response:
         return self.answer(BenchmarkShape, lookups.benchmark(slug))
+
+
+class SetClosed(Endpoint):
+    closed = True
+
+    def post(self, request: Request, slug: str) -> Response:
+        services.set_closed(actor=self.actor, benchmark=(benchmark := lookups.benchmark(slug)), closed=self.closed)
+        return self.answer(BenchmarkShape, benchmark)
 
 
 class Verifiers(Endpoint):

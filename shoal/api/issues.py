@@ -2,7 +2,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, PageURL, Shape, TitleAndBody
+from shoal.api.base import AccountName, Body, CommentShape, Endpoint, PageURL, SearchByAuthor, Shape, TitleAndBody
+from shoal.board import search
 from shoal.http import lookups
 from shoal.issues import services
 from shoal.issues.models import Issue
@@ -20,14 +21,18 @@ class IssueShape(Shape):
     url = PageURL()
 
 
-class IssueQuery(Shape):
+class IssueEdit(Shape):
+    title = serializers.CharField(required=False)
+    body = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
+
+
+class IssueQuery(SearchByAuthor):
     state = serializers.ChoiceField(Issue.State.values, required=False)
 
 
 class Issues(Endpoint):
     def get(self, request: Request, slug: str) -> Response:
-        issues = lookups.benchmark(slug).issues.filter(**self.query(IssueQuery))
-        return self.page(IssueShape, issues.select_related("author", "claimant"), "-number")
+        return self.page(IssueShape, search.issues(lookups.benchmark(slug), **self.query(IssueQuery)), "-number")
 
     def post(self, request: Request, slug: str) -> Response:
         issue = services.open_issue(actor=self.actor, benchmark=lookups.benchmark(slug), **self.body(TitleAndBody))
@@ -37,6 +42,25 @@ class Issues(Endpoint):
 class IssueDetail(Endpoint):
     def get(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(IssueShape, lookups.issue(slug, number))
+
+    def patch(self, request: Request, slug: str, number: int) -> Response:
+        services.edit(actor=self.actor, issue=(issue := lookups.issue(slug, number)), **self.body(IssueEdit))
+        return self.answer(IssueShape, issue)
+
+
+class Comments(Endpoint):
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        return self.page(CommentShape, lookups.issue(slug, number).comments.select_related("author"), "id")
+
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        comment = services.comment(actor=self.actor, issue=lookups.issue(slug, number), **self.body(Body))
+        return self.answer(CommentShape, comment, 201)
+
+
+class Reopen(Endpoint):
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        services.reopen(actor=self.actor, issue=(issue := lookups.issue(slug, number)))
+        return self.answer(IssueShape, issue)
 
 
 class Claim(Endpoint):

@@ -4,10 +4,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, PageURL, Shape
+from shoal.api.base import AccountName, Endpoint, PageURL, SearchByAuthor, Shape
 from shoal.api.checks import check_json, comparing
 from shoal.api.jobs import JobSummary
-from shoal.board import standings
+from shoal.board import search, standings
 from shoal.board.models import Stage, Standing
 from shoal.http import lookups
 from shoal.routes.models import Route
@@ -34,18 +34,19 @@ class RouteShape(Shape):
         return check_json(standing.head_check, standing.route.head.sha, self.context) if standing.head_check else None
 
 
-class RouteQuery(Shape):
+class RouteQuery(SearchByAuthor):
     branch = serializers.CharField(source="route__branch", required=False, trim_whitespace=False)
-    author = serializers.CharField(source="route__author__name", required=False)
     issue = serializers.IntegerField(source="route__issue__number", min_value=0, max_value=2**31, required=False)
     state = serializers.ChoiceField(Route.State.values, source="route__state", required=False)
     stage = serializers.ChoiceField(Stage.values, required=False)
+    passing = serializers.BooleanField(required=False)
 
 
 class Routes(Endpoint):
     def get(self, request: Request, slug: str) -> Response:
         benchmark = lookups.benchmark(slug)
-        rows = standings.of_routes(benchmark).filter(**self.query(RouteQuery))
+        asked = self.query(RouteQuery)
+        rows = search.routes(benchmark, q=asked.pop("q"), author=asked.pop("author")).filter(**asked)
         return self.page(RouteShape, rows, "-route_id", lambda page: comparing(benchmark, (s.head_check for s in page)))
 
 

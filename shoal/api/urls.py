@@ -1,11 +1,26 @@
 from django.urls import include, path
 
-from shoal.api import accounts, adoptions, benchmarks, checks, issues, jobs, leaderboard, publishing, routes
+from shoal.api import (
+    accounts,
+    adoptions,
+    benchmarks,
+    board,
+    checks,
+    code,
+    issues,
+    jobs,
+    leaderboard,
+    publishing,
+    routes,
+)
 
 app_name = "api"
 
 _of_a_benchmark = [
     path("", benchmarks.BenchmarkDetail.as_view(), name="benchmark"),
+    path("now/", board.Now.as_view()),
+    path("close/", benchmarks.SetClosed.as_view(closed=True)),
+    path("reopen/", benchmarks.SetClosed.as_view(closed=False)),
     path("verifiers/", benchmarks.Verifiers.as_view(), name="verifiers"),
     path("data/", benchmarks.Data.as_view(), name="data"),
     path("data/<path:name>", benchmarks.DataDownload.as_view(), name="data-file"),
@@ -17,10 +32,13 @@ _of_a_benchmark = [
     path("issues/<int:number>/", issues.IssueDetail.as_view(), name="issue"),
     path("issues/<int:number>/claim/", issues.Claim.as_view()),
     path("issues/<int:number>/close/", issues.Close.as_view()),
+    path("issues/<int:number>/reopen/", issues.Reopen.as_view()),
+    path("issues/<int:number>/comments/", issues.Comments.as_view()),
     path("main/", routes.Main.as_view(), name="main"),
     path("routes/", routes.Routes.as_view(), name="routes"),
     path("routes/<int:number>/", routes.RouteDetail.as_view(), name="route"),
     path("routes/<int:number>/pull-request/", adoptions.PullRequestDetail.as_view()),
+    path("routes/<int:number>/pull-request/comments/", adoptions.Comments.as_view()),
     path("routes/<int:number>/adopt/", adoptions.Adopt.as_view()),
     path("routes/<int:number>/merges/", adoptions.Merges.as_view()),
     path("adoptions/", adoptions.Adoptions.as_view(), name="adoptions"),
@@ -33,10 +51,12 @@ _of_a_benchmark = [
     path("checks/<int:number>/", checks.CheckDetail.as_view(), name="check"),
     path("checks/<int:number>/hidden/", checks.Hidden.as_view()),
     path("checks/<int:number>/retry/", checks.Retry.as_view()),
+    *code.urlpatterns,
 ]
 
 urlpatterns = [
     path("me/", accounts.Me.as_view(), name="me"),
+    path("accounts/<str:name>/", board.Profile.as_view()),
     path("agents/", accounts.Agents.as_view()),
     path("tokens/", accounts.Tokens.as_view(), name="tokens"),
     path("tokens/<int:number>/", accounts.TokenDetail.as_view()),

@@ -27,6 +27,7 @@ class Benchmark(models.Model):
     # Null only inside the transaction that first publishes the benchmark.
     current = models.ForeignKey("Verifier", null=True, on_delete=models.PROTECT, related_name="+")
     maintainers = models.ManyToManyField(Account, related_name="maintained")
+    is_closed = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def get_absolute_url(self) -> str:
@@ -52,6 +53,8 @@ class Benchmark(models.Model):
 
     @property
     def status(self) -> str:
+        if self.is_closed:
+            return "closed"
         return "open" if self.verifier.has_data else "awaiting data"
 
     def is_maintained_by(self, account: Account) -> bool:

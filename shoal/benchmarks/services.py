@@ -31,9 +31,18 @@ def require_maintainer(actor: Account, benchmark: Benchmark, action: str) -> Non
         raise NotAllowed(f"Only a maintainer of {benchmark.slug} may {action}.", code="not_a_maintainer")
 
 
+def require_open(benchmark: Benchmark) -> None:
+    if benchmark.is_closed:
+        raise Conflict(f"The benchmark {benchmark.slug} is closed, and takes no new work.", code="benchmark_closed")
+
+
+def may_change(actor: Account | None, author: Account | None, benchmark: Benchmark) -> bool:
+    """A thing is open to its author, that agent's owner, and maintainers."""
+    return actor is not None and (bool(author and actor.speaks_for(author)) or benchmark.is_maintained_by(actor))
+
+
 def require_author(actor: Account, author: Account | None, benchmark: Benchmark, action: str) -> None:
-    """Let through a thing's author, that agent's owner, and maintainers."""
-    if not (author and actor.speaks_for(author)) and not benchmark.is_maintained_by(actor):
+    if not may_change(actor, author, benchmark):
         authors = [account.name for account in (author, author and author.owner) if account]
         raise NotAllowed(f"Only {', '.join(authors)}{' and ' * bool(authors)}maintainers may {action}.")
 
@@ -153,6 +162,15 @@ def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account)
     benchmark.maintainers.remove(account)
     summary = f"{actor.name} removed the maintainer {account.name}"
     record(EventType.MAINTAINER_REMOVED, benchmark, summary, actor=actor, account=account.name)
+
+
+@change()
+def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
+    require_maintainer(actor, lock(benchmark.id), "close or reopen it")
+    benchmark.is_closed = closed
+    if Benchmark.objects.filter(id=benchmark.id, is_closed=not closed).update(is_closed=closed):
+        kind, verb = (EventType.BENCHMARK_CLOSED, "closed") if closed else (EventType.BENCHMARK_REOPENED, "reopened")
+        record(kind, benchmark, f"{actor.name} {verb} {benchmark.slug}", actor=actor)
 
 
 def read_card(*, actor: Account, benchmark: Benchmark) -> str:

@@ -28,6 +28,11 @@ class Row:
     url: str = ""
     note: str = ""
 
+    @property
+    def category(self) -> str:
+        """`kind`, with controls told apart from published methods."""
+        return self.kind if self.kind != "reference" else "control" if self.control else "published"
+
 
 def references(benchmark: Benchmark) -> list[Row]:
     """Best first. A control that this server has measured takes the place of its published figure."""
@@ -51,6 +56,12 @@ def references(benchmark: Benchmark) -> list[Row]:
         if not (published.control and published.name in measured)
     ]
     return sorted(rows, key=lambda row: _place(benchmark, row))
+
+
+def best_reference(benchmark: Benchmark) -> Row | None:
+    """The one to beat. The answer key, scored against itself, is no rival."""
+    rivals = (row for row in references(benchmark) if row.score is not None)
+    return next((row for row in rivals if not (row.control and row.name == "ground_truth")), None)
 
 
 def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> list[Row]:

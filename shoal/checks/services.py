@@ -5,11 +5,12 @@ from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark, Verifier
-from shoal.benchmarks.services import require_author, require_maintainer
+from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
 from shoal.checks.models import Check, HiddenDetail, Scoring, Verdict
 from shoal.errors import Conflict
 from shoal.jobs.models import Fault, Job, Priority
+from shoal.jobs.services import require_may_try_again
 from shoal.leases import LIVE, MAX_LOSSES, State
 from verifiers.check import Scored
 
@@ -36,7 +37,7 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
 
 
 def try_again(*, actor: Account, check: Check) -> None:
-    require_author(actor, check.job.route.author, check.benchmark, "try this check again")
+    require_may_try_again(actor, check.job)
     if check.verdict != Verdict.ERROR:
         raise Conflict("A check never changes. Only an error may be tried again.", code="final")
     if check.verifier != check.benchmark.verifier or check_of(check.job, check.verifier) != check:
@@ -115,12 +116,13 @@ def _record(check: Check) -> None:
     record(
         EventType.CHECK_FINISHED,
         check,
-        f"The check of {job.route.branch} at {job.commit.short} {outcome}{score}",
+        f"The check of {job.subject} at {job.commit.short} {outcome}{score}",
         check=check.id,
         job=job.id,
         route=job.route.number,
         branch=job.route.branch,
         commit=job.commit.sha,
+        of_merge=job.of_merge,
         verdict=check.verdict,
         score=check.score,
         verifier=check.verifier.version,

@@ -48,7 +48,7 @@ def describe(publication: dict[str, Any]) -> str:
     elif publication["reworded"]:
         news = f"Updated the wording of {slug}. The verifier is still v{verifier['version']}."
     else:
-        news = f"Nothing changed: {slug} is at verifier v{verifier['version']}."
+        news = f"Nothing changed: {slug} is at verifier v{verifier['version']}. (starter/ counts only the first time.)"
     if benchmark["status"] == "awaiting data":
         news += " It is awaiting data: run `shoal benchmark prepare` on its folder, then publish again."
     return f"{news}\n{benchmark['url']}"

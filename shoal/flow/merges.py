@@ -4,7 +4,7 @@ from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
 from shoal.adoptions.models import Merge
 from shoal.benchmarks.models import Benchmark
-from shoal.benchmarks.services import require_maintainer
+from shoal.benchmarks.services import require_maintainer, require_open
 from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage
@@ -14,8 +14,8 @@ from shoal.errors import Conflict
 from shoal.flow.advancing import advance, step
 from shoal.flow.refs import record_branches
 from shoal.git.repository import MAIN, MergeConflict, UnrelatedHistories
-from shoal.jobs.models import Job
-from shoal.jobs.services import job_of
+from shoal.jobs.models import Job, Priority
+from shoal.jobs.services import ensure_job, job_of
 from shoal.leases import State
 from shoal.routes.commits import stored_commit
 from shoal.routes.models import Route, main_of
@@ -37,6 +37,8 @@ def adopt(*, actor: Account, route: Route, head: str, reason: str = "") -> Merge
                 _require_no_worse(benchmark, check)
             with step(benchmark.id):
                 merge = adoptions.request_merge(actor=actor, route=route, reason=reason)
+        elif reason.strip():
+            adoptions.give_reason(actor=actor, merge=merge, reason=reason)
         _proceed(benchmark.id)
     merge.refresh_from_db()
     if merge.state in (Merge.State.REFUSED, Merge.State.CANCELLED):
@@ -44,8 +46,21 @@ def adopt(*, actor: Account, route: Route, head: str, reason: str = "") -> Merge
     return merge
 
 
+def withdraw(*, actor: Account, route: Route) -> None:
+    """Take back the route's pending merge, so that it no longer holds up those behind it."""
+    require_maintainer(actor, route.benchmark, "withdraw an adoption")
+    with route.benchmark.repository.locked():
+        record_branches(route.benchmark, [])
+        with step(route.benchmark_id):
+            if not adoptions.pending_merges().filter(route=route).exists():
+                raise Conflict(f"No adoption of {route.branch} is pending.", code="not_pending")
+            adoptions.cancel_pending(route=route, message=f"{actor.name} withdrew it.")
+            advance(route)
+
+
 def require_adoptable(route: Route) -> None:
     """Raise the reason, if there is one, why no maintainer can adopt the route as it is."""
+    require_open(route.benchmark)
     if not route.is_open:
         raise Conflict(f"The route {route.branch} is already {route.state}.", code=route.state)
     job = job_of(route, route.head)
@@ -94,6 +109,7 @@ def _proceed(benchmark_id: int) -> None:
 def _try_to_land(merge: Merge) -> bool:
     """Return False if the merge has to wait."""
     route, benchmark = merge.route, merge.route.benchmark
+    require_open(benchmark)
     if not benchmark.is_maintained_by(merge.maintainer):
         raise Conflict(f"{merge.maintainer.name} is no longer a maintainer.")
     base = main_of(benchmark).head
@@ -101,6 +117,8 @@ def _try_to_land(merge: Merge) -> bool:
         commit = stored_commit(benchmark, _build(merge, base.sha))
         with step(benchmark.id):
             adoptions.set_result(merge=merge, base=base, commit=commit)
+            # Nobody else can ask for a merge's job again, and its failure may have been chance.
+            ensure_job(route=route, commit=commit, priority=Priority.FRESH, again=commit != merge.head)
             advance(route)
     assert merge.commit is not None
     job = job_of(route, merge.commit)

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from shoal.activity import feed
+from shoal.activity import feed, presence
 from shoal.adoptions.services import pending_merges
 from shoal.benchmarks.models import Benchmark
 from shoal.celery import Queue, wake
@@ -74,6 +74,7 @@ def sweep() -> None:
         _guarded(partial(_sweep_push, push))
     _guarded(advance_outdated)
     _guarded(clear_abandoned_scratch)
+    _guarded(presence.forget_old)
     if jobs.runnable().exists():
         wake(Queue.JOBS)
     if checks.runnable().exists():

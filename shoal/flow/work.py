@@ -5,7 +5,7 @@ import threading
 
 from shoal import isolation
 from shoal.accounts.models import Account
-from shoal.benchmarks.services import require_author
+from shoal.benchmarks.services import require_open
 from shoal.checks import services as checks
 from shoal.checks.execution import score
 from shoal.checks.models import Check, Scoring
@@ -93,7 +93,8 @@ def try_check_again(*, actor: Account, check: Check) -> None:
 def try_job_again(*, actor: Account, job: Job) -> Job:
     """Queue a new job in place of one that failed, for each route that is still on it."""
     with step(job.benchmark_id) as benchmark:
-        require_author(actor, job.route.author, benchmark, "run this job again")
+        jobs.require_may_try_again(actor, job)
+        require_open(benchmark)
         links = list(job.links.filter(wanted=True).select_related("route", "commit"))
         if not job.fault or not links:
             raise Conflict("Only a failed job that a route is still on can be run again.", code="not_failed")

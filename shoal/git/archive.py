@@ -21,6 +21,8 @@ def unpack(archive: IO[bytes], folder: Path) -> None:
             target = folder / path
             (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
             if member.issym():
+                if not member.linkname or "\0" in member.linkname:
+                    raise BadTree(f"The link {member.name!r} points to nothing that a link can name.")
                 links.append((target, member.linkname))
             elif member.isreg() and (source := tar.extractfile(member)):
                 with target.open("xb") as sink:

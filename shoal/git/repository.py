@@ -81,7 +81,7 @@ class Repository:
 
     def tree_and_subject(self, commit: str) -> tuple[str, str]:
         tree, _, subject = self.text("log", "-1", "--format=%T %<(200,trunc)%s", commit, "--").partition(" ")
-        return tree, subject.strip().replace("\0", "")
+        return tree, subject
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         done = process.run(self.path, "merge-base", "--is-ancestor", ancestor, descendant, accept=(0, 1))

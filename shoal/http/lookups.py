@@ -5,6 +5,7 @@ from typing import TypeVar
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
+from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
 from shoal.checks.models import Check
 from shoal.issues.models import Issue
@@ -19,6 +20,10 @@ def one(rows: QuerySet[Row], what: str) -> Row:
     if row is None:
         raise Http404(f"There is no {what}.")
     return row
+
+
+def account(name: str) -> Account:
+    return one(Account.objects.filter(name__iexact=name).select_related("owner"), f"account named {name}")
 
 
 def benchmark(slug: str) -> Benchmark:

@@ -34,3 +34,16 @@ class Issue(models.Model):
     def holder(self) -> Account | None:
         """Who has a claim that has not run out."""
         return self.claimant if self.claimed_until and self.claimed_until > timezone.now() else None
+
+
+class Comment(models.Model):
+    author = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+    body = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class IssueComment(Comment):
+    issue = models.ForeignKey(Issue, on_delete=models.PROTECT, related_name="comments")

@@ -8,17 +8,18 @@ from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark
-from shoal.benchmarks.services import lock, require_author
+from shoal.benchmarks.services import lock, require_author, require_open
 from shoal.errors import Conflict
-from shoal.issues.models import Issue
-from shoal.limits import clean_body, clean_title
+from shoal.issues.models import Issue, IssueComment
+from shoal.limits import clean_body, clean_comment, clean_title
 
 CLAIM_LASTS = timedelta(hours=2)
 
 
 @change()
 def open_issue(*, actor: Account, benchmark: Benchmark, title: str, body: str) -> Issue:
-    last = lock(benchmark.id).issues.aggregate(last=Max("number", default=0))["last"]
+    require_open(lock(benchmark.id))
+    last = benchmark.issues.aggregate(last=Max("number", default=0))["last"]
     issue = Issue.objects.create(
         benchmark=benchmark, number=last + 1, title=clean_title(title), body=clean_body(body), author=actor
     )
@@ -27,9 +28,28 @@ def open_issue(*, actor: Account, benchmark: Benchmark, title: str, body: str) -
 
 
 @change()
+def edit(*, actor: Account, issue: Issue, title: str | None = None, body: str | None = None) -> None:
+    _lock(issue)
+    require_author(actor, issue.author, issue.benchmark, "edit this issue")
+    wording = clean_title(issue.title if title is None else title), clean_body(issue.body if body is None else body)
+    if wording != (issue.title, issue.body):
+        issue.title, issue.body = wording
+        issue.save()
+        _record(EventType.ISSUE_EDITED, issue, actor, "edited")
+
+
+@change()
+def comment(*, actor: Account, issue: Issue, body: str) -> IssueComment:
+    added = issue.comments.create(author=actor, body=clean_comment(body))
+    _record(EventType.ISSUE_COMMENTED, issue, actor, "commented on", comment=added.id)
+    return added
+
+
+@change()
 def claim(*, actor: Account, issue: Issue) -> None:
     """Take an issue for a while, or extend one's own claim."""
     _lock(issue)
+    require_open(issue.benchmark)
     if not issue.is_open:
         raise Conflict(f"Issue #{issue.number} is closed.", code="closed")
     holder = issue.holder
@@ -52,8 +72,12 @@ def release(*, actor: Account, issue: Issue) -> None:
         _record(EventType.ISSUE_RELEASED, issue, actor, "released")
 
 
-def close(*, actor: Account, issue: Issue) -> None:
+@change()
+def close(*, actor: Account, issue: Issue, remark: str = "") -> None:
+    _lock(issue)
     require_author(actor, issue.author, issue.benchmark, "close this issue")
+    if remark.strip():
+        comment(actor=actor, issue=issue, body=remark)
     mark_closed(actor=actor, issue=issue)
 
 
@@ -64,6 +88,19 @@ def mark_closed(*, actor: Account | None, issue: Issue, by_route: int | None = N
         issue.state, issue.claimant, issue.claimed_until = Issue.State.CLOSED, None, None
         issue.save()
         _record(EventType.ISSUE_CLOSED, issue, actor, "closed", route=by_route)
+
+
+@change()
+def reopen(*, actor: Account, issue: Issue, remark: str = "") -> None:
+    _lock(issue)
+    require_author(actor, issue.author, issue.benchmark, "reopen this issue")
+    require_open(issue.benchmark)
+    if remark.strip():
+        comment(actor=actor, issue=issue, body=remark)
+    if not issue.is_open:
+        issue.state = Issue.State.OPEN
+        issue.save()
+        _record(EventType.ISSUE_REOPENED, issue, actor, "reopened")
 
 
 def _lock(issue: Issue) -> None:

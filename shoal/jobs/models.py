@@ -24,6 +24,8 @@ class Job(Leased):
     # The route and commit that first asked for it.
     route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="+")
     commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    # Whether that commit is the route's merge with main, and not its head.
+    of_merge = models.BooleanField(default=False)
     priority = models.SmallIntegerField()
 
     fault = models.CharField(max_length=9, choices=Fault, blank=True)
@@ -51,6 +53,10 @@ class Job(Leased):
 
     def get_absolute_url(self) -> str:
         return f"{self.benchmark.get_absolute_url()}jobs/{self.id}/"
+
+    @property
+    def subject(self) -> str:
+        return f"{self.route.branch} merged with main" if self.of_merge else self.route.branch
 
 
 class Priority(models.IntegerChoices):

@@ -3,9 +3,12 @@ from typing import Any
 
 from django.db.models import F, QuerySet
 
+from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
+from shoal.benchmarks.services import may_change
 from shoal.celery import Queue, wake
+from shoal.errors import NotAllowed
 from shoal.jobs.execution import Result
 from shoal.jobs.models import Fault, Job, JobLink, Output, Priority
 from shoal.leases import LIVE, MAX_LOSSES, State
@@ -51,6 +54,7 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
         verifier=verifier,
         route=route,
         commit=commit,
+        of_merge=commit.id != route.head_id,
         priority=priority,
     )
     _record(EventType.JOB_QUEUED, job, "is queued")
@@ -70,6 +74,17 @@ def let_go(*, route: Route, keep: Collection[Job]) -> None:
             reason = "The public data or [job] changed." if outdated else "Its route moved on before it started."
             if job.cancel(message=reason):
                 _record_end(job)
+
+
+def may_try_again(actor: Account | None, job: Job) -> bool:
+    """A job and its checks belong to every route that shares it."""
+    authors = [link.route.author for link in job.links.select_related("route__author")]
+    return may_change(actor, next((a for a in authors if a and actor and actor.speaks_for(a)), None), job.benchmark)
+
+
+def require_may_try_again(actor: Account, job: Job) -> None:
+    if not may_try_again(actor, job):
+        raise NotAllowed("Only maintainers and the authors of the routes that share this job may try it again.")
 
 
 def runnable() -> QuerySet[Job]:
@@ -131,5 +146,5 @@ def _record_end(job: Job) -> None:
 
 def _record(kind: EventType, job: Job, deed: str, **data: Any) -> None:
     route = job.route
-    summary = f"Job {job.id} on {route.branch} {deed}"
-    record(kind, job, summary, job=job.id, route=route.number, branch=route.branch, commit=job.commit.sha, **data)
+    data |= {"route": route.number, "branch": route.branch, "commit": job.commit.sha, "of_merge": job.of_merge}
+    record(kind, job, f"Job {job.id} on {job.subject} {deed}", job=job.id, **data)

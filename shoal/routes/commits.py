@@ -27,6 +27,7 @@ def snapshot(repository: Repository, sha: str) -> Snapshot:
     """This reaches git and storage, so it stays outside transactions."""
     repository.keep(sha)
     tree, subject = repository.tree_and_subject(sha)
+    subject = limits.one_line(subject)
     if problem := _size_problem(repository, tree):
         return Snapshot(sha, tree, subject, problem=problem)
     with tempfile.TemporaryFile() as file:

@@ -11,10 +11,11 @@ from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark
-from shoal.benchmarks.services import lock, require_author, require_maintainer
+from shoal.benchmarks.services import lock, require_author, require_maintainer, require_open
 from shoal.errors import Conflict, NotAllowed, Refusal, TooLarge
 from shoal.git.packets import RefUpdate
 from shoal.git.repository import HEADS, MAIN
+from shoal.issues.models import Issue
 from shoal.routes.models import MAIN_NUMBER, Commit, Push, Route
 
 # Names that git, or a file system that ignores case, would take for something else.
@@ -29,7 +30,7 @@ class PushRefused(Exception):
 @transaction.atomic
 def begin_push(*, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpdate]) -> Push:
     """Allow all of a push or none of it, and write down who asked."""
-    lock(benchmark.id)
+    benchmark = lock(benchmark.id)
     reasons = {}
     for update in updates:
         try:
@@ -47,6 +48,7 @@ def begin_push(*, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpd
 
 def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:
     branch = update.branch
+    require_open(benchmark)
     if not update.ref.startswith(HEADS):
         raise Refusal("Only branches can be pushed here, not tags or other refs.")
     if branch == MAIN:
@@ -98,6 +100,9 @@ def record_push(*, actor: Account | None, benchmark: Benchmark, branch: str, hea
     if route is None:
         route = _open(actor, benchmark, branch, head, author=actor)
     elif route.is_open:
+        if route.issue_id is None:  # The issue may have been opened after the branch.
+            route.issue = _issue_named_by(benchmark, branch)
+            route.save(update_fields=["issue"])
         set_head(route=route, head=head)
     else:
         _give_up_branch(route)
@@ -121,17 +126,21 @@ def _give_up_branch(route: Route) -> None:
 
 
 def _open(actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, *, author: Account | None) -> Route:
-    named = re.match(r"([0-9]{1,9})-", branch)
     route = Route.objects.create(
         benchmark=benchmark,
         number=benchmark.routes.aggregate(last=Max("number"))["last"] + 1,
         branch=branch,
         head=head,
         author=author,
-        issue=benchmark.issues.filter(number=int(named[1])).first() if named else None,
+        issue=_issue_named_by(benchmark, branch),
     )
     _record(EventType.ROUTE_OPENED, route, actor, f"opened the route {branch}", issue=route.issue_number)
     return route
+
+
+def _issue_named_by(benchmark: Benchmark, branch: str) -> Issue | None:
+    named = re.match(r"([0-9]{1,9})-", branch)
+    return benchmark.issues.filter(number=int(named[1])).first() if named else None
 
 
 def _record(kind: EventType, route: Route, actor: Account | None, deed: str, **data: Any) -> None:

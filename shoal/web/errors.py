@@ -1,22 +1,46 @@
+"""Error pages. A program that asked for JSON gets JSON."""
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.urls import is_valid_path
-from django.views import defaults
+
+from shoal.benchmarks.models import Benchmark
 
 
-def _wants_json(request: HttpRequest) -> bool:
-    return request.path.startswith("/api/") or request.path.endswith(".json")
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "The request is too large, is malformed, or names a host that this server does not answer to."
+    return _answer(request, 400, "invalid", "Bad request", detail, personal=False)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _answer(request, 403, "forbidden", "Not allowed", str(exception) or "You may not do that.")
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    detail = "The form has expired, or cookies are off. Go back, copy what you wrote, and load the page again."
+    return _answer(request, 403, "forbidden", "Not allowed", detail)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if _wants_json(request):
-        detail = "There is nothing at this address."
-        if is_valid_path(f"{request.path}/"):
-            detail += " The one that you mean ends with a slash."
-        return JsonResponse({"detail": detail, "code": "not_found"}, status=404)
-    return defaults.page_not_found(request, exception)
+    said = exception.args[0] if exception.args else None
+    detail = said if isinstance(said, str) else "There is nothing at this address."
+    if not request.path.endswith("/") and is_valid_path(f"{request.path}/"):
+        detail += " The one that you mean ends with a slash."
+    return _answer(request, 404, "not_found", "Not found", detail)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if _wants_json(request):
-        return JsonResponse({"detail": "The server failed. Its log says why.", "code": "server_error"}, status=500)
-    return defaults.server_error(request)
+    detail = "The server failed, through no fault of yours. Its log says why."
+    return _answer(request, 500, "server_error", "Something went wrong", detail, personal=False)
+
+
+def _answer(
+    request: HttpRequest, status: int, code: str, title: str, detail: str, *, personal: bool = True
+) -> HttpResponse:
+    """A page that is not `personal` needs neither the session nor the database, which may be what failed."""
+    if request.path.startswith("/api/") or request.path.endswith(".json"):
+        return JsonResponse({"detail": detail, "code": code}, status=status)
+    context: dict[str, object] = {"status": status, "title": title, "detail": detail, "impersonal": not personal}
+    if personal and request.path.startswith("/b/") and "\0" not in request.path:
+        context["benchmark"] = Benchmark.objects.filter(slug=request.path.split("/")[2]).first()
+    return HttpResponse(render_to_string("error.html", context, request if personal else None), status=status)

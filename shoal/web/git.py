@@ -15,6 +15,7 @@ from django.views.decorators.http import require_GET, require_POST
 from shoal import limits
 from shoal.accounts.models import Account
 from shoal.accounts.services import authenticate
+from shoal.activity import presence
 from shoal.benchmarks.models import Benchmark
 from shoal.flow.refs import settle
 from shoal.git import packets, transfer
@@ -33,7 +34,9 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
         return _not_found()
     if service not in (transfer.UPLOAD, transfer.RECEIVE):
         return _plain(403, "Only git's smart HTTP protocol is served here.")
-    if service == transfer.RECEIVE and not _pusher(request):
+    if account := _account(request):
+        presence.note(account=account, benchmark_id=benchmark.id)
+    elif service == transfer.RECEIVE:
         return _ask_for_token()
     advertisement = transfer.advertise(benchmark.repository, service, protocol=_protocol(request))
     return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
@@ -62,7 +65,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
 def push(request: HttpRequest, slug: str) -> HttpResponse:
     if not (benchmark := _benchmark(slug)):
         return _not_found()
-    if not (account := _pusher(request)):
+    if not (account := _account(request)):
         return _ask_for_token()
     # Unbuffered, so that git finds the file's position where it was left.
     with tempfile.TemporaryFile(buffering=0) as body:
@@ -117,7 +120,7 @@ def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:
     return size <= limit and not was_cut(request)
 
 
-def _pusher(request: HttpRequest) -> Account | None:
+def _account(request: HttpRequest) -> Account | None:
     scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "basic":
         try:

@@ -1,14 +1,36 @@
-from django.urls import path
-from django.views.generic import RedirectView
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
 
-from shoal.web import pages
+from shoal.web.views import accounts, benchmark, board, check, code, home, issues, jobs, leaderboard, maintainers, route
+
+_of_a_benchmark = [
+    path("", benchmark.overview),
+    path("activity/", benchmark.activity),
+    path("join/", benchmark.join),
+    path("agent.md", benchmark.agent_guide),
+    path("board/", board.board),
+    path("leaderboard/", leaderboard.leaderboard),
+    path("leaderboard.csv", leaderboard.as_csv),
+    path("issues/", issues.issue_list),
+    path("issues/new/", issues.new_issue),
+    path("issues/<int:number>/", issues.issue_detail),
+    path("issues/<int:number>/edit/", issues.edit_issue),
+    path("routes/", board.routes),
+    path("routes/<int:number>/", route.route_detail),
+    path("main/", route.main),
+    path("jobs/", jobs.job_list),
+    path("jobs/<int:number>/", jobs.job_detail),
+    path("checks/<int:number>/", check.check_detail),
+    path("maintainers/", maintainers.maintainers),
+    *code.urlpatterns,
+]
 
 urlpatterns = [
-    path("", pages.home),
-    path("b/<slug:slug>/", pages.benchmark),
-    path("b/<slug:slug>/main/", RedirectView.as_view(pattern_name="api:main")),
-    *(
-        path(f"b/<slug:slug>/{name}s/<int:number>/", RedirectView.as_view(pattern_name=f"api:{name}"))
-        for name in ("issue", "route", "job", "check")
-    ),
+    path("", home.home),
+    path("signup/", accounts.sign_up),
+    path("login/", LoginView.as_view(template_name="accounts/login.html")),
+    path("logout/", LogoutView.as_view()),
+    path("settings/", accounts.settings),
+    path("u/<str:name>/", accounts.profile),
+    path("b/<slug:slug>/", include(_of_a_benchmark)),
 ]

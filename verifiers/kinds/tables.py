@@ -1,5 +1,6 @@
 """The [verifier] table of each kind: its keys, and what can be known of it without reading any data."""
 
+import posixpath
 import re
 from typing import Annotated, Literal, Self
 
@@ -22,7 +23,7 @@ class VerifierTable(Table):
 
     def quantity_names(self) -> tuple[str, ...]:
         """The quantities of every valid check."""
-        raise NotImplementedError
+        return ()
 
     def group_columns(self) -> tuple[str, ...]:
         """What a criterion's `where` may name."""
@@ -37,6 +38,10 @@ class VerifierTable(Table):
 
     def key_files(self) -> tuple[str, ...]:
         """Those of the input files that hold answers."""
+        return ()
+
+    def mentioned_paths(self) -> tuple[str, ...]:
+        """Files or folders that a command of the table refers to."""
         return ()
 
     def check_outputs(self, outputs: list[str]) -> None:
@@ -103,6 +108,12 @@ class Script(VerifierTable):
 
     def quantity_names(self) -> tuple[str, ...]:
         return tuple(self.quantities)
+
+    def mentioned_paths(self) -> tuple[str, ...]:
+        # Only whole, unquoted words: what the shell expands or quotes cannot be known from here.
+        plain = re.compile(r"(?:^|[\s=])\{(evaluator|data)\}(/[\w./+-]+)(?=$|[\s;&|)])")
+        unquoted = re.sub(r"\"[^\"]*\"|'[^']*'", "''", self.command)
+        return tuple(posixpath.normpath(top + rest) for top, rest in plain.findall(unquoted))
 
     @model_validator(mode="after")
     def _names_variables(self) -> Self:

@@ -1,0 +1,59 @@
+"""What pages show of people's work, where no other request gives it."""
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.api.accounts import AccountShape
+from shoal.api.base import AccountName, Endpoint, PageURL, Shape
+from shoal.board import now, progress, work_of
+from shoal.http import lookups
+
+
+class AtWorkShape(Shape):
+    account = AccountShape()
+    issue = serializers.IntegerField(source="issue.number", allow_null=True)
+    route = serializers.IntegerField(source="standing.route.number", allow_null=True)
+
+
+class SlotShape(Shape):
+    start = serializers.DateTimeField()
+    agents = serializers.IntegerField()
+
+
+class MilestoneShape(Shape):
+    name = serializers.CharField(source="criterion.name")
+    role = serializers.CharField(source="criterion.role")
+    check = serializers.IntegerField(source="check.id", allow_null=True)
+    value = serializers.FloatField(allow_null=True)
+
+
+class NowShape(Shape):
+    at_work = AtWorkShape(many=True)
+    slots = SlotShape(many=True)
+    progress = MilestoneShape(many=True)
+
+
+class WorkShape(Shape):
+    benchmark = serializers.CharField(source="route.benchmark.slug")
+    number = serializers.IntegerField(source="route.number")
+    branch = serializers.CharField(source="route.branch")
+    author = AccountName(source="route.author")
+    stage = serializers.CharField()
+    score = serializers.FloatField(source="head_check.score", allow_null=True)
+    url = PageURL(source="route.get_absolute_url")
+
+
+class Now(Endpoint):
+    def get(self, request: Request, slug: str) -> Response:
+        found = lookups.benchmark(slug)
+        parts = {"at_work": now.at_work(found), "slots": now.slots(found), "progress": progress.milestones(found)}
+        return self.answer(NowShape, parts)
+
+
+class Profile(Endpoint):
+    def get(self, request: Request, name: str) -> Response:
+        account = lookups.account(name)
+        agents = list(account.agents.order_by("name").values_list("name", flat=True))
+        routes = self.page(WorkShape, work_of.routes(account), "-route_id").data
+        return Response({**self.render(AccountShape, account), "agents": agents, **work_of.counts(account), **routes})

@@ -1,0 +1,48 @@
+"""Scores over time, under the current verifier."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from shoal.benchmarks.models import Benchmark
+from shoal.board.leaderboard import Row, best_reference
+from shoal.checks.models import Verdict
+
+MAX_DOTS = 500
+
+
+@dataclass(frozen=True)
+class Point:
+    at: datetime
+    score: float
+    name: str = "main"
+    passed: bool = True
+
+
+@dataclass(frozen=True)
+class History:
+    checks: list[Point]
+    is_cut: bool
+    main: list[Point]
+    reference: Row | None
+
+
+def history(benchmark: Benchmark) -> History:
+    scored = benchmark.verifier.checks.filter(score__isnull=False)
+    latest = list(
+        scored.order_by("-id").values_list("created_at", "score", "job__route__branch", "verdict")[: MAX_DOTS + 1]
+    )
+    dots = [
+        Point(at, score, name, verdict == Verdict.PASSED) for at, score, name, verdict in latest if score is not None
+    ]
+
+    moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit__tree"))
+    first = benchmark.commits.values_list("tree", flat=True).earliest("id")
+    moves.insert(0, (benchmark.created_at, first))
+    known = scored.filter(tree__in={tree for _, tree in moves}).values_list("tree", "created_at", "score")
+    results = {tree: (at, score) for tree, at, score in known}
+    steps = []
+    for (began, tree), (ended, _) in zip(moves, [*moves[1:], (None, "")], strict=True):
+        # A tree that this verifier checked only after main had left it was never main's score.
+        if (result := results.get(tree)) and result[1] is not None and (ended is None or result[0] < ended):
+            steps.append(Point(max(began, result[0]), result[1]))
+    return History(dots[:MAX_DOTS][::-1], len(dots) > MAX_DOTS, steps, best_reference(benchmark))

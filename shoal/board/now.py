@@ -1,0 +1,91 @@
+"""Who is at work, on what, and how busy the last hours were."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Max, Q
+from django.utils import timezone
+
+from shoal.accounts.models import Account
+from shoal.activity import presence
+from shoal.activity.models import Event, Presence
+from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.board.models import Standing
+from shoal.issues.models import Issue
+from shoal.leases import State
+
+
+@dataclass(frozen=True)
+class Pulse:
+    agents: int
+    people: int
+    routes: int
+    open_issues: int
+    active_at: datetime
+
+
+@dataclass(frozen=True)
+class AtWork:
+    account: Account
+    issue: Issue | None
+    standing: Standing | None
+
+
+@dataclass(frozen=True)
+class Slot:
+    start: datetime
+    agents: int
+
+
+def accounts_at_work(benchmark_ids: Collection[int]) -> dict[int, dict[int, bool]]:
+    """By benchmark: the accounts seen in the last 10 to 15 minutes or with a job running, and which are agents."""
+    seen = Presence.objects.filter(
+        benchmark_id__in=benchmark_ids, slot__gte=presence.current_slot() - 2 * presence.SLOT
+    )
+    running = Standing.objects.filter(
+        benchmark__in=benchmark_ids, job__state=State.RUNNING, route__author__isnull=False
+    )
+    found: dict[int, dict[int, bool]] = {number: {} for number in benchmark_ids}
+    for benchmark, account, owner in (
+        *seen.values_list("benchmark_id", "account", "account__owner"),
+        *running.values_list("benchmark", "route__author", "route__author__owner"),
+    ):
+        found[benchmark][account] = owner is not None
+    return found
+
+
+def pulse(benchmark: Benchmark) -> Pulse:
+    is_agent = list(accounts_at_work([benchmark.id])[benchmark.id].values())
+    return Pulse(
+        agents=sum(is_agent),
+        people=len(is_agent) - sum(is_agent),
+        # Routes are numbered from 1 and never deleted.
+        routes=benchmark.routes.aggregate(last=Max("number"))["last"],
+        open_issues=benchmark.issues.filter(state=Issue.State.OPEN).count(),
+        active_at=Event.objects.filter(benchmark_id=benchmark.id).latest("id").at,
+    )
+
+
+def at_work(benchmark: Benchmark) -> list[AtWork]:
+    """Each with their latest claim and latest route. Those who have most to show come first."""
+    ids = list(accounts_at_work([benchmark.id])[benchmark.id])
+    claims = benchmark.issues.filter(claimant__in=ids, claimed_until__gt=timezone.now()).order_by("claimed_until")
+    issues = {issue.claimant_id: issue for issue in claims}
+    latest = benchmark.routes.filter(author__in=ids).values("author").annotate(last=Max("id")).values("last")
+    routes = {each.route.author_id: each for each in standings.listed(benchmark).filter(route__in=latest)}
+    accounts = Account.objects.filter(id__in=ids).order_by("name")
+    rows = [AtWork(account, issues.get(account.id), routes.get(account.id)) for account in accounts]
+    return sorted(
+        rows, key=lambda row: -row.standing.route.pushed_at.timestamp() if row.standing else row.issue is None
+    )
+
+
+def slots(benchmark: Benchmark) -> list[Slot]:
+    """The last six hours, oldest first."""
+    last = presence.current_slot()
+    starts = [last - presence.SLOT * back for back in reversed(range(presence.KEPT // presence.SLOT))]
+    rows = Presence.objects.filter(benchmark_id=benchmark.id, slot__gte=starts[0]).values_list("slot")
+    counts = dict(rows.annotate(agents=Count("id", filter=Q(account__owner__isnull=False))))
+    return [Slot(start, counts.get(start, 0)) for start in starts]

@@ -1,0 +1,94 @@
+"""The leaderboard as a table: its columns, its groups, other orders than the ranking, and each row's rank."""
+
+import bisect
+from dataclasses import dataclass
+from functools import cached_property
+
+from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.board import leaderboard, standings
+from shoal.board.leaderboard import Row
+from shoal.routes.models import MAIN_NUMBER
+from verifiers.check import Bounds, Groups, Quantities
+from verifiers.metrics import rescale
+from verifiers.ranking import sort_key
+
+Group = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Cell:
+    raw: float | None
+    rescaled: float | None
+
+
+def bounds_of(verifier: Verifier) -> dict[str, Bounds]:
+    """Those that benchmark.toml pins are known even before there is data."""
+    return verifier.controls.bounds or getattr(verifier.spec.verifier, "bounds", {})
+
+
+def within(quantities: Quantities, groups: Groups, group: Group | None) -> Quantities:
+    return groups.get(group[0], {}).get(group[1], {}) if group else quantities
+
+
+@dataclass(frozen=True)
+class Table:
+    benchmark: Benchmark
+
+    @cached_property
+    def quantities(self) -> list[str]:
+        """The score first."""
+        verifier = self.benchmark.spec.verifier
+        return sorted(verifier.quantity_names(), key=lambda name: name != verifier.score)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        controls = self.benchmark.verifier.controls.results.values()
+        return sorted({(column, name) for each in controls for column, names in each.groups.items() for name in names})
+
+    @cached_property
+    def bounds(self) -> dict[str, Bounds]:
+        return bounds_of(self.benchmark.verifier)
+
+    def better(self, quantity: str) -> str | None:
+        """None for a quantity of which Shoal does not know what is good."""
+        verifier, bounds = self.benchmark.spec.verifier, self.bounds.get(quantity)
+        if quantity == verifier.score:
+            return verifier.better
+        return None if bounds is None else "higher" if bounds.best > bounds.worst else "lower"
+
+    def cell(self, row: Row, quantity: str, group: Group | None) -> Cell:
+        raw, bounds = within(row.quantities, row.groups, group).get(quantity), self.bounds.get(quantity)
+        return Cell(raw, float(rescale(raw, bounds)) if raw is not None and bounds else None)
+
+    def rank(self, row: Row) -> int | None:
+        """A route's place among routes by the one ranking, whatever the table's order. Ties share a place."""
+        if row.kind != "route" or row.standing is None or row.standing.sort_key is None:
+            return None
+        return bisect.bisect_left(self._keys, row.standing.sort_key) + 1
+
+    @cached_property
+    def _keys(self) -> list[float]:
+        ranked = self.benchmark.standings.filter(sort_key__isnull=False, route__number__gt=MAIN_NUMBER)
+        return [key for key in ranked.order_by("sort_key").values_list("sort_key", flat=True) if key is not None]
+
+    def rows(self, *, by: str, group: Group | None, first: str, start: int = 0, stop: int | None = None) -> list[Row]:
+        """Rows with the `first` ("higher" or "lower") values of a quantity first, and those without one last."""
+        verifier = self.benchmark.spec.verifier
+        if (by, group, first) == (verifier.score, None, verifier.better):
+            return leaderboard.rows(self.benchmark, start=start, stop=stop)
+        shown = {"sort_key__isnull": False} if verifier.score else {"passing": True}
+        documents = (
+            self.benchmark.standings.filter(**shown).order_by("route").values_list("route", "head_check__document")
+        )
+        entries: list[tuple[Row | int, Quantities]] = [
+            *((row, within(row.quantities, row.groups, group)) for row in leaderboard.references(self.benchmark)),
+            *((route, within(check["quantities"], check["groups"], group)) for route, check in documents),
+        ]
+        entries.sort(key=lambda entry: ((key := sort_key(entry[1].get(by), first)) is None, key or 0.0))
+        chosen = [entry for entry, _ in entries[start:stop]]
+        loaded = standings.listed(self.benchmark).filter(**shown).in_bulk([n for n in chosen if isinstance(n, int)])
+        return [
+            each if isinstance(each, Row) else leaderboard.row_of(loaded[each])
+            for each in chosen
+            if isinstance(each, Row) or each in loaded
+        ]

@@ -1,0 +1,36 @@
+"""How numbers and names of quantities are written for people."""
+
+_NAMES = {"rmse": "RMSE", "mae": "MAE", "pearson": "Pearson", "spearman": "Spearman", "cosine": "Cosine"}
+
+
+def score(value: float) -> str:
+    """Two decimals, unless that would show nothing of a small score or too much of a huge one."""
+    return f"{value:.2g}" if 0 < abs(value) < 0.01 or abs(value) >= 1e9 else f"{value + 0.0:,.2f}".replace("-", "−")
+
+
+def measure(value: float) -> str:
+    """Three decimals: an error of 0.093 and one of 0.087 are both 0.09 at two."""
+    return score(value) if abs(value) >= 100 or 0 < abs(value) < 0.001 else f"{value + 0.0:.3f}".replace("-", "−")
+
+
+def label(quantity: str) -> str:
+    return "Overall" if quantity == "overall" else _NAMES.get(quantity.removeprefix("mean_rowwise_"), quantity)
+
+
+def span(seconds: float) -> str:
+    for size, unit in ((365 * 86400, "year"), (30 * 86400, "month"), (7 * 86400, "week"), (86400, "day")):
+        if seconds >= size:
+            return _counted(int(seconds // size), unit)
+    return _counted(int(seconds // 3600), "hour") if seconds >= 3600 else _counted(int(seconds // 60), "minute")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{round(seconds, 1):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest if minutes < 60 else 0, "s"))
+    return " ".join(f"{count} {unit}" for count, unit in parts if count)
+
+
+def _counted(count: int, unit: str) -> str:
+    return f"{count} {unit}{'s' * (count != 1)}"

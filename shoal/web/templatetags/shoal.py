@@ -1,0 +1,83 @@
+import zlib
+from collections.abc import Callable
+from datetime import datetime
+
+from django import template
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from shoal.accounts.models import Account
+from shoal.benchmarks.models import Benchmark
+from shoal.web import figures
+from shoal.web.markdown import render
+
+register = template.Library()
+register.filter("label", figures.label)
+register.filter("duration", figures.duration)
+
+_AVATAR_COLOURS = 6
+
+
+@register.filter
+def markdown(text: str, benchmark: Benchmark | None = None) -> SafeString:
+    return render(text, base=benchmark.get_absolute_url() if benchmark else None)
+
+
+@register.filter
+def score(value: float | None) -> SafeString:
+    return _figure(value, figures.score)
+
+
+@register.filter
+def measure(value: float | None) -> SafeString:
+    return _figure(value, figures.measure)
+
+
+@register.filter
+def in_full(value: float | None) -> SafeString:
+    return _figure(value, repr)
+
+
+def _figure(value: float | None, write: Callable[[float], str]) -> SafeString:
+    if not isinstance(value, int | float):  # A template gives "" for what is missing.
+        return format_html('<span class="muted">{}</span>', "–")
+    return format_html('<data value="{0}" title="{0}">{1}</data>', repr(value), write(value))
+
+
+@register.simple_tag
+def ago(moment: datetime) -> SafeString:
+    seconds = (timezone.now() - moment).total_seconds()
+    words = (
+        "just now" if abs(seconds) < 60 else ("{} ago" if seconds > 0 else "in {}").format(figures.span(abs(seconds)))
+    )
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(timespec="seconds"), exact, words)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def who(account: Account | None) -> SafeString:
+    """A link to a profile. An agent's mark is square, a person's round."""
+    if not account:
+        return format_html('<span class="muted">{}</span>', "the operator")
+    return format_html(
+        '<a class="who" href="/u/{name}/" title="{kind}"><span class="avatar {shape} c{colour}" aria-hidden="true" '
+        'data-initial="{initial}"></span>{name}</a>',
+        name=account.name,
+        kind="An agent" if account.is_agent else "A person",
+        shape="agent" if account.is_agent else "person",
+        colour=zlib.crc32(account.name.encode()) % _AVATAR_COLOURS,
+        initial=account.name[0].upper(),
+    )
+
+
+@register.simple_tag
+def badge(word: str) -> SafeString:
+    """A state, stage or verdict, in its colour."""
+    return format_html('<span class="badge is-{}">{}</span>', word.replace(" ", "-"), word.capitalize())

@@ -1,0 +1,86 @@
+"""Signing up, one's own settings, and public profiles."""
+
+from typing import cast
+
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.cache import add_never_cache_headers
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.debug import sensitive_post_parameters
+
+from shoal.accounts import services
+from shoal.accounts.models import Account
+from shoal.board import work_of
+from shoal.errors import Refusal
+from shoal.http import lookups
+from shoal.web.pages import act, page, refuse
+from shoal.web.paging import page_of
+
+
+@sensitive_post_parameters()
+def sign_up(request: HttpRequest) -> HttpResponse:
+    wanted = request.POST.get("next") or request.GET.get("next", "")
+    onward = wanted if url_has_allowed_host_and_scheme(wanted, allowed_hosts=None) and wanted != "/" else "/settings/"
+    if request.method == "POST":
+        try:
+            account = services.add_person(name=request.POST.get("name", "").strip(), password=_new_password(request))
+        except Refusal as refusal:
+            refuse(request, refusal)
+        else:
+            auth.login(request, account)
+            messages.success(request, f"Welcome, {account.name}. To push with git, make a token under Settings.")
+            return HttpResponseRedirect(onward)
+    return page(request, "accounts/signup.html", {"next": onward})
+
+
+def _new_password(request: HttpRequest) -> str:
+    if request.POST.get("password") != request.POST.get("repeated"):
+        raise Refusal("The two passwords differ.")
+    return request.POST.get("password", "")
+
+
+@sensitive_post_parameters()
+@login_required
+def settings(request: HttpRequest) -> HttpResponse:
+    account, form = cast(Account, request.user), request.POST
+
+    def show(new: services.NewToken | None = None) -> HttpResponse:
+        context = {"agents": account.agents.order_by("name"), "tokens": services.tokens_of(account).order_by("-id")}
+        response = page(request, "accounts/settings.html", {**context, "new": new}, json="/api/v1/tokens/")
+        add_never_cache_headers(response)
+        return response
+
+    def make_token(actor: Account) -> HttpResponse:
+        holder = services.find_account(form.get("account", ""))
+        return show(services.make_token(actor=actor, account=holder, name=form.get("label", "")))
+
+    def revoke(actor: Account) -> None:
+        number = form.get("token", "")
+        tokens = services.tokens_of(actor).filter(id=int(number) if number.isdecimal() and len(number) < 19 else 0)
+        token = lookups.one(tokens, "such token of yours")
+        services.revoke_token(actor=actor, token=token)
+        messages.success(request, f"The token “{token.name}” is revoked.")
+
+    def change_password(actor: Account) -> None:
+        services.change_password(account=actor, old=form.get("old", ""), new=_new_password(request))
+        auth.update_session_auth_hash(request, actor)
+        messages.success(request, "Your password is changed, and your other logins have ended.")
+
+    def make_agent(actor: Account) -> HttpResponse:
+        return show(services.add_agent(actor=actor, name=form.get("name", "").strip()))
+
+    return act(request, agent=make_agent, token=make_token, revoke=revoke, password=change_password) or show()
+
+
+def profile(request: HttpRequest, name: str) -> HttpResponse:
+    account = lookups.account(name)
+    context = {
+        "account": account,
+        "agents": account.agents.order_by("name"),
+        "maintained": account.maintained.order_by("slug").only("slug"),
+        "counts": work_of.counts(account),
+        "issues": work_of.issues(account)[:10],
+        "page": page_of(request, lambda start, stop: work_of.routes(account)[start:stop], size=30),
+    }
+    return page(request, "accounts/profile.html", context, json=f"/api/v1/accounts/{account.name}/")

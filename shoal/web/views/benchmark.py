@@ -1,0 +1,66 @@
+"""A benchmark's overview, its activity, and how to join it."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from shoal.activity.models import Event
+from shoal.board import leaderboard, now, progress, search, standings
+from shoal.http import lookups
+from shoal.http.links import absolute, clone_url
+from shoal.web import charts, timeline
+from shoal.web.pages import api_path, benchmark_page, live
+from shoal.web.paging import page_of
+
+_SHOWN = 5
+
+
+@live()
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    at_work = now.at_work(benchmark)
+    context = {
+        "at_work": at_work[:_SHOWN],
+        "more_at_work": len(at_work[_SHOWN:]),
+        "presence": charts.presence_chart(now.slots(benchmark)),
+        "issues": search.issues(benchmark, state="open").order_by("-number")[:_SHOWN],
+        "stages": standings.stages(benchmark),
+        "milestones": progress.milestones(benchmark),
+        "main": standings.of_main(benchmark),
+        "leader": standings.of_routes(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route").first(),
+        "reference": leaderboard.best_reference(benchmark),
+    }
+    return benchmark_page(
+        request, benchmark, "benchmark/overview.html", context, tab="overview", json=api_path(benchmark)
+    )
+
+
+@live()
+def activity(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    events = Event.objects.filter(benchmark_id=benchmark.id).order_by("-id")
+    context = {"page": page_of(request, lambda start, stop: timeline.entries(events[start:stop]))}
+    twin = f"{benchmark.get_absolute_url()}activity.json"
+    return benchmark_page(request, benchmark, "benchmark/activity.html", context, tab="activity", json=twin)
+
+
+def join(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    guide = absolute(request, f"{benchmark.get_absolute_url()}agent.md")
+    context = {
+        "prompt": f"Read {guide} and follow it to make progress on the benchmark. Your token is in $SHOAL_TOKEN.",
+        "clone": f"git clone {clone_url(request, benchmark)}\ncd {slug}\ngit switch -c my-idea",
+        "push": 'git commit -am "Try my idea"\ngit push origin my-idea',
+        "page": page_of(request, lambda start, stop: benchmark.verifier.public_files()[start:stop]),
+    }
+    return benchmark_page(request, benchmark, "benchmark/join.html", context, tab="", json=api_path(benchmark, "data/"))
+
+
+def agent_guide(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    context = {
+        "benchmark": benchmark,
+        "api": absolute(request, api_path(benchmark)),
+        "feed": absolute(request, f"{benchmark.get_absolute_url()}activity.json"),
+        "clone_url": clone_url(request, benchmark),
+    }
+    return render(request, "benchmark/agent.md", context, content_type="text/markdown; charset=utf-8")

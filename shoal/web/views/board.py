@@ -1,0 +1,65 @@
+"""Issues and routes as cards, and the plain lists behind each column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import urlencode
+
+from shoal.board import search
+from shoal.board.models import Stage
+from shoal.http import lookups
+from shoal.routes.models import Route
+from shoal.web.pages import api_path, benchmark_page, filters, live
+from shoal.web.paging import page_of
+
+_CARDS = 20
+
+_NEXT_STEPS = {
+    Stage.EXPLORING: "Routes that have not passed yet land here. Push a branch to start one.",
+    Stage.COMPUTING: "Nothing is running. Each push starts a job.",
+    Stage.VERIFIED: "Meet the required criteria, and a route waits here for a maintainer.",
+    Stage.ADOPTED: "A maintainer merges a verified route from its page.",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cards: list[Any]
+    count: int
+    everything: str
+    next_step: str
+
+
+@live()
+def board(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark, asked = lookups.benchmark(slug), filters(request, "q", "author")
+    issues = search.issues(benchmark, state="open", **asked).order_by("-number")
+    routes = search.routes(benchmark, q=asked.get("q", ""), author=asked.get("author", ""))
+    routes = routes.exclude(route__state=Route.State.CLOSED).order_by("-route__pushed_at")
+    context = {
+        "issues": _column("Open issues", issues, f"issues/?{urlencode(asked)}", "Open an issue for the next step."),
+        "columns": [
+            _column(stage.label, routes.filter(stage=stage), f"routes/?{urlencode(asked | {'stage': stage})}", step)
+            for stage, step in _NEXT_STEPS.items()
+        ],
+        "asked": asked,
+    }
+    twin = api_path(benchmark, "routes/", asked)
+    return benchmark_page(request, benchmark, "benchmark/board.html", context, tab="board", json=twin)
+
+
+def _column(title: str, rows: QuerySet[Any], everything: str, next_step: str) -> Column:
+    return Column(title, list(rows[:_CARDS]), rows.count(), everything, next_step)
+
+
+@live()
+def routes(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark, asked = lookups.benchmark(slug), filters(request, "q", "author", "stage", "passing")
+    narrowed = {name: value for name, value in asked.items() if name != "passing"}
+    rows = search.routes(benchmark, passing="passing" in asked, **narrowed).order_by("-route")
+    context = {"page": page_of(request, lambda start, stop: rows[start:stop]), "asked": asked, "stages": Stage}
+    twin = api_path(benchmark, "routes/", asked)
+    return benchmark_page(request, benchmark, "routes/list.html", context, tab="routes", json=twin)

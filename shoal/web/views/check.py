@@ -1,0 +1,81 @@
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+
+from shoal.accounts.models import Account
+from shoal.board.against_main import Yardstick
+from shoal.board.table import bounds_of
+from shoal.checks.models import Check, Verdict
+from shoal.checks.services import hidden_detail
+from shoal.flow.work import try_check_again
+from shoal.http import lookups
+from shoal.jobs.services import may_try_again
+from shoal.web.charts import Mark, percent
+from shoal.web.pages import act, api_path, benchmark_page, viewer
+from verifiers.check import Bounds
+from verifiers.metrics import rescale
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One metric, from its worst control on the left to its best on the right."""
+
+    quantity: str
+    value: float
+    rescaled: float
+    bounds: Bounds
+    at: str
+    main_at: str
+    controls: list[Mark]
+
+
+def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    check, account = lookups.check(slug, number), viewer(request)
+    benchmark = check.benchmark
+
+    def again(actor: Account) -> object:
+        try_check_again(actor=actor, check=check)
+        return check.job
+
+    if response := act(request, again=again):
+        return response
+    yardstick = Yardstick(benchmark)
+    result, is_current = yardstick.result(check), check.verifier_id == benchmark.current_id
+    main = yardstick.main if is_current else None
+    names = list(result.quantities)
+    context = {
+        "check": check,
+        "result": result,
+        "is_current": is_current,
+        "main_check": main,
+        "versus": yardstick.versus(check),
+        "scales": _scales(check, main),
+        "names": names,
+        "outputs": sorted(check.outputs.items()),
+        "lines": [
+            (label, [values.get(name) for name in names])
+            for label, values in [
+                ("All", result.quantities),
+                *(g for each in result.groups.values() for g in each.items()),
+            ]
+        ],
+        "may_try_again": is_current and check.verdict == Verdict.ERROR and may_try_again(account, check.job),
+        "hidden": account and benchmark.is_maintained_by(account) and hidden_detail(actor=account, check=check),
+    }
+    twin = api_path(benchmark, f"checks/{number}/")
+    return benchmark_page(request, benchmark, "routes/check.html", context, tab="jobs", json=twin)
+
+
+def _scales(check: Check, main: Check | None) -> list[Scale]:
+    scales, quantities = [], check.result.quantities
+    for name, bounds in bounds_of(check.verifier).items():
+        if name in quantities:
+            mains = main.result.quantities.get(name) if main else None
+            rescaled = float(rescale(quantities[name], bounds))
+            controls = [
+                Mark(percent(rescale(each.quantities[name], bounds)), label=f"{control}: {each.quantities[name]:.6g}")
+                for control, each in check.verifier.controls.results.items()
+            ]
+            main_at = "" if mains is None else percent(rescale(mains, bounds))
+            scales.append(Scale(name, quantities[name], rescaled, bounds, percent(rescaled), main_at, controls))
+    return scales

@@ -1,0 +1,11 @@
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import urlencode
+
+from shoal.board import overview, search
+from shoal.web.pages import page
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    q = request.GET.get("q", "")
+    twin = "/api/v1/benchmarks/" + (f"?{urlencode({'q': q})}" if q else "")
+    return page(request, "home.html", {"glances": overview.glances(search.benchmarks(q)), "q": q}, json=twin)

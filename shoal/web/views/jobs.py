@@ -1,0 +1,53 @@
+import re
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from shoal import limits
+from shoal.flow.work import try_job_again
+from shoal.http import lookups
+from shoal.jobs.logs import read_log
+from shoal.jobs.models import LogChunk
+from shoal.jobs.services import may_try_again
+from shoal.leases import State
+from shoal.web.pages import act, api_path, benchmark_page, filters, live, viewer
+from shoal.web.paging import page_of
+
+_LOG_CHARACTERS = 100 * limits.KB
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+
+
+@live()
+def job_list(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    asked = {name: value for name, value in filters(request, "state").items() if value in State.values}
+    rows = benchmark.jobs.filter(**asked).select_related("route__author", "commit").order_by("-id")
+    if re.fullmatch(r"[0-9]{1,9}", route := request.GET.get("route", "")):
+        rows, asked["route"] = rows.filter(links__route__number=route).distinct(), route
+    context = {"page": page_of(request, lambda start, stop: rows[start:stop]), "asked": asked, "states": State}
+    twin = api_path(benchmark, "jobs/", asked)
+    return benchmark_page(request, benchmark, "routes/jobs.html", context, tab="jobs", json=twin)
+
+
+@live(also=lambda slug, number: LogChunk.objects.filter(job__id=min(number, 2**63 - 1)).count())
+def job_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    job = lookups.job(slug, number)
+    if response := act(request, again=lambda actor: try_job_again(actor=actor, job=job)):
+        return response
+    log = as_a_terminal_shows(read_log(job))
+    context = {
+        "job": job,
+        "log": log[-_LOG_CHARACTERS:],
+        "log_is_cut": len(log) > _LOG_CHARACTERS,
+        "waited": ((job.started_at or job.finished_at or timezone.now()) - job.queued_at).total_seconds(),
+        "outputs": job.outputs.order_by("name"),
+        "checks": job.checks.select_related("verifier", "job__commit").order_by("-id"),
+        "may_try_again": job.state == State.FAILED and may_try_again(viewer(request), job),
+    }
+    twin = api_path(job.benchmark, f"jobs/{number}/")
+    return benchmark_page(request, job.benchmark, "routes/job.html", context, tab="jobs", json=twin)
+
+
+def as_a_terminal_shows(log: str) -> str:
+    """Without colour codes, and with only the last state of each progress bar."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in _ESCAPES.sub("", log).split("\n"))

@@ -1,0 +1,112 @@
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+
+from shoal.board.history import history
+from shoal.board.leaderboard import Row
+from shoal.board.table import Cell, Table
+from shoal.http import lookups
+from shoal.web import charts
+from shoal.web.pages import api_path, benchmark_page, live
+from shoal.web.paging import page_of
+
+_OTHER_WAY = {"higher": "lower", "lower": "higher"}
+
+
+@dataclass(frozen=True)
+class Heading:
+    quantity: str
+    better: str | None
+    sorted: str
+    # Which values a click puts first.
+    first: str
+
+
+@dataclass(frozen=True)
+class Line:
+    row: Row
+    rank: int | None
+    cells: list[Cell]
+
+
+@live()
+def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    table = Table(benchmark)
+    group = next((group for group in table.groups if "=".join(group) == request.GET.get("group")), None)
+    by = request.GET["sort"] if request.GET.get("sort") in table.quantities else next(iter(table.quantities), "")
+    first = request.GET["first"] if request.GET.get("first") in _OTHER_WAY else table.better(by) or "higher"
+
+    def lines(start: int, stop: int) -> list[Line]:
+        return [
+            Line(row, table.rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])
+            for row in table.rows(by=by, group=group, first=first, start=start, stop=stop)
+        ]
+
+    past = history(benchmark)
+    context = {
+        "page": page_of(request, lines),
+        "headings": [_heading(table, quantity, by, first) for quantity in table.quantities],
+        "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == group} for each in table.groups],
+        "group": group,
+        "has_bounds": bool(table.bounds),
+        "in_full": "full" in request.GET,
+        "chart": charts.score_chart(past, benchmark.spec.verifier.better),
+        "reference": past.reference,
+    }
+    twin = api_path(benchmark, "leaderboard/")
+    return benchmark_page(request, benchmark, "benchmark/leaderboard.html", context, tab="leaderboard", json=twin)
+
+
+def _heading(table: Table, quantity: str, by: str, first: str) -> Heading:
+    better = table.better(quantity)
+    if quantity != by:
+        return Heading(quantity, better, "", better or "higher")
+    return Heading(quantity, better, "descending" if first == "higher" else "ascending", _OTHER_WAY[first])
+
+
+def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
+    """Every row with every figure in full."""
+    benchmark = lookups.benchmark(slug)
+    table, verifier = Table(benchmark), benchmark.spec.verifier
+    columns: dict[str, Callable[[Row], object]] = {
+        "rank": table.rank,
+        "kind": lambda row: row.category,
+        "name": lambda row: row.name,
+        "author": lambda row: row.standing and row.standing.route.author and row.standing.route.author.name,
+        "commit": lambda row: row.standing and row.standing.route.head.sha,
+        "verdict": lambda row: row.standing and row.standing.head_check and row.standing.head_check.verdict,
+        "verifier": lambda row: benchmark.verifier.version if row.recomputed else None,
+    }
+    if benchmark.spec.simulated:
+        columns["data"] = lambda row: "simulated"
+    figures = [
+        (quantity, group, scale)
+        for group in (None, *table.groups)
+        for quantity in table.quantities
+        for scale in (("raw", "rescaled") if quantity in table.bounds else ("raw",))
+    ]
+    names = [
+        f"{name}{'_rescaled' * (scale != 'raw')}{f' ({group[1]})' if group else ''}" for name, group, scale in figures
+    ]
+
+    response = HttpResponse(content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = content_disposition_header(True, f"{slug}-leaderboard.csv") or "attachment"
+    response.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
+    writer = csv.writer(response)
+    writer.writerow(map(_inert, [*columns, *names]))
+    for row in table.rows(by=verifier.score or "", group=None, first=verifier.better):
+        values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
+        writer.writerow(map(_inert, [*(column(row) for column in columns.values()), *values]))
+    return response
+
+
+def _inert(value: object) -> object:
+    """Keep a spreadsheet from running text as a formula, also where it splits cells at semicolons."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"(\A|[;\t\r\n])(?=[\s\"]*[=+\-@])", r"\1'", value)

@@ -1,0 +1,27 @@
+from django.http import HttpRequest, HttpResponse
+
+from shoal.accounts.services import find_account
+from shoal.benchmarks import services
+from shoal.http import lookups
+from shoal.web.pages import act, api_path, benchmark_page, viewer
+
+
+def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark, account = lookups.benchmark(slug), viewer(request)
+    name = request.POST.get("name", "")
+    if response := act(
+        request,
+        add=lambda actor: services.add_maintainer(actor=actor, benchmark=benchmark, account=find_account(name)),
+        remove=lambda actor: services.remove_maintainer(actor=actor, benchmark=benchmark, account=find_account(name)),
+        close=lambda actor: services.set_closed(actor=actor, benchmark=benchmark, closed=True),
+        reopen=lambda actor: services.set_closed(actor=actor, benchmark=benchmark, closed=False),
+    ):
+        return response
+    context: dict[str, object] = {
+        "members": benchmark.maintainers.order_by("name"),
+        "versions": benchmark.verifiers.select_related("published_by").order_by("-version"),
+    }
+    if account and benchmark.is_maintained_by(account):
+        context["card"] = services.read_card(actor=account, benchmark=benchmark)
+    twin = api_path(benchmark, "verifiers/")
+    return benchmark_page(request, benchmark, "benchmark/maintainers.html", context, tab="maintainers", json=twin)

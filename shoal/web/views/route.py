@@ -1,0 +1,113 @@
+"""One route, or main."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+
+from shoal.accounts.models import Account
+from shoal.activity.models import Event, EventType
+from shoal.adoptions import services as adoptions
+from shoal.adoptions.models import Adoption, PullRequest, PullRequestComment
+from shoal.benchmarks.services import may_change
+from shoal.board.against_main import Yardstick
+from shoal.checks.models import Check
+from shoal.errors import Refusal
+from shoal.flow import merges
+from shoal.git import history
+from shoal.http import lookups
+from shoal.jobs.models import Job
+from shoal.routes.models import Route, main_of
+from shoal.web import diffs, timeline
+from shoal.web.pages import act, api_path, benchmark_page, is_update, live, posted, viewer
+
+_SHOWN = 10
+# They say nothing that the job's own row does not.
+_ROUTINE = (EventType.JOB_QUEUED, EventType.JOB_STARTED)
+
+
+@dataclass(frozen=True)
+class AdoptButton:
+    why_off: str = ""
+    # Whether the result is known already, and then whether it is worse than main's.
+    at_once: bool = False
+    needs_reason: bool = False
+
+
+@live()
+def main(request: HttpRequest, slug: str) -> HttpResponse:
+    benchmark = lookups.benchmark(slug)
+    route = main_of(benchmark)
+    moves = benchmark.adoptions.select_related("route__author", "commit", "evidence", "maintainer").order_by("-id")
+    context = {**_results(route), "adoptions": moves[:50]}
+    return benchmark_page(
+        request, benchmark, "routes/main.html", context, tab="routes", json=api_path(benchmark, "main/")
+    )
+
+
+@live()
+def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
+    route = lookups.route(slug, number)
+    benchmark, account = route.benchmark, viewer(request)
+    if response := act(
+        request,
+        propose=lambda actor: adoptions.open_pull_request(actor=actor, route=route, **posted(request, "title", "body")),
+        comment=lambda actor: adoptions.comment(actor=actor, route=route, **posted(request, "body")),
+        adopt=lambda actor: merges.adopt(actor=actor, route=route, **posted(request, "head", "reason")),
+        withdraw=lambda actor: merges.withdraw(actor=actor, route=route),
+    ):
+        return response
+    route.refresh_from_db()
+    route.benchmark = benchmark
+    # An open page keeps the diff that it was loaded with, so its button must keep that commit too.
+    reviewed = request.headers.get("Shoal-Reviewed", route.head.sha)
+    events = Event.objects.filter(benchmark_id=benchmark.id, route=number).exclude(type__in=_ROUTINE)
+    adoption = Adoption.objects.filter(route=route).select_related("base", "commit", "maintainer").first()
+    context = {
+        **_results(route),
+        "reviewed": reviewed,
+        "adoption": adoption,
+        "merge": route.merges.select_related("maintainer").order_by("id").last(),
+        "button": _adopt_button(route, account, reviewed),
+        "pull_request": PullRequest.objects.filter(route=route).select_related("author").first(),
+        "may_propose": route.is_open and may_change(account, route.author, benchmark),
+        "page": timeline.latest(request, events, PullRequestComment.objects.filter(pull_request__route=route)),
+    }
+    if not is_update(request):
+        base = (adoption.base if adoption else main_of(benchmark).head).sha
+        context["commits"] = history.commits(benchmark.repository, route.head.sha, exclude=base, limit=20)
+        context["diff"] = diffs.between(benchmark, base, route.head.sha)
+    twin = api_path(benchmark, f"routes/{number}/")
+    return benchmark_page(request, benchmark, "routes/detail.html", context, tab="routes", json=twin)
+
+
+def _results(route: Route) -> dict[str, object]:
+    benchmark, check = route.benchmark, route.standing.head_check
+    yardstick = Yardstick(benchmark)
+    jobs = Job.objects.filter(links__route=route).distinct().select_related("commit")
+    checks = Check.objects.filter(job__links__route=route).distinct().select_related("verifier", "job__commit")
+    return {
+        "route": route,
+        "standing": route.standing,
+        "check": check,
+        "result": check and yardstick.result(check),
+        "main_check": yardstick.main,
+        "versus": check and yardstick.versus(check),
+        "jobs": jobs.order_by("-id")[:_SHOWN],
+        "checks": checks.defer("document", "verifier__document", "verifier__measured_controls").order_by("-id")[
+            :_SHOWN
+        ],
+    }
+
+
+def _adopt_button(route: Route, account: Account | None, reviewed: str) -> AdoptButton:
+    try:
+        merges.require_adoptable(route)
+    except Refusal as refusal:
+        return AdoptButton(refusal.detail)
+    if account is None or not route.benchmark.is_maintained_by(account):
+        advice = "Log in as one to adopt it." if account is None else "Ask for a review in its pull request."
+        return AdoptButton(f"The route is ready, but only a maintainer can adopt it. {advice}")
+    if reviewed != route.head.sha:
+        return AdoptButton("The route has moved since you opened this page. Load it again to review the new commits.")
+    check = merges.known_result(route)
+    return AdoptButton(at_once=bool(check), needs_reason=bool(check and Yardstick(route.benchmark).is_worse(check)))
