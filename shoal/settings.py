@@ -84,6 +84,7 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [paths.BUNDLE / "static"]
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = True  # A file that changes under a running server would otherwise be sent with its old length.
 
 DATABASES = {
     "default": env.db_url_config(env.str("DATABASE_URL"))

@@ -75,7 +75,7 @@ def at_work(benchmark: Benchmark) -> list[AtWork]:
     issues = {issue.claimant_id: issue for issue in claims}
     latest = benchmark.routes.filter(author__in=ids).values("author").annotate(last=Max("id")).values("last")
     routes = {each.route.author_id: each for each in standings.listed(benchmark).filter(route__in=latest)}
-    accounts = Account.objects.filter(id__in=ids).order_by("name")
+    accounts = Account.objects.filter(id__in=ids).select_related("owner").order_by("name")
     rows = [AtWork(account, issues.get(account.id), routes.get(account.id)) for account in accounts]
     return sorted(
         rows, key=lambda row: -row.standing.route.pushed_at.timestamp() if row.standing else row.issue is None

@@ -23,7 +23,7 @@ def every_address():
     digest = VerifierFile.objects.get(path="evaluator/key.txt").digest
     numbers = {1, 2, 3, *Check.objects.values_list("id", flat=True), *Job.objects.values_list("id", flat=True)}
     names = ["key.txt", "evaluator/key.txt", "%2e%2e/evaluator/key.txt", "answer.txt", digest]
-    values = {"slug": ["sums"], "int": numbers, "path": names, "str": [digest, "admin"]}
+    values = {"slug": ["sums"], "int": numbers, "path": names, "str": [digest, "admin", "main"]}
     addresses = list(patterns(get_resolver()))
     while addresses:
         address = addresses.pop()
@@ -42,11 +42,16 @@ def test_a_marker_planted_in_all_that_is_hidden_reaches_maintainers_alone(site):
 
     def leaks(user):
         return {
-            re.sub(r"\d+/hidden", "N/hidden", each) for each in addresses if MARKER in user.request("GET", each).text
+            re.sub(r"checks/\d+", "checks/N", each) for each in addresses if MARKER in user.request("GET", each).text
         }
 
-    assert leaks(site.agent) == set()
-    assert leaks(site.admin) == {"/api/v1/benchmarks/sums/card/", "/api/v1/benchmarks/sums/checks/N/hidden/"}
+    assert leaks(site.owner.logged_in()) == set()
+    assert leaks(site.admin.logged_in()) == {
+        "/api/v1/benchmarks/sums/card/",
+        "/api/v1/benchmarks/sums/checks/N/hidden/",
+        "/b/sums/checks/N/",
+        "/b/sums/maintainers/",
+    }
     clone = site.visitor.clone()
     clone.git("fetch", "origin", "+refs/*:refs/all/*")
     assert MARKER not in clone.git("cat-file", "--batch-all-objects", "--batch")

@@ -48,3 +48,34 @@ def test_a_branch_belongs_to_the_issue_that_its_name_starts_with(site):
     clone.git("push", "origin", "@:1-a", "@:11-b", "@:1b", "@:c-1-d")
     routes = site.visitor.get("routes/")["results"]
     assert {route["branch"]: route["issue"] for route in routes} == {"1-a": 1, "11-b": None, "1b": None, "c-1-d": None}
+
+
+def test_a_branch_that_came_before_its_issue_joins_it_on_the_next_push(site):
+    clone = site.agent.push("1-early", {"a.txt": "1"})
+    site.agent.post("issues/", title="Late")
+    clone.commit({"a.txt": "2"})
+    clone.git("push", "origin", "@:1-early")
+    assert site.visitor.route("1-early")["issue"] == 1
+
+
+def test_control_characters_reach_no_summary(site):
+    site.agent.post("issues/", title="a\x1b[2Jb\u202ec")
+    site.agent.push("try", {}, "d\x1b[2Je\rf")
+    summaries = [site.visitor.events(kind)[0]["summary"] for kind in ("issue.opened", "route.pushed")]
+    assert [summary.partition(": ")[2] for summary in summaries] == ["a [2Jb c", "d [2Je f"]
+
+
+def test_an_issue_is_edited_commented_on_reopened_and_found(site):
+    site.agent.post("issues/", title="Work", body="About ridge")
+    site.outsider.post("issues/", title="Other")
+    assert site.outsider.request("PATCH", "issues/1/", json={"title": "Mine"}).status_code == 403
+    assert site.owner.request("PATCH", "issues/1/", json={"title": "Tuning"}).json()["body"] == "About ridge"
+    assert site.outsider.post("issues/1/comments/", body=" ").status_code == 400
+    assert site.outsider.post("issues/1/comments/", body="Good idea").status_code == 201
+    site.agent.post("issues/1/close/")
+    assert site.outsider.post("issues/1/reopen/").status_code == 403
+    assert site.agent.post("issues/1/reopen/").json()["state"] == "open"
+
+    assert [each["body"] for each in site.visitor.get("issues/1/comments/")["results"]] == ["Good idea"]
+    for query, numbers in [({"q": "RIDGE tun"}, [1]), ({"q": "#2"}, [2]), ({"author": "owner"}, [1]), ({"q": "%"}, [])]:
+        assert [each["number"] for each in site.visitor.get("issues/", **query)["results"]] == numbers

@@ -5,6 +5,7 @@ import pytest
 
 from shoal.flow import work
 from shoal.git.repository import Repository
+from shoal.jobs.execution import Result
 from tests.support import sums
 
 
@@ -167,6 +168,47 @@ def test_a_push_cancels_the_pending_merge(moved):
     moved.work()
     assert last_merge(moved, "second")["state"] == "cancelled"
     assert adoptions(moved) == [("first", True)]
+
+
+def test_a_maintainer_withdraws_a_pending_merge(moved):
+    moved.admin.adopt("second")
+    statuses = [
+        user.request("DELETE", "routes/2/adopt/").status_code for user in (moved.agent, moved.admin, moved.admin)
+    ]
+    moved.work()
+    assert statuses == [403, 204, 409]
+    assert (last_merge(moved, "second")["message"], adoptions(moved)) == ("admin withdrew it.", [("first", True)])
+
+
+def test_a_reason_can_be_given_while_the_merge_is_pending(site):
+    site.checked("first", {"b.txt": "55\n"})
+    site.checked("second", {"c.txt": "20\n"})
+    site.admin.adopt("first")
+    assert site.admin.adopt("second").status_code == 202
+    assert site.maintainer().adopt("second", reason="Simpler").json()["reason"] == "Simpler"
+    site.work()
+    assert (main_score(site), site.visitor.events("route.adopted")[-1]["actor"]) == (85, "maintainer")
+
+
+def test_adopting_again_runs_a_merges_failed_job_again(moved, monkeypatch):
+    moved.admin.adopt("second")
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "execute", lambda job, **options: Result("Out of time."))
+        moved.work()
+    failure = moved.visitor.events("job.finished")[-1]
+    assert "on second merged with main failed" in failure["summary"]
+    assert failure["data"]["of_merge"]
+
+    assert moved.admin.adopt("second").status_code == 202
+    moved.work()
+    assert main_score(moved) == 90
+
+
+def test_closing_the_benchmark_refuses_a_pending_merge(moved):
+    moved.admin.adopt("second")
+    moved.admin.post("close/")
+    moved.work()
+    assert "is closed" in last_merge(moved, "second")["message"]
 
 
 def test_a_pending_merge_answers_to_a_new_verifier(moved):

@@ -184,3 +184,17 @@ def test_only_a_failed_job_can_be_run_again_and_only_by_its_own_side(site):
     assert (again.status_code, again.json()["state"]) == (202, "queued")
     assert site.visitor.route("try")["job"]["id"] == again.json()["id"] != job
     assert site.admin.post(f"jobs/{site.visitor.get('main/')['job']['id']}/retry/").status_code == 409
+
+
+def test_whoever_shares_a_failed_job_may_run_it_again(site):
+    job = run(site, "exit 1")[0]["job"]["id"]
+    site.outsider.push("same", {"run.sh": "exit 1"})
+    assert site.outsider.post(f"jobs/{job}/retry/").status_code == 202
+
+
+def test_a_link_that_cannot_be_made_is_the_routes_fault(site):
+    clone = site.agent.clone()
+    tree = clone.git("mktree", stdin=f"120000 blob {clone.git('hash-object', '-w', '--stdin', stdin='')}\tlink\n")
+    clone.git("push", "origin", f"{clone.git('commit-tree', '-m', 'An empty link', tree)}:refs/heads/try")
+    site.work()
+    assert "The link 'link'" in failure(site.visitor.route("try"))

@@ -7,6 +7,7 @@ from shoal.client import Client, ShoalError
 from shoal.flow import work
 from tests.support import sums
 from tests.verifiers.preparing.stand_ins import unprepared
+from verifiers.errors import BenchmarkError
 from verifiers.folder import scan
 from verifiers.preparing import prepare
 
@@ -167,3 +168,9 @@ def test_a_benchmark_needs_no_starter_and_its_files_may_be_empty(empty_site):
     empty_site.publish(sums.write(empty_site.benchmark, files))
     empty_site.checked("first", {"run.sh": "test -f $SHOAL_DATA/empty && echo 70 > $SHOAL_OUTPUT/answer.txt"})
     assert empty_site.admin.adopt("first").status_code == 201
+
+
+def test_a_scorer_that_the_folder_lacks_is_named_before_anything_changes(site):
+    sums.edit(site.benchmark, "benchmark.toml", "score.py", "scroe.py")
+    with pytest.raises(BenchmarkError, match=r"names evaluator/scroe\.py"):
+        site.publish()

@@ -17,9 +17,7 @@ from shoal.client import Client
 from shoal.client.publishing import publish
 from shoal.flow import upkeep, work
 from tests.support import sums
-from tests.support.users import User, until
-
-PASSWORD = "correct horse battery"
+from tests.support.users import PASSWORD, User, until
 
 
 @contextmanager

@@ -10,6 +10,8 @@ import httpx
 
 from tests.support.sums import write
 
+PASSWORD = "correct horse battery"
+
 
 def until(condition, seconds=60):
     """Wait for `condition` to give something true, and return that."""
@@ -59,6 +61,26 @@ class User:
             events += page["events"]
             cursor = page["cursor"]
         return [event for event in events if kind in (None, event["type"])]
+
+    def page(self, path, status=200, **options):
+        """The HTML of a page. A path without a leading slash is relative to the benchmark's."""
+        response = self.http.get(self.page_path(path), **options)
+        assert response.status_code == status, response.text
+        return response.text
+
+    def submit(self, path, **fields):
+        """Send a page's form, as a browser without JavaScript does."""
+        if "csrftoken" not in self.http.cookies:
+            self.page("/login/")
+        fields["csrfmiddlewaretoken"] = self.http.cookies["csrftoken"]
+        return self.http.post(self.page_path(path), data=fields, follow_redirects=True)
+
+    def logged_in(self):
+        assert self.submit("/login/", username=self.name, password=PASSWORD).url.path == "/"
+        return self
+
+    def page_path(self, path):
+        return path if path.startswith("/") else f"/b/{self.slug}/{path}"
 
     def clone(self):
         clone = Clone(Path(tempfile.mkdtemp(dir=self.folder, prefix="clone-")), self.name)

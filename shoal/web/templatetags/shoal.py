@@ -36,6 +36,16 @@ def measure(value: float | None) -> SafeString:
 
 
 @register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def share(value: float | None) -> SafeString:
+    return _figure(value, "{:.2f}".format)
+
+
+@register.filter
 def in_full(value: float | None) -> SafeString:
     return _figure(value, repr)
 

@@ -1,0 +1,61 @@
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import sums
+from tests.support.users import PASSWORD, until
+
+_OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+class Browser:
+    """Chromium on one site. Every console error is kept, and fails the test at its end."""
+
+    def __init__(self, chromium, url):
+        self.chromium, self.url, self.errors = chromium, url, []
+
+    def open(self, path, **options):
+        page = self.chromium.new_context(base_url=self.url, **options).new_page()
+        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.goto(path)
+        return page
+
+    def sign_up(self, page, name):
+        page.get_by_label("Name").fill(name)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Repeat it").fill(PASSWORD)
+        page.get_by_role("button", name="Sign up").click()
+
+    def audit(self, page):
+        """No serious finding and nothing wider than the screen: wide and light, then narrow and dark."""
+        for width, scheme in ((360, "dark"), (1280, "light")):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme)
+            violations = Axe().run(page).response["violations"]
+            serious = [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+            assert serious == [], page.url
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+
+
+@pytest.fixture
+def admin(shoal, tmp_path):
+    if not (shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("There is no chromium on PATH, so pages are not tested in a browser")
+    admin = shoal.start().add_user("admin", "sums", "--admin")
+    shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
+    until(lambda: admin.get("main/")["check"])
+    return admin
+
+
+@pytest.fixture
+def browser(shoal, admin):
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        browser = Browser(playwright.chromium.launch(executable_path=path, args=_OFFLINE), shoal.url)
+        yield browser
+        browser.chromium.close()
+    assert browser.errors == []

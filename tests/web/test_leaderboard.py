@@ -1,0 +1,112 @@
+import csv
+import io
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shoal.benchmarks.models import Benchmark
+from shoal.board.history import History, Point, history
+from shoal.board.leaderboard import Row
+from shoal.web import charts, figures
+from tests.support import sums
+from tests.support.html import part
+from tests.verifiers.preparing.stand_ins import unprepared
+from verifiers.preparing import prepare
+
+
+def names(page):
+    return re.findall(r'class="title"[^>]*>([^<]+)', page)
+
+
+def downloaded(site):
+    return list(csv.DictReader(io.StringIO(site.visitor.page("leaderboard.csv").removeprefix("\ufeff"))))
+
+
+def test_every_metric_shows_raw_and_rescaled_per_group_and_sorts(empty_site, tmp_path):
+    site, folder = empty_site, unprepared("perturbation-practice", tmp_path / "practice")
+    prepare(folder)
+    site.publish(folder)
+    site.checked("ridge", {"run.py": (folder / "examples/ridge.py").read_text()})
+    rows = site.visitor.get("leaderboard/")["results"]
+    ridge, bounds = rows[1], Benchmark.objects.get().verifier.controls.bounds["mean_rowwise_rmse"]
+
+    page = site.visitor.page("leaderboard/")
+    assert names(page) == [row["name"] for row in rows]
+    assert sorted(re.findall(r'<tr class="row-(\w+)', page)) == ["control"] * 6 + ["main", "route"]
+    assert f'title="{ridge["score"]}">{ridge["score"]:.2f}<' in page
+    for value in (*ridge["quantities"].values(), *ridge["rescaled"].values()):
+        assert f'value="{value}"' in page
+
+    def rmse(row):
+        return row["groups"]["cell_type"]["B cells"]["mean_rowwise_rmse"]
+
+    asked, by_name = {"group": "cell_type=B cells", "sort": "mean_rowwise_rmse"}, {row["name"]: row for row in rows}
+    for first, reverse in (({}, False), ({"first": "higher"}, True)):
+        order = [rmse(by_name[name]) for name in names(site.visitor.page("leaderboard/", params=asked | first))]
+        assert order == sorted(map(rmse, rows), reverse=reverse)
+
+    line = downloaded(site)[1]
+    assert (line["rank"], line["name"], float(line["overall"])) == ("1", "ridge", ridge["score"])
+    assert float(line["mean_rowwise_rmse (B cells)"]) == rmse(ridge)
+    assert float(line["mean_rowwise_rmse_rescaled (B cells)"]) == pytest.approx(1 - rmse(ridge) / bounds.worst)
+
+    scales = site.visitor.page(f"checks/{ridge['check']}/")
+    dots = re.findall(r'<circle class="value" cx="([0-9.]+)%" cy="10"', scales)
+    assert [float(dot) / 100 for dot in dots] == pytest.approx(list(ridge["rescaled"].values()), abs=1e-4)
+    assert "Myeloid cells" in part(scales, "quantities")
+
+
+def test_ties_share_a_place_and_no_name_is_a_formula_in_a_spreadsheet(site):
+    for branch, answer in (("=1+1", "60"), ("a;@SUM(1)", "80"), ("größe,x", "-50")):
+        site.agent.push(branch, {"a.txt": answer})
+    site.work()
+    assert [(row["rank"], row["name"], row["closeness"]) for row in downloaded(site)] == [
+        ("1", "'=1+1", "90.0"),
+        ("1", "a;'@SUM(1)", "90.0"),
+        ("", "main", "40.0"),
+        ("3", "größe,x", "-20.0"),
+    ]
+
+
+def test_main_is_a_step_line_of_its_own_scores_under_the_current_verifier(site):
+    for answer in ("50", "60"):
+        site.checked(f"says{answer}", {"a.txt": answer})
+        site.admin.adopt(f"says{answer}")
+    site.checked("says0", {"a.txt": "0"})
+    past = history(Benchmark.objects.get())
+    assert [point.score for point in past.main] == [40, 80, 90]
+    assert [(point.score, point.passed) for point in past.checks] == [(40, False), (80, True), (90, True), (30, False)]
+    assert "The best is 90.00, by says60. Main went from 40.00 to 90.00." in site.visitor.page("leaderboard/")
+
+    site.publish(sums.write(site.benchmark, {"evaluator/key.txt": "60 x"}))
+    site.work()
+    assert [point.score for point in history(Benchmark.objects.get()).main] == [100]
+
+
+def chart_of(scores, reference=None):
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    points = [Point(start + timedelta(hours=hour), score) for hour, score in enumerate(scores)]
+    return charts.score_chart(History(points, False, points, Row("reference", "paper", reference, {})), "higher")
+
+
+def test_the_chart_puts_scores_where_its_axis_says():
+    chart = chart_of([0.0, 0.4, 0.1], reference=0.3)
+    assert [level.label for level in chart.levels] == ["0", "0.1", "0.2", "0.3", "0.4"]
+    assert [mark.y for mark in (*chart.dots, chart.reference)] == ["100.00%", "0.00%", "75.00%", "25.00%"]
+    assert [(line.y, line.y2) for line in chart.main[:3]] == [("100.00%",) * 2, ("100.00%", "0.00%"), ("0.00%",) * 2]
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
+def test_any_scores_fit_inside_the_chart(scores):
+    chart = chart_of(scores)
+    assert 2 <= len(chart.levels) <= 8
+    assert all(-0.01 <= float(share[:-1]) <= 100.01 for dot in chart.dots for share in (dot.x, dot.y))
+
+
+@pytest.mark.parametrize(("value", "shown"), [(0.4652, "0.47"), (0.0, "0.00"), (-0.0, "0.00"), (0.0091, "0.0091")])
+def test_scores_show_two_decimals_unless_that_hides_them(value, shown):
+    assert figures.score(value) == shown
