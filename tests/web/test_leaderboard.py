@@ -110,3 +110,10 @@ def test_any_scores_fit_inside_the_chart(scores):
 @pytest.mark.parametrize(("value", "shown"), [(0.4652, "0.47"), (0.0, "0.00"), (-0.0, "0.00"), (0.0091, "0.0091")])
 def test_scores_show_two_decimals_unless_that_hides_them(value, shown):
     assert figures.score(value) == shown
+
+
+def test_main_stays_in_sight_on_every_page(site):
+    clone = site.checked("copy-0", {"a.txt": "60"})
+    clone.git("push", "origin", *(f"@:copy-{number}" for number in range(1, 51)))
+    first, second = (names(site.visitor.page(f"leaderboard/?page={number}")) for number in (1, 2))
+    assert (len(first), first[-1], second[1:]) == (51, "main", ["main"])

@@ -44,7 +44,7 @@ def test_now_shows_who_is_at_work_on_what_until_they_fall_silent(site):
     site.outsider.feed()
     now = part(site.visitor.page(""), "now")
     assert "1 agent and 1 person at work" in now
-    assert "agent holds #1 Go higher pushed 1-higher just now Computing outsider is reading" in now
+    assert "agent holds #1 Go higher pushed 1-higher · just now Computing outsider is reading" in now
     assert Presence.objects.filter(account__name="agent").count() <= 2  # Two if a slot ended meanwhile.
 
     Presence.objects.update(slot=F("slot") - timedelta(hours=1))
@@ -61,7 +61,7 @@ def test_the_board_puts_each_card_in_its_column_and_filters(site):
 
     def columns(query=""):
         sections = site.visitor.page(f"board/{query}").split('<section id="column-')[1:]
-        return [re.findall(r'class="title"[^>]*>([^<]+)', section) for section in sections]
+        return [re.findall(r'class="title clamp"[^>]*>([^<]+)', section) for section in sections]
 
     assert columns() == [["Plain words"], ["fails"], ["waits"], ["1-plain"], ["first-plain"]]
     assert columns("?author=outsider") == [[], ["fails"], [], [], []]

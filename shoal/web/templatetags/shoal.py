@@ -59,9 +59,10 @@ def _figure(value: float | None, write: Callable[[float], str]) -> SafeString:
 @register.simple_tag
 def ago(moment: datetime) -> SafeString:
     seconds = (timezone.now() - moment).total_seconds()
-    words = (
-        "just now" if abs(seconds) < 60 else ("{} ago" if seconds > 0 else "in {}").format(figures.span(abs(seconds)))
-    )
+    if seconds < -60:
+        words = f"at {moment:%H:%M} UTC"
+    else:
+        words = "just now" if seconds < 60 else f"{figures.span(seconds)} ago"
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(timespec="seconds"), exact, words)
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
+from shoal.board import standings
 from shoal.board.history import history
-from shoal.board.leaderboard import Row
+from shoal.board.leaderboard import Row, row_of
 from shoal.board.table import Cell, Table
 from shoal.http import lookups
 from shoal.web import charts
@@ -41,22 +42,24 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     by = request.GET["sort"] if request.GET.get("sort") in table.quantities else next(iter(table.quantities), "")
     first = request.GET["first"] if request.GET.get("first") in _OTHER_WAY else table.better(by) or "higher"
 
-    def lines(start: int, stop: int) -> list[Line]:
-        return [
-            Line(row, table.rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])
-            for row in table.rows(by=by, group=group, first=first, start=start, stop=stop)
-        ]
+    def line(row: Row) -> Line:
+        return Line(row, table.rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])
 
-    past = history(benchmark)
+    page = page_of(request, lambda start, stop: table.rows(by=by, group=group, first=first, start=start, stop=stop))
+    past, main = history(benchmark), standings.of_main(benchmark)
+    # Among hundreds of routes, the two rows that give the others their meaning would be pages away.
+    shown = {(row.kind, row.name) for row in page.items}
+    landmarks = [row_of(main) if main.sort_key is not None else None, past.reference]
     context = {
-        "page": page_of(request, lines),
+        "page": page,
+        "lines": [line(row) for row in page.items],
+        "elsewhere": [line(row) for row in landmarks if row and (row.kind, row.name) not in shown],
         "headings": [_heading(table, quantity, by, first) for quantity in table.quantities],
         "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == group} for each in table.groups],
         "group": group,
         "has_bounds": bool(table.bounds),
         "in_full": "full" in request.GET,
         "chart": charts.score_chart(past, benchmark.spec.verifier.better),
-        "reference": past.reference,
     }
     twin = api_path(benchmark, "leaderboard/")
     return benchmark_page(request, benchmark, "benchmark/leaderboard.html", context, tab="leaderboard", json=twin)
