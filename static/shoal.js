@@ -2,11 +2,19 @@
 
 const main = document.querySelector("main");
 
+const FIELDS = "textarea, select, input:not([type=hidden])";
+const PATIENCE = 5;
+let failures = 0;
+
+const holdsTyping = (node) =>
+  [...(node.querySelectorAll?.(FIELDS) ?? [])].some((field) => field.value !== (field.defaultValue ?? field.value));
+
 // What the reader has typed, opened or is reviewing stays as it is.
 const morphing = {
   morphStyle: "innerHTML",
   callbacks: {
-    beforeNodeMorphed: (old) => !old.matches?.("[data-keep], textarea, select, input:not([type=hidden])"),
+    beforeNodeMorphed: (old) => !old.matches?.(`[data-keep], ${FIELDS}`),
+    beforeNodeRemoved: (old) => !holdsTyping(old),
     beforeAttributeUpdated: (name) => name !== "open",
   },
 };
@@ -14,9 +22,9 @@ const morphing = {
 async function update() {
   const headers = { "Shoal-Seen": main.dataset.seen, "Shoal-Reviewed": main.dataset.reviewed };
   const response = await fetch(location.href, { headers, cache: "no-store" });
-  if (response.status !== 200) return;
+  if (!response.ok) throw new Error(response.statusText);
+  if (response.status === 204) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-  if (!fresh?.dataset.seen) return;
   const log = main.querySelector(".log");
   const following = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   main.dataset.seen = fresh.dataset.seen;
@@ -25,7 +33,10 @@ async function update() {
 }
 
 async function keepUpdating() {
-  if (!document.hidden) await update().catch(() => {}); // The server may be restarting.
+  // A log's next line would clear what is being copied from it.
+  const copying = !getSelection().isCollapsed && getSelection().anchorNode.parentElement?.closest(".log");
+  if (!document.hidden && !copying) failures = await update().then(() => 0, () => failures + 1);
+  document.querySelector("#stale").hidden = failures < PATIENCE;
   setTimeout(keepUpdating, 1000);
 }
 

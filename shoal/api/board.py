@@ -5,8 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.accounts import AccountShape
-from shoal.api.base import AccountName, Endpoint, PageURL, Shape
-from shoal.board import now, progress, work_of
+from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
+from shoal.board import now, overview, progress, search, work_of
 from shoal.http import lookups
 
 
@@ -34,6 +34,18 @@ class NowShape(Shape):
     progress = MilestoneShape(many=True)
 
 
+class GlanceShape(Shape):
+    slug = serializers.CharField(source="benchmark.slug")
+    title = serializers.CharField(source="benchmark.title")
+    status = serializers.CharField(source="benchmark.status")
+    best = serializers.FloatField(allow_null=True)
+    best_reference = serializers.FloatField(source="reference.score", allow_null=True)
+    agents_at_work = serializers.IntegerField(source="agents")
+    routes = serializers.IntegerField()
+    active_at = serializers.DateTimeField()
+    url = PageURL(source="benchmark.get_absolute_url")
+
+
 class WorkShape(Shape):
     benchmark = serializers.CharField(source="route.benchmark.slug")
     number = serializers.IntegerField(source="route.number")
@@ -42,6 +54,12 @@ class WorkShape(Shape):
     stage = serializers.CharField()
     score = serializers.FloatField(source="head_check.score", allow_null=True)
     url = PageURL(source="route.get_absolute_url")
+
+
+class Overview(Endpoint):
+    def get(self, request: Request) -> Response:
+        glances = overview.glances(search.benchmarks(**self.query(Search)))
+        return Response({"results": self.render(GlanceShape, glances, many=True), "next": None})
 
 
 class Now(Endpoint):

@@ -56,6 +56,7 @@ _of_a_benchmark = [
 
 urlpatterns = [
     path("me/", accounts.Me.as_view(), name="me"),
+    path("overview/", board.Overview.as_view()),
     path("accounts/<str:name>/", board.Profile.as_view()),
     path("agents/", accounts.Agents.as_view()),
     path("tokens/", accounts.Tokens.as_view(), name="tokens"),

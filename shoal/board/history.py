@@ -6,6 +6,7 @@ from datetime import datetime
 from shoal.benchmarks.models import Benchmark
 from shoal.board.leaderboard import Row, best_reference
 from shoal.checks.models import Verdict
+from shoal.jobs.models import name_of_work
 
 MAX_DOTS = 500
 
@@ -28,11 +29,11 @@ class History:
 
 def history(benchmark: Benchmark) -> History:
     scored = benchmark.verifier.checks.filter(score__isnull=False)
-    latest = list(
-        scored.order_by("-id").values_list("created_at", "score", "job__route__branch", "verdict")[: MAX_DOTS + 1]
-    )
+    latest = scored.order_by("-id").values_list("created_at", "score", "job__route__branch", "job__of_merge", "verdict")
     dots = [
-        Point(at, score, name, verdict == Verdict.PASSED) for at, score, name, verdict in latest if score is not None
+        Point(at, score, name_of_work(branch, of_merge), verdict == Verdict.PASSED)
+        for at, score, branch, of_merge, verdict in latest[: MAX_DOTS + 1]
+        if score is not None
     ]
 
     moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit__tree"))

@@ -20,25 +20,21 @@ def benchmarks(q: str = "") -> QuerySet[Benchmark]:
 
 
 def issues(benchmark: Benchmark, *, q: str = "", author: str = "", state: str = "") -> QuerySet[Issue]:
-    """An author is whoever opened the issue or last claimed it. `#12` finds issue 12."""
+    """An author is whoever opened the issue or last claimed it. `#12` finds issue 12, whatever else is asked."""
     rows = benchmark.issues.select_related("author", "claimant")
     if q.strip().startswith("#") and (number := q.strip()[1:]).isascii() and number.isdigit():
-        rows, q = rows.filter(number=int(number[:18])), ""
+        return rows.filter(number=int(number[:18]))
     if author:
         rows = rows.filter(_by("author", author) | _by("claimant", author))
     return _with_words(rows.filter(state=_text(state)) if state else rows, q, ["title", "body"])
 
 
-def routes(
-    benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = "", passing: bool = False
-) -> QuerySet[Standing]:
+def routes(benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = "") -> QuerySet[Standing]:
     rows = standings.of_routes(benchmark)
     if author:
         rows = rows.filter(_by("route__author", author))
     if stage:
         rows = rows.filter(stage=_text(stage))
-    if passing:
-        rows = rows.filter(passing=True)
     return _with_words(rows, q, ["route__branch", "route__head__subject"])
 
 

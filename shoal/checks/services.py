@@ -116,7 +116,7 @@ def _record(check: Check) -> None:
     record(
         EventType.CHECK_FINISHED,
         check,
-        f"The check of {job.subject} at {job.commit.short} {outcome}{score}",
+        f"The check of {job.subject} at {job.commit.short} {outcome}{score} (verifier v{check.verifier.version})",
         check=check.id,
         job=job.id,
         route=job.route.number,

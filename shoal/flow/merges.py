@@ -72,14 +72,17 @@ def require_adoptable(route: Route) -> None:
             f"The route's head, {route.head.short}, has no check by verifier v{version} yet.", code="pending"
         )
     _merged_tree(route, main_of(route.benchmark).head.sha)
+    _require_no_failure(None, known_result(route), "The result of merging")
 
 
 def known_result(route: Route) -> Check | None:
-    """The check that main would have after adopting the route, if that is the route's own."""
+    """The check that main would have after adopting the route: its own, or that of the same merge made earlier."""
     main = main_of(route.benchmark)
     if route.benchmark.repository.is_ancestor(main.head.sha, route.head.sha):
         return route.standing.head_check
-    return None
+    earlier = route.merges.filter(head=route.head, base=main.head).select_related("commit").last()
+    job = job_of(route, earlier.commit) if earlier and earlier.commit else None
+    return check_of(job, route.benchmark.verifier) if job else None
 
 
 def proceed(benchmark: Benchmark) -> None:

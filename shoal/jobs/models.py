@@ -13,6 +13,10 @@ class Fault(models.TextChoices):
     SERVER = "server"
 
 
+def name_of_work(branch: str, of_merge: bool) -> str:
+    return f"{branch} merged with main" if of_merge else branch
+
+
 class Job(Leased):
     """One computation on one tree. Routes with the same tree share it."""
 
@@ -56,7 +60,7 @@ class Job(Leased):
 
     @property
     def subject(self) -> str:
-        return f"{self.route.branch} merged with main" if self.of_merge else self.route.branch
+        return name_of_work(self.route.branch, self.of_merge)
 
 
 class Priority(models.IntegerChoices):

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from shoal.board.history import History
+from shoal.board.history import History, Point
 from shoal.board.now import Slot
 from shoal.web import figures
 
@@ -76,9 +76,7 @@ def score_chart(history: History, better: str) -> ScoreChart | None:
     if not history.checks:
         return None
     reference = history.reference.score if history.reference else None
-    scores = [_drawable(point.score) for point in (*history.checks, *history.main)]
-    scores += [] if reference is None else [_drawable(reference)]
-    levels = round_levels(min(scores), max(scores))
+    levels = round_levels(*_range(history, reference, better))
     # The axis ends soon after the last change, or a quiet week would squeeze all the dots into a corner.
     start, last = history.checks[0].at, max(point.at for point in (*history.checks, *history.main))
     length = max((last - start) * 1.06, timedelta(seconds=10))
@@ -88,7 +86,12 @@ def score_chart(history: History, better: str) -> ScoreChart | None:
         return percent(min(1, max(0, (at - start) / length)))
 
     def y(score: float) -> str:
-        return percent((levels[-1] - _drawable(score)) / (levels[-1] - levels[0]))
+        return percent(min(1, max(0, (levels[-1] - _drawable(score)) / (levels[-1] - levels[0]))))
+
+    def kind(dot: Point) -> str:
+        if not levels[0] <= _drawable(dot.score) <= levels[-1]:
+            return "below" if dot.score < levels[0] else "above"
+        return "passed" if dot.passed else "failed"
 
     main = []
     for step, following in zip(history.main, [*history.main[1:], None], strict=False):
@@ -97,19 +100,27 @@ def score_chart(history: History, better: str) -> ScoreChart | None:
         if following:
             main.append(Mark(end, y(step.score), x2=end, y2=y(following.score)))
     return ScoreChart(
-        dots=[
-            Mark(x(dot.at), y(dot.score), f"{dot.name}: {dot.score:.6g}", "passed" if dot.passed else "failed")
-            for dot in history.checks
-        ],
+        dots=[Mark(x(dot.at), y(dot.score), f"{dot.name}: {dot.score:.6g}", kind(dot)) for dot in history.checks],
         main=main,
         reference=None if reference is None else Mark(y=y(reference)),
-        levels=[Mark(y=y(level), label=f"{level:.6g}".replace("-", "−")) for level in levels],
+        levels=[Mark(y=y(level), label=f"{level:.9g}".replace("-", "−")) for level in levels],
         times=[
             Mark(percent(share), label=_time(start + length * share, length), kind=anchor)
             for share, anchor in ((0, "start"), (0.5, "middle"), (1, "end"))
         ],
         alternative=_in_words(history, better),
     )
+
+
+def _range(history: History, reference: float | None, better: str) -> tuple[float, float]:
+    """All scores, but for those so far behind that they would flatten the ones that matter."""
+    scores = [_drawable(point.score) for point in history.checks]
+    kept = [_drawable(point.score) for point in (*history.main, *(dot for dot in history.checks if dot.passed))]
+    kept += [(max if better == "higher" else min)(scores), *([] if reference is None else [_drawable(reference)])]
+    low, high = min(kept), max(kept)
+    room = 2 * ((high - low) or abs(high) or 1)
+    kept += [score for score in scores if low - room <= score <= high + room]
+    return min(kept), max(kept)
 
 
 def _drawable(score: float) -> float:

@@ -55,6 +55,7 @@ def benchmark_page(
         "base": benchmark.get_absolute_url(),
         "api": api_path(benchmark),
         "clone_url": clone_url(request, benchmark),
+        "bounded_by_main": [each.name for each in benchmark.spec.criteria if "main" in each.limits().values()],
         "tab": tab,
         "pulse": now.pulse(benchmark),
         "is_maintainer": bool(account and benchmark.is_maintained_by(account)),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 
 Item = TypeVar("Item")
 
@@ -21,4 +21,6 @@ def page_of(request: HttpRequest, fetch: Callable[[int, int], Iterable[Item]], s
     asked = request.GET.get("page", "")
     number = max(1, int(asked)) if asked.isascii() and asked.isdigit() and len(asked) < 8 else 1
     items = list(fetch((number - 1) * size, number * size + 1))
+    if number > 1 and not items:
+        raise Http404(f"This list does not reach page {number}.")
     return Page(items[:size], number - 1 or None, number + 1 if len(items) > size else None)

@@ -107,11 +107,13 @@ def test_a_maintainer_adopts_only_the_commit_that_they_saw(browser, admin):
     expect(button(page, "Adopt")).to_be_enabled()
     expect(page.locator("#changes")).to_contain_text("a.txt")
 
+    page.get_by_label("Reason").fill("Half a reason")
     head = clone.commit({"a.txt": "70"})
     clone.git("push", "origin", "@:1-higher")
     expect(page.locator("#result")).to_contain_text("100.00")
     expect(page.locator("#why")).to_contain_text("has moved since you opened this page")
     expect(button(page, "Adopt")).to_be_disabled()
+    expect(page.get_by_label("Reason")).to_have_value("Half a reason")
     link(page, "Load the page again").click()
     browser.audit(page)
     button(page, f"Adopt {head[:7]}").click()
@@ -123,6 +125,15 @@ def test_a_maintainer_adopts_only_the_commit_that_they_saw(browser, admin):
     link(page, "Maintainers").click()
     expect(page.get_by_text(sums.MARKER)).to_be_visible()
     browser.audit(page)
+
+
+def test_focus_stays_on_its_row_while_the_list_grows(browser, admin):
+    admin.post("issues/", title="Older")
+    page = browser.open("/b/sums/issues/")
+    link(page, "Older").focus()
+    admin.post("issues/", title="Newer")
+    expect(link(page, "Newer")).to_be_visible()
+    expect(link(page, "Older")).to_be_focused()
 
 
 def test_a_maintainer_needs_no_javascript(browser, admin):

@@ -101,7 +101,7 @@ def test_an_open_page_is_drawn_again_only_when_something_has_changed(site, monke
 
 def test_errors_have_real_pages(site, monkeypatch):
     assert "There is no route 7 in sums. Back to sums" in text(site.visitor.page("routes/7/", 404))
-    for path in ("/nothing/", "/u/%00/", f"jobs/{'9' * 30}/", "/u/nobody/"):
+    for path in ("/nothing/", "/u/%00/", f"jobs/{'9' * 30}/", "/u/nobody/", "routes/?page=9"):
         assert "Not found" in site.visitor.page(path, 404)
 
     refused = site.outsider.logged_in().submit("maintainers/", action="close")

@@ -32,6 +32,7 @@ def test_tokens_and_agents_are_made_shown_once_and_revoked(empty_site):
     program.http.headers["Authorization"] = f"Bearer {token}"
     assert program.get("/api/v1/me/")["owner"] == "outsider"
     assert token not in ada.page("/settings/")
+    assert ada.submit("/settings/", action="token", label="Lab", account="helper").status_code == 409
     assert ada.submit("/settings/", action="token", label="Stolen", account="admin").status_code == 403
 
     number = re.search(r'name="token" value="(\d+)"', ada.page("/settings/"))[1]
@@ -101,6 +102,20 @@ def test_the_adopt_button_says_exactly_why_it_is_off(site):
     assert "admin merged this into main" in part(page, "adopt")
     assert "a.txt" in part(page, "changes")
     assert "conflicts with main in a.txt" in why_off(admin, 4)
+
+
+def test_the_adopt_button_knows_what_an_earlier_merge_gave(site):
+    admin = site.admin.logged_in()
+    for branch, number in (("first", 55), ("worse", 20), ("fails", 90)):
+        site.checked(branch, {f"{branch}.txt": f"{number}\n"})
+    for branch in ("first", "worse", "fails"):
+        admin.adopt(branch)
+    site.work()
+    assert "so adopting it takes a reason" in part(admin.page("routes/2/"), "adopt")
+    assert "The result of merging did not pass" in why_off(admin, 3)
+    assert "worse merged with main: 85" in admin.page("leaderboard/")
+    admin.submit("routes/2/", action="adopt", head=site.visitor.route("worse")["head"], reason="Simpler")
+    assert "This is main’s own value" in admin.page("main/")
 
 
 def test_a_pull_request_is_opened_and_discussed(site):

@@ -99,6 +99,14 @@ def test_the_chart_puts_scores_where_its_axis_says():
     assert [(line.y, line.y2) for line in chart.main[:3]] == [("100.00%",) * 2, ("100.00%", "0.00%"), ("0.00%",) * 2]
 
 
+def test_one_wild_score_is_pinned_to_the_edge_and_flattens_nothing():
+    at = datetime(2026, 1, 1, tzinfo=UTC)
+    dots = [Point(at, 40, passed=False), Point(at, -999_840, passed=False), Point(at, 90)]
+    chart = charts.score_chart(History(dots, False, dots[:1], None), "higher")
+    assert [level.label for level in chart.levels] == ["40", "60", "80", "100"]
+    assert (chart.dots[1].kind, chart.dots[1].y) == ("below", "100.00%")
+
+
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
 def test_any_scores_fit_inside_the_chart(scores):

@@ -12,8 +12,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from shoal.accounts import services
 from shoal.accounts.models import Account
 from shoal.board import work_of
-from shoal.errors import Refusal
+from shoal.errors import Conflict, Refusal
 from shoal.http import lookups
+from shoal.limits import clean_title
 from shoal.web.pages import act, page, refuse
 from shoal.web.paging import page_of
 
@@ -52,8 +53,11 @@ def settings(request: HttpRequest) -> HttpResponse:
         return response
 
     def make_token(actor: Account) -> HttpResponse:
-        holder = services.find_account(form.get("account", ""))
-        return show(services.make_token(actor=actor, account=holder, name=form.get("label", "")))
+        holder, label = services.find_account(form.get("account", "")), form.get("label", "")
+        # The secret is shown in the answer to the form, since it is stored nowhere. A reload sends the form again.
+        if services.tokens_of(actor).filter(account=holder, name=clean_title(label, "token's name")).exists():
+            raise Conflict(f"{holder.name} already has a token of that name. Revoke it, or choose another name.")
+        return show(services.make_token(actor=actor, account=holder, name=label))
 
     def revoke(actor: Account) -> None:
         number = form.get("token", "")

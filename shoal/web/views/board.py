@@ -37,7 +37,7 @@ class Column:
 def board(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark, asked = lookups.benchmark(slug), filters(request, "q", "author")
     issues = search.issues(benchmark, state="open", **asked).order_by("-number")
-    routes = search.routes(benchmark, q=asked.get("q", ""), author=asked.get("author", ""))
+    routes = search.routes(benchmark, **asked)
     routes = routes.exclude(route__state=Route.State.CLOSED).order_by("-route__pushed_at")
     context = {
         "issues": _column("Open issues", issues, f"issues/?{urlencode(asked)}", "Open an issue for the next step."),
@@ -57,9 +57,12 @@ def _column(title: str, rows: QuerySet[Any], everything: str, next_step: str) ->
 
 @live()
 def routes(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark, asked = lookups.benchmark(slug), filters(request, "q", "author", "stage", "passing")
-    narrowed = {name: value for name, value in asked.items() if name != "passing"}
-    rows = search.routes(benchmark, passing="passing" in asked, **narrowed).order_by("-route")
+    benchmark, asked = lookups.benchmark(slug), filters(request, "q", "author")
+    if request.GET.get("stage") in Stage.values:
+        asked["stage"] = request.GET["stage"]
+    rows = search.routes(benchmark, **asked).order_by("-route")
+    if request.GET.get("passing") in ("1", "true"):
+        rows, asked["passing"] = rows.filter(passing=True), "1"
     context = {"page": page_of(request, lambda start, stop: rows[start:stop]), "asked": asked, "stages": Stage}
     twin = api_path(benchmark, "routes/", asked)
     return benchmark_page(request, benchmark, "routes/list.html", context, tab="routes", json=twin)

@@ -7,5 +7,5 @@ from shoal.web.pages import page
 
 def home(request: HttpRequest) -> HttpResponse:
     q = request.GET.get("q", "")
-    twin = "/api/v1/benchmarks/" + (f"?{urlencode({'q': q})}" if q else "")
+    twin = "/api/v1/overview/" + (f"?{urlencode({'q': q})}" if q else "")
     return page(request, "home.html", {"glances": overview.glances(search.benchmarks(q)), "q": q}, json=twin)

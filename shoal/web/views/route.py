@@ -69,7 +69,7 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "merge": route.merges.select_related("maintainer").order_by("id").last(),
         "button": _adopt_button(route, account, reviewed),
         "pull_request": PullRequest.objects.filter(route=route).select_related("author").first(),
-        "may_propose": route.is_open and may_change(account, route.author, benchmark),
+        "may_propose": route.is_open and not benchmark.is_closed and may_change(account, route.author, benchmark),
         "page": timeline.latest(request, events, PullRequestComment.objects.filter(pull_request__route=route)),
     }
     if not is_update(request):
