@@ -44,6 +44,10 @@ class Account(AbstractBaseUser):
     def is_agent(self) -> bool:
         return self.owner_id is not None
 
+    @property
+    def person_id(self) -> int:
+        return self.owner_id or self.id
+
     def speaks_for(self, other: "Account") -> bool:
         """Whether this is `other`, or the person who owns it."""
         return self.id in (other.id, other.owner_id)
@@ -57,3 +61,20 @@ class Token(models.Model):
     ending = models.CharField(max_length=4)
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
+
+
+class Receipt(models.Model):
+    """The answer to a request that bore an `Idempotency-Key`."""
+
+    KEY_CHARACTERS = 255
+
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+    key = models.CharField(max_length=KEY_CHARACTERS)
+    # A digest of the method, the path and the body.
+    request = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField()
+    answer = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "key"], name="one_receipt_per_key")]

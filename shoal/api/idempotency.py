@@ -1,0 +1,86 @@
+"""`Idempotency-Key`: a request that is sent again gets its first answer, and does nothing more."""
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import timedelta
+from weakref import WeakValueDictionary
+
+from django.utils import timezone
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.accounts.models import Account, Receipt
+from shoal.activity.services import change
+from shoal.api.parsing import json_object
+from shoal.errors import Conflict, Refusal
+
+HEADER, REPLAYED = "Idempotency-Key", "Idempotent-Replayed"
+KEY_PATTERN = f"[ -~]{{1,{Receipt.KEY_CHARACTERS}}}"
+KEPT = timedelta(hours=24)
+
+_turns: WeakValueDictionary[tuple[int, str], threading.Lock] = WeakValueDictionary()
+_turns_lock = threading.Lock()
+
+
+class KeyReused(Refusal):
+    status = 422
+    code = "key_reused"
+
+
+@dataclass(frozen=True)
+class Once:
+    # Whether the work and its receipt share a transaction, so that a crash leaves both or neither.
+    atomic: bool = True
+    # A field of the answer that is never stored, and is null in a replay.
+    secret: str | None = None
+
+    def answer(self, account: Account, request: Request, work: Callable[[], Response]) -> Response:
+        key, digest = _key(request), _digest(request)
+        with _turn(account, key), change() if self.atomic else nullcontext():
+            Receipt.objects.filter(created_at__lt=timezone.now() - KEPT).delete()
+            if receipt := Receipt.objects.filter(account=account, key=key).first():
+                return _replay(receipt, digest)
+            response = work()
+            kept = {**response.data, self.secret: None} if self.secret else response.data
+            fields = {"request": digest, "status": response.status_code, "answer": json.dumps(kept)}
+            receipt, first = Receipt.objects.get_or_create(account=account, key=key, defaults=fields)
+            if not first and self.atomic:
+                # Another process got there meanwhile. Raising undoes this one's work.
+                raise Conflict(f"A request with this {HEADER} was under way. Send it again.", code="key_in_use")
+            return response
+
+
+ATOMIC = Once()
+WITHOUT_TOKEN = Once(secret="token")
+# For work that reaches git, storage or a sandbox, which no transaction may span. It must be harmless to do twice.
+REPEATABLE = Once(atomic=False)
+
+
+def _key(request: Request) -> str:
+    key = request.headers[HEADER]
+    if not re.fullmatch(KEY_PATTERN, key):
+        rule = f"An {HEADER} has 1 to {Receipt.KEY_CHARACTERS} printable ASCII characters. A random UUID will do."
+        raise Refusal(rule, code="bad_key")
+    return key
+
+
+def _digest(request: Request) -> str:
+    asked = json.dumps([request.method, request.path, json_object(request._request)], sort_keys=True)
+    return hashlib.sha256(asked.encode()).hexdigest()
+
+
+def _turn(account: Account, key: str) -> threading.Lock:
+    """A retry that overtakes a slow first attempt waits for its answer."""
+    with _turns_lock:
+        return _turns.setdefault((account.id, key), threading.Lock())
+
+
+def _replay(receipt: Receipt, digest: str) -> Response:
+    if receipt.request != digest:
+        raise KeyReused(f"This {HEADER} was used for another request. Make a new key for each request.")
+    return Response(json.loads(receipt.answer), status=receipt.status, headers={REPLAYED: "true"})
