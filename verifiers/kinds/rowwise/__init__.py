@@ -11,7 +11,7 @@ from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.kinds.rowwise.controls import predictions
 from verifiers.kinds.rowwise.key import LARGEST, Key, load_key, load_training
 from verifiers.kinds.tables import ERRORS, METRICS, Rowwise
-from verifiers.matching import ID, match_genes, match_rows
+from verifiers.matching import ID, Rows, match_genes, match_rows
 from verifiers.readers.h5ad import read_h5ad
 from verifiers.readers.matrix import Floats
 from verifiers.spec import Spec
@@ -40,7 +40,8 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     if set(controls.bounds) != set(METRICS):
         raise BenchmarkError("The controls have not been measured, so the metrics have no bounds.")
     key = load_key(table, folder)
-    prediction, warnings = _read_prediction(outputs, table.prediction_file(spec.job.outputs), key)
+    name = table.prediction_file(spec.job.outputs)
+    prediction, warnings = read_prediction(outputs / name, name, key.rows, key.genes)
     per_row = metrics.per_row(key.truth, prediction)
     summary = _summary(table, key, per_row, controls.bounds)
     results = criteria.evaluate(spec, summary.quantities, summary.groups, controls)
@@ -63,17 +64,17 @@ def _extremes(metric: str, measured: dict[str, PerRow]) -> Bounds:
     return Bounds(worst=means[0], best=means[-1])
 
 
-def _read_prediction(outputs: Path, name: str, key: Key) -> tuple[Floats, list[str]]:
+def read_prediction(path: Path, name: str, wanted_rows: Rows, wanted_genes: list[str]) -> tuple[Floats, list[str]]:
     """The prediction in the key's order of rows and genes, all finite, and the warnings that it earned."""
-    limit = max(MAX_VALUES, 4 * key.truth.size)
+    limit = max(MAX_VALUES, 4 * len(wanted_rows.ids) * len(wanted_genes))
     try:
-        columns = [*key.rows.columns, ID]
-        matrix = read_h5ad(outputs / name, name, layers=["prediction", "X"], columns=columns, max_values=limit)
-        genes, rows = match_genes(matrix, key.genes), match_rows(matrix, key.rows)
+        columns = [*wanted_rows.columns, ID]
+        matrix = read_h5ad(path, name, layers=["prediction", "X"], columns=columns, max_values=limit)
+        genes, rows = match_genes(matrix, wanted_genes), match_rows(matrix, wanted_rows)
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
     values = matrix.values[np.ix_(rows.positions, genes.positions)]
-    _refuse_huge_values(values, name, key)
+    _refuse_huge_values(values, name, wanted_rows, wanted_genes)
     warnings = [*genes.warnings, *rows.warnings]
     if (missing := np.isnan(values)).any():
         warnings.append(f"{name} has {counted(int(missing.sum()), 'missing value')} (NaN), counted as 0.")
@@ -81,7 +82,7 @@ def _read_prediction(outputs: Path, name: str, key: Key) -> tuple[Floats, list[s
     return values, warnings
 
 
-def _refuse_huge_values(values: Floats, name: str, key: Key) -> None:
+def _refuse_huge_values(values: Floats, name: str, wanted_rows: Rows, wanted_genes: list[str]) -> None:
     if not (huge := np.abs(values) > LARGEST).any():
         return
     infinite = np.isinf(values)
@@ -90,7 +91,7 @@ def _refuse_huge_values(values: Floats, name: str, key: Key) -> None:
     count = int(bad.sum())
     what = counted(count, "infinite value") if infinite.any() else f"{counted(count, 'value')} beyond ±{LARGEST:g}"
     raise InvalidOutputs(
-        f"{name} has {what}, the first for id {key.rows.ids[row]}, gene {quoted(key.genes[gene])}. "
+        f"{name} has {what}, the first for id {wanted_rows.ids[row]}, gene {quoted(wanted_genes[gene])}. "
         "Look for a division by zero or a fit that diverged."
     )
 

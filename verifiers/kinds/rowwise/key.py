@@ -7,6 +7,7 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.tables import Rowwise
+from verifiers.layout import RowwiseLayout
 from verifiers.matching import ID, Rows, match_genes, match_rows, repeats
 from verifiers.readers.delimited import read_table
 from verifiers.readers.h5ad import read_h5ad
@@ -39,7 +40,7 @@ class Training:
 
 def load_key(table: Rowwise, folder: Path) -> Key:
     try:
-        rows = _read_rows(table, folder)
+        rows = read_rows(table, folder)
         truth = _read_matrix(table, folder, table.truth)
         # The truth is in the order of the list, but its own labels, where it has them, outrank that promise.
         match = match_rows(truth, rows, use_index=False)
@@ -90,7 +91,7 @@ def _refuse_values(matrix: Matrix, bad: np.ndarray, what: str) -> None:
         )
 
 
-def _read_rows(table: Rowwise, folder: Path) -> Rows:
+def read_rows(table: Rowwise | RowwiseLayout, folder: Path) -> Rows:
     labels = (table.context, table.perturbation)
     text = read_table((folder / table.rows).resolve(), table.rows, required=labels, optional=[ID])
     if not text.lines:
