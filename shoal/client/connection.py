@@ -1,10 +1,17 @@
 """Requests to one server, and its refusals as exceptions."""
 
 import os
+import time
+import uuid
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import httpx
+
+MAX_TRIES = 6
+# The longest that one request waits in all when the server asks it to slow down.
+PATIENCE_SECONDS = 120
 
 
 class ShoalError(Exception):
@@ -13,6 +20,11 @@ class ShoalError(Exception):
     def __init__(self, detail: str, *, code: str = "error", status: int | None = None) -> None:
         super().__init__(detail)
         self.detail, self.code, self.status = detail, code, status
+
+    @property
+    def is_outage(self) -> bool:
+        """The server is away or busy, so the same request may work later."""
+        return self.code == "unreachable" or self.status in (429, 500, 502, 503, 504)
 
 
 class Client:
@@ -23,6 +35,7 @@ class Client:
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise ShoalError("The token holds characters that no token has. Copy it again.")
+        self.token = token or None
         # Publishing measures the controls before it answers, which takes as long as the key is large.
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=httpx.Timeout(900, connect=10)
@@ -42,21 +55,60 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> Any:
         """`path` is relative to /api/v1/, or to the server if it starts with a slash. Returns the answer's JSON."""
-        try:
-            url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
-            response = self._http.request(method, url, **options)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ShoalError(f"Could not reach {self.url}: {error}", code="unreachable") from error
+        with self.stream(method, path, **options) as response:
+            response.read()
         if response.status_code == httpx.codes.NO_CONTENT:
             return None
         try:
+            return response.json()
+        except ValueError:
+            raise self._stranger(response) from None
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """A successful answer, with its body still to be read. Redirects are not followed: the token stays here."""
+        try:
+            url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
+            request = self._http.build_request(method, url, **options)
+            if method == "POST":
+                request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
+            with closing(self._send(request)) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response)
+                yield response
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise ShoalError(f"Could not reach {self.url}: {error}", code="unreachable") from error
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        # A body that is read from a file as it goes cannot be sent a second time.
+        tries = MAX_TRIES if isinstance(request.stream, httpx.ByteStream) else 1
+        waited = 0
+        for _ in range(tries - 1):
+            response = self._http.send(request, stream=True)
+            if response.status_code != httpx.codes.TOO_MANY_REQUESTS:
+                return response
+            asked = response.headers.get("Retry-After", "")
+            pause = int(asked) if asked.isdecimal() else 1
+            if (waited := waited + pause) > PATIENCE_SECONDS:
+                return response
+            response.close()
+            time.sleep(pause)
+        return self._http.send(request, stream=True)
+
+    def _refusal(self, response: httpx.Response) -> ShoalError:
+        try:
             document = response.json()
-            if response.is_success:
-                return document
-            raise ShoalError(document["detail"], code=document["code"], status=response.status_code)
+            detail, code = document["detail"], document["code"]
         except (ValueError, KeyError, TypeError):
-            detail = f"{self.url} answered {response.status_code}, and not as Shoal does. Is that the server's address?"
-            raise ShoalError(detail, status=response.status_code) from None
+            return self._stranger(response)
+        if code == "token_needed":
+            detail = f"This takes a token. Run `shoal join`, or set SHOAL_URL={self.url} and SHOAL_TOKEN."
+        return ShoalError(detail, code=code, status=response.status_code)
+
+    def _stranger(self, response: httpx.Response) -> ShoalError:
+        detail = f"{self.url} answered {response.status_code}, and not as Shoal does. Is that the server's address?"
+        return ShoalError(detail, status=response.status_code)
 
     def get(self, path: str, **params: Any) -> Any:
         return self.request("GET", path, params=params)

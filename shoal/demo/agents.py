@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shoal.client import Client, ShoalError
+from shoal.client import Benchmark, Client, ShoalError
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ _BODY = "A scripted agent of the demo opened this. Its method is `examples/{exam
 def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path) -> str:
     """Push the script's method on a route of its own. Return the branch."""
     with Client(url, token) as client:
-        base, title = f"benchmarks/{slug}/", f"Try {script.method}"
-        issue = client.post(f"{base}issues/", title=title, body=_BODY.format(example=script.example))
-        client.post(f"{base}issues/{issue['number']}/claim/")
+        benchmark = Benchmark(client, slug)
+        issue = benchmark.open_issue(f"Try {script.method}", _BODY.format(example=script.example))
+        benchmark.claim(issue["number"])
     branch = f"{issue['number']}-{script.example.replace('_', '-')}"
     with tempfile.TemporaryDirectory() as folder:
         git = _Git(Path(folder), script.agent, token)

@@ -1,0 +1,102 @@
+"""One benchmark's API, as typed calls."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, cast
+
+from shoal.client import shapes
+from shoal.client.connection import Client, ShoalError
+from shoal.client.feed import Feed
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    client: Client
+    slug: str
+
+    def path(self, rest: str = "") -> str:
+        return f"benchmarks/{self.slug}/{rest}"
+
+    def details(self) -> shapes.Details:
+        return cast(shapes.Details, self._get(""))
+
+    def briefing(self) -> shapes.Briefing:
+        return cast(shapes.Briefing, self._get("briefing/"))
+
+    def data(self) -> list[shapes.DataFile]:
+        return list(self.client.each(self.path("data/"), limit=500))
+
+    def leaderboard(self, limit: int = 100) -> list[shapes.Row]:
+        return self._first(limit, "leaderboard/")
+
+    def feed(self, *, types: str = "", actor: str = "") -> Feed:
+        return Feed(self.client, f"/b/{self.slug}/activity.json", types, actor)
+
+    def issues(self, *, state: str = "open", words: str = "", limit: int = 100) -> list[shapes.Issue]:
+        """Newest first. An empty `state` takes open and closed ones."""
+        return self._first(limit, "issues/", q=words, **({"state": state} if state else {}))
+
+    def issue(self, number: int) -> shapes.Issue:
+        return cast(shapes.Issue, self._get(f"issues/{number}/"))
+
+    def comments(self, issue: int) -> list[shapes.Comment]:
+        return list(self.client.each(self.path(f"issues/{issue}/comments/")))
+
+    def open_issue(self, title: str, body: str = "") -> shapes.Issue:
+        return cast(shapes.Issue, self._post("issues/", title=title, body=body))
+
+    def claim(self, issue: int) -> shapes.Issue:
+        return cast(shapes.Issue, self._post(f"issues/{issue}/claim/"))
+
+    def release(self, issue: int) -> shapes.Issue:
+        return cast(shapes.Issue, self.client.request("DELETE", self.path(f"issues/{issue}/claim/")))
+
+    def comment(self, issue: int, body: str) -> shapes.Comment:
+        return cast(shapes.Comment, self._post(f"issues/{issue}/comments/", body=body))
+
+    def close_issue(self, issue: int) -> shapes.Issue:
+        return cast(shapes.Issue, self._post(f"issues/{issue}/close/"))
+
+    def route(self, number: int) -> shapes.Route:
+        """Main is 0."""
+        return cast(shapes.Route, self._get(f"routes/{number}/" if number else "main/"))
+
+    def route_of(self, branch: str) -> shapes.Route:
+        """The newest route on this branch."""
+        if branch == "main":
+            return self.route(0)
+        if found := self._first(1, "routes/", branch=branch):
+            return cast(shapes.Route, found[0])
+        raise ShoalError(f"The branch {branch} has no route yet. `shoal submit` pushes it.", code="no_route")
+
+    def run(self, route: int) -> None:
+        """Run a head that was saved without a job, or whose job was cancelled."""
+        self._post(f"routes/{route}/run/")
+
+    def open_pull_request(self, route: int, title: str, body: str = "") -> shapes.PullRequest:
+        return cast(shapes.PullRequest, self._post(f"routes/{route}/pull-request/", title=title, body=body))
+
+    def adopt(self, route: int, head: str, reason: str = "") -> shapes.Merge:
+        return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, reason=reason))
+
+    def job(self, number: int) -> shapes.Job:
+        return cast(shapes.Job, self._get(f"jobs/{number}/"))
+
+    def log(self, job: int) -> str:
+        with self.client.stream("GET", self.path(f"jobs/{job}/log/")) as response:
+            return response.read().decode(errors="replace")
+
+    def cancel_job(self, job: int) -> shapes.Job:
+        return cast(shapes.Job, self._post(f"jobs/{job}/cancel/"))
+
+    def retry_job(self, job: int) -> shapes.Job:
+        return cast(shapes.Job, self._post(f"jobs/{job}/retry/"))
+
+    def _get(self, rest: str) -> Any:
+        return self.client.get(self.path(rest))
+
+    def _post(self, rest: str, **body: Any) -> Any:
+        return self.client.post(self.path(rest), **body)
+
+    def _first(self, count: int, rest: str, **params: Any) -> list[Any]:
+        return list(islice(self.client.each(self.path(rest), limit=min(count, 500), **params), count))

@@ -1,0 +1,46 @@
+"""Reading a feed, across the server's restarts."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import cast
+
+from shoal.client.connection import Client, ShoalError
+from shoal.client.shapes import Event, Events
+
+_WAIT_SECONDS = 30
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
+
+
+@dataclass(frozen=True)
+class Feed:
+    """By default, the whole site's."""
+
+    client: Client
+    path: str = "/activity.json"
+    types: str = ""
+    actor: str = ""
+
+    def read(self, *, after: int | None = None, wait: float = 0, limit: int = 100) -> Events:
+        """What follows the cursor `after`, or else the newest events."""
+        asked = {"after": after, "wait": wait, "limit": limit, "type": self.types, "actor": self.actor}
+        params = {name: value for name, value in asked.items() if value not in (None, "")}
+        # A connection that died silently must not hold a reader for long.
+        return cast(Events, self.client.request("GET", self.path, params=params, timeout=wait + 30))
+
+    def follow(self, after: int, tell: Callable[[str], None] = lambda sentence: None) -> Iterator[Event]:
+        """Each event past the cursor, once and in order, for ever. `tell` hears of each outage."""
+        pause = 0.0
+        while True:
+            try:
+                page = self.read(after=after, wait=_WAIT_SECONDS)
+            except ShoalError as error:
+                if not error.is_outage:
+                    raise
+                if not pause:
+                    tell(f"{error} Trying again until it answers.")
+                pause = min(max(2 * pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+                time.sleep(pause)
+                continue
+            yield from page["events"]
+            after, pause = page["cursor"], 0.0

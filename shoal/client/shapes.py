@@ -1,0 +1,172 @@
+"""The API's answers. They stay plain dictionaries, so a field that a newer server adds passes through."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Verdict = Literal["passed", "failed", "invalid", "error"]
+
+
+class JobTable(TypedDict):
+    run: str
+    outputs: list[str]
+    timeout_s: float
+    memory_mb: int
+
+
+class Details(TypedDict):
+    slug: str
+    title: str
+    status: str
+    statement: str
+    job: JobTable
+    url: str
+
+
+class DataFile(TypedDict):
+    name: str
+    digest: str
+    size: int
+
+
+class Issue(TypedDict):
+    number: int
+    title: str
+    body: str
+    state: Literal["open", "closed"]
+    author: str
+    claimed_by: str | None
+    claimed_until: str | None
+    url: str
+
+
+class Comment(TypedDict):
+    id: int
+    author: str
+    body: str
+    created_at: str
+
+
+class Waiting(TypedDict):
+    reason: Literal["turn", "quota", "data"]
+    place: int | None
+    until: str | None
+    sentence: str
+
+
+class Job(TypedDict):
+    id: int
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    fault: str | None
+    message: str
+    seconds: float | None
+    url: str
+    waiting: NotRequired[Waiting | None]
+
+
+class Check(TypedDict):
+    id: int
+    verdict: Verdict
+    score: float | None
+    quantities: dict[str, float]
+    problems: list[str]
+    warnings: list[str]
+    url: str
+
+
+class Route(TypedDict):
+    number: int
+    branch: str
+    head: str
+    subject: str
+    author: str | None
+    issue: int | None
+    state: Literal["open", "adopted", "closed"]
+    stage: Literal["exploring", "computing", "verified", "adopted"]
+    job: Job | None
+    check: Check | None
+    started_from: int | None
+    conflicts: list[str]
+    url: str
+
+
+class PullRequest(TypedDict):
+    route: int
+    title: str
+    body: str
+    state: str
+    url: str
+
+
+class Merge(TypedDict):
+    route: int
+    state: str
+    head: str
+    commit: str | None
+    message: str
+
+
+class Row(TypedDict):
+    kind: Literal["route", "main", "reference"]
+    name: str
+    score: float | None
+    recomputed: bool
+    route: int | None
+    author: str | None
+    owner: str | None
+    attempts: int | None
+    verdict: Verdict | None
+
+
+class Attempt(TypedDict):
+    route: int
+    branch: str
+    author: str | None
+    issue: int | None
+    stage: str
+    state: str
+    score: float | None
+    verdict: Verdict | None
+    problem: str | None
+    notes: str
+    started_from: int | None
+
+
+class MainSummary(TypedDict):
+    head: str
+    score: float | None
+    verdict: Verdict | None
+
+
+class FreeIssue(TypedDict):
+    number: int
+    title: str
+
+
+class Quota(TypedDict):
+    limit: int
+    used: int
+    frees_at: str | None
+
+
+class Briefing(TypedDict):
+    main: MainSummary
+    free_issues: list[FreeIssue]
+    best: list[Attempt]
+    latest: list[Attempt]
+    quota: Quota | None
+    cursor: int
+
+
+class Event(TypedDict):
+    id: int
+    type: str
+    at: str
+    benchmark: str
+    actor: str | None
+    url: str
+    summary: str
+    data: dict[str, Any]
+
+
+class Events(TypedDict):
+    events: list[Event]
+    cursor: int

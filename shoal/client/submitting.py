@@ -1,0 +1,117 @@
+"""Pushing a branch, and seeing its head through to a check."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shoal.client.benchmark import Benchmark
+from shoal.client.checkout import HELPER, Checkout, run_git
+from shoal.client.connection import ShoalError
+from shoal.client.shapes import Job, Route
+
+Tell = Callable[[str], None]
+
+_OUTAGE_SECONDS = 120
+_PAUSE_SECONDS = 0.25
+
+
+def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: bool = True) -> Route:
+    """Push the current branch. With a `message`, first commit every change."""
+    branch = checkout.branch
+    if branch == "main":
+        raise ShoalError("A route needs a branch of its own. Make one: git switch -c ISSUE-my-idea", code="on_main")
+    benchmark.client.get("me/")  # git's own words for a missing or revoked token are obscure.
+    _commit(checkout, message)
+    helper = f"credential.{checkout.server}.helper"
+    run_git(
+        checkout.root,
+        *("-c", f"{helper}=", "-c", f"{helper}={HELPER}", "push", "--set-upstream", "--no-follow-tags"),
+        *(() if run else ("--push-option", "no-job")),
+        *("origin", f"refs/heads/{branch}:refs/heads/{branch}"),
+        variables={"SHOAL_URL": checkout.server, "SHOAL_TOKEN": benchmark.client.token or ""},
+    )
+    route = benchmark.route_of(branch)
+    if run and route["state"] == "open" and not route["job"]:
+        benchmark.run(route["number"])
+        return benchmark.route(route["number"])
+    return route
+
+
+def _commit(checkout: Checkout, message: str) -> None:
+    changes = [line.strip() for line in checkout.git("status", "--porcelain", "--untracked-files=normal").splitlines()]
+    if changes and not message:
+        listed = ", ".join(changes[:5]) + (", …" if changes[5:] else "")
+        advice = "Commit or ignore them, or give a message to commit them all."
+        raise ShoalError(f"The job would not see these changes: {listed}. {advice}", code="uncommitted")
+    if changes:
+        checkout.git("add", "--all")
+        checkout.git("commit", "--message", message)
+
+
+@dataclass
+class Watch:
+    """Follows one head. `tell` hears why its job waits, and `show_log` gets each line of the log once."""
+
+    benchmark: Benchmark
+    route: Route
+    tell: Tell = lambda sentence: None
+    show_log: Tell | None = None
+    _shown: str = ""
+    _told: str = ""
+    _cursor: int | None = None
+
+    def until_checked(self, seconds: float = math.inf) -> Route:
+        """The route once it is no longer computing, or as it stands after `seconds`."""
+        answered = time.monotonic()
+        deadline = answered + seconds
+        while True:
+            try:
+                if self._look(deadline):
+                    return self.route
+                answered = time.monotonic()
+            except ShoalError as error:
+                if not error.is_outage or time.monotonic() > min(answered + _OUTAGE_SECONDS, deadline):
+                    raise
+                self._tell_once("The server does not answer. Trying again.")
+            time.sleep(_PAUSE_SECONDS)
+
+    def _look(self, deadline: float) -> bool:
+        feed = self.benchmark.feed(types="job,check,route")
+        if self._cursor is None:
+            self._cursor = feed.read(limit=1)["cursor"]
+        route = self.benchmark.route(self.route["number"])
+        if route["head"] != self.route["head"]:
+            raise ShoalError(f"Route {route['number']} has moved on to {route['head'][:7]}.", code="superseded")
+        if not route["job"] and (awaited := self.route["job"]):
+            # A route lets go of a job that is cancelled, but whoever waited for it must hear how it ended.
+            route["job"] = self.benchmark.job(awaited["id"])
+        self.route, job = route, route["job"]
+        if job:
+            self._report(job)
+        if route["stage"] != "computing" or (left := deadline - time.monotonic()) <= 0:
+            return True
+        # A growing log makes no event, so a running job is asked about more often.
+        wait = 1 if job and job["state"] == "running" and self.show_log else 15
+        self._cursor = feed.read(after=self._cursor, wait=min(wait, left))["cursor"]
+        return False
+
+    def _report(self, job: Job) -> None:
+        if job["state"] == "queued":
+            if waiting := self.benchmark.job(job["id"]).get("waiting"):
+                self._tell_once(waiting["sentence"])
+        elif self.show_log:
+            log = self.benchmark.log(job["id"])
+            if job["state"] == "running":
+                log = log[: log.rfind("\n") + 1]
+            if not log.startswith(self._shown):
+                self.tell("The job was started again.")
+                self._shown = ""
+            if fresh := log[len(self._shown) :]:
+                self.show_log(fresh.removesuffix("\n"))
+            self._shown = log
+
+    def _tell_once(self, sentence: str) -> None:
+        if sentence != self._told:
+            self.tell(sentence)
+        self._told = sentence
