@@ -2,15 +2,47 @@
 
 import typer
 
-from shoal.cli import admin, demo, prepare, publish, serve, verify
+from shoal.cli import activity, admin, board, demo, issues, join, local, prepare, publish, routes, serve, submit, verify
+from shoal.cli.failures import ReportingGroup
+from shoal.cli.options import Where
 
 # A pretty traceback would print local variables, tokens among them.
 app = typer.Typer(
+    cls=ReportingGroup,
     help="Shoal: people and their agents working together on open scientific benchmarks.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+_TAKING_PART = "Taking part"
+
+for command in (
+    join.join,
+    board.briefing,
+    local.run,
+    local.validate,
+    submit.submit,
+    routes.status,
+    routes.logs,
+    routes.pr,
+    routes.adopt,
+    board.leaderboard,
+    activity.activity,
+):
+    app.command(rich_help_panel=_TAKING_PART)(command)
+app.add_typer(issues.app, name="issue", rich_help_panel=_TAKING_PART)
+app.add_typer(routes.job_app, name="job", rich_help_panel=_TAKING_PART)
+app.command(hidden=True)(join.credential)
+
+
+@app.command(rich_help_panel=_TAKING_PART)
+def mcp(benchmark: Where = None) -> None:
+    """Offer these commands to an agent as MCP tools, over standard input and output."""
+    from shoal.cli.tools import build_server
+
+    build_server(benchmark).run("stdio")
+
+
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(verify.verify)

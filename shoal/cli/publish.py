@@ -10,17 +10,17 @@ def publish(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="The benchmark folder.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the server's answer as JSON.")] = False,
 ) -> None:
-    """Create a benchmark on the server at SHOAL_URL, or update it."""
+    """Create a benchmark on the server at SHOAL_URL (or the one you joined), or update it."""
     from rich.console import Console
     from rich.progress import Progress
 
-    from shoal.client import Client, ShoalError, publishing
+    from shoal.client import ShoalError, logins, publishing
     from verifiers.errors import BenchmarkError
 
     console = Console(stderr=True)
     try:
         with (
-            Client.from_environment() as client,
+            logins.connect(logins.default_server()) as client,
             Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
         ):
             task = bar.add_task("Publishing", total=None)
@@ -28,6 +28,8 @@ def publish(
                 client, directory, lambda sent, total: bar.update(task, completed=sent, total=total)
             )
     except (ShoalError, BenchmarkError) as error:
+        if as_json:
+            print_json({"detail": str(error), "code": getattr(error, "code", "invalid")})
         fail(error)
     if as_json:
         print_json(publication)

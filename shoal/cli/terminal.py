@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import typer
@@ -26,6 +27,25 @@ def note(text: object) -> None:
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False), flush=True)
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """A cell stays on its line, so that a title cannot pass for another row."""
+    cells = [["-" if cell is None else " ".join(plain(cell).split()) for cell in row] for row in rows]
+    widths = [max(len(cell) for cell in column) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"
+
+
+def report(document: Any, as_json: bool, sentence: str) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        say(sentence)
 
 
 def fail(message: object, status: int = 1) -> NoReturn:

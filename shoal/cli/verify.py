@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shoal.cli.terminal import note, print_json, say
+from shoal.cli.terminal import figure, note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from verifiers.check import Scored
@@ -87,12 +87,14 @@ def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
 def print_check(check_json: dict[str, Any]) -> None:
     """Print a check, from this command or from the API, for a person to read."""
     score = check_json.get("score")
-    say(check_json["verdict"].capitalize() + ("" if score is None else f", score {_number(score)}"))
+    say(check_json["verdict"].capitalize() + ("" if score is None else f", score {figure(score)}"))
     for title, key in (("Problem", "problems"), ("Warning", "warnings")):
         for sentence in check_json.get(key) or []:
             say(f"{title}: {sentence}")
-    _print_table(_criteria_rows(check_json))
-    _print_table(_quantity_rows(check_json))
+    for rows in (_criteria_rows(check_json), _quantity_rows(check_json)):
+        if len(rows) > 1:
+            say()
+            print_table(rows)
     if versus := check_json.get("versus_main"):
         interval = f"95 % interval {versus['low']:+.4g} to {versus['high']:+.4g}"
         say(f"\nAgainst main: {versus['verdict']}, {versus['delta']:+.4g} ({interval})")
@@ -103,7 +105,7 @@ def print_check(check_json: dict[str, Any]) -> None:
 
 def _criteria_rows(check: dict[str, Any]) -> list[list[str]]:
     rows = [
-        [row["name"], row["role"], _number(row["value"]), row.get("bound", ""), _MET[row["met"]]]
+        [row["name"], row["role"], figure(row["value"]), row.get("bound", ""), _MET[row["met"]]]
         for row in check.get("criteria") or []
     ]
     return [["Criterion", "Role", "Value", "Bound", "Result"], *rows]
@@ -113,18 +115,5 @@ def _quantity_rows(check: dict[str, Any]) -> list[list[str]]:
     quantities = check.get("quantities") or {}
     columns = [("Value", quantities), *([("Rescaled", check["rescaled"])] if check.get("rescaled") else [])]
     columns += [group for groups in (check.get("groups") or {}).values() for group in groups.items()]
-    rows = [[name, *(_number(values.get(name)) for _, values in columns)] for name in quantities]
+    rows = [[name, *(figure(values.get(name)) for _, values in columns)] for name in quantities]
     return [["Quantity", *(title for title, _ in columns)], *rows]
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    if len(rows) < 2:
-        return
-    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    say()
-    for row in rows:
-        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"

@@ -1,13 +1,27 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
-from shoal.web.views import accounts, benchmark, board, check, code, home, issues, jobs, leaderboard, maintainers, route
+from shoal.web.views import (
+    accounts,
+    benchmark,
+    board,
+    check,
+    code,
+    guides,
+    home,
+    issues,
+    jobs,
+    leaderboard,
+    maintainers,
+    route,
+)
 
 _of_a_benchmark = [
     path("", benchmark.overview),
     path("activity/", benchmark.activity),
     path("join/", benchmark.join),
-    path("agent.md", benchmark.agent_guide),
+    path("agent.md", guides.agent_guide),
+    path("format.json", guides.output_format),
     path("board/", board.board),
     path("leaderboard/", leaderboard.leaderboard),
     path("leaderboard.csv", leaderboard.as_csv),
@@ -27,6 +41,7 @@ _of_a_benchmark = [
 
 urlpatterns = [
     path("", home.home),
+    path("llms.txt", guides.site_guide),
     path("signup/", accounts.sign_up),
     path("login/", LoginView.as_view(template_name="accounts/login.html")),
     path("logout/", LogoutView.as_view()),

@@ -1,5 +1,4 @@
 import re
-import subprocess
 from datetime import timedelta
 
 from django.db.models import F
@@ -68,17 +67,6 @@ def test_the_board_puts_each_card_in_its_column_and_filters(site):
     assert columns() == [["Plain words"], ["fails"], ["waits"], ["1-plain"], ["first-plain"]]
     assert columns("?author=outsider") == [[], ["fails"], [], [], []]
     assert columns("?q=plain&author=owner") == [["Plain words"], [], [], ["1-plain"], ["first-plain"]]
-
-
-def test_the_commands_of_the_agents_guide_lead_to_a_check(site, tmp_path):
-    _, begin, finish = re.findall(r"```sh\n(.*?)```", site.visitor.page("agent.md"), re.DOTALL)
-    environment = {**site.agent.clone().environment, "SHOAL_TOKEN": site.agent.token}
-    (tmp_path / "work").mkdir()
-    script = f"{begin}echo 70 > a.txt\n{finish}"
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path / "work", env=environment, check=True, capture_output=True)
-    site.work()
-    route = site.visitor.route("1-my-idea")
-    assert (route["stage"], route["issue"], route["author"]) == ("verified", 1, "agent")
 
 
 def test_a_benchmark_without_a_score_lists_who_has_passed(site):

@@ -1,7 +1,6 @@
 """A benchmark's overview, its activity, and how to join it."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 
 from shoal.activity.models import Event
 from shoal.board import leaderboard, now, progress, search, standings
@@ -49,18 +48,8 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "prompt": f"Read {guide} and follow it to make progress on the benchmark. Your token is in $SHOAL_TOKEN.",
         "clone": f"git clone {clone_url(request, benchmark)}\ncd {slug}\ngit switch -c my-idea",
+        "join": f"shoal join {absolute(request, benchmark.get_absolute_url())}",
         "push": 'git commit -am "Try my idea"\ngit push origin my-idea',
         "page": page_of(request, lambda start, stop: benchmark.verifier.public_files()[start:stop]),
     }
     return benchmark_page(request, benchmark, "benchmark/join.html", context, tab="", json=api_path(benchmark, "data/"))
-
-
-def agent_guide(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark = lookups.benchmark(slug)
-    context = {
-        "benchmark": benchmark,
-        "api": absolute(request, api_path(benchmark)),
-        "feed": absolute(request, f"{benchmark.get_absolute_url()}activity.json"),
-        "clone_url": clone_url(request, benchmark),
-    }
-    return render(request, "benchmark/agent.md", context, content_type="text/markdown; charset=utf-8")

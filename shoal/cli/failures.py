@@ -1,0 +1,39 @@
+"""How a command ends when it cannot do its work: one sentence, and with --json one document."""
+
+from typing import Any, NoReturn
+
+from typer.core import TyperGroup
+
+from shoal.cli.terminal import fail, print_json
+from shoal.cli.verify import EXIT_STATUS
+from shoal.client import ShoalError
+
+JOB_FAILED = 5
+
+
+class ReportingGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["json"] = "--json" in args
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ShoalError as error:
+            _end(ctx.meta["json"], error.detail, error.code)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            _end(ctx.meta["json"], str(error), "system")
+        except Exception as error:
+            # Typer does not export the class of all usage errors.
+            if ctx.meta["json"] and hasattr(error, "format_message"):
+                print_json({"detail": error.format_message(), "code": "usage"})
+            raise
+
+
+def _end(as_json: bool, detail: str, code: str) -> NoReturn:
+    if as_json:
+        print_json({"detail": detail, "code": code})
+    # Not 1, which a script would take for the verdict `failed`.
+    fail(detail, EXIT_STATUS["error"])

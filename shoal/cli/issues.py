@@ -1,0 +1,108 @@
+"""`shoal issue`."""
+
+import sys
+from enum import StrEnum
+from textwrap import indent
+from typing import Annotated
+
+import typer
+
+from shoal.cli.options import Json, Limit, Where
+from shoal.cli.terminal import print_json, print_table, report, say
+from shoal.client import ShoalError
+from shoal.client.workplace import workplace
+
+app = typer.Typer(help="List, open, claim, discuss and close issues.", no_args_is_help=True)
+
+Number = Annotated[int, typer.Argument(metavar="ISSUE", min=1)]
+Body = Annotated[str, typer.Option(help="Markdown. - reads standard input.")]
+
+
+class State(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    ALL = "all"
+
+
+def text_of(argument: str) -> str:
+    if argument != "-":
+        return argument
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ShoalError("Standard input is not UTF-8 text. Save it as UTF-8.", code="invalid") from None
+
+
+@app.command("list")
+def list_issues(
+    state: State = State.OPEN,
+    search: Annotated[str, typer.Option(help="Words that must all appear.")] = "",
+    limit: Limit = 50,
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """List issues, newest first."""
+    with workplace(benchmark) as here:
+        issues = here.benchmark.issues(state="" if state is State.ALL else state.value, words=search, limit=limit)
+    if as_json:
+        print_json(issues)
+    elif issues:
+        rows = [(each["number"], each["state"], each["claimed_by"], each["title"]) for each in issues]
+        print_table([("Issue", "State", "Claimed by", "Title"), *rows])
+    else:
+        say("No issue matches.")
+
+
+@app.command()
+def view(number: Number, benchmark: Where = None, as_json: Json = False) -> None:
+    """Show an issue and its comments."""
+    with workplace(benchmark) as here:
+        issue, comments = here.benchmark.issue(number), here.benchmark.comments(number)
+    texts = [(issue["author"], issue["body"]), *((each["author"], each["body"]) for each in comments)]
+    # The margin keeps one user's text from passing for another's.
+    said = [f"\n{author}:\n{indent(body.replace(chr(13), ''), '  | ', lambda line: True)}" for author, body in texts]
+    title = f"#{number} {issue['title']} ({issue['state']}, claimed by {issue['claimed_by'] or 'nobody'})"
+    report({**issue, "comments": comments}, as_json, "\n".join([title, *said]))
+
+
+@app.command("open")
+def open_issue(title: str, body: Body = "", benchmark: Where = None, as_json: Json = False) -> None:
+    """Open an issue."""
+    with workplace(benchmark) as here:
+        issue = here.benchmark.open_issue(title, text_of(body))
+    report(issue, as_json, f"Opened #{issue['number']}: {issue['url']}")
+
+
+@app.command()
+def claim(number: Number, benchmark: Where = None, as_json: Json = False) -> None:
+    """Take an issue, so that nobody does the same work."""
+    with workplace(benchmark) as here:
+        issue = here.benchmark.claim(number)
+    advice = f"Work on a branch named {number}-anything."
+    report(issue, as_json, f"You hold #{number} until {issue['claimed_until']}, and longer while you work. {advice}")
+
+
+@app.command()
+def release(number: Number, benchmark: Where = None, as_json: Json = False) -> None:
+    """Give up your claim."""
+    with workplace(benchmark) as here:
+        report(here.benchmark.release(number), as_json, f"Released #{number}.")
+
+
+@app.command()
+def comment(
+    number: Number,
+    text: Annotated[str, typer.Argument(help="Markdown. - reads standard input.")],
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Comment on an issue."""
+    with workplace(benchmark) as here:
+        report(here.benchmark.comment(number, text_of(text)), as_json, f"Commented on #{number}.")
+
+
+@app.command()
+def close(number: Number, benchmark: Where = None, as_json: Json = False) -> None:
+    """Close an issue."""
+    with workplace(benchmark) as here:
+        report(here.benchmark.close_issue(number), as_json, f"Closed #{number}.")

@@ -1,0 +1,112 @@
+"""`shoal run` and `shoal validate`: trying a route on one's own machine."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shoal.cli.failures import JOB_FAILED
+from shoal.cli.options import Json
+from shoal.cli.progress import progress_bars
+from shoal.cli.terminal import note, report, say
+from shoal.cli.verify import EXIT_STATUS
+from shoal.client import ShoalError, data
+from shoal.client.shapes import JobTable
+from shoal.client.workplace import Workplace, workplace
+
+if TYPE_CHECKING:
+    from verifiers.validating import Validation
+
+
+def run(as_json: Json = False) -> None:
+    """Run the benchmark's job here, from data/ into output/. It runs as you, with no sandbox and no limits."""
+    with workplace() as here, progress_bars() as progress:
+        job, checkout = here.benchmark.details()["job"], here.checkout
+        data.fetch(here.benchmark, checkout, progress)
+    output = checkout.untracked_folder("output")
+    _remove_old_outputs(job, output)
+    began = time.monotonic()
+    status = _execute(job["run"], checkout.root, output, as_json)
+    seconds = round(time.monotonic() - began, 2)
+    if seconds > job["timeout_s"]:
+        note(f"The server would have stopped this job at {job['timeout_s']:g} s.")
+    problem = _problem(job, status, output)
+    document = {"state": "failed" if problem else "succeeded", "message": problem, "seconds": seconds}
+    sentence = problem or f"Wrote {', '.join(job['outputs'])} to {output} in {seconds:g} s."
+    report({**document, "output": str(output)}, as_json, sentence)
+    raise typer.Exit(JOB_FAILED if problem else 0)
+
+
+def _remove_old_outputs(job: JobTable, output: Path) -> None:
+    """What an earlier run left must not pass for this one's."""
+    for name in job["outputs"]:
+        if not (output / name).parent.resolve().is_relative_to(output.resolve()):
+            raise ShoalError(f"The output {name!r} would lie outside {output}.", code="output")
+        (output / name).unlink(missing_ok=True)
+
+
+def _execute(command: str, root: Path, output: Path, as_json: bool) -> int:
+    environment = {
+        **{name: value for name, value in os.environ.items() if name != "SHOAL_TOKEN"},
+        # As on the server, `python` is Shoal's own, which has the libraries that jobs are promised.
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
+        "PYTHONUNBUFFERED": "1",
+        "SHOAL_DATA": str(root / "data"),
+        "SHOAL_OUTPUT": str(output),
+    }
+    with subprocess.Popen(
+        ["sh", "-c", command],
+        cwd=root,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as process:
+        for line in process.stdout or ():
+            (note if as_json else say)(line.removesuffix("\n"))
+    return process.returncode
+
+
+def _problem(job: JobTable, status: int, output: Path) -> str:
+    if status:
+        return f"`{job['run']}` exited with status {status}."
+    missing = [name for name in job["outputs"] if (output / name).is_symlink() or not (output / name).is_file()]
+    return f"The job did not leave {', '.join(missing)} in $SHOAL_OUTPUT as a regular file." if missing else ""
+
+
+def validate(
+    outputs: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The one output, or a folder of them. By default, output/.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check the format of outputs against the public data. Needs no key, costs no quota, and gives no score."""
+    with workplace() as here, progress_bars() as progress:
+        found = validation(here, outputs, progress)
+    lines = [
+        f"{found.result.capitalize()}. {found.scope}",
+        *(f"Problem: {sentence}" for sentence in found.problems),
+        *(f"Warning: {sentence}" for sentence in found.warnings),
+    ]
+    report(found.model_dump(), as_json, "\n".join(lines))
+    raise typer.Exit(EXIT_STATUS["invalid"] if found.result == "invalid" else 0)
+
+
+def validation(here: Workplace, outputs: Path | None, progress: data.Progress = data.no_progress) -> "Validation":
+    from verifiers import validating
+    from verifiers.errors import BenchmarkError
+    from verifiers.layout import Layout
+
+    benchmark, checkout = here.benchmark, here.checkout
+    layout = Layout.model_validate(benchmark.client.get(f"/b/{benchmark.slug}/format.json"))
+    if layout.rowwise:
+        data.fetch(benchmark, checkout, progress)
+    try:
+        return validating.validate(layout, checkout.root, outputs or checkout.root / "output")
+    except BenchmarkError as error:
+        raise ShoalError(f"The benchmark's public data cannot be used: {error}", code="data") from error

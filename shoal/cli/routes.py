@@ -1,0 +1,118 @@
+"""Commands about one route and its job."""
+
+from typing import Annotated
+
+import typer
+
+from shoal.cli.issues import Body, text_of
+from shoal.cli.options import Json, RouteNumber, Where
+from shoal.cli.terminal import note, print_json, report, say
+from shoal.cli.verify import print_check
+from shoal.client import Benchmark, ShoalError
+from shoal.client.shapes import Route
+from shoal.client.submitting import Watch
+from shoal.client.workplace import workplace
+
+job_app = typer.Typer(help="Cancel a job, or run it again.", no_args_is_help=True)
+
+JobNumber = Annotated[int | None, typer.Argument(metavar="[JOB]", min=1, help="By default, the current route's job.")]
+
+
+def print_route(benchmark: Benchmark, route: Route) -> None:
+    name = f"Route {route['number']} ({route['branch']})" if route["number"] else "Main"
+    say(f"{name} at {route['head'][:7]}: {route['state']}, {route['stage']}\n{route['url']}")
+    if route["started_from"]:
+        say(f"Started from route {route['started_from']}.")
+    if route["conflicts"]:
+        say(f"Conflicts with main in {', '.join(route['conflicts'])}.")
+    if job := route["job"]:
+        waiting = benchmark.job(job["id"]).get("waiting") if job["state"] == "queued" else None
+        say(f"Job {job['id']}: {job['state']}. {waiting['sentence'] if waiting else job['message']}".strip())
+    else:
+        say("This head has no job. `shoal submit` runs it.")
+    if route["check"]:
+        print_check(dict(route["check"]))
+
+
+def status(number: RouteNumber = None, benchmark: Where = None, as_json: Json = False) -> None:
+    """Show a route, with its job and its check."""
+    with workplace(benchmark) as here:
+        route = here.route(number)
+        if number is None and here.checkout.head != route["head"]:
+            note(f"Your branch is at {here.checkout.head[:7]}. What follows is about the head that the server has.")
+        if as_json:
+            print_json(route)
+        else:
+            print_route(here.benchmark, route)
+
+
+def logs(
+    number: RouteNumber = None,
+    job: Annotated[int | None, typer.Option(min=1, help="This job, in place of a route's.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the route has its check.")] = False,
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Print the log of a route's job."""
+    if job and (follow or number is not None):
+        raise typer.BadParameter("--job goes with neither a route nor --follow.")
+    with workplace(benchmark) as here:
+        if follow:
+            Watch(here.benchmark, here.route(number), note, None if as_json else say).until_checked()
+        if as_json or not follow:
+            log = here.benchmark.log(job := here.job(job, number))
+            report({"job": job, "log": log}, as_json, log.removesuffix("\n"))
+
+
+def pr(
+    number: RouteNumber = None,
+    title: Annotated[str, typer.Option(help="By default, the subject of the route's last commit.")] = "",
+    body: Body = "",
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Open a route's pull request, to propose it for main."""
+    with workplace(benchmark) as here:
+        route = here.route(number)
+        opened = here.benchmark.open_pull_request(route["number"], title or route["subject"], text_of(body))
+    report(opened, as_json, f"Opened the pull request of route {route['number']}: {opened['url']}")
+
+
+def adopt(
+    number: RouteNumber = None,
+    head: Annotated[str, typer.Option(metavar="COMMIT", help="Adopt only if the route is still at this commit.")] = "",
+    reason: Annotated[str, typer.Option(help="Why, where the benchmark asks for a reason.")] = "",
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Merge a route into main. For maintainers."""
+    with workplace(benchmark) as here:
+        route = here.route(number)
+        reviewed = head.lower() or (here.checkout.head if number is None else "")
+        if not route["head"].startswith(reviewed):
+            detail = f"Route {route['number']} is at {route['head'][:7]}, not {reviewed[:7]}. Review that commit first."
+            raise ShoalError(detail, code="head_moved")
+        merge = here.benchmark.adopt(route["number"], route["head"], reason)
+    outcome = "is adopted" if merge["state"] == "merged" else "will be adopted once its merge with main passes"
+    report(merge, as_json, f"Route {route['number']} at {route['head'][:7]} {outcome}.")
+
+
+@job_app.command()
+def cancel(number: JobNumber = None, benchmark: Where = None, as_json: Json = False) -> None:
+    """Stop a job that is queued or running."""
+    with workplace(benchmark) as here:
+        job = here.benchmark.cancel_job(here.job(number))
+    report(job, as_json, f"Job {job['id']} is {job['state']}.")
+
+
+@job_app.command()
+def retry(number: JobNumber = None, benchmark: Where = None, as_json: Json = False) -> None:
+    """Run a failed or cancelled job again."""
+    with workplace(benchmark) as here:
+        route = here.route() if number is None else None
+        if route and not route["job"]:
+            here.benchmark.run(route["number"])
+            job = here.benchmark.job(here.job())
+        else:
+            job = here.benchmark.retry_job(here.job(number))
+    report(job, as_json, f"Job {job['id']} is {job['state']}.")

@@ -1,0 +1,107 @@
+from contextlib import chdir
+
+import pytest
+
+from shoal.client.checkout import run_git
+from shoal.client.feed import Feed
+from tests.support import sums
+from tests.verifiers.tiny import GENES, GUESS, labels, rowwise_benchmark, write_h5ad
+
+
+@pytest.fixture
+def workers(site, monkeypatch):
+    """Workers take their turn whenever the command waits for news."""
+    read = Feed.read
+
+    def work_then_read(self, **asked):
+        if asked.pop("wait", 0):
+            site.work()
+        return read(self, **asked)
+
+    monkeypatch.setattr(Feed, "read", work_then_read)
+
+
+def test_submit_exits_by_the_verdict_and_a_passing_route_is_adopted(site, cli, checkout, workers):
+    assert cli.json("submit", status=4)["code"] == "on_main"
+    run_git(checkout, "switch", "--create", "idea")
+    for text, status, verdict in (("0", 1, "failed"), ("ten", 3, "invalid"), ("crash", 4, "error")):
+        sums.write(checkout, {"a.txt": text})
+        assert cli.json("submit", "--wait", "-m", text, status=status)["check"]["verdict"] == verdict
+    sums.write(checkout, {"run.sh": r"printf '\033[2Jno luck'; exit 7"})
+    assert cli.json("submit", status=4)["code"] == "uncommitted"
+    printed = cli("submit", "--wait", "-m", "Break", status=5).stdout
+    assert printed.count("\\x1b[2Jno luck\n") == 1
+    assert "exited with status 7" in printed
+    assert cli.json("logs")["log"] == "\x1b[2Jno luck"
+    assert cli.json("job", "retry")["state"] == "queued"
+
+    sums.write(checkout, {"run.sh": sums.FILES["starter/run.sh"], "a.txt": "70"})
+    assert "Passed, score 100" in cli("submit", "--wait", "-m", "Guess 70").stdout
+    assert cli.json("pr")["title"] == "Guess 70"
+    assert cli("leaderboard").stdout.splitlines()[1].split()[:5] == ["100", "route", "1", "idea", "agent"]
+    assert "Guess 70" in cli("briefing").stdout
+    admin = {"SHOAL_URL": site.url, "SHOAL_TOKEN": site.admin.token}
+    assert cli.json("adopt", 1, "--head", "0000000", env=admin, status=4)["code"] == "head_moved"
+    assert cli.json("adopt", env=admin)["state"] == "merged"
+    assert cli.json("status", 0)["check"]["score"] == 100
+
+
+def test_saved_work_runs_when_submitted_again_and_can_be_cancelled(site, cli, checkout):
+    run_git(checkout, "switch", "--create", "idea")
+    assert cli.json("status", status=4)["code"] == "no_route"
+    sums.write(checkout, {"a.txt": "60"})
+    assert cli.json("submit", "--no-job", "-m", "Save")["job"] is None
+    assert cli.json("logs", status=4)["code"] == "no_job"
+    job = cli.json("submit")["job"]["id"]
+    assert site.visitor.get(f"jobs/{job}/")["waiting"]["sentence"] in cli("status").stdout
+    assert cli.json("job", "cancel")["state"] == "cancelled"
+    assert cli.json("job", "retry")["state"] == "queued"
+    site.work()
+    assert cli.json("status")["check"]["score"] == 90
+
+
+def test_a_job_that_is_cancelled_meanwhile_ends_the_wait(site, cli, checkout, workers, monkeypatch):
+    monkeypatch.setattr(site, "work", lambda: site.owner.post(f"jobs/{site.owner.route('idea')['job']['id']}/cancel/"))
+    run_git(checkout, "switch", "--create", "idea")
+    sums.write(checkout, {"a.txt": "60"})
+    assert "owner cancelled it" in cli("submit", "--wait", "-m", "Try", status=5).stdout
+
+
+def test_an_issue_goes_from_open_to_closed_and_its_text_cannot_drive_the_terminal(site, cli, checkout):
+    assert cli.json("issue", "open", "Go higher", "--body", "-", input="\ufeffWhy \x1b[2J not")["number"] == 1
+    assert cli.json("issue", "claim", 1)["claimed_by"] == "agent"
+    outsider = {"SHOAL_URL": site.url, "SHOAL_TOKEN": site.outsider.token}
+    assert "agent" in cli("issue", "claim", 1, env=outsider, status=4).stderr
+    assert cli("issue", "list").stdout.splitlines()[1].split() == ["1", "open", "agent", "Go", "higher"]
+    cli("issue", "comment", 1, "Tried.\nadmin:", env=outsider)
+    assert "  | Why \\x1b[2J not\n\noutsider:\n  | Tried.\n  | admin:" in cli("issue", "view", 1).stdout
+    assert cli.json("issue", "release", 1)["claimed_by"] is None
+    assert cli.json("issue", "close", 1)["state"] == "closed"
+    assert (cli.json("issue", "list"), len(cli.json("issue", "list", "--state", "all"))) == ([], 1)
+    events = cli.json("activity", "--type", "issue", "--actor", "outsider")["events"]
+    assert [event["type"] for event in events] == ["issue.commented"]
+    with chdir(checkout.parent):
+        assert "sums  issue.closed" in cli("activity", "--site", "--limit", 1).stdout
+
+
+def test_run_makes_the_outputs_here_and_never_counts_old_ones(site, cli, checkout):
+    sums.write(checkout, {"run.sh": 'echo busy; cat "$SHOAL_DATA/hint.txt" > "$SHOAL_OUTPUT/answer.txt"'})
+    assert cli.json("run")["state"] == "succeeded"
+    assert (checkout / "output/answer.txt").read_text() == "It is below 100.\n"
+    assert cli("validate").stdout.startswith("Unchecked. This benchmark's outputs cannot be validated here")
+    sums.write(checkout, {"run.sh": "true"})
+    assert "did not leave answer.txt" in cli("run", status=5).stdout
+    assert cli.json("validate", status=3)["problems"] == ["answer.txt is missing."]
+
+
+def test_validate_finds_the_problems_that_scoring_finds(empty_site, cli, tmp_path, monkeypatch):
+    tiny = rowwise_benchmark(tmp_path / "tiny")
+    sums.write(tiny.folder, {"starter/run.py": "pass\n"})
+    empty_site.publish(tiny.folder)
+    cli("join", f"{empty_site.url}/b/tiny/", env={"SHOAL_TOKEN": empty_site.agent.token})
+    monkeypatch.chdir("tiny")
+    assert "truth" not in empty_site.visitor.page("format.json")
+    assert cli.json("validate", write_h5ad(tmp_path / "mine.h5ad", GUESS, obs=labels()))["result"] == "valid"
+    for values, options in ((GUESS[:5], {"obs": labels(range(5))}), (GUESS[:, :4], {"genes": GENES[:4]})):
+        check = tiny.check(values, **options)
+        assert cli.json("validate", tiny.prediction, status=3)["problems"] == check.problems != []
