@@ -1,5 +1,7 @@
 """Reading the log by cursor."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,23 +14,45 @@ PAGE_SIZE = 100
 class Query:
     """What a reader asked for. Readers with equal queries can share one answer."""
 
-    benchmark_id: int
+    # None is the whole site.
+    benchmark_id: int | None
     after: int | None
     site_url: str
     limit: int = PAGE_SIZE
+    types: tuple[str, ...] = ()
+    actor: str = ""
 
 
-def read(query: Query) -> dict[str, Any]:
-    """One page of the feed, oldest first: what follows the cursor, or else the newest events."""
-    events = Event.objects.filter(benchmark_id=query.benchmark_id).select_related("actor")
+@dataclass(frozen=True)
+class Page:
+    events: list[Event]
+    query: Query
+
+    @property
+    def body(self) -> bytes:
+        cursor = self.events[-1].id if self.events else self.query.after or 0
+        events = [_as_json(event, self.query.site_url) for event in self.events]
+        return json.dumps({"events": events, "cursor": cursor}).encode()
+
+    @property
+    def etag(self) -> str:
+        """Events never change, so the same ids make the same page."""
+        identity = repr((self.query, [event.id for event in self.events]))
+        return f'"{hashlib.sha256(identity.encode()).hexdigest()[:32]}"'
+
+
+def read(query: Query) -> Page:
+    """Oldest first: what follows the cursor, or else the newest events."""
+    events = Event.objects.select_related("actor")
+    if query.benchmark_id is not None:
+        events = events.filter(benchmark_id=query.benchmark_id)
+    if query.types:
+        events = events.filter(type__in=query.types)
+    if query.actor:
+        events = events.filter(actor__name__iexact=query.actor)
     if query.after is None:
-        page = list(events.order_by("-id")[: query.limit])[::-1]
-    else:
-        page = list(events.filter(id__gt=query.after).order_by("id")[: query.limit])
-    return {
-        "events": [_as_json(event, query.site_url) for event in page],
-        "cursor": page[-1].id if page else query.after or 0,
-    }
+        return Page(list(events.order_by("-id")[: query.limit])[::-1], query)
+    return Page(list(events.filter(id__gt=query.after).order_by("id")[: query.limit]), query)
 
 
 def newest_id() -> int:
@@ -48,4 +72,5 @@ def _as_json(event: Event, site_url: str) -> dict[str, Any]:
         "url": site_url + event.path,
         "summary": event.summary,
         "data": event.data,
+        "benchmark": event.slug,
     }

@@ -21,6 +21,7 @@ class EventType(models.TextChoices):
     ISSUE_REOPENED = "issue.reopened"
     ROUTE_OPENED = "route.opened"
     ROUTE_PUSHED = "route.pushed"
+    ROUTE_CONFLICTED = "route.conflicted"
     ROUTE_CLOSED = "route.closed"
     ROUTE_ADOPTED = "route.adopted"
     MAIN_PUSHED = "main.pushed"
@@ -65,6 +66,11 @@ class Event(AppendOnly):
             models.Index(fields=["benchmark_id", "route", "id"], name="route_timeline"),
             models.Index(fields=["benchmark_id", "issue", "id"], name="issue_timeline"),
         ]
+
+    @property
+    def slug(self) -> str:
+        """Its benchmark's. Every subject's page lies under /b/SLUG/."""
+        return self.path.split("/")[2]
 
 
 class Presence(models.Model):

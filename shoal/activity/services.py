@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from shoal.accounts.models import Account
 from shoal.activity.models import Counter, Event, EventType
+from shoal.limits import one_line
 
 _unwritten: ContextVar[list[Event] | None] = ContextVar("unwritten_events", default=None)
 
@@ -49,7 +50,7 @@ def record(kind: EventType, subject: Subject, summary: str, /, *, actor: Account
             type=kind,
             actor=actor,
             path=subject.get_absolute_url(),
-            summary=summary,
+            summary=one_line(summary),
             data=data,
             route=data.get("route"),
             issue=data.get("issue"),

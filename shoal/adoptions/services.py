@@ -100,7 +100,7 @@ def record_move(*, main: Route, commit: Commit, routes: Sequence[Route], actor: 
         pending_merges().filter(route=route).update(state=Merge.State.MERGED)
         mark_adopted(route)
         score = evidence.score if evidence else None
-        summary = f"{who} adopted {route.branch}{caveat}"
+        summary = f"{who} adopted {route.branch}{caveat}{route.credit}"
         _record(EventType.ROUTE_ADOPTED, route, summary, actor, score=score, reason=reason, **data)
         if route.issue:
             mark_closed(actor=actor, issue=route.issue, by_route=route.number)

@@ -2,13 +2,15 @@
 
 import heapq
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal
 
+from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.models import Standing
+from shoal.jobs.queue import attempts_by_owner
 from verifiers.check import Groups, Quantities
 from verifiers.ranking import sort_key
 
@@ -27,6 +29,13 @@ class Row:
     recomputed: bool = True
     url: str = ""
     note: str = ""
+    # Of routes only: the jobs that their owner has run on this benchmark, through any agent.
+    attempts: int | None = None
+
+    @property
+    def owner(self) -> Account | None:
+        author = self.standing.route.author if self.standing else None
+        return author and (author.owner or author)
 
     @property
     def category(self) -> str:
@@ -75,6 +84,11 @@ def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> li
         skipped = benchmark.standings.filter(sort_key__isnull=False).count()
     merged = heapq.merge(others, routes, key=lambda row: _place(benchmark, row))
     return list(islice(merged, start - skipped, None if stop is None else stop - skipped))
+
+
+def with_attempts(benchmark: Benchmark, rows: list[Row]) -> list[Row]:
+    counts = attempts_by_owner(benchmark.id, {row.owner.id for row in rows if row.owner})
+    return [replace(row, attempts=counts.get(row.owner.id, 0)) if row.owner else row for row in rows]
 
 
 def row_of(standing: Standing) -> Row:

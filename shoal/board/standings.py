@@ -57,7 +57,7 @@ def outdate(benchmark: Benchmark) -> None:
 def listed(benchmark: Benchmark) -> QuerySet[Standing]:
     """Standings with all that a list shows of them, main's among them."""
     rows = benchmark.standings.select_related(
-        "route__head", "route__author__owner", "route__issue", "job", "head_check"
+        "route__head", "route__author__owner", "route__issue", "route__started_from", "job", "head_check"
     )
     # Each of the three needs its benchmark for its address. Joining that would read its statement once per row.
     itself = Benchmark.objects.filter(id=benchmark.id).only("slug")

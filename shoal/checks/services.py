@@ -10,7 +10,7 @@ from shoal.celery import Queue, wake
 from shoal.checks.models import Check, HiddenDetail, Scoring, Verdict
 from shoal.errors import Conflict
 from shoal.jobs.models import Fault, Job, Priority
-from shoal.jobs.services import require_may_try_again
+from shoal.jobs.services import require_a_say
 from shoal.leases import LIVE, MAX_LOSSES, State
 from verifiers.check import Scored
 
@@ -37,7 +37,7 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
 
 
 def try_again(*, actor: Account, check: Check) -> None:
-    require_may_try_again(actor, check.job)
+    require_a_say(actor, check.job)
     if check.verdict != Verdict.ERROR:
         raise Conflict("A check never changes. Only an error may be tried again.", code="final")
     if check.verifier != check.benchmark.verifier or check_of(check.job, check.verifier) != check:

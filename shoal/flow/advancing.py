@@ -32,8 +32,8 @@ def advance(route: Route) -> None:
         route = benchmark.routes.select_related("head").get(id=route.id)
         priority = _priority(route)
         wanted = []
-        if route.state == Route.State.CLOSED:
-            # Its stored outputs are still checked by each new verifier, but its code is not run again.
+        if route.state == Route.State.CLOSED or not route.wants_job:
+            # Outputs that it has are still checked by each new verifier, but its code is not run.
             job = jobs.job_of(route, route.head)
         else:
             job = jobs.ensure_job(route=route, commit=route.head, priority=priority)

@@ -66,6 +66,8 @@ def require_adoptable(route: Route) -> None:
     job = job_of(route, route.head)
     check = check_of(job, route.benchmark.verifier) if job else None
     _require_no_failure(job, check, f"The route's head, {route.head.short},")
+    if job is None and not route.wants_job:
+        raise Conflict(f"The route's head, {route.head.short}, was saved without a job. Run it first.", code="not_run")
     if check is None:
         version = route.benchmark.verifier.version
         raise Conflict(

@@ -40,16 +40,29 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
 
 
 def _record_route(benchmark: Benchmark, branch: str, sha: str | None) -> None:
-    actor = routes.pusher_of(benchmark, branch, sha)
+    push = routes.push_behind(benchmark, branch, sha)
+    actor = push.account if push else None
     head = stored_commit(benchmark, sha) if sha else None
+    origin = _origin(benchmark, branch, sha) if sha else None
     with step(benchmark.id) as benchmark:
         if head:
-            route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head)
+            route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head, origin=origin)
+            if push and not push.wants_jobs:
+                routes.set_wants_job(route=route, wanted=False)
         else:
             route = benchmark.routes.get(branch=branch, has_branch=True)
             routes.record_deletion(actor=actor, route=route)
         adoptions.cancel_pending(route=route, message="The branch changed after it was reviewed.")
         advance(route)
+
+
+def _origin(benchmark: Benchmark, branch: str, sha: str) -> Route | None:
+    """The route that a new one starts from: the nearest whose work it holds and main does not."""
+    if benchmark.routes.filter(branch=branch, state=Route.State.OPEN).exists():
+        return None
+    return routes.origin_among(
+        benchmark, benchmark.repository.latest_between(main_of(benchmark).head.sha, sha, limit=500)
+    )
 
 
 def _record_merge(benchmark: Benchmark, sha: str | None) -> None:
@@ -65,7 +78,8 @@ def _record_merge(benchmark: Benchmark, sha: str | None) -> None:
 
 def _record_main_push(benchmark: Benchmark, sha: str) -> None:
     merged = _routes_brought_in(benchmark, main_of(benchmark).head.sha, sha)
-    _move_main(benchmark, stored_commit(benchmark, sha), merged, routes.pusher_of(benchmark, MAIN, sha), "")
+    push = routes.push_behind(benchmark, MAIN, sha)
+    _move_main(benchmark, stored_commit(benchmark, sha), merged, push.account if push else None, "")
 
 
 def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:

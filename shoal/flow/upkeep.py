@@ -18,9 +18,9 @@ from shoal.celery import Queue, wake
 from shoal.checks import services as checks
 from shoal.checks.models import Scoring
 from shoal.files.cache import clear_abandoned_scratch
-from shoal.flow import merges, refs, work
+from shoal.flow import merges, refs, teamwork, work
 from shoal.flow.advancing import advance_outdated
-from shoal.jobs import services as jobs
+from shoal.jobs import queue
 from shoal.jobs.models import Job
 from shoal.routes.models import Push
 from shoal.routes.services import end_push
@@ -48,6 +48,8 @@ def keep_up(stop: threading.Event) -> None:
         if (newest := feed.newest_id()) != seen or due:
             seen = newest
             land_merges()
+            if teamwork.look_for_conflicts():
+                seen = -1  # There are more, so come again on the next tick.
 
     while not stop.wait(_TICK_SECONDS):
         _guarded(tick)
@@ -73,9 +75,10 @@ def sweep() -> None:
     for push in Push.objects.filter(settled=False, created_at__lt=timezone.now() - timedelta(seconds=2)):
         _guarded(partial(_sweep_push, push))
     _guarded(advance_outdated)
+    _guarded(teamwork.tend_claims)
     _guarded(clear_abandoned_scratch)
     _guarded(presence.forget_old)
-    if jobs.runnable().exists():
+    if queue.runnable().exists():
         wake(Queue.JOBS)
     if checks.runnable().exists():
         wake(Queue.CHECKS)

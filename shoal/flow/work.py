@@ -4,14 +4,12 @@ import logging
 import threading
 
 from shoal import isolation
-from shoal.accounts.models import Account
-from shoal.benchmarks.services import require_open
 from shoal.checks import services as checks
 from shoal.checks.execution import score
-from shoal.checks.models import Check, Scoring
+from shoal.checks.models import Scoring
 from shoal.checks.process import spares
-from shoal.errors import Conflict
-from shoal.flow.advancing import advance, advance_users_of, step
+from shoal.flow.advancing import advance_users_of, step
+from shoal.jobs import queue
 from shoal.jobs import services as jobs
 from shoal.jobs.execution import execute
 from shoal.jobs.models import Job, Priority
@@ -25,11 +23,11 @@ stopping = threading.Event()
 
 def run_next_job() -> bool:
     """Return False if there was none to run."""
-    job = None if stopping.is_set() else jobs.runnable().first()
+    job = None if stopping.is_set() else queue.next_job()
     if job is None:
         return False
     with step(job.benchmark_id):
-        if not jobs.start(job):
+        if not (queue.may_start(job) and jobs.start(job)):
             return True
     try:
         with held(job) as gone:
@@ -81,24 +79,3 @@ def _is_loss(error: Exception, work: Job | Scoring) -> bool:
         return False
     logger.error("The server failed at %r", work, exc_info=error)
     return True
-
-
-def try_check_again(*, actor: Account, check: Check) -> None:
-    with step(check.benchmark_id) as benchmark:
-        check.benchmark = benchmark
-        checks.try_again(actor=actor, check=check)
-        advance_users_of(check.job)
-
-
-def try_job_again(*, actor: Account, job: Job) -> Job:
-    """Queue a new job in place of one that failed, for each route that is still on it."""
-    with step(job.benchmark_id) as benchmark:
-        jobs.require_may_try_again(actor, job)
-        require_open(benchmark)
-        links = list(job.links.filter(wanted=True).select_related("route", "commit"))
-        if not job.fault or not links:
-            raise Conflict("Only a failed job that a route is still on can be run again.", code="not_failed")
-        for link in links:
-            new = jobs.ensure_job(route=link.route, commit=link.commit, priority=Priority.FRESH, again=True)
-            advance(link.route)
-    return new

@@ -13,6 +13,7 @@ ZERO = "0" * 40
 _COMMAND = re.compile(rb"([0-9a-f]{40}) ([0-9a-f]{40}) ([^\x00\n]+)(?:\x00([^\x00\n]*))?\n?")
 _SHALLOW = re.compile(rb"shallow [0-9a-f]{40}\n?")
 _MAX_LINES = 10_000
+_MAX_OPTIONS = 100
 _BAND_BYTES = 65_515
 
 
@@ -39,6 +40,7 @@ class RefUpdate:
 class PushRequest:
     updates: tuple[RefUpdate, ...]
     capabilities: frozenset[str]
+    options: tuple[str, ...] = ()
 
     @property
     def has_sideband(self) -> bool:
@@ -56,7 +58,8 @@ def read_push(stream: IO[bytes]) -> PushRequest:
     for _ in range(_MAX_LINES):
         line = _read_packet(stream)
         if line is None:
-            return PushRequest(tuple(updates), frozenset(capabilities))
+            options = _read_options(stream) if "push-options" in capabilities else ()
+            return PushRequest(tuple(updates), frozenset(capabilities), options)
         if command := _COMMAND.fullmatch(line):
             old, new, ref, offered = (part.decode(errors="surrogateescape") for part in command.groups(b""))
             updates.append(RefUpdate(old, new, ref))
@@ -64,6 +67,15 @@ def read_push(stream: IO[bytes]) -> PushRequest:
         elif not _SHALLOW.fullmatch(line):
             raise ProtocolError("This is not a list of ref updates. Signed pushes are not accepted.")
     raise ProtocolError(f"A push may name at most {_MAX_LINES:,} refs.")
+
+
+def _read_options(stream: IO[bytes]) -> tuple[str, ...]:
+    options: list[str] = []
+    while (line := _read_packet(stream)) is not None:
+        options.append(line.decode(errors="replace").rstrip("\n"))
+        if len(options) > _MAX_OPTIONS:
+            raise ProtocolError(f"A push may have at most {_MAX_OPTIONS} options.")
+    return tuple(options)
 
 
 def _read_packet(stream: IO[bytes]) -> bytes | None:

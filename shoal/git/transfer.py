@@ -18,6 +18,7 @@ _CONFIG = (
     "uploadpack.allowReachableSHA1InWant=true",
     "uploadpack.allowFilter=true",
     "receive.fsckObjects=true",
+    "receive.advertisePushOptions=true",
     "receive.autogc=false",
 )
 

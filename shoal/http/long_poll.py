@@ -5,7 +5,6 @@ the waiting happens out here, where all readers share one watcher.
 """
 
 import asyncio
-import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -28,9 +27,15 @@ def hold(request: HttpRequest, query: feed.Query, seconds: float) -> None:
     getattr(request, "scope", {})[_HOLD] = (query, seconds)
 
 
+@dataclass(frozen=True)
+class _Answer:
+    body: bytes
+    etag: str
+
+
 @dataclass
 class _Readers:
-    answer: asyncio.Future[bytes | None]
+    answer: asyncio.Future[_Answer | None]
     count: int = 0
     # The newest event's id when their query was last found empty.
     empty_at: int | None = None
@@ -42,7 +47,7 @@ class Watcher:
     _thread: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1, "feed"))
     _task: asyncio.Task[None] | None = None
 
-    async def next_page(self, query: feed.Query, seconds: float, gone: asyncio.Future[Any]) -> bytes | None:
+    async def next_page(self, query: feed.Query, seconds: float, gone: asyncio.Future[Any]) -> _Answer | None:
         readers = self._waiting.setdefault(query, _Readers(asyncio.get_running_loop().create_future()))
         readers.count += 1
         if self._task is None or self._task.done():
@@ -69,15 +74,15 @@ class Watcher:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-def _look(waiting: dict[feed.Query, _Readers]) -> dict[feed.Query, bytes]:
+def _look(waiting: dict[feed.Query, _Readers]) -> dict[feed.Query, _Answer]:
     pages = {}
     try:
         newest = feed.newest_id()
         for query, readers in waiting.items():
             if readers.empty_at != newest:
                 page = feed.read(query)
-                if page["events"]:
-                    pages[query] = json.dumps(page).encode()
+                if page.events:
+                    pages[query] = _Answer(page.body, page.etag)
                 readers.empty_at = newest
     except DatabaseError:
         logger.exception("Could not read the feed")
@@ -114,7 +119,7 @@ class LongPoll:
             await send(message)
 
 
-def _with_body(start: Message, body: bytes) -> list[Message]:
-    headers = [(name, value) for name, value in start["headers"] if name.lower() != b"content-length"]
-    headers.append((b"content-length", b"%d" % len(body)))
-    return [{**start, "headers": headers}, {"type": "http.response.body", "body": body}]
+def _with_body(start: Message, answer: _Answer) -> list[Message]:
+    new = {b"content-length": b"%d" % len(answer.body), b"etag": answer.etag.encode()}
+    headers = [*((name, value) for name, value in start["headers"] if name.lower() not in new), *new.items()]
+    return [{**start, "headers": headers}, {"type": "http.response.body", "body": answer.body}]

@@ -22,6 +22,7 @@ class Issue(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["benchmark", "number"], name="one_issue_per_number")]
+        indexes = [models.Index(fields=["claimed_until"], name="claims")]
 
     def get_absolute_url(self) -> str:
         return f"{self.benchmark.get_absolute_url()}issues/{self.number}/"

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from shoal.accounts.models import Account
@@ -14,6 +14,7 @@ from shoal.issues.models import Issue, IssueComment
 from shoal.limits import clean_body, clean_comment, clean_title
 
 CLAIM_LASTS = timedelta(hours=2)
+_RENEW_AFTER = timedelta(minutes=5)
 
 
 @change()
@@ -60,6 +61,25 @@ def claim(*, actor: Account, issue: Issue) -> None:
     issue.save()
     if not holder:
         _record(EventType.ISSUE_CLAIMED, issue, actor, "claimed")
+
+
+def renew_claims(active: Q) -> None:
+    """Extend the standing claims that match `active`. Those just renewed are left alone, to spare the writes."""
+    now = timezone.now()
+    due = Issue.objects.filter(active, claimed_until__gt=now, claimed_until__lt=now + CLAIM_LASTS - _RENEW_AFTER)
+    if due.exists():
+        due.update(claimed_until=now + CLAIM_LASTS)
+
+
+def end_lapsed_claims() -> None:
+    for issue in Issue.objects.filter(claimed_until__lte=timezone.now()):
+        with change():
+            _lock(issue)
+            if issue.claimant and not issue.holder:
+                summary = f"The claim of {issue.claimant} on issue #{issue.number} ran out: {issue.title}"
+                issue.claimant = issue.claimed_until = None
+                issue.save()
+                record(EventType.ISSUE_RELEASED, issue, summary, issue=issue.number, title=issue.title)
 
 
 @change()

@@ -1,5 +1,6 @@
 from django.db import models
 
+from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.leases import Leased, State
 from shoal.routes.models import Commit, Route
@@ -30,6 +31,9 @@ class Job(Leased):
     commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
     # Whether that commit is the route's merge with main, and not its head.
     of_merge = models.BooleanField(default=False)
+    # The person whose turn it takes, and whether it counts against their quota. Main's and merges' jobs are nobody's.
+    owner = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
+    counted = models.BooleanField(default=False)
     priority = models.SmallIntegerField()
 
     fault = models.CharField(max_length=9, choices=Fault, blank=True)
@@ -53,6 +57,7 @@ class Job(Leased):
         indexes = [
             models.Index(fields=["state", "priority", "id"], name="job_queue"),
             models.Index(fields=["benchmark", "tree"], name="jobs_by_tree"),
+            models.Index(fields=["owner", "started_at"], name="jobs_by_owner"),
         ]
 
     def get_absolute_url(self) -> str:

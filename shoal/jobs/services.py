@@ -1,8 +1,6 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import F, QuerySet
-
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
@@ -47,6 +45,12 @@ def _same_tree(route: Route, commit: Commit, *, failures: bool) -> Job | None:
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
     verifier = route.benchmark.verifier
+    of_merge = commit.id != route.head_id
+    owner = None if of_merge or route.author is None else route.author.person_id
+    # A commit that is run again only because the data changed is no new attempt.
+    is_new = (
+        priority == Priority.FRESH or not route.job_links.filter(commit=commit, job__started_at__isnull=False).exists()
+    )
     job = Job.objects.create(
         benchmark=route.benchmark,
         tree=commit.tree,
@@ -54,7 +58,9 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
         verifier=verifier,
         route=route,
         commit=commit,
-        of_merge=commit.id != route.head_id,
+        of_merge=of_merge,
+        owner_id=owner,
+        counted=owner is not None and is_new,
         priority=priority,
     )
     _record(EventType.JOB_QUEUED, job, "is queued")
@@ -72,27 +78,27 @@ def let_go(*, route: Route, keep: Collection[Job]) -> None:
         outdated = job.digest != route.benchmark.verifier.job_digest
         if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():
             reason = "The public data or [job] changed." if outdated else "Its route moved on before it started."
-            if job.cancel(message=reason):
-                _record_end(job)
+            cancel(job, message=reason)
 
 
-def may_try_again(actor: Account | None, job: Job) -> bool:
+@change()
+def cancel(job: Job, *, message: str) -> None:
+    """A worker that is running the job learns of this when it next renews its lease."""
+    if job.cancel(message=message):
+        _record_end(job)
+
+
+def has_a_say(actor: Account | None, job: Job) -> bool:
     """A job and its checks belong to every route that shares it."""
     authors = [link.route.author for link in job.links.select_related("route__author")]
     return may_change(actor, next((a for a in authors if a and actor and actor.speaks_for(a)), None), job.benchmark)
 
 
-def require_may_try_again(actor: Account, job: Job) -> None:
-    if not may_try_again(actor, job):
-        raise NotAllowed("Only maintainers and the authors of the routes that share this job may try it again.")
-
-
-def runnable() -> QuerySet[Job]:
-    """Queued jobs in their order. Those of a benchmark that awaits its data wait too."""
-    jobs = Job.objects.filter(
-        state=State.QUEUED, benchmark__current__has_data=True, digest=F("benchmark__current__job_digest")
-    )
-    return jobs.order_by("priority", "id")
+def require_a_say(actor: Account, job: Job) -> None:
+    if not has_a_say(actor, job):
+        raise NotAllowed(
+            "Only maintainers and the authors of the routes that share this job may stop it or try it again."
+        )
 
 
 @change()

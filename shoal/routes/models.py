@@ -18,6 +18,8 @@ class Commit(models.Model):
     archive = models.CharField(max_length=71)
     # Why there is no archive.
     problem = models.TextField(default="")
+    # The route whose head it was first.
+    first_route = models.ForeignKey("Route", null=True, on_delete=models.PROTECT, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["benchmark", "sha"], name="one_commit_per_id")]
@@ -52,6 +54,12 @@ class Route(models.Model):
     state = models.CharField(max_length=7, choices=State, default=State.OPEN)
     # False once the branch is deleted, or goes on after adoption as a new route.
     has_branch = models.BooleanField(default=True)
+    # False while the head is only saved: it was pushed with `-o no-job`, or its job was cancelled.
+    wants_job = models.BooleanField(default=True)
+    started_from = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="offshoots")
+    # The files in which the head conflicts with main, and main's commit when that was tried.
+    conflicts = models.JSONField(default=list)
+    tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     pushed_at = models.DateTimeField(default=timezone.now)
 
@@ -81,6 +89,16 @@ class Route(models.Model):
     def issue_number(self) -> int | None:
         return self.issue.number if self.issue else None
 
+    @property
+    def origin_number(self) -> int | None:
+        return self.started_from.number if self.started_from else None
+
+    @property
+    def credit(self) -> str:
+        """Words to follow the route's name in a sentence."""
+        origin = self.started_from
+        return f", which builds on {origin.branch} by {origin.author or 'the operator'}" if origin else ""
+
 
 class Push(models.Model):
     """Who asked for which refs. It is written before git acts, so that a branch has its author even after a crash."""
@@ -89,6 +107,7 @@ class Push(models.Model):
     account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="pushes")
     # Branch to commit; null deletes.
     wanted = models.JSONField()
+    wants_jobs = models.BooleanField(default=True)
     settled = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -17,9 +17,13 @@ from shoal.git.packets import RefUpdate
 from shoal.git.repository import HEADS, MAIN
 from shoal.issues.models import Issue
 from shoal.routes.models import MAIN_NUMBER, Commit, Push, Route
+from verifiers.text import quoted, some
 
 # Names that git, or a file system that ignores case, would take for something else.
 _MISLEADING = re.compile(r"(?i)head|main|main/.*|refs/.*|-.*|@|[0-9a-f]{40}")
+
+NO_JOB = "no-job"
+_LISTED_CONFLICTS = 100
 
 
 class PushRefused(Exception):
@@ -28,7 +32,9 @@ class PushRefused(Exception):
 
 
 @transaction.atomic
-def begin_push(*, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpdate]) -> Push:
+def begin_push(
+    *, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpdate], options: Sequence[str] = ()
+) -> Push:
     """Allow all of a push or none of it, and write down who asked."""
     benchmark = lock(benchmark.id)
     reasons = {}
@@ -36,6 +42,8 @@ def begin_push(*, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpd
         try:
             if len(updates) > limits.PUSH_REFS:
                 raise TooLarge(f"One push may change at most {limits.PUSH_REFS} branches.")
+            if unknown := [option for option in options if option != NO_JOB]:
+                raise Refusal(f"The only push option is {NO_JOB}, not {quoted(unknown[0])}.")
             _allow(actor, benchmark, update)
         except Refusal as refusal:
             reasons[update.ref] = refusal.detail
@@ -43,7 +51,7 @@ def begin_push(*, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpd
         others = "Nothing was changed, since another ref of this push was refused."
         raise PushRefused({update.ref: reasons.get(update.ref, others) for update in updates})
     wanted = {update.branch: None if update.deletes else update.new for update in updates}
-    return Push.objects.create(benchmark=benchmark, account=actor, wanted=wanted)
+    return Push.objects.create(benchmark=benchmark, account=actor, wanted=wanted, wants_jobs=NO_JOB not in options)
 
 
 def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:
@@ -67,11 +75,11 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:
         raise Conflict("Another account is pushing a branch of this name; choose another.")
 
 
-def pusher_of(benchmark: Benchmark, branch: str, sha: str | None) -> Account | None:
-    """Who asked for `branch` to be where it now is."""
+def push_behind(benchmark: Benchmark, branch: str, sha: str | None) -> Push | None:
+    """The push that asked for `branch` to be where it now is."""
     for push in benchmark.pushes.filter(settled=False).select_related("account").order_by("id"):
         if branch in push.wanted and push.wanted[branch] == sha:
-            return push.account
+            return push
     return None
 
 
@@ -84,21 +92,53 @@ def start_main(*, benchmark: Benchmark, head: Commit) -> Route:
 
 
 def set_head(*, route: Route, head: Commit) -> None:
-    route.head, route.pushed_at = head, timezone.now()
-    route.save(update_fields=["head", "pushed_at"])
+    route.head, route.pushed_at, route.wants_job, route.tried_against = head, timezone.now(), True, None
+    route.save(update_fields=["head", "pushed_at", "wants_job", "tried_against"])
 
 
-def mark_adopted(route: Route) -> None:
-    route.state = Route.State.ADOPTED
-    route.save(update_fields=["state"])
+def set_wants_job(*, route: Route, wanted: bool) -> None:
+    route.wants_job = wanted
+    route.save(update_fields=["wants_job"])
+
+
+def origin_among(benchmark: Benchmark, shas: Sequence[str]) -> Route | None:
+    """The route that first had the earliest-listed of these commits as its head."""
+    known = benchmark.commits.filter(sha__in=shas, first_route__isnull=False).select_related("first_route")
+    routes = {commit.sha: commit.first_route for commit in known}
+    return next((routes[sha] for sha in shas if sha in routes), None)
 
 
 @change()
-def record_push(*, actor: Account | None, benchmark: Benchmark, branch: str, head: Commit) -> Route:
+def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> None:
+    """Only the start of a conflict is news. If the route has moved since it was tried, it will be tried again."""
+    files = list(files[:_LISTED_CONFLICTS])
+    unmoved = Route.objects.filter(id=route.id, head=route.head, state=Route.State.OPEN)
+    if unmoved.update(conflicts=files, tried_against=base) and files and not route.conflicts:
+        summary = f"{route.branch} now conflicts with main in {some(files)}"
+        record(
+            EventType.ROUTE_CONFLICTED,
+            route,
+            summary,
+            route=route.number,
+            branch=route.branch,
+            base=base.sha,
+            files=files,
+        )
+
+
+def mark_adopted(route: Route) -> None:
+    route.state, route.conflicts = Route.State.ADOPTED, []
+    route.save(update_fields=["state", "conflicts"])
+
+
+@change()
+def record_push(
+    *, actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, origin: Route | None = None
+) -> Route:
     """Move the branch's route to `head`, or open one. An adopted route stays as it was, and its branch starts anew."""
     route = benchmark.routes.filter(branch=branch, has_branch=True).first()
     if route is None:
-        route = _open(actor, benchmark, branch, head, author=actor)
+        route = _open(actor, benchmark, branch, head, author=actor, origin=origin)
     elif route.is_open:
         if route.issue_id is None:  # The issue may have been opened after the branch.
             route.issue = _issue_named_by(benchmark, branch)
@@ -106,7 +146,8 @@ def record_push(*, actor: Account | None, benchmark: Benchmark, branch: str, hea
         set_head(route=route, head=head)
     else:
         _give_up_branch(route)
-        route = _open(actor, benchmark, branch, head, author=route.author)
+        route = _open(actor, benchmark, branch, head, author=route.author, origin=origin)
+    Commit.objects.filter(id=head.id, first_route=None).update(first_route=route)
     summary = f"pushed {head.short} to {branch}: {head.subject}"
     _record(EventType.ROUTE_PUSHED, route, actor, summary, commit=head.sha)
     return route
@@ -125,16 +166,26 @@ def _give_up_branch(route: Route) -> None:
     route.save(update_fields=["has_branch", "state"])
 
 
-def _open(actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, *, author: Account | None) -> Route:
+def _open(
+    actor: Account | None,
+    benchmark: Benchmark,
+    branch: str,
+    head: Commit,
+    *,
+    author: Account | None,
+    origin: Route | None,
+) -> Route:
     route = Route.objects.create(
         benchmark=benchmark,
         number=benchmark.routes.aggregate(last=Max("number"))["last"] + 1,
         branch=branch,
         head=head,
         author=author,
+        started_from=origin,
         issue=_issue_named_by(benchmark, branch),
     )
-    _record(EventType.ROUTE_OPENED, route, actor, f"opened the route {branch}", issue=route.issue_number)
+    deed = f"opened the route {branch}{route.credit}"
+    _record(EventType.ROUTE_OPENED, route, actor, deed, issue=route.issue_number, started_from=route.origin_number)
     return route
 
 

@@ -22,6 +22,7 @@ from shoal.git import packets, transfer
 from shoal.git.repository import MAIN
 from shoal.http.body_limit import was_cut
 from shoal.http.links import absolute
+from shoal.jobs import queue
 from shoal.routes.models import Route
 from shoal.routes.services import PushRefused, begin_push
 
@@ -88,7 +89,7 @@ def _receive(
     if not asked.updates:  # git probes like this before it sends a large push.
         return b""
     try:
-        pushed = begin_push(actor=account, benchmark=benchmark, updates=asked.updates)
+        pushed = begin_push(actor=account, benchmark=benchmark, updates=asked.updates, options=asked.options)
     except PushRefused as refused:
         return packets.refusal(asked, refused.reasons)
     body.seek(0)
@@ -100,9 +101,14 @@ def _receive(
 def _news(request: HttpRequest, route: Route) -> Iterator[str]:
     name = "Main" if route.is_main else f"Route {route.number} ({route.branch})"
     yield f"{name}: {absolute(request, route.get_absolute_url())}"
-    if job := route.standing.job:
-        waits = "" if route.benchmark.verifier.has_data else ", and waits for the benchmark's data"
-        yield f"Job {job.id} is {job.state}{waits}." if job.is_live else f"This tree was already run, as job {job.id}."
+    job = route.standing.job
+    if job is None:
+        yield "Saved, with no job."
+    elif not job.is_live:
+        yield f"This tree was already run, as job {job.id}."
+    else:
+        wait = queue.waiting(job)
+        yield f"Job {job.id} is {job.state}. {wait.sentence if wait else ''}".strip()
 
 
 def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:

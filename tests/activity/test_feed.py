@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import feedparser
 import pytest
 from django.db import connection
 
@@ -67,7 +68,7 @@ def test_an_event_goes_when_its_change_is_rolled_back(site):
 def test_without_a_cursor_the_feed_gives_its_newest_page_oldest_first(site):
     everything = site.visitor.events()
     assert site.visitor.feed(limit=2) == {"events": everything[-2:], "cursor": everything[-1]["id"]}
-    assert list(everything[0]) == ["id", "type", "at", "actor", "url", "summary", "data"]
+    assert list(everything[0]) == ["id", "type", "at", "actor", "url", "summary", "data", "benchmark"]
 
 
 def test_a_wait_that_runs_out_keeps_the_cursor(site):
@@ -93,3 +94,58 @@ def test_a_bad_query_names_its_parameter(site, query):
     response = site.visitor.request("GET", f"/b/sums/activity.json?{query}")
     assert response.status_code == 400
     assert response.json()["detail"].startswith(query.partition("=")[0])
+
+
+def test_the_site_wide_feed_has_every_benchmark_and_both_filter(site):
+    site.agent.post("issues/", title="By the agent")
+    sums.edit(site.benchmark, "benchmark.toml", 'slug = "sums"', 'slug = "other"')
+    site.publish()
+    site.owner.post("issues/", title="By its owner")
+
+    def found(path, **query):
+        return [(each["benchmark"], each["type"]) for each in site.visitor.get(path, after=0, **query)["events"]]
+
+    assert found("/activity.json", type="issue") == [("sums", "issue.opened"), ("other", "issue.opened")]
+    assert found("/activity.json", actor="Owner") == [("other", "issue.opened")]
+    assert found("/b/other/activity.json", type="issue.opened, job") == [
+        ("other", "job.queued"),
+        ("other", "issue.opened"),
+    ]
+    mistyped = site.visitor.request("GET", "/activity.json?type=check.finish")
+    assert (mistyped.status_code, "Did you mean 'check.finished'?" in mistyped.text) == (400, True)
+
+
+def test_a_filtered_wait_sleeps_through_other_events(site):
+    cursor = site.visitor.feed()["cursor"]
+    with ThreadPoolExecutor() as pool:
+        address = f"/activity.json?after={cursor}&wait=60&type=issue.claimed"
+        reader = pool.submit(site.visitor.request, "GET", address)
+        until(lambda: watcher._waiting)
+        site.agent.post("issues/", title="Work")
+        site.agent.post("issues/1/claim/")
+        woken = reader.result(30)
+    assert [event["type"] for event in woken.json()["events"]] == ["issue.claimed"]
+    assert woken.headers["ETag"] == site.visitor.request("GET", address).headers["ETag"]
+
+
+@pytest.mark.parametrize("path", ["/b/sums/activity.json", "/activity.atom"])
+def test_an_unchanged_feed_answers_304_also_to_other_sites(site, path):
+    headers = {"If-None-Match": site.visitor.http.get(path).headers["ETag"], "Origin": "https://example.org"}
+    same = site.visitor.http.get(path, headers=headers)
+    assert (same.status_code, same.headers["Access-Control-Allow-Origin"]) == (304, "*")
+    allowed = site.visitor.http.options(path, headers={"Access-Control-Request-Method": "POST"}).headers
+    assert allowed["Access-Control-Allow-Methods"] == "GET, HEAD"
+    site.agent.post("issues/", title="News")
+    assert site.visitor.http.get(path, headers=headers).status_code == 200
+    assert "Access-Control-Allow-Origin" not in site.visitor.http.get("/b/sums/").headers
+
+
+def test_a_feed_reader_reads_the_atom_twin_and_users_text_stays_text(site):
+    site.agent.post("issues/", title="<b>Bold</b> & ]]> \uffff größe")
+    parsed = feedparser.parse(site.visitor.http.get("/b/sums/activity.atom").content)
+    assert (parsed.bozo, parsed.version, parsed.feed.title) == (False, "atom10", "Guess the sum")
+    assert [entry.link for entry in parsed.entries] == [event["url"] for event in reversed(site.visitor.events())]
+    assert len({entry.id for entry in parsed.entries}) == len(parsed.entries)
+    newest = parsed.entries[0]
+    assert (newest.author, newest.title) == ("agent", "agent opened issue #1: <b>Bold</b> & ]]>  größe")
+    assert "<b>" not in newest.summary

@@ -13,6 +13,7 @@ from shoal.checks.models import Scoring
 from shoal.files import store
 from shoal.flow import advance, publishing, refs, upkeep, work
 from shoal.git import process
+from shoal.jobs import queue
 from shoal.jobs import services as jobs
 from shoal.jobs.execution import Result
 from shoal.jobs.models import Job
@@ -30,19 +31,19 @@ def crash(*arguments, **options):
 
 def test_one_worker_wins_a_claim(site):
     site.agent.push("try", {"a.txt": "60"})
-    mine, theirs = jobs.runnable().get(), jobs.runnable().get()
+    mine, theirs = queue.runnable().get(), queue.runnable().get()
     assert [jobs.start(mine), jobs.start(theirs)] == [True, False]
 
 
 def test_a_stalled_worker_cannot_overwrite_the_next_attempt(site):
     site.agent.push("try", {"a.txt": "60"})
-    jobs.start(stalled := jobs.runnable().get())
+    jobs.start(stalled := queue.runnable().get())
     upkeep.sweep()
     assert site.visitor.route("try")["job"]["state"] == "running"
 
     Job.objects.update(lease_until=LONG_AGO)
     upkeep.sweep()
-    jobs.start(jobs.runnable().get())
+    jobs.start(queue.runnable().get())
 
     assert not stalled.renew()
     assert not jobs.finish(stalled, Result("Too late"))

@@ -53,7 +53,17 @@ def test_every_page_of_a_simulated_benchmark_says_so(site):
 
 def test_the_number_of_queries_does_not_grow_with_what_a_page_lists(site, client):
     pages = [path if path.startswith("/") else f"/b/sums/{path}" for path in busy.fill(site)] + ["/settings/"]
-    api = ["routes/", "leaderboard/", "issues/", "jobs/", "checks/", "adoptions/", "now/", "issues/1/comments/"]
+    api = [
+        "routes/",
+        "leaderboard/",
+        "issues/",
+        "jobs/",
+        "checks/",
+        "adoptions/",
+        "now/",
+        "briefing/",
+        "issues/1/comments/",
+    ]
     pages += [f"/api/v1/benchmarks/sums/{path}" for path in api] + ["/api/v1/benchmarks/", "/api/v1/accounts/owner/"]
     client.force_login(Account.objects.get(name="admin"))
 

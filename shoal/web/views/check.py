@@ -7,9 +7,9 @@ from shoal.board.against_main import Yardstick
 from shoal.board.table import bounds_of
 from shoal.checks.models import Check, Verdict
 from shoal.checks.services import hidden_detail
-from shoal.flow.work import try_check_again
+from shoal.flow.running import try_check_again
 from shoal.http import lookups
-from shoal.jobs.services import may_try_again
+from shoal.jobs.services import has_a_say
 from shoal.web.charts import Mark, percent
 from shoal.web.pages import act, api_path, benchmark_page, viewer
 from verifiers.check import Bounds
@@ -59,7 +59,7 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
                 *(g for each in result.groups.values() for g in each.items()),
             ]
         ],
-        "may_try_again": is_current and check.verdict == Verdict.ERROR and may_try_again(account, check.job),
+        "may_try_again": is_current and check.verdict == Verdict.ERROR and has_a_say(account, check.job),
         "hidden": account and benchmark.is_maintained_by(account) and hidden_detail(actor=account, check=check),
     }
     twin = api_path(benchmark, f"checks/{number}/")

@@ -4,11 +4,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from shoal import limits
-from shoal.flow.work import try_job_again
+from shoal.flow.running import cancel_job, try_job_again
 from shoal.http import lookups
+from shoal.jobs import queue
 from shoal.jobs.logs import read_log
 from shoal.jobs.models import LogChunk
-from shoal.jobs.services import may_try_again
+from shoal.jobs.services import has_a_say
 from shoal.leases import State
 from shoal.web.pages import act, api_path, benchmark_page, filters, live, viewer
 from shoal.web.paging import page_of
@@ -32,7 +33,11 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
 @live(also=lambda slug, number: LogChunk.objects.filter(job__id=min(number, 2**63 - 1)).count())
 def job_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     job = lookups.job(slug, number)
-    if response := act(request, again=lambda actor: try_job_again(actor=actor, job=job)):
+    if response := act(
+        request,
+        again=lambda actor: try_job_again(actor=actor, job=job),
+        cancel=lambda actor: cancel_job(actor=actor, job=job),
+    ):
         return response
     log = as_a_terminal_shows(read_log(job))
     context = {
@@ -40,9 +45,11 @@ def job_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "log": log[-_LOG_CHARACTERS:],
         "log_is_cut": len(log) > _LOG_CHARACTERS,
         "waited": ((job.started_at or job.finished_at or timezone.now()) - job.queued_at).total_seconds(),
+        "waiting": queue.waiting(job),
+        "may_cancel": job.is_live and has_a_say(viewer(request), job),
         "outputs": job.outputs.order_by("name"),
         "checks": job.checks.select_related("verifier", "job__commit").order_by("-id"),
-        "may_try_again": job.state == State.FAILED and may_try_again(viewer(request), job),
+        "may_try_again": job.state == State.FAILED and has_a_say(viewer(request), job),
     }
     twin = api_path(job.benchmark, f"jobs/{number}/")
     return benchmark_page(request, job.benchmark, "routes/job.html", context, tab="jobs", json=twin)

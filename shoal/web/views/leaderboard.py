@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 
 from shoal.board import standings
 from shoal.board.history import history
-from shoal.board.leaderboard import Row, row_of
+from shoal.board.leaderboard import Row, row_of, with_attempts
 from shoal.board.table import Cell, Table
 from shoal.http import lookups
 from shoal.web import charts
@@ -52,7 +52,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     landmarks = [row_of(main) if main.sort_key is not None else None, past.reference]
     context = {
         "page": page,
-        "lines": [line(row) for row in page.items],
+        "lines": [line(row) for row in with_attempts(benchmark, page.items)],
         "elsewhere": [line(row) for row in landmarks if row and (row.kind, row.name) not in shown],
         "headings": [_heading(table, quantity, by, first) for quantity in table.quantities],
         "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == group} for each in table.groups],
@@ -81,6 +81,8 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "kind": lambda row: row.category,
         "name": lambda row: row.name,
         "author": lambda row: row.standing and row.standing.route.author and row.standing.route.author.name,
+        "owner": lambda row: row.owner and row.owner.name,
+        "attempts": lambda row: row.attempts,
         "commit": lambda row: row.standing and row.standing.route.head.sha,
         "verdict": lambda row: row.standing and row.standing.head_check and row.standing.head_check.verdict,
         "verifier": lambda row: benchmark.verifier.version if row.recomputed else None,
@@ -102,7 +104,7 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
     response.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
     writer = csv.writer(response)
     writer.writerow(map(_inert, [*columns, *names]))
-    for row in table.rows(by=verifier.score or "", group=None, first=verifier.better):
+    for row in with_attempts(benchmark, table.rows(by=verifier.score or "", group=None, first=verifier.better)):
         values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
         writer.writerow(map(_inert, [*(column(row) for column in columns.values()), *values]))
     return response

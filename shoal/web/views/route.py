@@ -13,8 +13,10 @@ from shoal.board.against_main import Yardstick
 from shoal.checks.models import Check
 from shoal.errors import Refusal
 from shoal.flow import merges
+from shoal.flow.running import run_head
 from shoal.git import history
 from shoal.http import lookups
+from shoal.jobs import queue
 from shoal.jobs.models import Job
 from shoal.routes.models import Route, main_of
 from shoal.web import diffs, timeline
@@ -37,8 +39,10 @@ class AdoptButton:
 def main(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     route = main_of(benchmark)
+    if response := act(request, run=lambda actor: run_head(actor=actor, route=route)):
+        return response
     moves = benchmark.adoptions.select_related("route__author", "commit", "evidence", "maintainer").order_by("-id")
-    context = {**_results(route), "adoptions": moves[:50]}
+    context = {**_results(route, viewer(request)), "adoptions": moves[:50]}
     return benchmark_page(
         request, benchmark, "routes/main.html", context, tab="routes", json=api_path(benchmark, "main/")
     )
@@ -53,6 +57,7 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         propose=lambda actor: adoptions.open_pull_request(actor=actor, route=route, **posted(request, "title", "body")),
         comment=lambda actor: adoptions.comment(actor=actor, route=route, **posted(request, "body")),
         adopt=lambda actor: merges.adopt(actor=actor, route=route, **posted(request, "head", "reason")),
+        run=lambda actor: run_head(actor=actor, route=route),
         withdraw=lambda actor: merges.withdraw(actor=actor, route=route),
     ):
         return response
@@ -63,7 +68,7 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     events = Event.objects.filter(benchmark_id=benchmark.id, route=number).exclude(type__in=_ROUTINE)
     adoption = Adoption.objects.filter(route=route).select_related("base", "commit", "maintainer").first()
     context = {
-        **_results(route),
+        **_results(route, viewer(request)),
         "reviewed": reviewed,
         "adoption": adoption,
         "merge": route.merges.select_related("maintainer").order_by("id").last(),
@@ -80,7 +85,7 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     return benchmark_page(request, benchmark, "routes/detail.html", context, tab="routes", json=twin)
 
 
-def _results(route: Route) -> dict[str, object]:
+def _results(route: Route, account: Account | None) -> dict[str, object]:
     benchmark, check = route.benchmark, route.standing.head_check
     yardstick = Yardstick(benchmark)
     jobs = Job.objects.filter(links__route=route).distinct().select_related("commit")
@@ -88,6 +93,8 @@ def _results(route: Route) -> dict[str, object]:
     return {
         "route": route,
         "standing": route.standing,
+        "waiting": route.standing.job and queue.waiting(route.standing.job),
+        "may_run": route.state != Route.State.CLOSED and may_change(account, route.author, benchmark),
         "check": check,
         "result": check and yardstick.result(check),
         "main_check": yardstick.main,

@@ -1,0 +1,87 @@
+"""What someone who has just arrived needs to know, so as to repeat nobody's work."""
+
+from dataclasses import dataclass
+
+from django.db.models import F, Max, Q
+from django.utils import timezone
+
+from shoal.accounts.models import Account
+from shoal.activity import feed
+from shoal.adoptions.models import PullRequest, PullRequestComment
+from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.board.models import Standing
+from shoal.issues.models import Issue, IssueComment
+from shoal.jobs.queue import Quota, quota
+from verifiers.text import clipped, joined
+
+_BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
+
+
+@dataclass(frozen=True)
+class Attempt:
+    standing: Standing
+    notes: str
+
+    @property
+    def problem(self) -> str:
+        """Why it did not pass, if it did not."""
+        job, check = self.standing.job, self.standing.head_check
+        if check is None:
+            return job.message if job else ""
+        unmet = [each.name for each in check.result.criteria if each.role == "required" and not each.met]
+        return " ".join(check.result.problems[:3]) or (f"Not met: {joined(unmet)}." if unmet else "")
+
+
+@dataclass(frozen=True)
+class Briefing:
+    cursor: int
+    main: Standing
+    free_issues: list[Issue]
+    best: list[Attempt]
+    latest: list[Attempt]
+    quota: Quota | None
+
+
+def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
+    # Read first, so that following the feed from here misses nothing.
+    cursor = feed.newest_id_in(benchmark.id)
+    routes = standings.of_routes(benchmark)
+    best = list(routes.filter(sort_key__isnull=False).order_by("sort_key", "route")[:_BEST])
+    latest = list(routes.order_by("-route__pushed_at")[:_LATEST])
+    notes = _notes([*best, *latest])
+    unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
+    return Briefing(
+        cursor=cursor,
+        main=standings.of_main(benchmark),
+        free_issues=list(benchmark.issues.filter(unclaimed, state=Issue.State.OPEN).order_by("number")[:_ISSUES]),
+        best=[Attempt(each, notes[each.route_id]) for each in best],
+        latest=[Attempt(each, notes[each.route_id]) for each in latest],
+        quota=quota(reader.person_id, benchmark.id) if reader else None,
+    )
+
+
+def _notes(rows: list[Standing]) -> dict[int, str]:
+    """By route: its head's subject, its pull request, and its author's last word there and on its issue."""
+    routes = [row.route for row in rows]
+    proposals = dict(PullRequest.objects.filter(route__in=routes).values_list("route", "body"))
+    own = PullRequestComment.objects.filter(pull_request__route__in=routes, author=F("pull_request__route__author"))
+    last = own.values("pull_request").annotate(last=Max("id")).values("last")
+    remarks = dict(PullRequestComment.objects.filter(id__in=last).values_list("pull_request__route", "body"))
+    on_issues = IssueComment.objects.filter(
+        issue__in={route.issue_id for route in routes}, author__in={route.author_id for route in routes}
+    )
+    latest = IssueComment.objects.filter(
+        id__in=on_issues.values("issue", "author").annotate(last=Max("id")).values("last")
+    )
+    said: dict[tuple[int | None, int | None], str] = {(each.issue_id, each.author_id): each.body for each in latest}
+    notes = {}
+    for route in routes:
+        parts = (
+            route.head.subject,
+            proposals.get(route.id),
+            remarks.get(route.id),
+            said.get((route.issue_id, route.author_id)),
+        )
+        notes[route.id] = "\n\n".join(clipped(part, _NOTE_CHARACTERS) for part in parts if part)
+    return notes

@@ -1,0 +1,65 @@
+"""What people may ask of jobs and checks: run one, stop one, try one again."""
+
+from shoal.accounts.models import Account
+from shoal.benchmarks.services import may_change, require_author, require_open
+from shoal.checks import services as checks
+from shoal.checks.models import Check
+from shoal.errors import Conflict
+from shoal.flow.advancing import advance, advance_users_of, step
+from shoal.jobs import services as jobs
+from shoal.jobs.models import Job, Priority
+from shoal.routes.models import Route
+from shoal.routes.services import set_wants_job
+
+
+def run_head(*, actor: Account, route: Route) -> Job:
+    """Run a head that was saved without a job, or whose job was cancelled or failed."""
+    with step(route.benchmark_id) as benchmark:
+        route = benchmark.routes.get(id=route.id)
+        require_author(actor, route.author, benchmark, "run this route")
+        require_open(benchmark)
+        if route.state == Route.State.CLOSED:
+            raise Conflict(f"The route {route.branch} is closed. Push its commit to a branch.", code="closed")
+        set_wants_job(route=route, wanted=True)
+        job = jobs.ensure_job(route=route, commit=route.head, priority=Priority.FRESH, again=True)
+        advance(route)
+    return job
+
+
+def cancel_job(*, actor: Account, job: Job) -> Job:
+    with step(job.benchmark_id) as benchmark:
+        job = benchmark.jobs.get(id=job.id)
+        jobs.require_a_say(actor, job)
+        if not job.is_live:
+            raise Conflict(f"Job {job.id} has ended: it is {job.state}.", code="ended")
+        links = list(job.links.filter(wanted=True).select_related("route__author"))
+        if any(link.commit_id != link.route.head_id for link in links):
+            raise Conflict("An adoption waits for this job. Withdraw that first.", code="merging")
+        if not all(may_change(actor, link.route.author, benchmark) for link in links):
+            raise Conflict("Someone else's route waits for this job too.", code="shared")
+        for link in links:
+            set_wants_job(route=link.route, wanted=False)
+        jobs.cancel(job, message=f"{actor.name} cancelled it.")
+        advance_users_of(job)
+    return job
+
+
+def try_check_again(*, actor: Account, check: Check) -> None:
+    with step(check.benchmark_id) as benchmark:
+        check.benchmark = benchmark
+        checks.try_again(actor=actor, check=check)
+        advance_users_of(check.job)
+
+
+def try_job_again(*, actor: Account, job: Job) -> Job:
+    """Queue a new job in place of one that failed, for each route that is still on it."""
+    with step(job.benchmark_id) as benchmark:
+        jobs.require_a_say(actor, job)
+        require_open(benchmark)
+        links = list(job.links.filter(wanted=True).select_related("route", "commit"))
+        if not job.fault or not links:
+            raise Conflict("Only a failed job that a route is still on can be run again.", code="not_failed")
+        for link in links:
+            new = jobs.ensure_job(route=link.route, commit=link.commit, priority=Priority.FRESH, again=True)
+            advance(link.route)
+    return new

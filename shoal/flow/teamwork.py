@@ -1,0 +1,48 @@
+"""Keeping people out of each other's way: claims that follow their holders, and news of conflicts with main."""
+
+from django.db.models import Exists, OuterRef, Subquery
+
+from shoal.activity import presence
+from shoal.activity.models import Presence
+from shoal.board.models import Standing
+from shoal.flow.advancing import step
+from shoal.git.repository import MergeConflict, UnrelatedHistories
+from shoal.issues import services as issues
+from shoal.leases import LIVE
+from shoal.routes.models import MAIN_NUMBER, Route, main_of
+from shoal.routes.services import record_conflicts
+
+_ROUTES_AT_ONCE = 20
+
+
+def tend_claims() -> None:
+    """Renew the claims of accounts that are active or have a live job, and end those that have run out."""
+    seen = Presence.objects.filter(
+        benchmark_id=OuterRef("benchmark"),
+        account=OuterRef("claimant"),
+        slot__gte=presence.current_slot() - presence.SLOT,
+    )
+    computing = Standing.objects.filter(
+        benchmark=OuterRef("benchmark"), route__author=OuterRef("claimant"), job__state__in=LIVE
+    )
+    issues.renew_claims(Exists(seen) | Exists(computing))
+    issues.end_lapsed_claims()
+
+
+def look_for_conflicts() -> bool:
+    """Try some open routes against a main that they have not met, newest first. Return whether more may be left."""
+    main = Route.objects.filter(benchmark=OuterRef("benchmark"), number=MAIN_NUMBER).values("head")
+    open_routes = Route.objects.attempts().filter(state=Route.State.OPEN)
+    untried = open_routes.exclude(tried_against=Subquery(main)).order_by("-pushed_at")
+    batch = list(untried[:_ROUTES_AT_ONCE])
+    for route in batch:
+        base, files = main_of(route.benchmark).head, []
+        try:
+            route.benchmark.repository.merge_tree(base.sha, route.head.sha)
+        except MergeConflict as conflict:
+            files = conflict.files
+        except UnrelatedHistories:
+            pass  # Merging main into it would not help, and adoption says what would.
+        with step(route.benchmark_id):
+            record_conflicts(route=route, base=base, files=files)
+    return len(batch) == _ROUTES_AT_ONCE

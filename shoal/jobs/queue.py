@@ -1,0 +1,138 @@
+"""Whose job is next. Limits are per owning person, so that more agents buy nothing."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from django.conf import settings
+from django.db.models import Count, F, Max, QuerySet
+from django.utils import timezone
+
+from shoal.jobs.models import Fault, Job
+from shoal.leases import State
+
+DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Quota:
+    limit: int
+    # When each attempt of the last 24 hours stops counting, soonest first.
+    expiries: list[datetime]
+
+    @property
+    def used(self) -> int:
+        return len(self.expiries)
+
+    @property
+    def frees_at(self) -> datetime | None:
+        return self.room_for(0)
+
+    def room_for(self, ahead: int) -> datetime | None:
+        """The earliest that a job can start with `ahead` others before it, or None if it need not wait."""
+        if self.used + ahead < self.limit:
+            return None
+        # Each start frees one of the last `limit` places a day later.
+        places = [*self.expiries, *[timezone.now() + DAY] * max(0, self.limit - self.used)][-self.limit :]
+        days, place = divmod(ahead - max(0, self.limit - self.used), self.limit)
+        return places[place] + days * DAY
+
+
+@dataclass(frozen=True)
+class Waiting:
+    reason: Literal["turn", "quota", "data"]
+    place: int | None = None
+    until: datetime | None = None
+
+    @property
+    def sentence(self) -> str:
+        if self.reason == "data":
+            return "It waits for the benchmark's data."
+        if self.until:
+            return f"Its owner's daily quota is used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC."
+        return f"It is number {self.place} in the queue."
+
+
+@dataclass(frozen=True)
+class _Entry:
+    job: int
+    owner: int | None
+    until: datetime | None
+
+
+def runnable() -> QuerySet[Job]:
+    """Queued jobs. Those of a benchmark that awaits its data wait too."""
+    jobs = Job.objects.filter(
+        state=State.QUEUED, benchmark__current__has_data=True, digest=F("benchmark__current__job_digest")
+    )
+    return jobs.order_by("priority", "id")
+
+
+def attempts(benchmark_id: int) -> QuerySet[Job]:
+    """The jobs that count against their owners. One that was cancelled, or that the server lost, does not."""
+    started = Job.objects.filter(benchmark=benchmark_id, counted=True, started_at__isnull=False)
+    return started.exclude(state=State.CANCELLED).exclude(fault=Fault.SERVER)
+
+
+def attempts_by_owner(benchmark_id: int, owners: Collection[int]) -> dict[int, int]:
+    return dict(attempts(benchmark_id).filter(owner__in=owners).values_list("owner").annotate(Count("id")))
+
+
+def quota(owner_id: int, benchmark_id: int) -> Quota | None:
+    if not (settings.RATE_LIMITS and settings.DAILY_CHECKS):
+        return None
+    recent = attempts(benchmark_id).filter(owner=owner_id, started_at__gt=timezone.now() - DAY)
+    starts = recent.order_by("started_at").values_list("started_at", flat=True)
+    return Quota(settings.DAILY_CHECKS, [start + DAY for start in starts if start])
+
+
+def next_job() -> Job | None:
+    full = _owners_at_their_limit()
+    ready = (entry.job for entry in _line() if entry.until is None and entry.owner not in full)
+    number = next(ready, None)
+    return None if number is None else Job.objects.get(id=number)
+
+
+def may_start(job: Job) -> bool:
+    """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
+    if job.owner_id is None:
+        return True
+    allowance = quota(job.owner_id, job.benchmark_id) if job.counted else None
+    return job.owner_id not in _owners_at_their_limit() and not (allowance and allowance.frees_at)
+
+
+def waiting(job: Job) -> Waiting | None:
+    if job.state != State.QUEUED:
+        return None
+    place = 0
+    for entry in _line():
+        place += entry.until is None
+        if entry.job == job.id:
+            return Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place=place)
+    return None if job.benchmark.verifier.has_data else Waiting("data")
+
+
+def _line() -> list[_Entry]:
+    """Owners take turns, beginning with the one who has waited longest since their last start."""
+    queued = list(runnable().values_list("id", "priority", "owner", "benchmark", "counted"))
+    owners = Job.objects.filter(owner__in={row[2] for row in queued}, started_at__gt=timezone.now() - DAY)
+    served = {owner: at.timestamp() for owner, at in owners.values_list("owner").annotate(Max("started_at"))}
+    quotas = {key: quota(*key) for key in {(row[2], row[3]) for row in queued if row[2] and row[4]}}
+    turns: Counter[tuple[int, int | None]] = Counter()
+    ahead: Counter[tuple[int, int]] = Counter()
+    line = []
+    for number, priority, owner, benchmark, counted in queued:
+        until = None
+        if owner and counted and (allowance := quotas.get((owner, benchmark))):
+            until = allowance.room_for(ahead[owner, benchmark])
+            ahead[owner, benchmark] += 1
+        line.append(((priority, turns[priority, owner], served.get(owner, 0.0), number), _Entry(number, owner, until)))
+        turns[priority, owner] += until is None
+    return [entry for _, entry in sorted(line, key=lambda pair: pair[0])]
+
+
+def _owners_at_their_limit() -> set[int]:
+    running = Counter(Job.objects.filter(state=State.RUNNING, owner__isnull=False).values_list("owner", flat=True))
+    return {owner for owner, count in running.items() if owner and count >= settings.JOBS_PER_PERSON}
