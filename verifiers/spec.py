@@ -40,6 +40,24 @@ class Job(Table):
     outputs: Annotated[list[RelativePath], Field(min_length=1, max_length=100)]
     timeout_s: Seconds = 600
     memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] = 4096
+    # What a route may ask for. By default, no more time or memory than it gets anyway.
+    max_timeout_s: Seconds | None = None
+    max_memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] | None = None
+    max_cores: Annotated[int, Field(strict=True, gt=0, le=1 << 12)] = 4
+
+    def ceilings(self) -> dict[str, float]:
+        return {
+            "timeout_s": self.max_timeout_s or self.timeout_s,
+            "memory_mb": self.max_memory_mb or self.memory_mb,
+            "cores": self.max_cores,
+        }
+
+    @model_validator(mode="after")
+    def _is_below_its_ceilings(self) -> Self:
+        for key in ("timeout_s", "memory_mb"):
+            if self.ceilings()[key] < getattr(self, key):
+                raise ValueError(f"max_{key} is below {key}.")
+        return self
 
     @field_validator("outputs")
     @classmethod
@@ -149,6 +167,7 @@ class Spec(Table):
     summary: Words
     simulated: Flag = False
     credit: Text = ""
+    adopt_uploaded: Flag = False
     job: Job
     verifier: Verifier
     criteria: Annotated[list[Criterion], Field(max_length=200)] = []

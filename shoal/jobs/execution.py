@@ -10,8 +10,10 @@ from pathlib import Path
 from shoal import isolation, limits
 from shoal.files import cache, store
 from shoal.git import archive
+from shoal.jobs.environments import environment_for, pins_of
 from shoal.jobs.logs import LiveLog
 from shoal.jobs.models import Job
+from shoal.jobs.requirements import BadRequirements, requirements_in
 from shoal.leases import Interrupted
 from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, open_output
 
@@ -26,6 +28,7 @@ class Result:
     seconds: float | None = None
     peak_memory_mb: int | None = None
     sandboxed: bool | None = None
+    packages: list[str] = field(default_factory=list)
 
 
 def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
@@ -38,7 +41,12 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
     with cache.scratch("job") as folder:
         if problem := job.commit.problem or _check_out(job, folder / "code"):
             return Result(problem)
-        outcome = sandbox.start(_command(job, sandbox, folder)).wait(on_log=log.add, should_stop=tick)
+        try:
+            requirements = requirements_in(folder / "code")
+            environment = environment_for(requirements, should_stop=should_stop) if requirements else None
+        except BadRequirements as error:
+            return Result(str(error))
+        outcome = sandbox.start(_command(job, sandbox, folder, environment)).wait(on_log=log.add, should_stop=tick)
         if outcome.ending is Ending.STOPPED:
             raise Interrupted
         if outcome.ending is Ending.BROKEN:
@@ -49,6 +57,7 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             seconds=outcome.seconds,
             peak_memory_mb=outcome.peak_memory_mb,
             sandboxed=sandbox.isolates,
+            packages=pins_of(environment) if environment else [],
         )
         if result.problem:
             return result
@@ -73,17 +82,24 @@ def _check_out(job: Job, folder: Path) -> str:
     return ""
 
 
-def _command(job: Job, sandbox: Sandbox, folder: Path) -> Command:
+def _command(job: Job, sandbox: Sandbox, folder: Path, environment: Path | None) -> Command:
     spec = job.verifier.spec.job
     public = ((file.name, file.digest) for file in job.verifier.public_files())
     code = Mount(folder / "code", "/code", writable=True)
     data = Mount(cache.lay_out(public, folder / "data"), "/data")
     output = Mount(cache.make_readable_folder(folder / "output"), "/output", writable=True)
+    mounts, variables = (
+        [code, data, output],
+        {"SHOAL_DATA": sandbox.locate(data), "SHOAL_OUTPUT": sandbox.locate(output)},
+    )
+    if environment:
+        mounts.append(Mount(environment, "/packages"))
+        variables["PYTHONPATH"] = sandbox.locate(mounts[-1])
     return Command(
         argv=["sh", "-c", spec.run],
         cwd=sandbox.locate(code),
-        mounts=[code, data, output],
-        env={"SHOAL_DATA": sandbox.locate(data), "SHOAL_OUTPUT": sandbox.locate(output)},
+        mounts=mounts,
+        env=variables,
         limits=Limits(spec.timeout_s, spec.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES),
         hidden=isolation.hidden_paths(),
     )

@@ -42,6 +42,8 @@ class Job(Leased):
     seconds = models.FloatField(null=True)
     peak_memory_mb = models.PositiveIntegerField(null=True)
     sandboxed = models.BooleanField(null=True)
+    # What its requirements.txt came to, as name==version.
+    packages = models.JSONField(default=list)
 
     class Meta:
         constraints = [

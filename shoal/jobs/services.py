@@ -122,6 +122,7 @@ def finish(job: Job, result: Result) -> bool:
         seconds=result.seconds,
         peak_memory_mb=result.peak_memory_mb,
         sandboxed=result.sandboxed,
+        packages=result.packages,
     ):
         return False
     Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())

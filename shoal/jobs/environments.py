@@ -1,0 +1,117 @@
+"""The packages that a route asks for, built once into a folder that its jobs see in front of the server's own.
+
+Only wheels are taken, so none of their code runs outside the sandbox.
+"""
+
+import errno
+import hashlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from importlib import metadata
+from pathlib import Path
+
+from django.conf import settings
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from shoal import limits
+from shoal.files import cache
+from shoal.jobs.requirements import NAME, BadRequirements
+from shoal.leases import Interrupted
+
+# Every job is promised these, so what a route adds must leave them working.
+_PROMISED = ("anndata", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+_PASSED_ON = ("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+_PINS = ".pins"
+
+
+def environment_for(requirements: Sequence[str], *, should_stop: Callable[[], bool]) -> Path:
+    installed = {canonicalize_name(each.name): each.version for each in metadata.distributions()}
+    identity = repr((requirements, sorted(installed.items()), sys.version, settings.PACKAGE_INDEX))
+    folder: Path = settings.ENVIRONMENTS / hashlib.sha256(identity.encode()).hexdigest()
+    if folder.exists():
+        return folder
+    settings.ENVIRONMENTS.mkdir(mode=0o700, exist_ok=True)
+    with cache.scratch("environment") as work:
+        draft = _build(requirements, [f"{name}=={version}" for name, version in installed.items()], work, should_stop)
+        try:
+            draft.rename(folder)
+        except OSError as error:  # Another job has built the same one meanwhile.
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
+    return folder
+
+
+def pins_of(environment: Path) -> list[str]:
+    """The exact versions that the requirements came to."""
+    return (environment / _PINS).read_text().split()
+
+
+def _build(requirements: Sequence[str], present: list[str], work: Path, should_stop: Callable[[], bool]) -> Path:
+    (work / "asked.in").write_text("\n".join(requirements))
+    (work / "promised.txt").write_text("\n".join(_needs_of_promised()))
+    # uv prefers the versions that its output file already has, so most of what a route needs is there already.
+    (work / "pins.txt").write_text("\n".join(present))
+    resolve = ["compile", "asked.in", "--constraints=promised.txt", "--output-file=pins.txt", "--no-annotate"]
+    _uv(work, should_stop, *resolve, "--no-header")
+    pins = (work / "pins.txt").read_text().split()
+    draft = cache.make_readable_folder(work / "environment")
+    if new := [pin for pin in pins if pin not in present]:
+        _uv(work, should_stop, "install", "--no-deps", "--compile-bytecode", f"--target={draft}", "--", *new)
+    (draft / _PINS).write_text("\n".join(pins))
+    if sum(path.lstat().st_size for path in draft.rglob("*")) > limits.ENVIRONMENT_BYTES:
+        raise BadRequirements(f"The packages of {NAME} take more than {limits.ENVIRONMENT_BYTES // limits.GB} GB.")
+    return draft
+
+
+def _needs_of_promised() -> list[str]:
+    needs = (Requirement(text) for name in _PROMISED for text in metadata.requires(name) or ())
+    return [f"{need.name}{need.specifier}" for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
+
+
+def _uv(work: Path, should_stop: Callable[[], bool], *arguments: str) -> None:
+    names = (*_PASSED_ON, *map(str.lower, _PASSED_ON))
+    variables = {name: os.environ[name] for name in names if name in os.environ}
+    variables |= {"UV_CACHE_DIR": str(settings.ENVIRONMENTS / "wheels"), "UV_NO_CONFIG": "1", "NO_COLOR": "1"}
+    if settings.PACKAGE_INDEX:
+        variables["UV_DEFAULT_INDEX"] = settings.PACKAGE_INDEX
+    command = [find_uv_bin(), "pip", arguments[0], "--quiet", "--only-binary=:all:", f"--python={sys.executable}"]
+    deadline = time.monotonic() + limits.ENVIRONMENT_SECONDS
+    with (
+        (work / "log").open("wb") as log,
+        subprocess.Popen(
+            [*command, *arguments[1:]],
+            cwd=work,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            umask=0o022,
+        ) as uv,
+    ):
+        try:
+            while uv.poll() is None:
+                if should_stop():
+                    raise Interrupted
+                if time.monotonic() > deadline:
+                    raise BadRequirements(
+                        f"Installing {NAME} took more than {limits.ENVIRONMENT_SECONDS // 60} minutes."
+                    )
+                time.sleep(0.05)
+        finally:
+            uv.kill()
+    if uv.returncode:
+        _blame((work / "log").read_text(errors="replace"))
+
+
+def _blame(log: str) -> None:
+    """Only the resolver's reasoning is shown. Its hints and other errors may name the index, and its password."""
+    reasoning, _, hints = log.partition("hint:")
+    if "No solution found" not in reasoning or "could not be queried" in hints:
+        raise RuntimeError(f"uv failed: {log}")
+    words = " ".join(word for word in reasoning.split() if word.isascii())
+    raise BadRequirements(f"{NAME} cannot be installed from wheels. {words.removeprefix('error: ')[:1500]}")
