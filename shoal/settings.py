@@ -13,6 +13,7 @@ env = environ.Env()
 HOME = paths.open_home()
 REPOSITORIES = HOME / "repositories"
 CACHE = HOME / "cache"
+ENVIRONMENTS = HOME / "environments"
 SCRATCH = HOME / "scratch"
 
 SECRET_KEY = env.str("SHOAL_SECRET_KEY", "") or paths.secret_key(HOME)
@@ -25,8 +26,13 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 
+RATE_LIMITS = env.bool("SHOAL_RATE_LIMITS", True)
+
 SANDBOX = env.str("SHOAL_SANDBOX", "auto")
 JOB_SLOTS = env.int("SHOAL_JOB_SLOTS", 2)
+PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
+JOBS_PER_PERSON = max(1, env.int("SHOAL_JOBS_PER_PERSON", 2))
+DAILY_CHECKS = env.int("SHOAL_DAILY_CHECKS", 100)
 LEASE_SECONDS = env.float("SHOAL_LEASE_SECONDS", 30)
 VERIFIER_MEMORY_MB = env.int("SHOAL_VERIFIER_MEMORY_MB", 8192)
 
@@ -48,10 +54,12 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "rest_framework",
+    "drf_spectacular_sidecar",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "shoal.web.middleware.cors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "shoal.web.middleware.Common",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -126,6 +134,18 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "EXCEPTION_HANDLER": "shoal.api.errors.handle",
     "URL_FORMAT_OVERRIDE": None,
+    "DEFAULT_SCHEMA_CLASS": "shoal.api.schema.Declared",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Shoal",
+    "VERSION": "1",
+    "DESCRIPTION": "Anyone may read. Writing takes a token, which a person makes under [Settings](/settings/).",
+    "OAS_VERSION": "3.1.0",
+    "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    "COMPONENT_SPLIT_REQUEST": True,
+    # Choices stay where they are used, since many different ones are called `state`.
+    "POSTPROCESSING_HOOKS": [],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
 }
 
 TIME_ZONE = "UTC"

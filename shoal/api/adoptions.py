@@ -5,6 +5,8 @@ from rest_framework.response import Response
 from shoal.adoptions import services
 from shoal.adoptions.models import Merge, PullRequest, PullRequestComment
 from shoal.api.base import AccountName, Body, CommentShape, Endpoint, PageURL, Shape, TitleAndBody
+from shoal.api.idempotency import ATOMIC, REPEATABLE
+from shoal.api.operations import operation, page_of
 from shoal.benchmarks.services import require_maintainer
 from shoal.flow.merges import adopt, withdraw
 from shoal.http import lookups
@@ -49,11 +51,16 @@ class AdoptionShape(Shape):
     created_at = serializers.DateTimeField()
 
 
+_MERGED_OR_PENDING = {201: MergeShape, 202: MergeShape}
+
+
 class PullRequestDetail(Endpoint):
+    @operation("A route's pull request", PullRequestShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
         requests = PullRequest.objects.filter(route=lookups.route(slug, number))
         return self.answer(PullRequestShape, lookups.one(requests, f"pull request for route {number}"))
 
+    @operation("Propose a route for main", {201: PullRequestShape}, body=TitleAndBody, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         opened = services.open_pull_request(
             actor=self.actor, route=lookups.route(slug, number), **self.body(TitleAndBody)
@@ -62,20 +69,24 @@ class PullRequestDetail(Endpoint):
 
 
 class Comments(Endpoint):
+    @operation("A pull request's comments", page_of(CommentShape))
     def get(self, request: Request, slug: str, number: int) -> Response:
         comments = PullRequestComment.objects.filter(pull_request__route=lookups.route(slug, number))
         return self.page(CommentShape, comments.select_related("author"), "id")
 
+    @operation("Comment on a pull request", {201: CommentShape}, body=Body, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         comment = services.comment(actor=self.actor, route=lookups.route(slug, number), **self.body(Body))
         return self.answer(CommentShape, comment, 201)
 
 
 class Adopt(Endpoint):
+    @operation("Withdraw a pending adoption", {204: None})
     def delete(self, request: Request, slug: str, number: int) -> Response:
         withdraw(actor=self.actor, route=lookups.route(slug, number))
         return Response(status=204)
 
+    @operation("Adopt a route, now or once its merge passes", _MERGED_OR_PENDING, body=AdoptRequest, once=REPEATABLE)
     def post(self, request: Request, slug: str, number: int) -> Response:
         route = lookups.route(slug, number)
         # Before the body is read, so that an outsider hears what really stands in the way.
@@ -86,12 +97,14 @@ class Adopt(Endpoint):
 
 
 class Merges(Endpoint):
+    @operation("Requests to adopt a route, and how they ended", page_of(MergeShape))
     def get(self, request: Request, slug: str, number: int) -> Response:
         merges = lookups.route(slug, number).merges.select_related("head", "base", "commit", "maintainer")
         return self.page(MergeShape, merges, "-id")
 
 
 class Adoptions(Endpoint):
+    @operation("What main has taken in", page_of(AdoptionShape))
     def get(self, request: Request, slug: str) -> Response:
         adoptions = lookups.benchmark(slug).adoptions.select_related("route", "base", "commit", "maintainer")
         return self.page(AdoptionShape, adoptions, "-id")

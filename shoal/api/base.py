@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Model, QuerySet
 from rest_framework import serializers
-from rest_framework.exceptions import NotAuthenticated
+from rest_framework.exceptions import NotAuthenticated, NotFound
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
@@ -14,6 +14,7 @@ from rest_framework.views import APIView
 
 from shoal.accounts.models import Account
 from shoal.activity import presence
+from shoal.api import rates
 from shoal.api.authentication import BearerToken
 from shoal.api.parsing import json_object
 from shoal.http import lookups
@@ -34,8 +35,17 @@ class Pages(CursorPagination):
     page_size, max_page_size, page_size_query_param = PAGE_SIZE, MAX_PAGE_SIZE, "limit"
 
 
+class _Limit(Shape):
+    """The paginator would take a malformed limit for none."""
+
+    limit = serializers.IntegerField(min_value=1, required=False)
+
+
 class Endpoint(APIView):
     content_negotiation_class = AlwaysJSON
+
+    def check_throttles(self, request: Request) -> None:
+        rates.count(request)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -67,11 +77,12 @@ class Endpoint(APIView):
         order: str,
         context_for: Callable[[list[Row]], dict[str, Any]] = lambda rows: {},
     ) -> Response:
+        self.query(_Limit)
         pages = Pages()
         pages.ordering = order
         try:
             page: list[Any] = pages.paginate_queryset(rows, self.request) or []
-        except (ValueError, OverflowError):
+        except (NotFound, ValueError, OverflowError):
             raise serializers.ValidationError({"cursor": "Use the `next` address as it was given."}) from None
         pages.base_url = absolute(self.request, self.request.get_full_path())
         results = self.render(shape, page, many=True, **context_for(page))
@@ -113,7 +124,9 @@ class Search(Shape):
 
 
 class SearchByAuthor(Search):
-    author = serializers.CharField(default="", help_text="A person's name also finds their agents' work.")
+    author = serializers.CharField(
+        default="", allow_blank=True, help_text="A person's name also finds their agents' work."
+    )
 
 
 class TitleAndBody(Shape):

@@ -2,6 +2,7 @@ from typing import Any
 from urllib.parse import quote
 
 from django.http import HttpResponseBase
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,6 +10,8 @@ from rest_framework.response import Response
 from shoal.accounts.services import find_account
 from shoal.api.accounts import AccountShape, Name
 from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
+from shoal.api.idempotency import ATOMIC, REPEATABLE
+from shoal.api.operations import DOWNLOAD, operation, page_of
 from shoal.benchmarks import services
 from shoal.benchmarks.models import Benchmark
 from shoal.board import search, standings
@@ -72,6 +75,7 @@ class BenchmarkShape(BenchmarkSummary):
     statement = serializers.CharField()
     credit = serializers.CharField(source="spec.credit")
 
+    @extend_schema_field(StagesShape)
     def get_stages(self, benchmark: Benchmark) -> dict[str, int]:
         return StagesShape(standings.stages(benchmark)).data
 
@@ -105,17 +109,24 @@ class DataFile(Shape):
         return absolute(request, request.path + quote(file.name))
 
 
+class CardShape(Shape):
+    card = serializers.CharField()
+
+
 class Benchmarks(Endpoint):
+    @operation("All benchmarks", page_of(BenchmarkSummary), query=Search)
     def get(self, request: Request) -> Response:
         found = search.benchmarks(**self.query(Search))
         return self.page(BenchmarkSummary, found.select_related("current__published_by"), "id")
 
+    @operation("Publish a folder of uploaded files", {200: Publication, 201: Publication}, body=Folder, once=REPEATABLE)
     def post(self, request: Request) -> Response:
         published = publish(actor=self.actor, entries=[Entry(**file) for file in self.body(Folder)["files"]])
         return self.answer(Publication, published, 201 if published.created else 200)
 
 
 class BenchmarkDetail(Endpoint):
+    @operation("A benchmark, with its task and criteria", BenchmarkShape)
     def get(self, request: Request, slug: str) -> Response:
         return self.answer(BenchmarkShape, lookups.benchmark(slug))
 
@@ -123,22 +134,26 @@ class BenchmarkDetail(Endpoint):
 class SetClosed(Endpoint):
     closed = True
 
+    @operation("Close a benchmark, or open it again", BenchmarkShape)
     def post(self, request: Request, slug: str) -> Response:
         services.set_closed(actor=self.actor, benchmark=(benchmark := lookups.benchmark(slug)), closed=self.closed)
         return self.answer(BenchmarkShape, benchmark)
 
 
 class Verifiers(Endpoint):
+    @operation("The verifier's versions", page_of(VerifierShape))
     def get(self, request: Request, slug: str) -> Response:
         return self.page(VerifierShape, lookups.benchmark(slug).verifiers.select_related("published_by"), "-version")
 
 
 class Data(Endpoint):
+    @operation("The public data", page_of(DataFile))
     def get(self, request: Request, slug: str) -> Response:
         return self.page(DataFile, lookups.benchmark(slug).verifier.public_files(), "id")
 
 
 class DataDownload(Endpoint):
+    @operation("Download a file of the public data", DOWNLOAD)
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
         public = lookups.benchmark(slug).verifier.public_files()
         file = lookups.one(public.filter(path=f"data/{name}"), "such file in the public data")
@@ -146,14 +161,17 @@ class DataDownload(Endpoint):
 
 
 class Card(Endpoint):
+    @operation("CARD.md, for maintainers", CardShape, private=True)
     def get(self, request: Request, slug: str) -> Response:
         return Response({"card": services.read_card(actor=self.actor, benchmark=lookups.benchmark(slug))})
 
 
 class Maintainers(Endpoint):
+    @operation("A benchmark's maintainers", page_of(AccountShape))
     def get(self, request: Request, slug: str) -> Response:
         return self.page(AccountShape, lookups.benchmark(slug).maintainers.select_related("owner"), "id")
 
+    @operation("Add a maintainer", {201: AccountShape}, body=Name, once=ATOMIC)
     def post(self, request: Request, slug: str) -> Response:
         benchmark, account = lookups.benchmark(slug), find_account(self.body(Name)["name"])
         services.add_maintainer(actor=self.actor, benchmark=benchmark, account=account)
@@ -161,6 +179,7 @@ class Maintainers(Endpoint):
 
 
 class MaintainerDetail(Endpoint):
+    @operation("Remove a maintainer", {204: None})
     def delete(self, request: Request, slug: str, name: str) -> Response:
         services.remove_maintainer(actor=self.actor, benchmark=lookups.benchmark(slug), account=find_account(name))
         return Response(status=204)

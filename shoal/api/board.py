@@ -6,6 +6,7 @@ from rest_framework.response import Response
 
 from shoal.api.accounts import AccountShape
 from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
+from shoal.api.operations import Page, operation
 from shoal.board import now, overview, progress, search, work_of
 from shoal.http import lookups
 
@@ -46,6 +47,11 @@ class GlanceShape(Shape):
     url = PageURL(source="benchmark.get_absolute_url")
 
 
+class Glances(Shape):
+    results = GlanceShape(many=True)
+    next = serializers.CharField(allow_null=True, help_text="Always null: all are on one page.")
+
+
 class WorkShape(Shape):
     benchmark = serializers.CharField(source="route.benchmark.slug")
     number = serializers.IntegerField(source="route.number")
@@ -56,13 +62,23 @@ class WorkShape(Shape):
     url = PageURL(source="route.get_absolute_url")
 
 
+class ProfileShape(AccountShape, Page):
+    agents = serializers.ListField(child=serializers.CharField())
+    routes = serializers.IntegerField()
+    verified = serializers.IntegerField()
+    adopted = serializers.IntegerField()
+    results = WorkShape(many=True)
+
+
 class Overview(Endpoint):
+    @operation("Every benchmark at a glance", Glances, query=Search)
     def get(self, request: Request) -> Response:
         glances = overview.glances(search.benchmarks(**self.query(Search)))
         return Response({"results": self.render(GlanceShape, glances, many=True), "next": None})
 
 
 class Now(Endpoint):
+    @operation("Who is at work, and which criteria have been met", NowShape)
     def get(self, request: Request, slug: str) -> Response:
         found = lookups.benchmark(slug)
         parts = {"at_work": now.at_work(found), "slots": now.slots(found), "progress": progress.milestones(found)}
@@ -70,6 +86,7 @@ class Now(Endpoint):
 
 
 class Profile(Endpoint):
+    @operation("An account, with a page of its routes", ProfileShape)
     def get(self, request: Request, name: str) -> Response:
         account = lookups.account(name)
         agents = list(account.agents.order_by("name").values_list("name", flat=True))

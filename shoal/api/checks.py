@@ -1,18 +1,22 @@
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.idempotency import ATOMIC
+from shoal.api.operations import operation, page_of
 from shoal.benchmarks.models import Benchmark
 from shoal.board.against_main import Yardstick
 from shoal.checks import services
-from shoal.checks.models import Check
-from shoal.flow.work import try_check_again
+from shoal.checks.models import Check, Verdict
+from shoal.flow.running import try_check_again
 from shoal.http import lookups
 from shoal.http.links import absolute
+from shoal.jobs.models import Fault
+from verifiers.spec import Role
 
 
 def comparing(benchmark: Benchmark, checks: Iterable[Check | None]) -> dict[str, Any]:
@@ -39,7 +43,52 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
     }
 
 
+class CriterionResultShape(Shape):
+    name = serializers.CharField()
+    role = serializers.ChoiceField(get_args(Role))
+    value = serializers.FloatField(allow_null=True)
+    met = serializers.BooleanField(allow_null=True, help_text="Null without a bound, or while main's is unknown.")
+    bound = serializers.CharField()
+
+
+class VerifierIdShape(Shape):
+    version = serializers.IntegerField(allow_null=True)
+    digest = serializers.CharField(allow_null=True)
+
+
+class ComparisonShape(Shape):
+    verdict = serializers.ChoiceField(["better", "tie", "worse"])
+    delta = serializers.FloatField(help_text="The gain over main, positive when it is better.")
+    low = serializers.FloatField(help_text="With `high`, it spans 95 % of the resampled gains.")
+    high = serializers.FloatField()
+
+
+def _quantities() -> serializers.DictField:
+    return serializers.DictField(child=serializers.FloatField())
+
+
 class CheckShape(Shape):
+    # These fields describe what `check_json` gives.
+    id = serializers.IntegerField()
+    verdict = serializers.ChoiceField(Verdict.values)
+    score = serializers.FloatField(allow_null=True)
+    quantities = _quantities()
+    rescaled = _quantities()
+    groups = serializers.DictField(child=serializers.DictField(child=_quantities()))
+    criteria = CriterionResultShape(many=True)
+    problems = serializers.ListField(child=serializers.CharField())
+    warnings = serializers.ListField(child=serializers.CharField())
+    verifier = VerifierIdShape()
+    commit = serializers.CharField()
+    versus_main = ComparisonShape(allow_null=True)
+    tree = serializers.CharField()
+    outputs = serializers.DictField(child=serializers.CharField(), help_text="Each output's digest, by name.")
+    job = serializers.IntegerField()
+    fault = serializers.ChoiceField(Fault.values, allow_null=True)
+    sandboxed = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+    url = serializers.CharField()
+
     def to_representation(self, check: Check) -> dict[str, Any]:
         return check_json(check, check.job.commit.sha, self.context)
 
@@ -48,12 +97,25 @@ class CheckQuery(Shape):
     route = serializers.IntegerField(source="job__links__route__number", min_value=0, max_value=2**31, required=False)
 
 
+class UnitsShape(Shape):
+    names = serializers.ListField(child=serializers.CharField())
+    rows = serializers.ListField(child=serializers.IntegerField())
+    sums = serializers.DictField(child=serializers.ListField(child=serializers.FloatField()))
+    bounds = serializers.DictField(child=_quantities(), help_text="Each metric's `worst` and `best`.")
+
+
+class Queued(Shape):
+    detail = serializers.CharField()
+    code = serializers.ChoiceField(["queued"])
+
+
 class HiddenShape(Shape):
-    units = serializers.JSONField(allow_null=True)
+    units = UnitsShape(allow_null=True)
     scorer_output = serializers.CharField()
 
 
 class Checks(Endpoint):
+    @operation("Checks, newest first", page_of(CheckShape), query=CheckQuery)
     def get(self, request: Request, slug: str) -> Response:
         benchmark = lookups.benchmark(slug)
         checks = benchmark.checks.filter(**self.query(CheckQuery)).select_related("job__commit").distinct()
@@ -61,17 +123,20 @@ class Checks(Endpoint):
 
 
 class CheckDetail(Endpoint):
+    @operation("A check", CheckShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
         check = lookups.check(slug, number)
         return self.answer(CheckShape, check, **comparing(check.benchmark, [check]))
 
 
 class Hidden(Endpoint):
+    @operation("Per-unit scores and the scorer's output, for maintainers", HiddenShape, private=True)
     def get(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(HiddenShape, services.hidden_detail(actor=self.actor, check=lookups.check(slug, number)))
 
 
 class Retry(Endpoint):
+    @operation("Try a check that ended in an error again", {202: Queued}, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         try_check_again(actor=self.actor, check=lookups.check(slug, number))
         return Response({"detail": "The check is queued again.", "code": "queued"}, status=202)

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.operations import operation
 from shoal.git import changes, history, trees
 from shoal.http import lookups, revisions
 from shoal.http.links import absolute
@@ -35,11 +36,66 @@ class CommitShape(CommitSummary):
     message_cut = serializers.BooleanField()
 
 
+class TreeShape(EntryShape):
+    """A folder has `entries`. A file or a symlink has `text`, `lossy` and `raw_url`."""
+
+    commit = serializers.CharField()
+    entries = EntryShape(many=True, required=False)
+    text = serializers.CharField(required=False, allow_null=True, help_text="Null for a binary file.")
+    lossy = serializers.BooleanField(required=False, help_text="Some bytes were not text, and became U+FFFD.")
+    cut = serializers.BooleanField(required=False, help_text="Only the start of `entries` or `text` is given.")
+    raw_url = serializers.CharField(required=False)
+    url = serializers.CharField()
+
+
+class LineShape(Shape):
+    kind = serializers.ChoiceField(["added", "deleted", "context", "hunk", "note"])
+    text = serializers.CharField()
+    old = serializers.IntegerField(allow_null=True)
+    new = serializers.IntegerField(allow_null=True)
+    cut = serializers.BooleanField()
+
+
+class FileChangeShape(Shape):
+    path = serializers.CharField()
+    old_path = serializers.CharField()
+    status = serializers.CharField()
+    old_mode = serializers.CharField()
+    mode = serializers.CharField()
+    additions = serializers.IntegerField()
+    deletions = serializers.IntegerField()
+    binary = serializers.BooleanField()
+    lines = LineShape(many=True)
+    cut = serializers.BooleanField()
+
+
+class DiffShape(Shape):
+    base = serializers.CharField()
+    head = serializers.CharField()
+    files = FileChangeShape(many=True)
+    file_count = serializers.IntegerField()
+    additions = serializers.IntegerField()
+    deletions = serializers.IntegerField()
+    cut = serializers.BooleanField(help_text="Some files are left out. The totals still count them.")
+    too_large = serializers.BooleanField(help_text="Nothing could be compared, so the totals say nothing.")
+    url = serializers.CharField()
+
+
+class CommitWithDiff(CommitShape):
+    diff = DiffShape()
+
+
+class HistoryPage(Shape):
+    results = CommitSummary(many=True)
+    next = serializers.CharField(allow_null=True)
+
+
 class HistoryQuery(Shape):
     page = serializers.IntegerField(min_value=1, max_value=revisions.LAST_PAGE, default=1)
 
 
 class Tree(Endpoint):
+    @operation("A folder or a file of `main`, `route-N` or a commit", TreeShape)
     def get(self, request: Request, slug: str, rev: str = "main", path: str = "") -> Response:
         revision = revisions.revision(lookups.benchmark(slug), rev)
         entry, repository = revision.entry(path), revision.benchmark.repository
@@ -54,6 +110,7 @@ class Tree(Endpoint):
 
 
 class History(Endpoint):
+    @operation("Commits, newest first", HistoryPage, query=HistoryQuery)
     def get(self, request: Request, slug: str, rev: str) -> Response:
         revision, page = revisions.revision(lookups.benchmark(slug), rev), self.query(HistoryQuery)["page"]
         commits, more = revision.history(page)
@@ -63,6 +120,7 @@ class History(Endpoint):
 
 
 class CommitDetail(Endpoint):
+    @operation("A commit, with its diff", CommitWithDiff)
     def get(self, request: Request, slug: str, sha: str) -> Response:
         benchmark = lookups.benchmark(slug)
         commit = history.detail(benchmark.repository, revisions.commit(benchmark, sha).sha)

@@ -7,6 +7,7 @@ from django.http import Http404
 from rest_framework.exceptions import NotAuthenticated, ValidationError
 from rest_framework.response import Response
 
+from shoal.api.rates import TooManyRequests
 from shoal.errors import Refusal
 
 
@@ -15,7 +16,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     from rest_framework.views import exception_handler
 
     if isinstance(error, Refusal):
-        return Response({"detail": error.detail, "code": error.code}, status=error.status)
+        headers = {"Retry-After": str(error.seconds)} if isinstance(error, TooManyRequests) else None
+        return Response({"detail": error.detail, "code": error.code}, status=error.status, headers=headers)
     response = exception_handler(error, context)
     if response is None:
         return None

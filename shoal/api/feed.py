@@ -9,6 +9,7 @@ from shoal.activity import feed
 from shoal.activity.models import EventType
 from shoal.api.atom import as_atom
 from shoal.api.base import MAX_PAGE_SIZE, Endpoint, Shape
+from shoal.api.operations import operation
 from shoal.http import long_poll, lookups
 from shoal.http.links import absolute
 from verifiers.text import quoted, suggestion
@@ -34,7 +35,24 @@ class FeedQuery(Shape):
         return tuple(sorted(types))
 
 
+class EventShape(Shape):
+    id = serializers.IntegerField()
+    type = serializers.ChoiceField(EventType.values)
+    at = serializers.DateTimeField()
+    actor = serializers.CharField(allow_null=True, help_text="Null for what the server did.")
+    url = serializers.CharField()
+    summary = serializers.CharField()
+    data = serializers.DictField(help_text="Its fields depend on the type. docs/api.md lists them.")  # type: ignore[assignment]
+    benchmark = serializers.CharField()
+
+
+class EventsShape(Shape):
+    events = EventShape(many=True)
+    cursor = serializers.IntegerField(help_text="The next request's `after`.")
+
+
 class Feed(Endpoint):
+    @operation("Events, oldest first", {200: EventsShape, 304: None}, query=FeedQuery)
     def get(self, request: Request, slug: str | None = None) -> HttpResponseBase:
         asked = self.query(FeedQuery)
         page = feed.read(_query(request, slug, asked))
@@ -46,6 +64,7 @@ class Feed(Endpoint):
 
 
 class AtomFeed(Endpoint):
+    @operation("The same events as Atom", {200: "application/atom+xml", 304: None}, query=FeedQuery)
     def get(self, request: Request, slug: str | None = None) -> HttpResponseBase:
         page = feed.read(_query(request, slug, self.query(FeedQuery)))
         document = as_atom(page, lookups.benchmark(slug) if slug else None, absolute(request, request.get_full_path()))

@@ -1,12 +1,18 @@
+from typing import Any
+
 from django.http import HttpResponse, HttpResponseBase
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, PageURL, Shape
-from shoal.flow.work import try_job_again
+from shoal.api.idempotency import ATOMIC
+from shoal.api.operations import DOWNLOAD, TEXT, operation, page_of
+from shoal.flow.running import try_job_again
 from shoal.http import lookups
 from shoal.http.downloads import download
+from shoal.jobs import queue
 from shoal.jobs.logs import read_log
 from shoal.jobs.models import Job
 from shoal.leases import State
@@ -39,7 +45,24 @@ class JobShape(JobSummary):
     commit = serializers.CharField(source="commit.sha")
     tree = serializers.CharField()
     sandboxed = serializers.BooleanField(allow_null=True)
+    packages = serializers.ListField(child=serializers.CharField())
     outputs = OutputShape(many=True)
+
+
+class WaitingShape(Shape):
+    reason = serializers.ChoiceField(["turn", "quota", "data"])
+    place = serializers.IntegerField(allow_null=True)
+    until = serializers.DateTimeField(allow_null=True)
+    sentence = serializers.CharField()
+
+
+class JobDetailShape(JobShape):
+    waiting = serializers.SerializerMethodField()
+
+    @extend_schema_field(WaitingShape(allow_null=True))
+    def get_waiting(self, job: Job) -> dict[str, Any] | None:
+        waiting = queue.waiting(job)
+        return WaitingShape(waiting).data if waiting else None
 
 
 class JobQuery(Shape):
@@ -48,27 +71,32 @@ class JobQuery(Shape):
 
 
 class Jobs(Endpoint):
+    @operation("Jobs, newest first", page_of(JobShape), query=JobQuery)
     def get(self, request: Request, slug: str) -> Response:
         jobs = lookups.benchmark(slug).jobs.filter(**self.query(JobQuery)).distinct()
         return self.page(JobShape, jobs.select_related("route", "commit").prefetch_related("outputs"), "-id")
 
 
 class JobDetail(Endpoint):
+    @operation("A job", JobDetailShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
-        return self.answer(JobShape, lookups.job(slug, number))
+        return self.answer(JobDetailShape, lookups.job(slug, number))
 
 
 class Log(Endpoint):
+    @operation("A job's log so far", {200: TEXT})
     def get(self, request: Request, slug: str, number: int) -> HttpResponse:
         return HttpResponse(read_log(lookups.job(slug, number)), content_type="text/plain; charset=utf-8")
 
 
 class OutputDownload(Endpoint):
+    @operation("Download a job's output", DOWNLOAD)
     def get(self, request: Request, slug: str, number: int, name: str) -> HttpResponseBase:
         output = lookups.one(lookups.job(slug, number).outputs.filter(name=name), f"such output of job {number}")
         return download(request, name=output.name, digest=output.digest, size=output.size)
 
 
 class Retry(Endpoint):
+    @operation("Run a job again", {202: JobShape}, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(JobShape, try_job_again(actor=self.actor, job=lookups.job(slug, number)), 202)

@@ -4,6 +4,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, Shape
+from shoal.api.operations import operation, page_of
 from shoal.board import leaderboard
 from shoal.http import lookups
 from shoal.http.links import absolute
@@ -25,6 +26,8 @@ class RowShape(Shape):
     recomputed = serializers.BooleanField()
     route = serializers.SerializerMethodField()
     author = AccountName(source="standing.route.author", allow_null=True)
+    owner = AccountName(allow_null=True)
+    attempts = serializers.IntegerField(allow_null=True)
     check = serializers.IntegerField(source="standing.head_check_id", allow_null=True)
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
     url = serializers.SerializerMethodField()
@@ -39,10 +42,12 @@ class RowShape(Shape):
 
 
 class Leaderboard(Endpoint):
+    @operation("Routes, main and references, best first", page_of(RowShape), query=LeaderboardQuery)
     def get(self, request: Request, slug: str) -> Response:
         asked = self.query(LeaderboardQuery)
         start, limit = asked["cursor"], asked["limit"]
-        rows = leaderboard.rows(lookups.benchmark(slug), start=start, stop=start + limit + 1)
+        benchmark = lookups.benchmark(slug)
+        rows = leaderboard.rows(benchmark, start=start, stop=start + limit + 1)
         following = replace_query_param(absolute(request, request.get_full_path()), "cursor", start + limit)
-        results = self.render(RowShape, rows[:limit], many=True)
+        results = self.render(RowShape, leaderboard.with_attempts(benchmark, rows[:limit]), many=True)
         return Response({"results": results, "next": following if len(rows) > limit else None})

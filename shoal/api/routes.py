@@ -1,12 +1,14 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, PageURL, SearchByAuthor, Shape
-from shoal.api.checks import check_json, comparing
+from shoal.api.checks import CheckShape, check_json, comparing
 from shoal.api.jobs import JobSummary
+from shoal.api.operations import operation, page_of
 from shoal.board import search, standings
 from shoal.board.models import Stage, Standing
 from shoal.http import lookups
@@ -14,8 +16,7 @@ from shoal.routes.models import Route
 
 
 class RouteShape(Shape):
-    """Made from the route's standing."""
-
+    # Made from the route's standing.
     number = serializers.IntegerField(source="route.number")
     branch = serializers.CharField(source="route.branch")
     head = serializers.CharField(source="route.head.sha")
@@ -24,12 +25,15 @@ class RouteShape(Shape):
     issue = serializers.IntegerField(source="route.issue_number", allow_null=True)
     state = serializers.ChoiceField(Route.State.values, source="route.state")
     stage = serializers.ChoiceField(Stage.values)
+    started_from = serializers.IntegerField(source="route.origin_number", allow_null=True)
+    conflicts = serializers.ListField(source="route.conflicts", child=serializers.CharField())
     job = JobSummary(allow_null=True)
     check = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField(source="route.created_at")
     pushed_at = serializers.DateTimeField(source="route.pushed_at")
     url = PageURL(source="route.get_absolute_url")
 
+    @extend_schema_field(CheckShape(allow_null=True))
     def get_check(self, standing: Standing) -> dict[str, Any] | None:
         return check_json(standing.head_check, standing.route.head.sha, self.context) if standing.head_check else None
 
@@ -43,6 +47,7 @@ class RouteQuery(SearchByAuthor):
 
 
 class Routes(Endpoint):
+    @operation("Routes, newest first", page_of(RouteShape), query=RouteQuery)
     def get(self, request: Request, slug: str) -> Response:
         benchmark = lookups.benchmark(slug)
         asked = self.query(RouteQuery)
@@ -51,12 +56,14 @@ class Routes(Endpoint):
 
 
 class RouteDetail(Endpoint):
+    @operation("A route, with its head's job and check", RouteShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
         route = lookups.route(slug, number)
         return self.answer(RouteShape, route.standing, **comparing(route.benchmark, [route.standing.head_check]))
 
 
 class Main(Endpoint):
+    @operation("Main, in the shape of a route", RouteShape)
     def get(self, request: Request, slug: str) -> Response:
         main = standings.of_main(benchmark := lookups.benchmark(slug))
         return self.answer(RouteShape, main, **comparing(benchmark, [main.head_check]))

@@ -37,6 +37,10 @@ _KEYED = [
     ),
     OpenApiParameter(idempotency.REPLAYED, location="header", enum=["true"], response=[200, 201, 202]),
 ]
+_TAGGED = [
+    OpenApiParameter("If-None-Match", location="header", description="An earlier answer's `ETag`."),
+    OpenApiParameter("ETag", location="header", required=True, response=[200, 304]),
+]
 _RANGE = OpenApiParameter("Range", location="header", description="`bytes=N-` resumes a download.")
 _RETRY_AFTER = OpenApiParameter("Retry-After", int, "header", required=True, response=[429])
 
@@ -80,6 +84,7 @@ class Declared(AutoSchema):
             *([declared.query] if declared.query else []),
             *(_KEYED if declared.keyed else []),
             *([_RANGE] if declared.answers is DOWNLOAD else []),
+            *(_TAGGED if 304 in declared.answers else []),
             _RETRY_AFTER,
         ]
 
@@ -92,6 +97,9 @@ class Declared(AutoSchema):
             (status, _media_type(content)): OpenApiResponse(_schema(content), HTTPStatus(status).phrase)
             for status, content in self.declared.answers.items()
         }
+        if self.path.endswith(".atom") and 404 in self._refusals:
+            # An address whose slug is malformed reaches no view, and gets the site's own page.
+            answers[404, "text/html"] = OpenApiResponse(OpenApiTypes.STR, _REFUSALS[404])
         return answers | {(status, _JSON): OpenApiResponse(ErrorShape, _REFUSALS[status]) for status in self._refusals}
 
     def _is_list_view(self, serializer: Any = None) -> bool:

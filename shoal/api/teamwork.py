@@ -6,6 +6,7 @@ from rest_framework.response import Response
 
 from shoal.accounts.models import Account
 from shoal.api.base import AccountName, Endpoint, Shape
+from shoal.api.idempotency import ATOMIC
 from shoal.api.jobs import JobDetailShape
 from shoal.api.operations import operation
 from shoal.board.briefing import briefing
@@ -61,7 +62,7 @@ class Briefing(Endpoint):
 
 
 class Run(Endpoint):
-    @operation("Run a head that has no job, or whose job failed", {202: JobDetailShape})
+    @operation("Run a head that has no job, or whose job failed", {202: JobDetailShape}, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(JobDetailShape, run_head(actor=self.actor, route=lookups.route(slug, number)), 202)
 

@@ -11,13 +11,16 @@ from shoal.api import (
     jobs,
     leaderboard,
     publishing,
+    reference,
     routes,
+    teamwork,
 )
 
 app_name = "api"
 
 _of_a_benchmark = [
     path("", benchmarks.BenchmarkDetail.as_view(), name="benchmark"),
+    path("briefing/", teamwork.Briefing.as_view()),
     path("now/", board.Now.as_view()),
     path("close/", benchmarks.SetClosed.as_view(closed=True)),
     path("reopen/", benchmarks.SetClosed.as_view(closed=False)),
@@ -39,6 +42,7 @@ _of_a_benchmark = [
     path("routes/<int:number>/", routes.RouteDetail.as_view(), name="route"),
     path("routes/<int:number>/pull-request/", adoptions.PullRequestDetail.as_view()),
     path("routes/<int:number>/pull-request/comments/", adoptions.Comments.as_view()),
+    path("routes/<int:number>/run/", teamwork.Run.as_view()),
     path("routes/<int:number>/adopt/", adoptions.Adopt.as_view()),
     path("routes/<int:number>/merges/", adoptions.Merges.as_view()),
     path("adoptions/", adoptions.Adoptions.as_view(), name="adoptions"),
@@ -46,6 +50,7 @@ _of_a_benchmark = [
     path("jobs/<int:number>/", jobs.JobDetail.as_view(), name="job"),
     path("jobs/<int:number>/log/", jobs.Log.as_view(), name="log"),
     path("jobs/<int:number>/outputs/<path:name>", jobs.OutputDownload.as_view(), name="output"),
+    path("jobs/<int:number>/cancel/", teamwork.Cancel.as_view()),
     path("jobs/<int:number>/retry/", jobs.Retry.as_view()),
     path("checks/", checks.Checks.as_view(), name="checks"),
     path("checks/<int:number>/", checks.CheckDetail.as_view(), name="check"),
@@ -55,6 +60,8 @@ _of_a_benchmark = [
 ]
 
 urlpatterns = [
+    path("schema/", reference.Schema.as_view(), name="schema"),
+    path("docs/", reference.pages, name="reference"),
     path("me/", accounts.Me.as_view(), name="me"),
     path("overview/", board.Overview.as_view()),
     path("accounts/<str:name>/", board.Profile.as_view()),
