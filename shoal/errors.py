@@ -24,3 +24,12 @@ class Conflict(Refusal):
 class TooLarge(Refusal):
     status = 413
     code = "too_large"
+
+
+class TooManyRequests(Refusal):
+    status = 429
+    code = "rate_limited"
+
+    def __init__(self, detail: str, seconds: int) -> None:
+        super().__init__(f"{detail} Try again in {seconds} s.")
+        self.seconds = seconds

@@ -1,9 +1,11 @@
 """Settings. All that an operator may change comes from the environment; docs/deployment.md lists each variable."""
 
+import os
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+import psutil
 
 from shoal import limits, paths
 
@@ -14,6 +16,7 @@ HOME = paths.open_home()
 REPOSITORIES = HOME / "repositories"
 CACHE = HOME / "cache"
 ENVIRONMENTS = HOME / "environments"
+UPLOADS = HOME / "uploads"
 SCRATCH = HOME / "scratch"
 
 SECRET_KEY = env.str("SHOAL_SECRET_KEY", "") or paths.secret_key(HOME)
@@ -31,6 +34,8 @@ RATE_LIMITS = env.bool("SHOAL_RATE_LIMITS", True)
 SANDBOX = env.str("SHOAL_SANDBOX", "auto")
 JOB_SLOTS = env.int("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
+WORKER_MEMORY_MB = env.int("SHOAL_WORKER_MEMORY_MB", psutil.virtual_memory().total // limits.MB)
+WORKER_CORES = env.int("SHOAL_WORKER_CORES", os.cpu_count() or 1)
 JOBS_PER_PERSON = max(1, env.int("SHOAL_JOBS_PER_PERSON", 2))
 DAILY_CHECKS = env.int("SHOAL_DAILY_CHECKS", 100)
 LEASE_SECONDS = env.float("SHOAL_LEASE_SECONDS", 30)
@@ -40,6 +45,7 @@ INSTALLED_APPS = [
     "shoal.accounts",
     "shoal.activity",
     "shoal.benchmarks",
+    "shoal.assets",
     "shoal.issues",
     "shoal.routes",
     "shoal.jobs",

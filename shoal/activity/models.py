@@ -12,6 +12,7 @@ class EventType(models.TextChoices):
     VERIFIER_PUBLISHED = "verifier.published"
     MAINTAINER_ADDED = "maintainer.added"
     MAINTAINER_REMOVED = "maintainer.removed"
+    ASSET_ADDED = "asset.added"
     ISSUE_OPENED = "issue.opened"
     ISSUE_EDITED = "issue.edited"
     ISSUE_COMMENTED = "issue.commented"

@@ -94,6 +94,8 @@ def record_move(*, main: Route, commit: Commit, routes: Sequence[Route], actor: 
     facts = {"base": main.head, "commit": commit, "evidence": evidence, "maintainer": actor, "reason": reason}
     data = {"commit": commit.sha, "base": main.head.sha, "verified": evidence is not None}
     who, caveat = actor or "The operator", "" if evidence else " (unverified)"
+    if evidence and evidence.uploaded:
+        caveat = " (uploaded, not reproduced)"
     set_head(route=main, head=commit)
     for route in routes:
         Adoption.objects.create(benchmark=main.benchmark, route=route, **facts)

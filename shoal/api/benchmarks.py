@@ -38,6 +38,7 @@ class JobTable(Shape):
     outputs = serializers.ListField(child=serializers.CharField())
     timeout_s = serializers.FloatField()
     memory_mb = serializers.IntegerField()
+    ceilings = serializers.DictField(child=serializers.FloatField(), help_text="What a route's shoal.toml may ask for.")
 
 
 class CriterionShape(Shape):

@@ -40,6 +40,7 @@ class GlanceShape(Shape):
     title = serializers.CharField(source="benchmark.title")
     status = serializers.CharField(source="benchmark.status")
     best = serializers.FloatField(allow_null=True)
+    best_is_uploaded = serializers.BooleanField()
     best_reference = serializers.FloatField(source="reference.score", allow_null=True)
     agents_at_work = serializers.IntegerField(source="agents")
     routes = serializers.IntegerField()
@@ -59,6 +60,7 @@ class WorkShape(Shape):
     author = AccountName(source="route.author")
     stage = serializers.CharField()
     score = serializers.FloatField(source="head_check.score", allow_null=True)
+    uploaded = serializers.BooleanField(source="head_check.uploaded", allow_null=True)
     url = PageURL(source="route.get_absolute_url")
 
 

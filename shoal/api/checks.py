@@ -38,6 +38,7 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
         "job": check.job_id,
         "fault": check.fault or None,
         "sandboxed": check.sandboxed,
+        "uploaded": check.uploaded,
         "created_at": serializers.DateTimeField().to_representation(check.created_at),
         "url": absolute(context["request"], check.get_absolute_url()),
     }
@@ -86,6 +87,7 @@ class CheckShape(Shape):
     job = serializers.IntegerField()
     fault = serializers.ChoiceField(Fault.values, allow_null=True)
     sandboxed = serializers.BooleanField()
+    uploaded = serializers.BooleanField()
     created_at = serializers.DateTimeField()
     url = serializers.CharField()
 

@@ -14,13 +14,14 @@ from shoal.http import lookups
 from shoal.http.downloads import download
 from shoal.jobs import queue
 from shoal.jobs.logs import read_log
-from shoal.jobs.models import Job
+from shoal.jobs.models import Job, Origin
 from shoal.leases import State
 
 
 class JobSummary(Shape):
     id = serializers.IntegerField()
     state = serializers.ChoiceField(State.values)
+    origin = serializers.ChoiceField(Origin.values)
     fault = serializers.SerializerMethodField()
     message = serializers.CharField()
     seconds = serializers.FloatField(allow_null=True)
@@ -45,6 +46,7 @@ class JobShape(JobSummary):
     commit = serializers.CharField(source="commit.sha")
     tree = serializers.CharField()
     sandboxed = serializers.BooleanField(allow_null=True)
+    command = serializers.CharField(allow_blank=True, help_text="Of an exploratory job.")
     packages = serializers.ListField(child=serializers.CharField())
     outputs = OutputShape(many=True)
 

@@ -26,6 +26,7 @@ class RowShape(Shape):
     recomputed = serializers.BooleanField()
     route = serializers.SerializerMethodField()
     author = AccountName(source="standing.route.author", allow_null=True)
+    uploaded = serializers.BooleanField()
     owner = AccountName(allow_null=True)
     attempts = serializers.IntegerField(allow_null=True)
     check = serializers.IntegerField(source="standing.head_check_id", allow_null=True)

@@ -1,4 +1,4 @@
-"""The first half of publishing: getting a folder's files into storage."""
+"""Getting files into storage: a benchmark's, an asset, or outputs."""
 
 import shutil
 import tempfile
@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from shoal import limits
 from shoal.api.base import Endpoint, Shape
 from shoal.api.operations import BYTES, operation
-from shoal.benchmarks import services
+from shoal.benchmarks import services, uploads
 from shoal.errors import TooLarge
 from shoal.http.body_limit import was_cut
 
@@ -31,7 +31,28 @@ class MissingUploads(Endpoint):
         return self.answer(Digests, {"digests": missing})
 
 
+class Piece(Shape):
+    offset = serializers.IntegerField(min_value=0)
+    size = serializers.IntegerField(min_value=0, help_text="Of the whole file.")
+
+
+class ProgressShape(Shape):
+    received = serializers.IntegerField()
+    complete = serializers.BooleanField()
+
+
 class UploadDetail(Endpoint):
+    @operation("How much of a file the server has from you", ProgressShape, private=True)
+    def get(self, request: Request, digest: str) -> Response:
+        return self.answer(ProgressShape, uploads.progress(actor=self.actor, digest=digest))
+
+    @operation("Upload the next piece of a file", ProgressShape, body=BYTES, query=Piece)
+    def patch(self, request: Request, digest: str) -> Response:
+        if was_cut(request):
+            raise TooLarge(f"A piece may be at most {limits.REQUEST_BYTES // limits.MB} MB.")
+        so_far = uploads.append(actor=self.actor, digest=digest, piece=request._request.read(), **self.query(Piece))
+        return self.answer(ProgressShape, so_far)
+
     @operation("Upload a file under its `sha256:` digest", {201: UploadShape}, body=BYTES)
     def put(self, request: Request, digest: str) -> Response:
         if was_cut(request) and services.may_upload(self.actor):

@@ -13,19 +13,10 @@ from rest_framework.request import Request
 
 from shoal import limits
 from shoal.accounts.models import Account
-from shoal.errors import Refusal
+from shoal.errors import TooManyRequests
 
 # Each kind is counted apart, so that an agent that polls too eagerly cannot stop its owner from writing.
 PER_MINUTE = {"reads": 12_000, "writes": 1_200, "feed requests": 30_000, "uploads": limits.BENCHMARK_FILES}
-
-
-class TooManyRequests(Refusal):
-    status = 429
-    code = "rate_limited"
-
-    def __init__(self, detail: str, seconds: int) -> None:
-        super().__init__(f"{detail} Try again in {seconds} s.")
-        self.seconds = seconds
 
 
 class Meter:

@@ -34,6 +34,7 @@ class AttemptShape(Shape):
     state = serializers.CharField(source="standing.route.state")
     score = serializers.FloatField(source="standing.head_check.score", allow_null=True)
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
+    uploaded = serializers.BooleanField()
     problem = serializers.CharField(allow_blank=True)
     notes = serializers.CharField(allow_blank=True)
     started_from = serializers.IntegerField(source="standing.route.origin_number", allow_null=True)

@@ -24,6 +24,10 @@ class Attempt:
     notes: str
 
     @property
+    def uploaded(self) -> bool:
+        return bool(self.standing.head_check and self.standing.head_check.uploaded)
+
+    @property
     def problem(self) -> str:
         """Why it did not pass, if it did not."""
         job, check = self.standing.job, self.standing.head_check

@@ -29,10 +29,12 @@ class History:
 
 def history(benchmark: Benchmark) -> History:
     scored = benchmark.verifier.checks.filter(score__isnull=False)
-    latest = scored.order_by("-id").values_list("created_at", "score", "job__route__branch", "job__of_merge", "verdict")
+    latest = scored.order_by("-id").values_list(
+        "created_at", "score", "job__route__branch", "job__of_merge", "job__origin", "verdict"
+    )
     dots = [
-        Point(at, score, name_of_work(branch, of_merge), verdict == Verdict.PASSED)
-        for at, score, branch, of_merge, verdict in latest[: MAX_DOTS + 1]
+        Point(at, score, name_of_work(branch, of_merge, origin), verdict == Verdict.PASSED)
+        for at, score, branch, of_merge, origin, verdict in latest[: MAX_DOTS + 1]
         if score is not None
     ]
 

@@ -33,6 +33,10 @@ class Row:
     attempts: int | None = None
 
     @property
+    def uploaded(self) -> bool:
+        return bool(self.standing and self.standing.head_check and self.standing.head_check.uploaded)
+
+    @property
     def owner(self) -> Account | None:
         author = self.standing.route.author if self.standing else None
         return author and (author.owner or author)

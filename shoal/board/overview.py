@@ -17,6 +17,7 @@ from shoal.routes.models import Route
 class Glance:
     benchmark: Benchmark
     best: float | None
+    best_is_uploaded: bool
     reference: Row | None
     agents: int
     routes: int
@@ -25,12 +26,13 @@ class Glance:
 
 def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
     """The most recently active first."""
-    ranked = Standing.objects.filter(benchmark=OuterRef("id"), sort_key__isnull=False).order_by("sort_key")
+    ranked = Standing.objects.filter(benchmark=OuterRef("id"), sort_key__isnull=False).order_by("sort_key", "route")
     rows = list(
         benchmarks.select_related("current")
         .defer("statement", "card")
         .annotate(
             best=Subquery(ranked.values("head_check__score")[:1]),
+            uploaded=Subquery(ranked.values("head_check__uploaded")[:1]),
             last=Subquery(Route.objects.filter(benchmark=OuterRef("id")).order_by("-number").values("number")[:1]),
             active_at=Subquery(Event.objects.filter(benchmark_id=OuterRef("id")).order_by("-id").values("at")[:1]),
         )
@@ -38,6 +40,14 @@ def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
     )
     at_work = now.accounts_at_work([row.id for row in rows])
     return [
-        Glance(row, row.best, best_reference(row), sum(at_work[row.id].values()), row.last, row.active_at)
+        Glance(
+            row,
+            row.best,
+            bool(row.uploaded),
+            best_reference(row),
+            sum(at_work[row.id].values()),
+            row.last,
+            row.active_at,
+        )
         for row in rows
     ]

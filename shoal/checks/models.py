@@ -48,6 +48,8 @@ class Check(AppendOnly):
     score = models.FloatField(null=True)
     document = models.JSONField()
     sandboxed = models.BooleanField()
+    # The server scored the outputs, but did not compute them.
+    uploaded = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

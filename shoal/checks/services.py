@@ -9,12 +9,13 @@ from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
 from shoal.checks.models import Check, HiddenDetail, Scoring, Verdict
 from shoal.errors import Conflict
-from shoal.jobs.models import Fault, Job, Priority
+from shoal.jobs.models import Fault, Job, Origin, Priority
 from shoal.jobs.services import require_a_say
 from shoal.leases import LIVE, MAX_LOSSES, State
 from verifiers.check import Scored
 
 NOT_SANDBOXED = "This check was not sandboxed: the server trusts pushed code, which could have read the answer key."
+UPLOADED = "These outputs were uploaded, not reproduced: nothing shows that the commit's code makes them."
 
 _FAULTS: dict[str, str] = {Verdict.FAILED: Fault.ROUTE, Verdict.INVALID: Fault.ROUTE, Verdict.ERROR: Fault.BENCHMARK}
 
@@ -26,13 +27,17 @@ def check_of(job: Job, verifier: Verifier) -> Check | None:
 
 
 def passing_check(benchmark: Benchmark, tree: str) -> Check | None:
-    return Check.objects.filter(verifier=benchmark.verifier, tree=tree, verdict=Verdict.PASSED).first()
+    """One that may stand as evidence for adopting the tree. What the server ran comes before what was uploaded."""
+    passes = Check.objects.filter(verifier=benchmark.verifier, tree=tree, verdict=Verdict.PASSED)
+    return (
+        (passes if benchmark.spec.adopt_uploaded else passes.filter(uploaded=False)).order_by("uploaded", "-id").first()
+    )
 
 
 def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
     """Queue the job's outputs for this verifier, unless it has seen them or they were made from other data."""
     fits = job.state == State.SUCCEEDED and job.digest == verifier.job_digest and verifier.has_data
-    if fits and not job.scorings.filter(verifier=verifier).exists():
+    if fits and job.origin != Origin.EXPLORATORY and not job.scorings.filter(verifier=verifier).exists():
         _queue(job, verifier, priority)
 
 
@@ -68,9 +73,10 @@ def finish(scoring: Scoring, scored: Scored, *, sandboxed: bool, fault: Fault | 
         return None
     job, verifier = scoring.job, scoring.verifier
     result = scored.check.stamped(version=verifier.version, digest=verifier.digest)
-    sandboxed = sandboxed and bool(job.sandboxed)
-    if not sandboxed:
-        result = result.model_copy(update={"warnings": [*result.warnings, NOT_SANDBOXED]})
+    uploaded = job.origin == Origin.UPLOADED
+    sandboxed = sandboxed and (uploaded or bool(job.sandboxed))
+    caveats = [UPLOADED] * uploaded + [NOT_SANDBOXED] * (not sandboxed)
+    result = result.model_copy(update={"warnings": [*result.warnings, *caveats]})
     check = Check.objects.create(
         benchmark=job.benchmark,
         scoring=scoring,
@@ -83,6 +89,7 @@ def finish(scoring: Scoring, scored: Scored, *, sandboxed: bool, fault: Fault | 
         score=result.score,
         document=result.model_dump(mode="json"),
         sandboxed=sandboxed,
+        uploaded=uploaded,
     )
     units = scored.units.model_dump(mode="json") if scored.units else None
     HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
@@ -123,6 +130,7 @@ def _record(check: Check) -> None:
         branch=job.route.branch,
         commit=job.commit.sha,
         of_merge=job.of_merge,
+        uploaded=check.uploaded,
         verdict=check.verdict,
         score=check.score,
         verifier=check.verifier.version,

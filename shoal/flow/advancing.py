@@ -39,7 +39,7 @@ def advance(route: Route) -> None:
             job = jobs.ensure_job(route=route, commit=route.head, priority=priority)
             wanted.append(job)
         for merge in pending_merges().filter(route=route).select_related("commit"):
-            if merge.commit:
+            if merge.commit and merge.commit_id != route.head_id:
                 wanted.append(jobs.ensure_job(route=route, commit=merge.commit, priority=Priority.FRESH))
         jobs.let_go(route=route, keep=wanted)
         if job:

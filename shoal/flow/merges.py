@@ -176,6 +176,9 @@ def _require_reviewed(route: Route, head: str) -> None:
 def _require_no_failure(job: Job | None, check: Check | None, subject: str) -> None:
     if job and job.state == State.FAILED:
         raise Conflict(f"{subject} failed in job {job.id}. {job.message}", code="job_failed")
+    if check and check.uploaded and not check.benchmark.spec.adopt_uploaded:
+        advice = "This benchmark adopts only what the server has run."
+        raise Conflict(f"{subject} has outputs that were uploaded, not reproduced. {advice}", code="uploaded")
     if check and not check.passed:
         unmet = [f'"{each.name}"' for each in check.result.criteria if each.role == "required" and not each.met]
         cause = f"It does not meet {some(unmet)}." if unmet else " ".join(check.result.problems[:1])

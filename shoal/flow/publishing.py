@@ -16,6 +16,7 @@ from shoal.files import cache
 from shoal.flow.advancing import advance, advance_outdated, step
 from shoal.flow.refs import record_branches
 from shoal.git.repository import MAIN, NewFile, Repository
+from shoal.jobs import side_jobs
 from shoal.routes.commits import snapshot
 from shoal.routes.services import start_main
 from verifiers.check import Controls
@@ -71,5 +72,6 @@ def _update(actor: Account, draft: Draft, controls: Controls, benchmark: Benchma
         if published.new_version:
             standings.outdate(published.benchmark)
             cancel_outdated(published.benchmark)
+            side_jobs.cancel_outdated(published.benchmark)
             wake(Queue.JOBS)  # Some may have been waiting for the key.
     return published

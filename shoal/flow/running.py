@@ -1,13 +1,17 @@
 """What people may ask of jobs and checks: run one, stop one, try one again."""
 
+from collections.abc import Mapping
+
 from shoal.accounts.models import Account
+from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.services import may_change, require_author, require_open
 from shoal.checks import services as checks
 from shoal.checks.models import Check
 from shoal.errors import Conflict
 from shoal.flow.advancing import advance, advance_users_of, step
 from shoal.jobs import services as jobs
-from shoal.jobs.models import Job, Priority
+from shoal.jobs import side_jobs
+from shoal.jobs.models import Job, Origin, Priority
 from shoal.routes.models import Route
 from shoal.routes.services import set_wants_job
 
@@ -22,6 +26,26 @@ def run_head(*, actor: Account, route: Route) -> Job:
             raise Conflict(f"The route {route.branch} is closed. Push its commit to a branch.", code="closed")
         set_wants_job(route=route, wanted=True)
         job = jobs.ensure_job(route=route, commit=route.head, priority=Priority.FRESH, again=True)
+        advance(route)
+    return job
+
+
+def explore(*, actor: Account, route: Route, command: str, commit: str | None = None) -> Job:
+    """`commit` is any that has been the head of one of the benchmark's routes, or of main."""
+    with step(route.benchmark_id) as benchmark:
+        route = benchmark.routes.get(id=route.id)
+        found = benchmark.commits.filter(sha=commit).first() if commit else route.head
+        if found is None:
+            raise Conflict("No branch has been at that commit. Push it, and name its whole id.", code="unknown_commit")
+        return side_jobs.explore(actor=actor, route=route, commit=found, command=command)
+
+
+def upload_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[str, str]) -> Job:
+    with step(route.benchmark_id) as benchmark:
+        route = benchmark.routes.get(id=route.id)
+        job = side_jobs.take_outputs(actor=actor, route=route, head=head, digests=digests)
+        cancel_pending(route=route, message="Other outputs were uploaded after it was reviewed.")
+        set_wants_job(route=route, wanted=False)
         advance(route)
     return job
 
@@ -56,6 +80,8 @@ def try_job_again(*, actor: Account, job: Job) -> Job:
     with step(job.benchmark_id) as benchmark:
         jobs.require_a_say(actor, job)
         require_open(benchmark)
+        if job.origin == Origin.EXPLORATORY:
+            return side_jobs.explore(actor=actor, route=job.route, commit=job.commit, command=job.command)
         links = list(job.links.filter(wanted=True).select_related("route", "commit"))
         if not job.fault or not links:
             raise Conflict("Only a failed job that a route is still on can be run again.", code="not_failed")

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from shoal.activity import feed, presence
 from shoal.adoptions.services import pending_merges
+from shoal.benchmarks import uploads
 from shoal.benchmarks.models import Benchmark
 from shoal.celery import Queue, wake
 from shoal.checks import services as checks
@@ -78,6 +79,7 @@ def sweep() -> None:
     _guarded(teamwork.tend_claims)
     _guarded(clear_abandoned_scratch)
     _guarded(presence.forget_old)
+    _guarded(uploads.forget_abandoned)
     if queue.runnable().exists():
         wake(Queue.JOBS)
     if checks.runnable().exists():

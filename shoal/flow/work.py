@@ -9,7 +9,7 @@ from shoal.checks.execution import score
 from shoal.checks.models import Scoring
 from shoal.checks.process import spares
 from shoal.flow.advancing import advance_users_of, step
-from shoal.jobs import queue
+from shoal.jobs import capacity, queue
 from shoal.jobs import services as jobs
 from shoal.jobs.execution import execute
 from shoal.jobs.models import Job, Priority
@@ -23,12 +23,17 @@ stopping = threading.Event()
 
 def run_next_job() -> bool:
     """Return False if there was none to run."""
-    job = None if stopping.is_set() else queue.next_job()
-    if job is None:
-        return False
+    with capacity.next_that_fits() as job:
+        if job is None or stopping.is_set():
+            return False
+        _run(job)
+    return True
+
+
+def _run(job: Job) -> None:
     with step(job.benchmark_id):
         if not (queue.may_start(job) and jobs.start(job)):
-            return True
+            return
     try:
         with held(job) as gone:
             result = execute(job, should_stop=lambda: gone.is_set() or stopping.is_set())
@@ -39,7 +44,6 @@ def run_next_job() -> bool:
                 advance_users_of(job)
     except Exception as error:
         abandon_job(job, lost=_is_loss(error, job))
-    return True
 
 
 def run_next_scoring() -> bool:

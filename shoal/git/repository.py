@@ -110,6 +110,11 @@ class Repository:
                     break
         return TreeSize(files, size)
 
+    def start_of_file(self, tree: str, name: str, size: int) -> bytes:
+        """Empty if the tree has no such file."""
+        with process.reading(self.path, "cat-file", "blob", f"{tree}:{name}") as content:
+            return content.read(size)
+
     def archive(self, tree: str, sink: IO[bytes]) -> None:
         process.run(self.path, "archive", "--format=tar", tree, stdout=sink)
 

@@ -1,21 +1,23 @@
-"""Running one job in the sandbox, and storing what it leaves."""
+"""Running one job in the sandbox."""
 
 import errno
-import os
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from shoal import isolation, limits
+from shoal import asks, isolation, limits
 from shoal.files import cache, store
 from shoal.git import archive
+from shoal.jobs import outputs
 from shoal.jobs.environments import environment_for, pins_of
 from shoal.jobs.logs import LiveLog
-from shoal.jobs.models import Job
+from shoal.jobs.models import Job, Origin
 from shoal.jobs.requirements import BadRequirements, requirements_in
 from shoal.leases import Interrupted
-from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, open_output
+from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox
+from shoal.sandbox.environment import THREAD_VARIABLES
+from verifiers.text import clipped, some
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Result:
 
 
 def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
+    if job.commit.problem:
+        return Result(job.commit.problem)
     sandbox, log = isolation.sandbox(), LiveLog(job)
 
     def tick() -> bool:
@@ -39,12 +43,12 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
         return should_stop()
 
     with cache.scratch("job") as folder:
-        if problem := job.commit.problem or _check_out(job, folder / "code"):
-            return Result(problem)
         try:
+            job.commit.asks.granted(job.verifier.spec.job)
+            _lay_out(job, folder)
             requirements = requirements_in(folder / "code")
             environment = environment_for(requirements, should_stop=should_stop) if requirements else None
-        except BadRequirements as error:
+        except (asks.BadAsks, archive.BadTree, BadRequirements) as error:
             return Result(str(error))
         outcome = sandbox.start(_command(job, sandbox, folder, environment)).wait(on_log=log.add, should_stop=tick)
         if outcome.ending is Ending.STOPPED:
@@ -59,73 +63,69 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             sandboxed=sandbox.isolates,
             packages=pins_of(environment) if environment else [],
         )
-        if result.problem:
-            return result
-        try:
-            outputs = {name: _store_output(folder / "output", name) for name in job.verifier.spec.job.outputs}
-        except OutputError as error:
-            return replace(result, problem=str(error))
-        return replace(result, outputs=outputs)
+        return _with_outputs(job, result, folder / "output")
 
 
-def _check_out(job: Job, folder: Path) -> str:
-    folder.mkdir()
+def _lay_out(job: Job, folder: Path) -> None:
+    wanted = job.commit.asks.assets
+    assets = {asset.name: asset for asset in job.benchmark.assets.filter(name__in=wanted)}
+    if missing := [name for name in wanted if name not in assets]:
+        advice = "Add it with `shoal asset add`, then run the job again."
+        raise asks.BadAsks(f"{asks.NAME} names {some(missing)}, and the benchmark has no such asset. {advice}")
+    cache.lay_out(((f"{name}/{asset.filename}", asset.digest) for name, asset in assets.items()), folder / "assets")
+    cache.lay_out(((file.name, file.digest) for file in job.verifier.public_files()), folder / "data")
+    cache.make_readable_folder(folder / "output")
     with store.open_blob(job.commit.archive) as file:
         try:
-            archive.unpack(file, folder)
-        except archive.BadTree as error:
-            return str(error)
+            archive.unpack(file, cache.make_readable_folder(folder / "code"))
         except OSError as error:
             if error.errno not in (errno.ENAMETOOLONG, errno.EEXIST):
                 raise
-            return f"The commit's files cannot be checked out: {error.strerror}."
-    return ""
+            raise archive.BadTree(f"The commit's files cannot be checked out: {error.strerror}.") from None
 
 
 def _command(job: Job, sandbox: Sandbox, folder: Path, environment: Path | None) -> Command:
-    spec = job.verifier.spec.job
-    public = ((file.name, file.digest) for file in job.verifier.public_files())
     code = Mount(folder / "code", "/code", writable=True)
-    data = Mount(cache.lay_out(public, folder / "data"), "/data")
-    output = Mount(cache.make_readable_folder(folder / "output"), "/output", writable=True)
-    mounts, variables = (
-        [code, data, output],
-        {"SHOAL_DATA": sandbox.locate(data), "SHOAL_OUTPUT": sandbox.locate(output)},
-    )
-    if environment:
-        mounts.append(Mount(environment, "/packages"))
-        variables["PYTHONPATH"] = sandbox.locate(mounts[-1])
+    named = {
+        "SHOAL_DATA": Mount(folder / "data", "/data"),
+        "SHOAL_ASSETS": Mount(folder / "assets", "/assets"),
+        "SHOAL_OUTPUT": Mount(folder / "output", "/output", writable=True),
+        **({"PYTHONPATH": Mount(environment, "/packages")} if environment else {}),
+    }
+    threads = dict.fromkeys(THREAD_VARIABLES, str(job.needs_cores)) if job.needs_cores else {}
     return Command(
-        argv=["sh", "-c", spec.run],
+        argv=["sh", "-c", "--", job.run],
         cwd=sandbox.locate(code),
-        mounts=mounts,
-        env=variables,
-        limits=Limits(spec.timeout_s, spec.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES),
+        mounts=[code, *named.values()],
+        env={name: sandbox.locate(mount) for name, mount in named.items()} | threads,
+        limits=Limits(job.grant.timeout_s, job.grant.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES),
         hidden=isolation.hidden_paths(),
     )
 
 
 def _problem(job: Job, outcome: Outcome) -> str:
-    spec, status = job.verifier.spec.job, outcome.exit_code
     match outcome.ending:
         case Ending.TIME:
-            return f"The job was stopped at its time limit of {spec.timeout_s:g} s."
+            return f"The job was stopped at its time limit of {job.grant.timeout_s:g} s."
         case Ending.MEMORY:
-            return f"The job was stopped at its memory limit of {spec.memory_mb:,} MB."
+            return f"The job was stopped at its memory limit of {job.grant.memory_mb:,} MB."
         case Ending.PROCESSES:
             return "The job was stopped for starting too many processes."
         case Ending.DISK:
             return f"The job was stopped for writing more than {limits.JOB_DISK_MB:,} MB."
-    if not status:
+    if not (status := outcome.exit_code):
         return ""
-    number = -status if status < 0 else status - 128  # A shell reports a signal as 128 plus its number.
+    number = status - 128  # A shell reports a signal as 128 plus its number.
     killed = f" ({signal.strsignal(number)})" if 0 < number < 32 else ""
-    return f"`{spec.run}` exited with status {status}{killed}. The log has its last words."
+    return f"`{clipped(job.run)}` exited with status {status}{killed}. The log has its last words."
 
 
-def _store_output(folder: Path, name: str) -> store.Blob:
-    with open_output(folder, name) as file:
-        size = os.fstat(file.fileno()).st_size
-        if size > limits.OUTPUT_BYTES:
-            raise OutputError(f"{name} has {size:,} bytes; the limit is {limits.OUTPUT_BYTES:,}.")
-        return store.put(file)
+def _with_outputs(job: Job, result: Result, folder: Path) -> Result:
+    try:
+        if job.origin == Origin.EXPLORATORY:  # What it wrote before a failure may be just what its author wants.
+            return replace(result, outputs=outputs.store_all(folder))
+        if result.problem:
+            return result
+        return replace(result, outputs=outputs.store_named(folder, job.verifier.spec.job.outputs))
+    except OutputError as error:
+        return replace(result, problem=result.problem or str(error))

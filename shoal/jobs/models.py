@@ -1,6 +1,9 @@
+from functools import cached_property
+
 from django.db import models
 
 from shoal.accounts.models import Account
+from shoal.asks import Asks, BadAsks, Grant
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.leases import Leased, State
 from shoal.routes.models import Commit, Route
@@ -14,7 +17,15 @@ class Fault(models.TextChoices):
     SERVER = "server"
 
 
-def name_of_work(branch: str, of_merge: bool) -> str:
+class Origin(models.TextChoices):
+    RUN = "run"
+    EXPLORATORY = "exploratory"
+    UPLOADED = "uploaded"
+
+
+def name_of_work(branch: str, of_merge: bool, origin: str) -> str:
+    if origin != Origin.RUN:
+        return f"{branch} ({'uploaded, not reproduced' if origin == Origin.UPLOADED else origin})"
     return f"{branch} merged with main" if of_merge else branch
 
 
@@ -35,6 +46,12 @@ class Job(Leased):
     owner = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
     counted = models.BooleanField(default=False)
     priority = models.SmallIntegerField()
+    origin = models.CharField(max_length=11, choices=Origin, default=Origin.RUN)
+    # Of an exploratory job.
+    command = models.TextField(blank=True)
+    # What a worker must have free. Zero where the route asks for nothing.
+    needs_memory_mb = models.PositiveIntegerField(default=0)
+    needs_cores = models.PositiveIntegerField(default=0)
 
     fault = models.CharField(max_length=9, choices=Fault, blank=True)
     message = models.TextField(blank=True)
@@ -49,7 +66,7 @@ class Job(Leased):
         constraints = [
             models.UniqueConstraint(
                 fields=["benchmark", "tree", "digest"],
-                condition=models.Q(state__in=[State.QUEUED, State.RUNNING, State.SUCCEEDED]),
+                condition=models.Q(origin=Origin.RUN, state__in=[State.QUEUED, State.RUNNING, State.SUCCEEDED]),
                 name="one_job_per_tree",
             ),
             models.CheckConstraint(
@@ -67,7 +84,19 @@ class Job(Leased):
 
     @property
     def subject(self) -> str:
-        return name_of_work(self.route.branch, self.of_merge)
+        return name_of_work(self.route.branch, self.of_merge, self.origin)
+
+    @property
+    def run(self) -> str:
+        return self.command or self.verifier.spec.job.run
+
+    @cached_property
+    def grant(self) -> Grant:
+        """Its limits. One that asks for too much is given the defaults, under which it fails with the reason."""
+        try:
+            return self.commit.asks.granted(self.verifier.spec.job)
+        except BadAsks:
+            return Asks().granted(self.verifier.spec.job)
 
 
 class Priority(models.IntegerChoices):

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from shoal.jobs.models import Fault, Job
 from shoal.leases import State
+from verifiers.text import counted, joined
 
 DAY = timedelta(days=1)
 
@@ -45,6 +46,7 @@ class Waiting:
     reason: Literal["turn", "quota", "data"]
     place: int | None = None
     until: datetime | None = None
+    needs: str = ""
 
     @property
     def sentence(self) -> str:
@@ -52,7 +54,7 @@ class Waiting:
             return "It waits for the benchmark's data."
         if self.until:
             return f"Its owner's daily quota is used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC."
-        return f"It is number {self.place} in the queue."
+        return f"It is number {self.place} in the queue{self.needs and f', and needs a worker with {self.needs} free'}."
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,15 @@ def quota(owner_id: int, benchmark_id: int) -> Quota | None:
     return Quota(settings.DAILY_CHECKS, [start + DAY for start in starts if start])
 
 
-def next_job() -> Job | None:
+def next_job(*, memory_mb: int = 2**31, cores: int = 2**31) -> Job | None:
+    """The first in line that may start and needs no more than is given."""
     full = _owners_at_their_limit()
-    ready = (entry.job for entry in _line() if entry.until is None and entry.owner not in full)
+    too_big = set(
+        runnable()
+        .exclude(needs_memory_mb__lte=max(0, memory_mb), needs_cores__lte=max(0, cores))
+        .values_list("id", flat=True)
+    )
+    ready = (each.job for each in _line() if each.until is None and each.owner not in full and each.job not in too_big)
     number = next(ready, None)
     return None if number is None else Job.objects.get(id=number)
 
@@ -110,8 +118,15 @@ def waiting(job: Job) -> Waiting | None:
     for entry in _line():
         place += entry.until is None
         if entry.job == job.id:
-            return Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place=place)
+            return (
+                Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place=place, needs=_needs(job))
+            )
     return None if job.benchmark.verifier.has_data else Waiting("data")
+
+
+def _needs(job: Job) -> str:
+    memory = [f"{job.needs_memory_mb:,} MB"] if job.needs_memory_mb else []
+    return joined(memory + ([counted(job.needs_cores, "core")] if job.needs_cores else []))
 
 
 def _line() -> list[_Entry]:
@@ -123,9 +138,9 @@ def _line() -> list[_Entry]:
     turns: Counter[tuple[int, int | None]] = Counter()
     ahead: Counter[tuple[int, int]] = Counter()
     line = []
-    for number, priority, owner, benchmark, counted in queued:
+    for number, priority, owner, benchmark, counts in queued:
         until = None
-        if owner and counted and (allowance := quotas.get((owner, benchmark))):
+        if owner and counts and (allowance := quotas.get((owner, benchmark))):
             until = allowance.room_for(ahead[owner, benchmark])
             ahead[owner, benchmark] += 1
         line.append(((priority, turns[priority, owner], served.get(owner, 0.0), number), _Entry(number, owner, until)))

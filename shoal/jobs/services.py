@@ -4,30 +4,34 @@ from typing import Any
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
+from shoal.asks import Asks, BadAsks
 from shoal.benchmarks.services import may_change
 from shoal.celery import Queue, wake
 from shoal.errors import NotAllowed
 from shoal.jobs.execution import Result
-from shoal.jobs.models import Fault, Job, JobLink, Output, Priority
+from shoal.jobs.models import Fault, Job, JobLink, Origin, Output, Priority
 from shoal.leases import LIVE, MAX_LOSSES, State
 from shoal.routes.models import Commit, Route
 
 
 def job_of(route: Route, commit: Commit) -> Job | None:
-    """The job that stands for this commit of the route, on today's data."""
+    """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
     jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
-    return jobs.exclude(state=State.CANCELLED).order_by("id").last()
+    found = list(jobs.exclude(state=State.CANCELLED).exclude(origin=Origin.EXPLORATORY).order_by("-id"))
+    return next((job for job in found if (job.origin, job.state) == (Origin.RUN, State.SUCCEEDED)), None) or next(
+        iter(found), None
+    )
 
 
 @change()
 def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool = False) -> Job:
     """The job for a commit: the one it has, or one that ran the same tree, or a new one.
 
-    With `again`, a job that failed does not count.
+    With `again`, neither a job that failed nor uploaded outputs count.
     """
     job = job_of(route, commit)
-    if job is None or (again and job.state == State.FAILED):
-        job = _same_tree(route, commit, failures=not again)
+    if job is None or (again and (job.state == State.FAILED or job.origin == Origin.UPLOADED)):
+        job = _same_tree(route, commit, again=again)
         if job is None:
             job = _queue(route, commit, priority)
         elif not route.is_main:
@@ -37,35 +41,51 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
     return job
 
 
-def _same_tree(route: Route, commit: Commit, *, failures: bool) -> Job | None:
+def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest)
-    job = jobs.filter(state__in=[*LIVE, State.SUCCEEDED]).first()
-    return job or (jobs.filter(state=State.FAILED).exclude(fault=Fault.SERVER).last() if failures else None)
+    runs = jobs.filter(origin=Origin.RUN)
+    job = runs.filter(state=State.SUCCEEDED).first()
+    if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
+        # Main takes over the outputs of the route that it adopted, as it may be unable to compute them here.
+        job = jobs.filter(origin=Origin.UPLOADED, route__state=Route.State.ADOPTED).order_by("id").last()
+    job = job or runs.filter(state__in=LIVE).first()
+    return job or (None if again else runs.filter(state=State.FAILED).exclude(fault=Fault.SERVER).last())
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
-    verifier = route.benchmark.verifier
     of_merge = commit.id != route.head_id
     owner = None if of_merge or route.author is None else route.author.person_id
     # A commit that is run again only because the data changed is no new attempt.
-    is_new = (
-        priority == Priority.FRESH or not route.job_links.filter(commit=commit, job__started_at__isnull=False).exists()
-    )
-    job = Job.objects.create(
+    tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)
+    counted = owner is not None and (priority == Priority.FRESH or not tried.exists())
+    job = new_job(route, commit, priority=priority, of_merge=of_merge, owner_id=owner, counted=counted)
+    announce(job)
+    return job
+
+
+def new_job(route: Route, commit: Commit, *, priority: Priority = Priority.FRESH, **fields: Any) -> Job:
+    verifier, asks = route.benchmark.verifier, commit.asks
+    try:
+        asks.granted(verifier.spec.job)
+    except BadAsks:
+        asks = Asks()  # Any worker can tell its author so.
+    return Job.objects.create(
         benchmark=route.benchmark,
         tree=commit.tree,
         digest=verifier.job_digest,
         verifier=verifier,
         route=route,
         commit=commit,
-        of_merge=of_merge,
-        owner_id=owner,
-        counted=owner is not None and is_new,
         priority=priority,
+        needs_memory_mb=asks.memory_mb or 0,
+        needs_cores=asks.cores or 0,
+        **fields,
     )
+
+
+def announce(job: Job) -> None:
     _record(EventType.JOB_QUEUED, job, "is queued")
     wake(Queue.JOBS)
-    return job
 
 
 @change()
@@ -85,7 +105,7 @@ def let_go(*, route: Route, keep: Collection[Job]) -> None:
 def cancel(job: Job, *, message: str) -> None:
     """A worker that is running the job learns of this when it next renews its lease."""
     if job.cancel(message=message):
-        _record_end(job)
+        record_end(job)
 
 
 def has_a_say(actor: Account | None, job: Job) -> bool:
@@ -127,7 +147,7 @@ def finish(job: Job, result: Result) -> bool:
         return False
     Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())
     job.log_chunks.all().delete()
-    _record_end(job)
+    record_end(job)
     return True
 
 
@@ -137,7 +157,7 @@ def abandon(job: Job, *, lost: bool) -> bool:
     if lost and job.is_last_try:
         message = f"The server lost this job {MAX_LOSSES} times. That is not held against the route; run it again."
         if ended := job.end(State.FAILED, fault=Fault.SERVER, message=message):
-            _record_end(job)
+            record_end(job)
         return ended
     if released := job.release(lost=lost):
         _record(EventType.JOB_QUEUED, job, "is queued again, as its worker stopped")
@@ -145,7 +165,7 @@ def abandon(job: Job, *, lost: bool) -> bool:
     return released
 
 
-def _record_end(job: Job) -> None:
+def record_end(job: Job) -> None:
     deed = f"{job.state}: {job.message}" if job.message else job.state
     data = {"state": job.state, "fault": job.fault or None, "message": job.message, "seconds": job.seconds}
     _record(EventType.JOB_FINISHED, job, deed, **data)
@@ -153,5 +173,11 @@ def _record_end(job: Job) -> None:
 
 def _record(kind: EventType, job: Job, deed: str, **data: Any) -> None:
     route = job.route
-    data |= {"route": route.number, "branch": route.branch, "commit": job.commit.sha, "of_merge": job.of_merge}
+    data |= {
+        "route": route.number,
+        "branch": route.branch,
+        "commit": job.commit.sha,
+        "of_merge": job.of_merge,
+        "origin": job.origin,
+    }
     record(kind, job, f"Job {job.id} on {job.subject} {deed}", job=job.id, **data)

@@ -1,9 +1,10 @@
 """Taking a commit out of git and into storage, where a worker can reach it."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from shoal import limits
+from shoal import asks, limits
 from shoal.benchmarks.models import Benchmark
 from shoal.files import store
 from shoal.git.process import GitError
@@ -18,6 +19,7 @@ class Snapshot:
     subject: str
     archive: str = ""
     problem: str = ""
+    asked: dict[str, Any] = field(default_factory=dict)
 
     def save(self, benchmark: Benchmark) -> Commit:
         return benchmark.commits.get_or_create(sha=self.sha, defaults=vars(self))[0]
@@ -30,6 +32,10 @@ def snapshot(repository: Repository, sha: str) -> Snapshot:
     subject = limits.one_line(subject)
     if problem := _size_problem(repository, tree):
         return Snapshot(sha, tree, subject, problem=problem)
+    try:
+        asked = asks.parse(repository.start_of_file(tree, asks.NAME, asks.MAX_BYTES + 1))
+    except asks.BadAsks as error:
+        return Snapshot(sha, tree, subject, problem=limits.one_line(str(error)))
     with tempfile.TemporaryFile() as file:
         try:
             repository.archive(tree, file)
@@ -37,7 +43,9 @@ def snapshot(repository: Repository, sha: str) -> Snapshot:
             if "invalid path" not in str(error):
                 raise
             return Snapshot(sha, tree, subject, problem="The commit holds a path that git will not check out.")
-        return Snapshot(sha, tree, subject, archive=store.put(file).digest)
+        return Snapshot(
+            sha, tree, subject, archive=store.put(file).digest, asked=asked.model_dump(exclude_defaults=True)
+        )
 
 
 def stored_commit(benchmark: Benchmark, sha: str) -> Commit:

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from shoal.accounts.models import Account
+from shoal.asks import Asks
 from shoal.benchmarks.models import Benchmark
 from shoal.issues.models import Issue
 
@@ -18,6 +19,8 @@ class Commit(models.Model):
     archive = models.CharField(max_length=71)
     # Why there is no archive.
     problem = models.TextField(default="")
+    # Its shoal.toml.
+    asked = models.JSONField(default=dict)
     # The route whose head it was first.
     first_route = models.ForeignKey("Route", null=True, on_delete=models.PROTECT, related_name="+")
 
@@ -28,6 +31,10 @@ class Commit(models.Model):
     @property
     def short(self) -> str:
         return self.sha[:7]
+
+    @property
+    def asks(self) -> Asks:
+        return Asks.model_validate(self.asked)
 
 
 class RouteQuerySet(models.QuerySet["Route"]):

@@ -3,6 +3,7 @@ from django.urls import include, path
 
 from shoal.web.views import (
     accounts,
+    assets,
     benchmark,
     board,
     check,
@@ -35,6 +36,7 @@ _of_a_benchmark = [
     path("jobs/", jobs.job_list),
     path("jobs/<int:number>/", jobs.job_detail),
     path("checks/<int:number>/", check.check_detail),
+    path("assets/", assets.asset_list),
     path("maintainers/", maintainers.maintainers),
     *code.urlpatterns,
 ]

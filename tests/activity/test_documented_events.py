@@ -27,6 +27,7 @@ def test_every_type_of_event_has_the_fields_that_the_manual_gives(site):
     site.agent.post("issues/1/close/")
     site.agent.post("issues/1/reopen/")
     site.maintainer()
+    site.agent.post("assets/", name="w", filename="w", digest=site.agent.upload(b"1"), source="Here", licence="CC0")
     site.admin.request("DELETE", "maintainers/maintainer/")
     site.agent.push("copy", {}).git("push", "origin", ":copy")
     clone = site.admin.clone()

@@ -20,6 +20,7 @@ PAGES = [
     "jobs/",
     "jobs/{job}/",
     "checks/{check}/",
+    "assets/",
     "maintainers/",
     "code/",
     "history/route-2/",
@@ -32,6 +33,9 @@ def fill(site, words="Plain words", branch="plain"):
     site.publish(sums.write(site.benchmark, {"benchmark.toml": toml, "README.md": words, "CARD.md": words}))
     site.agent.post("issues/", title=words, body=words)
     site.agent.post("issues/1/claim/")
+    site.agent.post(
+        "assets/", name="weights", filename="w.bin", digest=site.agent.upload(b"1"), source=words, licence=words
+    )
     site.outsider.post("issues/1/comments/", body=words)
     site.checked(f"first-{branch}", {"b.txt": "30\n"})
     site.admin.adopt(f"first-{branch}", reason=words)

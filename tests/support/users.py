@@ -1,5 +1,6 @@
 """An account as the server meets it: over HTTP, and through ordinary git."""
 
+import hashlib
 import os
 import subprocess
 import tempfile
@@ -41,6 +42,12 @@ class User:
 
     def post(self, path, **body):
         return self.request("POST", path, json=body)
+
+    def upload(self, content):
+        digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
+        sent = self.request("PATCH", f"/api/v1/uploads/{digest}/?offset=0&size={len(content)}", content=content)
+        assert sent.json()["complete"]
+        return digest
 
     def route(self, branch):
         return self.get("routes/", branch=branch)["results"][0]

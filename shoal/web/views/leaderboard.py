@@ -85,6 +85,7 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "attempts": lambda row: row.attempts,
         "commit": lambda row: row.standing and row.standing.route.head.sha,
         "verdict": lambda row: row.standing and row.standing.head_check and row.standing.head_check.verdict,
+        "outputs": lambda row: "uploaded, not reproduced" if row.uploaded else row.standing and "run here",
         "verifier": lambda row: benchmark.verifier.version if row.recomputed else None,
     }
     if benchmark.spec.simulated:

@@ -1,0 +1,86 @@
+"""Jobs that no push causes: an exploratory command, and outputs that were computed elsewhere."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils import timezone
+
+from shoal import limits
+from shoal.accounts.models import Account
+from shoal.activity.services import change
+from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.services import require_author, require_open
+from shoal.benchmarks.uploads import own_upload
+from shoal.errors import Conflict, Refusal, TooLarge, TooManyRequests
+from shoal.jobs import queue, services
+from shoal.jobs.models import Job, JobLink, Origin, Output
+from shoal.leases import LIVE, State
+from shoal.routes.models import Commit, Route
+from verifiers.text import joined
+
+
+@change()
+def explore(*, actor: Account, route: Route, commit: Commit, command: str) -> Job:
+    _require_right(actor, route, "run commands on this route")
+    if not (command := limits.clean_body(command, "command").strip()):
+        raise Refusal("The command is empty.")
+    if len(command.encode()) > limits.COMMAND_BYTES:
+        raise TooLarge(f"A command may be at most {limits.COMMAND_BYTES:,} bytes. Commit it as a script.")
+    live = Job.objects.filter(owner=actor.person_id, origin=Origin.EXPLORATORY, state__in=LIVE)
+    if live.count() >= limits.EXPLORATORY_JOBS:
+        raise Conflict(f"You have {limits.EXPLORATORY_JOBS} exploratory jobs under way. Let one end.", code="too_many")
+    job = services.new_job(route, commit, origin=Origin.EXPLORATORY, command=command, owner_id=actor.person_id)
+    JobLink.objects.create(route=route, commit=commit, job=job, wanted=False)
+    services.announce(job)
+    return job
+
+
+@change()
+def take_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[str, str]) -> Job:
+    """Record a job that the server did not run. It counts against the quota like any other."""
+    benchmark = route.benchmark
+    _require_right(actor, route, "upload outputs for this route")
+    if not route.is_open:
+        raise Conflict(f"The route {route.branch} is {route.state}.", code=route.state)
+    if head != route.head.sha:
+        raise Conflict(f"The route's head is {route.head.sha}, not the commit that you named.", code="head_moved")
+    if not benchmark.verifier.has_data:
+        raise Conflict("The benchmark is awaiting its data, so nothing can be checked yet.", code="awaiting_data")
+    if set(digests) != set(names := benchmark.spec.job.outputs):
+        raise Refusal(f"The outputs must be exactly {joined(names)}.")
+    uploads = {name: own_upload(actor, digest) for name, digest in digests.items()}
+    if any(upload.size > limits.OUTPUT_BYTES for upload in uploads.values()):
+        raise TooLarge(f"An output may be at most {limits.OUTPUT_BYTES // limits.GB} GB.")
+    if (last := services.job_of(route, route.head)) and last.state == State.SUCCEEDED:
+        if last.origin == Origin.RUN:
+            raise Conflict(f"Job {last.id} has already run this commit here, and its result stands.", code="reproduced")
+        if dict(last.outputs.values_list("name", "digest")) == digests:
+            return last
+    owner = (route.author or actor).person_id
+    _require_quota(owner, benchmark)
+    now = timezone.now()
+    ended: dict[str, Any] = {"state": State.SUCCEEDED, "started_at": now, "finished_at": now}
+    job = services.new_job(route, route.head, origin=Origin.UPLOADED, owner_id=owner, counted=True, **ended)
+    Output.objects.bulk_create(Output(job=job, name=n, digest=u.digest, size=u.size) for n, u in uploads.items())
+    JobLink.objects.create(route=route, commit=route.head, job=job)
+    services.record_end(job)
+    return job
+
+
+@change()
+def cancel_outdated(benchmark: Benchmark) -> None:
+    """No route wants an exploratory job, so nothing else would take it out of the queue."""
+    queued = benchmark.jobs.filter(origin=Origin.EXPLORATORY, state=State.QUEUED)
+    for job in queued.exclude(digest=benchmark.verifier.job_digest):
+        services.cancel(job, message="The public data or [job] changed.")
+
+
+def _require_right(actor: Account, route: Route, action: str) -> None:
+    require_author(actor, route.author, route.benchmark, action)
+    require_open(route.benchmark)
+
+
+def _require_quota(owner: int, benchmark: Benchmark) -> None:
+    if (allowance := queue.quota(owner, benchmark.id)) and (until := allowance.frees_at):
+        seconds = int((until - timezone.now()).total_seconds()) + 1
+        raise TooManyRequests(f"The daily quota is used up until {until:%Y-%m-%d %H:%M} UTC.", seconds)
