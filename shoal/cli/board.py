@@ -1,7 +1,7 @@
 """Commands that show how a whole benchmark stands."""
 
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import figure, print_json, print_table, say
+from shoal.cli.terminal import print_json, print_table, say, score_of
 from shoal.client.shapes import Attempt, Briefing, Row
 from shoal.client.workplace import workplace
 
@@ -14,7 +14,7 @@ def briefing(benchmark: Where = None, as_json: Json = False) -> None:
 
 def _print_briefing(found: Briefing) -> None:
     main = found["main"]
-    say(f"Main at {main['head'][:7]}: {main['verdict'] or 'not checked'}, score {figure(main['score'])}")
+    say(f"Main at {main['head'][:7]}: {main['verdict'] or 'not checked'}, score {score_of(main)}")
     if quota := found["quota"]:
         frees = f" The next frees at {quota['frees_at']}." if quota["frees_at"] else ""
         say(f"Quota: {quota['used']} of {quota['limit']} jobs used in 24 hours.{frees}")
@@ -29,7 +29,7 @@ def _print_briefing(found: Briefing) -> None:
 def _attempt(attempt: Attempt) -> tuple[object, ...]:
     remarks = " | ".join(filter(None, [attempt["problem"], attempt["notes"]]))
     result = attempt["verdict"] or attempt["stage"]
-    return attempt["route"], attempt["branch"], attempt["author"], result, figure(attempt["score"]), remarks
+    return attempt["route"], attempt["branch"], attempt["author"], result, score_of(attempt), remarks
 
 
 def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = False) -> None:
@@ -44,4 +44,4 @@ def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = Fals
 
 def _row(row: Row) -> tuple[object, ...]:
     kind = f"route {row['route']}" if row["route"] else row["kind"] if row["recomputed"] else "published elsewhere"
-    return figure(row["score"]), kind, row["name"], row["author"], row["attempts"], row["verdict"]
+    return score_of(row), kind, row["name"], row["author"], row["attempts"], row["verdict"]

@@ -2,7 +2,23 @@
 
 import typer
 
-from shoal.cli import activity, admin, board, demo, issues, join, local, prepare, publish, routes, serve, submit, verify
+from shoal.cli import (
+    activity,
+    admin,
+    assets,
+    board,
+    demo,
+    explore,
+    issues,
+    join,
+    local,
+    prepare,
+    publish,
+    routes,
+    serve,
+    submit,
+    verify,
+)
 from shoal.cli.failures import ReportingGroup
 from shoal.cli.options import Where
 
@@ -22,6 +38,7 @@ for command in (
     local.run,
     local.validate,
     submit.submit,
+    explore.explore,
     routes.status,
     routes.logs,
     routes.pr,
@@ -31,6 +48,8 @@ for command in (
 ):
     app.command(rich_help_panel=_TAKING_PART)(command)
 app.add_typer(issues.app, name="issue", rich_help_panel=_TAKING_PART)
+app.add_typer(assets.app, name="asset", rich_help_panel=_TAKING_PART)
+routes.job_app.command()(explore.download)
 app.add_typer(routes.job_app, name="job", rich_help_panel=_TAKING_PART)
 app.command(hidden=True)(join.credential)
 

@@ -7,8 +7,13 @@ from typer.core import TyperGroup
 from shoal.cli.terminal import fail, print_json
 from shoal.cli.verify import EXIT_STATUS
 from shoal.client import ShoalError
+from shoal.client.shapes import Job
 
 JOB_FAILED = 5
+
+
+def status_of_failed(job: Job | None) -> int:
+    return JOB_FAILED if job and (job["fault"] == "route" or job["state"] == "cancelled") else EXIT_STATUS["error"]
 
 
 class ReportingGroup(TyperGroup):

@@ -3,9 +3,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,21 +25,45 @@ if TYPE_CHECKING:
 
 def run(as_json: Json = False) -> None:
     """Run the benchmark's job here, from data/ into output/. It runs as you, with no sandbox and no limits."""
-    with workplace() as here, progress_bars() as progress:
-        job, checkout = here.benchmark.details()["job"], here.checkout
-        data.fetch(here.benchmark, checkout, progress)
-    output = checkout.untracked_folder("output")
-    _remove_old_outputs(job, output)
-    began = time.monotonic()
-    status = _execute(job["run"], checkout.root, output, as_json)
-    seconds = round(time.monotonic() - began, 2)
-    if seconds > job["timeout_s"]:
-        note(f"The server would have stopped this job at {job['timeout_s']:g} s.")
+    from shoal.client import assets
+
+    with tempfile.TemporaryDirectory(prefix="shoal-assets-") as linked:
+        with workplace() as here, progress_bars() as progress:
+            job, checkout = here.benchmark.details()["job"], here.checkout
+            timeout_s, names = _asked(job, checkout.root)
+            data.fetch(here.benchmark, checkout, progress)
+            assets.lay_out(here.benchmark, checkout, names, Path(linked), progress)
+        if (checkout.root / "requirements.txt").exists():
+            note(f"This run uses the local Python, {sys.executable}. Only the server installs requirements.txt.")
+        output = checkout.untracked_folder("output")
+        _remove_old_outputs(job, output)
+        began = time.monotonic()
+        status = _execute(job["run"], checkout.root, output, linked, as_json)
+        seconds = round(time.monotonic() - began, 2)
+    if seconds > timeout_s:
+        note(f"The server would have stopped this job at {timeout_s:g} s.")
     problem = _problem(job, status, output)
     document = {"state": "failed" if problem else "succeeded", "message": problem, "seconds": seconds}
     sentence = problem or f"Wrote {', '.join(job['outputs'])} to {output} in {seconds:g} s."
     report({**document, "output": str(output)}, as_json, sentence)
     raise typer.Exit(JOB_FAILED if problem else 0)
+
+
+def _asked(job: JobTable, root: Path) -> tuple[float, list[str]]:
+    """The time and the assets that the server would give this tree."""
+    from shoal import asks
+    from verifiers.spec import Job
+
+    if not (root / asks.NAME).exists():
+        return job["timeout_s"], []
+    ceilings: dict[str, Any] = {f"max_{key}": value for key, value in job["ceilings"].items()}
+    allowed = Job.model_construct(timeout_s=job["timeout_s"], memory_mb=job["memory_mb"], **ceilings)
+    try:
+        with (root / asks.NAME).open("rb") as file:
+            asked = asks.parse(file.read(asks.MAX_BYTES + 1))
+        return asked.granted(allowed).timeout_s, asked.assets
+    except asks.BadAsks as error:
+        raise ShoalError(str(error), code="bad_asks") from error
 
 
 def _remove_old_outputs(job: JobTable, output: Path) -> None:
@@ -49,13 +74,14 @@ def _remove_old_outputs(job: JobTable, output: Path) -> None:
         (output / name).unlink(missing_ok=True)
 
 
-def _execute(command: str, root: Path, output: Path, as_json: bool) -> int:
+def _execute(command: str, root: Path, output: Path, assets: str, as_json: bool) -> int:
     environment = {
         **{name: value for name, value in os.environ.items() if name != "SHOAL_TOKEN"},
         # As on the server, `python` is Shoal's own, which has the libraries that jobs are promised.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
         "PYTHONUNBUFFERED": "1",
         "SHOAL_DATA": str(root / "data"),
+        "SHOAL_ASSETS": assets,
         "SHOAL_OUTPUT": str(output),
     }
     with subprocess.Popen(

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+from shoal.cli.terminal import UPLOADED
+
 # Any other text is marked, so a field that a newer server adds is untrusted until it is listed here.
 _SERVERS_OWN = frozenset({
     "state", "stage", "verdict", "result", "fault", "kind", "role", "status", "head", "commit", "tree", "digest",
     "author", "owner", "account", "claimed_by", "benchmark", "server", "folder", "until", "claimed_until",
+    "origin",
 })  # fmt: skip
 
 
 def marked(value: Any, field: str = "") -> Any:
     """`value` with each user's text replaced by {"user_text": text}. Unlike a delimiter, no text can close that."""
     if isinstance(value, dict):
-        return {name: marked(inner, name) for name, inner in value.items()}
+        caveat = {"caveat": UPLOADED} if value.get("uploaded") is True else {}
+        return {name: marked(inner, name) for name, inner in value.items()} | caveat
     if isinstance(value, list):
         return [marked(inner, field) for inner in value]
     if isinstance(value, str) and value and field not in _SERVERS_OWN and not field.endswith("_at"):

@@ -1,4 +1,4 @@
-"""Progress bars for downloads."""
+"""Progress bars for downloads and uploads."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from shoal.client.shapes import Route
 from shoal.client.submitting import Watch
 from shoal.client.workplace import workplace
 
-job_app = typer.Typer(help="Cancel a job, or run it again.", no_args_is_help=True)
+job_app = typer.Typer(help="Cancel a job, run it again, or save its files.", no_args_is_help=True)
 
 JobNumber = Annotated[int | None, typer.Argument(metavar="[JOB]", min=1, help="By default, the current route's job.")]
 

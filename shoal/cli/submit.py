@@ -1,13 +1,15 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from shoal.cli.failures import JOB_FAILED
+from shoal.cli.failures import status_of_failed
 from shoal.cli.options import Json
+from shoal.cli.progress import progress_bars
 from shoal.cli.routes import print_route
 from shoal.cli.terminal import note, print_json, say
 from shoal.cli.verify import EXIT_STATUS
-from shoal.client import submitting
+from shoal.client import outputs, submitting
 from shoal.client.shapes import Route
 from shoal.client.workplace import workplace
 
@@ -16,13 +18,23 @@ def submit(
     wait: Annotated[bool, typer.Option("--wait", help="Show the log and the check, and exit by the verdict.")] = False,
     no_job: Annotated[bool, typer.Option("--no-job", help="Save the work without running it.")] = False,
     message: Annotated[str, typer.Option("--message", "-m", help="First commit every change, with this message.")] = "",
+    computed: Annotated[
+        Path | None,
+        typer.Option("--outputs", metavar="PATH", help="Run no job: check this file or folder, computed elsewhere."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Push the current branch as a route. With --wait, exits 0 passed, 1 failed, 3 invalid, 4 error, 5 job failed."""
+    if computed and no_job:
+        raise typer.BadParameter("--outputs asks for a check, and --no-job for none. Give one of the two.")
     if wait and no_job:
         raise typer.BadParameter("With --no-job there is nothing to wait for. Give one of the two.")
     with workplace() as here:
-        route = submitting.submit(here.benchmark, here.checkout, message=message, run=not no_job)
+        if computed:
+            with progress_bars() as progress:
+                route = outputs.hand_in(here.benchmark, here.checkout, computed, message=message, progress=progress)
+        else:
+            route = submitting.submit(here.benchmark, here.checkout, message=message, run=not no_job)
         if wait:
             note(f"Waiting for route {route['number']}: {route['url']}")
             route = submitting.Watch(here.benchmark, route, note, note if as_json else say).until_checked()
@@ -36,5 +48,4 @@ def submit(
 def _exit_status(route: Route) -> int:
     if check := route["check"]:
         return EXIT_STATUS[check["verdict"]]
-    job = route["job"]
-    return JOB_FAILED if job and (job["fault"] == "route" or job["state"] == "cancelled") else EXIT_STATUS["error"]
+    return status_of_failed(route["job"])

@@ -3,10 +3,12 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import typer
+
+UPLOADED = "uploaded, not reproduced"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -39,6 +41,11 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"
+
+
+def score_of(result: Mapping[str, Any]) -> str:
+    """The score of a check, or of a row that stands for one."""
+    return figure(result["score"]) + (f" ({UPLOADED})" if result.get("uploaded") else "")
 
 
 def report(document: Any, as_json: bool, sentence: str) -> None:

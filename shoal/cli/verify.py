@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shoal.cli.terminal import figure, note, print_json, print_table, say
+from shoal.cli.terminal import figure, note, print_json, print_table, say, score_of
 
 if TYPE_CHECKING:
     from verifiers.check import Scored
@@ -87,7 +87,7 @@ def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
 def print_check(check_json: dict[str, Any]) -> None:
     """Print a check, from this command or from the API, for a person to read."""
     score = check_json.get("score")
-    say(check_json["verdict"].capitalize() + ("" if score is None else f", score {figure(score)}"))
+    say(check_json["verdict"].capitalize() + ("" if score is None else f", score {score_of(check_json)}"))
     for title, key in (("Problem", "problems"), ("Warning", "warnings")):
         for sentence in check_json.get(key) or []:
             say(f"{title}: {sentence}")

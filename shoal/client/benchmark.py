@@ -26,6 +26,9 @@ class Benchmark:
     def data(self) -> list[shapes.DataFile]:
         return list(self.client.each(self.path("data/"), limit=500))
 
+    def assets(self) -> list[shapes.Asset]:
+        return list(self.client.each(self.path("assets/"), limit=500))
+
     def leaderboard(self, limit: int = 100) -> list[shapes.Row]:
         return self._first(limit, "leaderboard/")
 
@@ -72,6 +75,10 @@ class Benchmark:
     def run(self, route: int) -> None:
         """Run a head that was saved without a job, or whose job was cancelled."""
         self._post(f"routes/{route}/run/")
+
+    def explore(self, route: int, command: str, commit: str | None = None) -> shapes.Job:
+        """Run any command, with no check. By default, on the route's head."""
+        return cast(shapes.Job, self._post(f"routes/{route}/explore/", command=command, commit=commit))
 
     def open_pull_request(self, route: int, title: str, body: str = "") -> shapes.PullRequest:
         return cast(shapes.PullRequest, self._post(f"routes/{route}/pull-request/", title=title, body=body))

@@ -1,4 +1,4 @@
-"""Bringing a checkout's data/ up to date with the benchmark's public files."""
+"""Downloads that resume and are checked against their digests, such as those of a checkout's data/."""
 
 import hashlib
 import re
@@ -22,50 +22,56 @@ def no_progress(name: str, done: int, total: int) -> None:
 def fetch(benchmark: Benchmark, checkout: Checkout, progress: Progress = no_progress) -> list[str]:
     """Download what is missing or differs, and return those names. A broken download goes on where it stopped."""
     folder, partial = checkout.untracked_folder("data"), checkout.git_path("shoal-downloads")
-    fetched = []
-    for file in benchmark.data():
-        _require_sound(file)
-        if not _holds(target := folder / file["name"], file):
-            partial.mkdir(exist_ok=True)
-            part = partial / file["digest"].removeprefix("sha256:")
-            _download(benchmark, file, part, progress)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)
-            shutil.move(part, target)
-            fetched.append(file["name"])
-    return fetched
+    return [
+        file["name"]
+        for file in benchmark.data()
+        if bring(benchmark, f"data/{quote(file['name'])}", file, folder, partial, progress)
+    ]
 
 
-def _require_sound(file: DataFile) -> None:
+def bring(benchmark: Benchmark, address: str, file: DataFile, folder: Path, partial: Path, progress: Progress) -> bool:
+    """Download one file into `folder` by way of `partial`, unless it is there. Says whether it had to."""
+    require_sound(file)
+    if holds(target := folder / file["name"], file):
+        return False
+    partial.mkdir(parents=True, exist_ok=True)
+    part = partial / file["digest"].removeprefix("sha256:")
+    _download(benchmark, address, file, part, progress)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    shutil.move(part, target)
+    return True
+
+
+def require_sound(file: DataFile) -> None:
     if {"", ".", ".."} & set(re.split(r"[/\\]", file["name"])) or not re.fullmatch(r"sha256:\w{64}", file["digest"]):
-        raise ShoalError(f"The server lists a data file that cannot be kept in data/: {file['name']!r}.", code="data")
+        raise ShoalError(f"The server lists a file that cannot be kept safely: {file['name']!r}.", code="data")
 
 
-def _holds(path: Path, file: DataFile) -> bool:
+def holds(path: Path, file: DataFile) -> bool:
     if not path.is_file() or path.stat().st_size != file["size"]:
         return False
     with path.open("rb") as content:
         return f"sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}" == file["digest"]
 
 
-def _download(benchmark: Benchmark, file: DataFile, part: Path, progress: Progress) -> None:
+def _download(benchmark: Benchmark, address: str, file: DataFile, part: Path, progress: Progress) -> None:
     # The second round starts from nothing, in case what an earlier try left was damaged.
     for _ in range(2):
         part.touch()
         if part.stat().st_size < file["size"]:
-            _append(benchmark, file, part, progress)
-        if _holds(part, file):
+            _append(benchmark, address, file, part, progress)
+        if holds(part, file):
             return
         part.unlink()
     raise ShoalError(f"{file['name']} arrived twice with another digest than the server lists.", code="data")
 
 
-def _append(benchmark: Benchmark, file: DataFile, part: Path, progress: Progress) -> None:
+def _append(benchmark: Benchmark, address: str, file: DataFile, part: Path, progress: Progress) -> None:
     start = part.stat().st_size
     headers = {"Range": f"bytes={start}-", "If-Range": f'"{file["digest"]}"'} if start else {}
-    path = benchmark.path(f"data/{quote(file['name'])}")
     with (
-        benchmark.client.stream("GET", path, headers=headers, timeout=60) as response,
+        benchmark.client.stream("GET", benchmark.path(address), headers=headers, timeout=60) as response,
         part.open("ab" if response.status_code == 206 else "wb") as sink,
     ):
         for chunk in response.iter_bytes():

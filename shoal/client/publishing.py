@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from shoal.client import uploading
 from shoal.client.connection import Client
 from verifiers import folder, spec
 
@@ -26,7 +27,14 @@ def publish(client: Client, directory: Path, progress: Progress = lambda sent, t
                 sent += len(chunk)
                 progress(sent, total)
 
+    def show_pieces(name: str, received: int, size: int) -> None:
+        progress(sent + received, total)
+
     for entry in missing:
-        client.request("PUT", f"uploads/{entry.digest}/", content=chunks(entry))
+        if entry.size > uploading.PIECE_BYTES:
+            uploading.upload(client, directory / entry.path, show_pieces, digest=entry.digest)
+            sent += entry.size
+        else:
+            client.request("PUT", f"uploads/{entry.digest}/", content=chunks(entry))
     publication: dict[str, Any] = client.post("benchmarks/", files=[entry.model_dump() for entry in entries])
     return publication

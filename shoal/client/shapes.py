@@ -8,8 +8,9 @@ Verdict = Literal["passed", "failed", "invalid", "error"]
 class JobTable(TypedDict):
     run: str
     outputs: list[str]
-    timeout_s: float
+    timeout_s: int
     memory_mb: int
+    ceilings: dict[str, float]
 
 
 class Details(TypedDict):
@@ -25,6 +26,18 @@ class DataFile(TypedDict):
     name: str
     digest: str
     size: int
+
+
+class Asset(TypedDict):
+    name: str
+    filename: str
+    digest: str
+    size: int
+    source: str
+    licence: str
+    added_by: str
+    created_at: str
+    url: str
 
 
 class Issue(TypedDict):
@@ -55,10 +68,12 @@ class Waiting(TypedDict):
 class Job(TypedDict):
     id: int
     state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    origin: Literal["run", "exploratory", "uploaded"]
     fault: str | None
     message: str
     seconds: float | None
     url: str
+    outputs: NotRequired[list[DataFile]]
     waiting: NotRequired[Waiting | None]
 
 
@@ -69,6 +84,7 @@ class Check(TypedDict):
     quantities: dict[str, float]
     problems: list[str]
     warnings: list[str]
+    uploaded: bool
     url: str
 
 
@@ -109,6 +125,7 @@ class Row(TypedDict):
     name: str
     score: float | None
     recomputed: bool
+    uploaded: bool
     route: int | None
     author: str | None
     owner: str | None
@@ -127,11 +144,13 @@ class Attempt(TypedDict):
     verdict: Verdict | None
     problem: str | None
     notes: str
+    uploaded: bool
     started_from: int | None
 
 
 class MainSummary(TypedDict):
     head: str
+    uploaded: NotRequired[bool]
     score: float | None
     verdict: Verdict | None
 

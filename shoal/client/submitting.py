@@ -63,12 +63,30 @@ class Watch:
 
     def until_checked(self, seconds: float = math.inf) -> Route:
         """The route once it is no longer computing, or as it stands after `seconds`."""
+        self._persist(self._look, time.monotonic() + seconds)
+        return self.route
+
+    def until_ended(self, job: Job) -> Job:
+        """Follow a job that leads to no check, wherever the route's head goes meanwhile."""
+
+        def look(deadline: float) -> bool:
+            nonlocal job
+            self._report(job := self.benchmark.job(job["id"]))
+            if job["state"] not in ("queued", "running"):
+                return True
+            self._cursor = self.benchmark.feed(types="job").read(after=self._cursor, wait=1)["cursor"]
+            return False
+
+        self._cursor = self.benchmark.feed(types="job").read(limit=1)["cursor"]
+        self._persist(look, math.inf)
+        return job
+
+    def _persist(self, look: Callable[[float], bool], deadline: float) -> None:
         answered = time.monotonic()
-        deadline = answered + seconds
         while True:
             try:
-                if self._look(deadline):
-                    return self.route
+                if look(deadline):
+                    return
                 answered = time.monotonic()
             except ShoalError as error:
                 if not error.is_outage or time.monotonic() > min(answered + _OUTAGE_SECONDS, deadline):

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from shoal.cli.commands import app
+from shoal.client.feed import Feed
 
 
 class Terminal:
@@ -36,3 +37,16 @@ def checkout(site, cli, tmp_path, monkeypatch):
     cli("join", f"{site.url}/b/sums/agent.md", "--token-stdin", input=f"{site.agent.token}\r\n")
     monkeypatch.chdir("sums")
     return tmp_path / "work/sums"
+
+
+@pytest.fixture
+def workers(site, monkeypatch):
+    """Workers take their turn whenever the command waits for news."""
+    read = Feed.read
+
+    def work_then_read(self, **asked):
+        if asked.pop("wait", 0):
+            site.work()
+        return read(self, **asked)
+
+    monkeypatch.setattr(Feed, "read", work_then_read)

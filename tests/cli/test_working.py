@@ -1,24 +1,8 @@
 from contextlib import chdir
 
-import pytest
-
 from shoal.client.checkout import run_git
-from shoal.client.feed import Feed
 from tests.support import sums
 from tests.verifiers.tiny import GENES, GUESS, labels, rowwise_benchmark, write_h5ad
-
-
-@pytest.fixture
-def workers(site, monkeypatch):
-    """Workers take their turn whenever the command waits for news."""
-    read = Feed.read
-
-    def work_then_read(self, **asked):
-        if asked.pop("wait", 0):
-            site.work()
-        return read(self, **asked)
-
-    monkeypatch.setattr(Feed, "read", work_then_read)
 
 
 def test_submit_exits_by_the_verdict_and_a_passing_route_is_adopted(site, cli, checkout, workers):

@@ -28,6 +28,7 @@ def agent_guide(request: HttpRequest, slug: str) -> HttpResponse:
         "page": absolute(request, benchmark.get_absolute_url()),
         "api": absolute(request, api_path(benchmark)),
         "clone_url": clone_url(request, benchmark),
+        "ceilings": benchmark.spec.job.ceilings(),
         "daily_checks": settings.DAILY_CHECKS,
         "push_mb": limits.PUSH_BYTES // limits.MB,
     }

@@ -1,0 +1,66 @@
+"""A job's files: handing in those computed elsewhere, and saving those that the server kept."""
+
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from shoal.client import data, submitting
+from shoal.client.benchmark import Benchmark
+from shoal.client.checkout import Checkout
+from shoal.client.connection import ShoalError
+from shoal.client.shapes import Job, Route
+from shoal.client.uploading import upload
+
+
+def hand_in(
+    benchmark: Benchmark,
+    checkout: Checkout,
+    path: Path,
+    *,
+    message: str = "",
+    progress: data.Progress = data.no_progress,
+) -> Route:
+    """Push the branch with no job, and have `path` checked as its head's outputs."""
+    files = _find(benchmark.details()["job"]["outputs"], path)
+    for file in files.values():
+        _require_ignored(checkout, file)
+    number = submitting.submit(benchmark, checkout, message=message, run=False)["number"]
+    head = checkout.head
+    sent = [{"name": name, "digest": upload(benchmark.client, file, progress)} for name, file in files.items()]
+    benchmark.client.post(benchmark.path(f"routes/{number}/outputs/"), head=head, files=sent)
+    return benchmark.route(number)
+
+
+def _find(names: list[str], path: Path) -> dict[str, Path]:
+    if not path.is_dir() and len(names) > 1:
+        raise ShoalError(f"This benchmark has several outputs. Give a folder with {', '.join(names)}.", code="no_file")
+    files = {name: path / name if path.is_dir() else path for name in names}
+    if missing := [str(file) for file in files.values() if not file.is_file()]:
+        raise ShoalError(f"There is no file at {', '.join(missing)}.", code="no_file")
+    return files
+
+
+def _require_ignored(checkout: Checkout, file: Path) -> None:
+    """Otherwise the advice to commit every change would put the outputs in git for good."""
+    file = file.resolve()
+    inside = file.is_relative_to(checkout.root.resolve())
+    if inside and checkout.git("--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "--", str(file)):
+        advice = "Move it out of the checkout, or name it in .gitignore."
+        raise ShoalError(f"{file} would be committed with the code. {advice}", code="uncommitted")
+
+
+def save(benchmark: Benchmark, job: Job, folder: Path, progress: data.Progress = data.no_progress) -> list[str]:
+    """A route's code chose these names, so none may replace a file or lead out of `folder`. Returns their paths."""
+    for file in job["outputs"]:
+        data.require_sound(file)
+        target = folder / file["name"]
+        if ".git" in file["name"].lower().split("/") or not target.resolve().is_relative_to(folder.resolve()):
+            raise ShoalError(f"The output {file['name']!r} cannot be kept safely in {folder}.", code="output")
+        if (target.exists() or target.is_symlink()) and not data.holds(target, file):
+            raise ShoalError(f"{target} exists, with other content. Give another folder.", code="exists")
+    partial = folder / ".shoal-downloads"
+    for file in job["outputs"]:
+        data.bring(benchmark, f"jobs/{job['id']}/outputs/{quote(file['name'])}", file, folder, partial, progress)
+    with suppress(OSError):
+        partial.rmdir()
+    return [str(folder / file["name"]) for file in job["outputs"]]

@@ -1,0 +1,67 @@
+import pytest
+
+from shoal.cli.marking import marked
+from shoal.client.checkout import run_git
+from tests.support import sums
+
+ABOUT = ("--source", "Written for this test", "--licence", "CC0-1.0")
+
+
+@pytest.fixture
+def branch(checkout, workers):
+    run_git(checkout, "switch", "--create", "idea")
+    return checkout
+
+
+def test_an_asset_reaches_the_job_here_and_on_the_server(cli, branch, tmp_path):
+    weights = sums.write(tmp_path, {"my weights.txt": "68"}) / "my weights.txt"
+    assert cli.json("asset", "add", weights, "--name", "Big", *ABOUT, status=4)["code"] == "invalid"
+    assert cli.json("asset", "add", tmp_path, "--name", "w", *ABOUT, status=4)["code"] == "no_file"
+    script = 'cat "$SHOAL_ASSETS/w/my weights.txt" > "$SHOAL_OUTPUT/answer.txt"'
+    sums.write(branch, {"run.sh": script, "shoal.toml": "timeout_s = 31"})
+    assert "this benchmark allows 30" in cli("run", status=4).stderr
+    sums.write(branch, {"shoal.toml": 'assets = ["w"]'})
+    assert cli.json("run", status=4)["code"] == "no_asset"
+    assert cli.json("asset", "add", weights, "--name", "w", *ABOUT)["size"] == 2
+    assert "CC0-1.0  Written for this test" in cli("asset", "list").stdout
+    cli("run")
+    assert (branch / "output/answer.txt").read_text() == "68"
+    assert cli.json("submit", "--wait", "-m", "Use weights")["check"]["score"] == 98
+    assert run_git(branch, "ls-files").split() == ["a.txt", "run.sh", "shoal.toml"]
+    sums.write(branch, {"requirements.txt": "lightgbm\n"})
+    assert "uses the local Python" in cli("run").stderr
+
+
+def test_explore_shows_the_log_and_saves_the_files_without_replacing_any(cli, branch, tmp_path):
+    command = 'echo looking; mkdir "$SHOAL_OUTPUT/in"; cp a.txt "$SHOAL_OUTPUT/in/a #1.txt"; : > "$SHOAL_OUTPUT/none"'
+    found = tmp_path / "found"
+    assert cli("explore", command, "--download", found).stdout.count("looking\n") == 1
+    assert sorted(path.name for path in found.iterdir()) == ["in", "none"]
+    assert (found / "in/a #1.txt").read_text() == "10\n"
+    cli("explore", command, "--download", found, status=2)
+    job = cli.json("explore", command, "--wait")
+    assert job["origin"] == "exploratory"
+    (found / "none").write_text("mine")
+    assert cli.json("job", "download", job["id"], found, status=4)["code"] == "exists"
+    assert (found / "none").read_text() == "mine"
+    assert cli.json("explore", "exit 3", "--wait", status=5)["state"] == "failed"
+    odd = 'mkdir "$SHOAL_OUTPUT/.git"; : > "$SHOAL_OUTPUT/.git/config"'
+    assert cli.json("explore", odd, "--download", tmp_path / "odd", status=4)["code"] == "output"
+
+
+def test_uploaded_outputs_are_checked_and_marked_wherever_their_score_shows(cli, branch, tmp_path):
+    sums.write(branch, {"a.txt": "1", "mine.out": "69"})
+    assert cli.json("submit", "--outputs", tmp_path, status=4)["code"] == "no_file"
+    assert "would be committed" in cli("submit", "--outputs", "mine.out", "-m", "Try", status=4).stderr
+    mine = (branch / "mine.out").rename(tmp_path / "mine.out")
+    shown = "99 (uploaded, not reproduced)"
+    assert f"Passed, score {shown}" in cli("submit", "--outputs", mine, "--wait", "-m", "Try").stdout
+    for command in ("status", "leaderboard", "briefing"):
+        assert shown in cli(command).stdout
+    assert marked(cli.json("leaderboard"))[0]["caveat"] == "uploaded, not reproduced"
+
+
+def test_the_guide_gives_the_live_ceilings(site):
+    guide = site.visitor.page("agent.md")
+    assert "`timeout_s = 30`" in guide
+    assert "such a check cannot be adopted" in guide
