@@ -52,7 +52,7 @@ class JobShape(JobSummary):
 
 
 class WaitingShape(Shape):
-    reason = serializers.ChoiceField(["turn", "quota", "data"])
+    reason = serializers.ChoiceField(["turn", "quota", "data", "worker"])
     place = serializers.IntegerField(allow_null=True)
     until = serializers.DateTimeField(allow_null=True)
     sentence = serializers.CharField()

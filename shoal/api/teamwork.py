@@ -16,6 +16,7 @@ from shoal.http import lookups
 
 class MainBrief(Shape):
     head = serializers.CharField(source="route.head.sha")
+    uploaded = serializers.BooleanField(source="head_check.uploaded", allow_null=True)
     score = serializers.FloatField(source="head_check.score", allow_null=True)
     verdict = serializers.CharField(source="head_check.verdict", allow_null=True)
 

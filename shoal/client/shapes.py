@@ -59,7 +59,7 @@ class Comment(TypedDict):
 
 
 class Waiting(TypedDict):
-    reason: Literal["turn", "quota", "data"]
+    reason: Literal["turn", "quota", "data", "worker"]
     place: int | None
     until: str | None
     sentence: str

@@ -32,7 +32,7 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
         variables={"SHOAL_URL": checkout.server, "SHOAL_TOKEN": benchmark.client.token or ""},
     )
     route = benchmark.route_of(branch)
-    if run and route["state"] == "open" and not route["job"]:
+    if run and route["state"] == "open" and (not route["job"] or route["job"]["origin"] == "uploaded"):
         benchmark.run(route["number"])
         return benchmark.route(route["number"])
     return route

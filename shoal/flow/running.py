@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.db.models import F
+
 from shoal.accounts.models import Account
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.services import may_change, require_author, require_open
@@ -12,6 +14,7 @@ from shoal.flow.advancing import advance, advance_users_of, step
 from shoal.jobs import services as jobs
 from shoal.jobs import side_jobs
 from shoal.jobs.models import Job, Origin, Priority
+from shoal.leases import State
 from shoal.routes.models import Route
 from shoal.routes.services import set_wants_job
 
@@ -44,7 +47,8 @@ def upload_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[
     with step(route.benchmark_id) as benchmark:
         route = benchmark.routes.get(id=route.id)
         job = side_jobs.take_outputs(actor=actor, route=route, head=head, digests=digests)
-        cancel_pending(route=route, message="Other outputs were uploaded after it was reviewed.")
+        if job.id != route.standing.job_id:
+            cancel_pending(route=route, message="Other outputs were uploaded after it was reviewed.")
         set_wants_job(route=route, wanted=False)
         advance(route)
     return job
@@ -76,16 +80,14 @@ def try_check_again(*, actor: Account, check: Check) -> None:
 
 
 def try_job_again(*, actor: Account, job: Job) -> Job:
-    """Queue a new job in place of one that failed, for each route that is still on it."""
+    """Queue a new job in place of one that failed or was cancelled, for the actor's routes that are still on it."""
     with step(job.benchmark_id) as benchmark:
         jobs.require_a_say(actor, job)
         require_open(benchmark)
         if job.origin == Origin.EXPLORATORY:
             return side_jobs.explore(actor=actor, route=job.route, commit=job.commit, command=job.command)
-        links = list(job.links.filter(wanted=True).select_related("route", "commit"))
-        if not job.fault or not links:
-            raise Conflict("Only a failed job that a route is still on can be run again.", code="not_failed")
-        for link in links:
-            new = jobs.ensure_job(route=link.route, commit=link.commit, priority=Priority.FRESH, again=True)
-            advance(link.route)
-    return new
+        on_it = job.links.filter(commit=F("route__head")).exclude(route__state=Route.State.CLOSED)
+        routes = [link.route for link in on_it if may_change(actor, link.route.author, benchmark)]
+        if job.state not in (State.FAILED, State.CANCELLED) or not routes:
+            raise Conflict("Only a failed or cancelled job of a route's head can be run again.", code="not_failed")
+        return [run_head(actor=actor, route=route) for route in routes][-1]

@@ -1,14 +1,17 @@
 """Keeping people out of each other's way: claims that follow their holders, and news of conflicts with main."""
 
-from django.db.models import Exists, OuterRef, Subquery
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.utils import timezone
 
 from shoal.activity import presence
 from shoal.activity.models import Presence
-from shoal.board.models import Standing
 from shoal.flow.advancing import step
 from shoal.git.repository import MergeConflict, UnrelatedHistories
 from shoal.issues import services as issues
-from shoal.leases import LIVE
+from shoal.jobs.models import Job
+from shoal.leases import State
 from shoal.routes.models import MAIN_NUMBER, Route, main_of
 from shoal.routes.services import record_conflicts
 
@@ -22,9 +25,9 @@ def tend_claims() -> None:
         account=OuterRef("claimant"),
         slot__gte=presence.current_slot() - presence.SLOT,
     )
-    computing = Standing.objects.filter(
-        benchmark=OuterRef("benchmark"), route__author=OuterRef("claimant"), job__state__in=LIVE
-    )
+    # A job that no worker can take would otherwise hold its author's claims for ever.
+    live = Q(state=State.RUNNING) | Q(state=State.QUEUED, queued_at__gt=timezone.now() - timedelta(days=1))
+    computing = Job.objects.filter(live, benchmark=OuterRef("benchmark"), route__author=OuterRef("claimant"))
     issues.renew_claims(Exists(seen) | Exists(computing))
     issues.end_lapsed_claims()
 

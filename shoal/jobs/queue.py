@@ -43,7 +43,7 @@ class Quota:
 
 @dataclass(frozen=True)
 class Waiting:
-    reason: Literal["turn", "quota", "data"]
+    reason: Literal["turn", "quota", "data", "worker"]
     place: int | None = None
     until: datetime | None = None
     needs: str = ""
@@ -52,6 +52,8 @@ class Waiting:
     def sentence(self) -> str:
         if self.reason == "data":
             return "It waits for the benchmark's data."
+        if self.reason == "worker":
+            return f"It needs {self.needs}, and no worker is that large. Ask for less, or ask the operator."
         if self.until:
             return f"Its owner's daily quota is used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC."
         return f"It is number {self.place} in the queue{self.needs and f', and needs a worker with {self.needs} free'}."
@@ -73,9 +75,9 @@ def runnable() -> QuerySet[Job]:
 
 
 def attempts(benchmark_id: int) -> QuerySet[Job]:
-    """The jobs that count against their owners. One that was cancelled, or that the server lost, does not."""
+    """The jobs that count against their owners. One that the server lost does not."""
     started = Job.objects.filter(benchmark=benchmark_id, counted=True, started_at__isnull=False)
-    return started.exclude(state=State.CANCELLED).exclude(fault=Fault.SERVER)
+    return started.exclude(fault=Fault.SERVER)
 
 
 def attempts_by_owner(benchmark_id: int, owners: Collection[int]) -> dict[int, int]:
@@ -93,35 +95,36 @@ def quota(owner_id: int, benchmark_id: int) -> Quota | None:
 def next_job(*, memory_mb: int = 2**31, cores: int = 2**31) -> Job | None:
     """The first in line that may start and needs no more than is given."""
     full = _owners_at_their_limit()
-    too_big = set(
-        runnable()
-        .exclude(needs_memory_mb__lte=max(0, memory_mb), needs_cores__lte=max(0, cores))
-        .values_list("id", flat=True)
-    )
-    ready = (each.job for each in _line() if each.until is None and each.owner not in full and each.job not in too_big)
+    ready = (each.job for each in _line(memory_mb, cores) if each.until is None and each.owner not in full)
     number = next(ready, None)
     return None if number is None else Job.objects.get(id=number)
+
+
+def is_past_quota(owner_id: int, benchmark_id: int) -> bool:
+    allowance = quota(owner_id, benchmark_id)
+    return bool(allowance and allowance.frees_at)
 
 
 def may_start(job: Job) -> bool:
     """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
     if job.owner_id is None:
         return True
-    allowance = quota(job.owner_id, job.benchmark_id) if job.counted else None
-    return job.owner_id not in _owners_at_their_limit() and not (allowance and allowance.frees_at)
+    held_back = job.counted and is_past_quota(job.owner_id, job.benchmark_id)
+    return not held_back and job.owner_id not in _owners_at_their_limit()
 
 
 def waiting(job: Job) -> Waiting | None:
     if job.state != State.QUEUED:
         return None
+    if not job.benchmark.verifier.has_data:
+        return Waiting("data")
     place = 0
-    for entry in _line():
+    for entry in _line(settings.WORKER_MEMORY_MB, settings.WORKER_CORES):
         place += entry.until is None
         if entry.job == job.id:
-            return (
-                Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place=place, needs=_needs(job))
-            )
-    return None if job.benchmark.verifier.has_data else Waiting("data")
+            return Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place, needs=_needs(job))
+    too_big = job.needs_memory_mb > settings.WORKER_MEMORY_MB or job.needs_cores > settings.WORKER_CORES
+    return Waiting("worker", needs=_needs(job)) if too_big else None
 
 
 def _needs(job: Job) -> str:
@@ -129,9 +132,11 @@ def _needs(job: Job) -> str:
     return joined(memory + ([counted(job.needs_cores, "core")] if job.needs_cores else []))
 
 
-def _line() -> list[_Entry]:
+def _line(memory_mb: int, cores: int) -> list[_Entry]:
     """Owners take turns, beginning with the one who has waited longest since their last start."""
-    queued = list(runnable().values_list("id", "priority", "owner", "benchmark", "counted"))
+    # A job that cannot be taken must not hold one of its owner's places in the quota.
+    fitting = runnable().filter(needs_memory_mb__lte=max(0, memory_mb), needs_cores__lte=max(0, cores))
+    queued = list(fitting.values_list("id", "priority", "owner", "benchmark", "counted"))
     owners = Job.objects.filter(owner__in={row[2] for row in queued}, started_at__gt=timezone.now() - DAY)
     served = {owner: at.timestamp() for owner, at in owners.values_list("owner").annotate(Max("started_at"))}
     quotas = {key: quota(*key) for key in {(row[2], row[3]) for row in queued if row[2] and row[4]}}

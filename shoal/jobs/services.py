@@ -8,6 +8,7 @@ from shoal.asks import Asks, BadAsks
 from shoal.benchmarks.services import may_change
 from shoal.celery import Queue, wake
 from shoal.errors import NotAllowed
+from shoal.jobs import queue
 from shoal.jobs.execution import Result
 from shoal.jobs.models import Fault, Job, JobLink, Origin, Output, Priority
 from shoal.leases import LIVE, MAX_LOSSES, State
@@ -35,10 +36,20 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
         if job is None:
             job = _queue(route, commit, priority)
         elif not route.is_main:
+            _take_over_if_held_back(job, route)
             summary = f"{route.branch} has the tree of job {job.id}, which is not run again"
             record(EventType.JOB_REUSED, job, summary, job=job.id, route=route.number, commit=commit.sha)
     JobLink.objects.update_or_create(route=route, commit=commit, job=job, defaults={"wanted": True})
     return job
+
+
+def _take_over_if_held_back(job: Job, route: Route) -> None:
+    """A route that joins a queued job must not wait for someone else's quota."""
+    if job.state == State.QUEUED and job.counted and job.owner_id and route.author:
+        held_back = queue.is_past_quota(job.owner_id, job.benchmark_id)
+        if held_back and not queue.is_past_quota(route.author.person_id, job.benchmark_id):
+            Job.objects.filter(id=job.id).update(owner=route.author.person_id)
+            wake(Queue.JOBS)
 
 
 def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
@@ -98,6 +109,7 @@ def let_go(*, route: Route, keep: Collection[Job]) -> None:
         outdated = job.digest != route.benchmark.verifier.job_digest
         if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():
             reason = "The public data or [job] changed." if outdated else "Its route moved on before it started."
+            Job.objects.filter(id=job.id).update(counted=False)  # If it had started, that was no doing of its owner's.
             cancel(job, message=reason)
 
 

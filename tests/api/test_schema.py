@@ -63,6 +63,7 @@ def real_rows(site):
     # The agent's token, so that the maintainer never revokes their own.
     numbers["tokens"] = site.agent.get("/api/v1/tokens/")["results"][0]["id"]
     names = {"data": site.visitor.get("data/")["results"][0]["name"], "outputs": next(iter(check.outputs))}
+    names["assets"] = "weights"
     rest = {"slug": "sums", "rev": "route-2", "path": "run.sh", "sha": route["head"], "name": "owner"}
     rest["digest"] = f"sha256:{hashlib.sha256().hexdigest()}"
 

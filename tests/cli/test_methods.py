@@ -59,6 +59,8 @@ def test_uploaded_outputs_are_checked_and_marked_wherever_their_score_shows(cli,
     for command in ("status", "leaderboard", "briefing"):
         assert shown in cli(command).stdout
     assert marked(cli.json("leaderboard"))[0]["caveat"] == "uploaded, not reproduced"
+    cli("submit")
+    assert site.visitor.get("jobs/")["results"][0]["origin"] == "run"
 
 
 def test_the_guide_gives_the_live_ceilings(site):

@@ -71,6 +71,23 @@ def test_past_the_quota_a_job_waits_and_says_until_when(site, settings):
     assert site.visitor.route("third")["stage"] == "verified"
 
 
+def test_a_route_does_not_wait_for_the_quota_of_someone_who_pushed_its_tree_first(site, settings):
+    settings.DAILY_CHECKS = 1
+    site.checked("first", {"a.txt": "51"})
+    site.checked("waits", {"a.txt": "52"})
+    site.checked("same", {"a.txt": "52"}, by=site.outsider)
+    assert site.visitor.route("same")["stage"] == "verified"
+    assert site.outsider.get("briefing/")["quota"]["used"] == 1
+
+
+def test_mains_cancelled_job_can_be_run_again(site):
+    site.publish(sums.write(site.benchmark, {"data/new": ""}))
+    number = site.visitor.get("main/")["job"]["id"]
+    assert [site.admin.post(f"jobs/{number}/{verb}/").status_code for verb in ("cancel", "retry")] == [200, 202]
+    site.work()
+    assert site.visitor.get("main/")["check"]["score"] == 40
+
+
 @pytest.mark.parametrize(
     ("limit", "expiries", "waits"),
     [
@@ -112,7 +129,7 @@ def test_a_cancelled_job_stays_cancelled_until_someone_runs_it_or_pushes(site):
     site.work()
     assert started(site) == []
 
-    again = site.agent.post("routes/1/run/").json()["id"]
+    again = site.agent.post(f"jobs/{number}/retry/").json()["id"]
     assert site.agent.post(f"jobs/{again}/cancel/").json()["state"] == "cancelled"
     clone.commit({"a.txt": "61"})
     clone.git("push", "origin", "@:try")
@@ -133,4 +150,4 @@ def test_cancelling_stops_a_running_job(site, settings, monkeypatch):
     site.work()
     assert [event["data"]["state"] for event in site.visitor.events("job.finished")[1:]] == ["cancelled"]
     assert site.visitor.get("jobs/", route=1)["results"][0]["seconds"] is None
-    assert queue.attempts(Job.objects.first().benchmark_id).count() == 0
+    assert queue.attempts(Job.objects.first().benchmark_id).count() == 1

@@ -36,6 +36,7 @@ def test_a_route_gets_what_it_asks_for_up_to_the_ceilings(site):
 
 def test_a_worker_takes_only_what_fits_beside_its_other_jobs(site, settings):
     settings.WORKER_MEMORY_MB, settings.WORKER_CORES = 3000, 2
+    settings.DAILY_CHECKS = 2
     for branch, asked in (("huge", "memory_mb = 4000"), ("wide", "cores = 3"), ("one", "memory_mb = 2000")):
         site.agent.push(branch, {"shoal.toml": asked})
     site.agent.push("small", {"a.txt": "60"})
@@ -43,7 +44,7 @@ def test_a_worker_takes_only_what_fits_beside_its_other_jobs(site, settings):
         assert [first.route.branch, second.route.branch] == ["one", "small"]
     site.work()
     assert [job_of(site, branch)["state"] for branch in ("huge", "wide", "one")] == ["queued", "queued", "succeeded"]
-    assert "needs a worker with 4,000 MB free" in job_of(site, "huge")["waiting"]["sentence"]
+    assert "needs 4,000 MB, and no worker is that large" in job_of(site, "huge")["waiting"]["sentence"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_shoal_toml_is_read_as_people_save_it(encoding):
 
 
 def test_a_job_reads_the_assets_that_it_names_and_no_others(site, needs_sandbox):
-    script = f"ls $SHOAL_ASSETS; (echo 0 > $SHOAL_ASSETS/weights/w.bin) 2>/dev/null; cat $SHOAL_ASSETS/weights/w.bin > {ANSWER}"
+    script = f"cd $SHOAL_ASSETS; ls; (echo 0 > weights/w.bin) 2>/dev/null; cat weights/w.bin > {ANSWER}"
     site.checked("try", {"shoal.toml": "assets = ['weights']", "run.sh": script})
     assert "no such asset" in job_of(site, "try")["message"]
 
@@ -185,6 +186,7 @@ def test_a_benchmark_may_allow_their_adoption_and_main_then_says_so(site):
     site.work()
     assert site.admin.adopt("gpu").status_code == 201
     main = site.visitor.get("main/")["check"]
+    assert site.visitor.get("briefing/")["main"]["uploaded"]
     assert (main["score"], main["uploaded"], main["verifier"]["version"]) == (100, True, 1)
     assert site.visitor.events("route.adopted")[0]["summary"] == "admin adopted gpu (uploaded, not reproduced)"
 

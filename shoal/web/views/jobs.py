@@ -49,7 +49,7 @@ def job_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "may_cancel": job.is_live and has_a_say(viewer(request), job),
         "outputs": job.outputs.order_by("name"),
         "checks": job.checks.select_related("verifier", "job__commit").order_by("-id"),
-        "may_try_again": job.state == State.FAILED and has_a_say(viewer(request), job),
+        "may_try_again": job.state in (State.FAILED, State.CANCELLED) and has_a_say(viewer(request), job),
     }
     twin = api_path(job.benchmark, f"jobs/{number}/")
     return benchmark_page(request, job.benchmark, "routes/job.html", context, tab="jobs", json=twin)
