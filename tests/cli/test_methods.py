@@ -49,7 +49,7 @@ def test_explore_shows_the_log_and_saves_the_files_without_replacing_any(cli, br
     assert cli.json("explore", odd, "--download", tmp_path / "odd", status=4)["code"] == "output"
 
 
-def test_uploaded_outputs_are_checked_and_marked_wherever_their_score_shows(cli, branch, tmp_path):
+def test_uploaded_outputs_are_checked_and_marked_wherever_their_score_shows(site, cli, branch, tmp_path):
     sums.write(branch, {"a.txt": "1", "mine.out": "69"})
     assert cli.json("submit", "--outputs", tmp_path, status=4)["code"] == "no_file"
     assert "would be committed" in cli("submit", "--outputs", "mine.out", "-m", "Try", status=4).stderr
