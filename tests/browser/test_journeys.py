@@ -79,7 +79,7 @@ def test_a_contributor_signs_up_pushes_and_watches_the_check_appear(browser, sho
     for each in (page, board, overview):
         each.evaluate("window.neverReloaded = true")
 
-    script = "echo first words; sleep 6; echo last words; " + sums.FILES["starter/run.sh"]
+    script = "echo first words; sleep 12; echo last words; " + sums.FILES["starter/run.sh"]
     ada.push("1-higher", {"a.txt": "60", "run.sh": script})
     job = browser.open(ada.route("1-higher")["job"]["url"])
     expect(board.locator("#column-computing")).to_contain_text("1-higher")

@@ -20,7 +20,7 @@ def admin(shoal, tmp_path):
 
 
 def start_a_slow_job(admin):
-    admin.push("slow", {"run.sh": "echo begun; sleep 3; echo 70 > $SHOAL_OUTPUT/answer.txt"})
+    admin.push("slow", {"run.sh": "echo begun; sleep 7; echo 70 > $SHOAL_OUTPUT/answer.txt"})
     job = admin.route("slow")["job"]["id"]
     until(lambda: admin.request("GET", f"jobs/{job}/log/").text == "begun\n")
 
