@@ -1,14 +1,11 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import IO
 
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.benchmarks.drafts import Draft
-from shoal.benchmarks.models import Benchmark, Upload, Verifier, VerifierFile
-from shoal.errors import Conflict, NotAllowed, Refusal
-from shoal.files import store
+from shoal.benchmarks.models import Benchmark, Verifier, VerifierFile
+from shoal.errors import Conflict, NotAllowed
 from verifiers import digests
 from verifiers.check import Controls
 
@@ -52,29 +49,6 @@ def require_publisher(actor: Account, benchmark: Benchmark | None) -> None:
         require_maintainer(actor, benchmark, "publish it again")
     elif not actor.is_admin:
         raise NotAllowed("Only an admin may create a benchmark.", code="not_an_admin")
-
-
-def missing_uploads(*, actor: Account, wanted: Sequence[str]) -> list[str]:
-    _require_uploader(actor)
-    uploaded = set(actor.uploads.values_list("digest", flat=True))
-    return [digest for digest in dict.fromkeys(wanted) if digest not in uploaded]
-
-
-def upload(*, actor: Account, digest: str, file: IO[bytes]) -> Upload:
-    _require_uploader(actor)
-    blob = store.put(file)
-    if blob.digest != digest:
-        raise Refusal("The upload does not have the digest that was named. Did the file change?", code="bad_digest")
-    return Upload.objects.get_or_create(account=actor, digest=digest, defaults={"size": blob.size})[0]
-
-
-def may_upload(actor: Account) -> bool:
-    return actor.is_admin or actor.maintained.exists()
-
-
-def _require_uploader(actor: Account) -> None:
-    if not may_upload(actor):
-        raise NotAllowed("Only admins and maintainers may publish benchmarks.", code="not_a_maintainer")
 
 
 @change()

@@ -1,10 +1,12 @@
-"""Uploading a file in pieces, so that a broken connection loses only the last one."""
+"""Uploading a file: whole, or in pieces so that a broken connection loses only the last one."""
 
 import fcntl
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 from django.db.models import Q, Sum
@@ -12,8 +14,7 @@ from django.db.models import Q, Sum
 from shoal import limits
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Upload
-from shoal.benchmarks.services import may_upload
-from shoal.errors import Conflict, Refusal, TooLarge
+from shoal.errors import Conflict, NotAllowed, Refusal, TooLarge
 from shoal.files import store
 
 _KEPT_SECONDS = 7 * 86400
@@ -23,6 +24,32 @@ _KEPT_SECONDS = 7 * 86400
 class Progress:
     received: int
     complete: bool
+
+
+def missing_uploads(*, actor: Account, wanted: Sequence[str]) -> list[str]:
+    _require_uploader(actor)
+    uploaded = set(actor.uploads.values_list("digest", flat=True))
+    return [digest for digest in dict.fromkeys(wanted) if digest not in uploaded]
+
+
+def upload(*, actor: Account, digest: str, file: IO[bytes]) -> Upload:
+    _require_uploader(actor)
+    return _accept(actor, digest, store.put(file))
+
+
+def _accept(actor: Account, digest: str, blob: store.Blob) -> Upload:
+    if blob.digest != digest:
+        raise Refusal("The upload does not have the digest that was named. Did the file change?", code="bad_digest")
+    return Upload.objects.get_or_create(account=actor, digest=digest, defaults={"size": blob.size})[0]
+
+
+def may_upload(actor: Account) -> bool:
+    return actor.is_admin or actor.maintained.exists()
+
+
+def _require_uploader(actor: Account) -> None:
+    if not may_upload(actor):
+        raise NotAllowed("Only admins and maintainers may publish benchmarks.", code="not_a_maintainer")
 
 
 def own_upload(actor: Account, digest: str) -> Upload:
@@ -57,9 +84,7 @@ def append(*, actor: Account, digest: str, offset: int, size: int, piece: bytes)
             return Progress(file.tell(), False)
         blob = store.put(file)
         part.unlink(missing_ok=True)
-    if blob.digest != digest:
-        raise Refusal("The upload does not have the digest that was named. Did the file change?", code="bad_digest")
-    Upload.objects.get_or_create(account=actor, digest=digest, defaults={"size": size})
+    _accept(actor, digest, blob)
     return Progress(size, True)
 
 

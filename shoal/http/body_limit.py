@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from shoal import limits
 from shoal.accounts.services import authenticate
-from shoal.benchmarks.services import may_upload
+from shoal.benchmarks.uploads import may_upload
 from shoal.http.asgi_types import Application, Message, Receive, Scope, Send
 
 _CUT = "shoal.body_cut"

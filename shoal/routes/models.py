@@ -26,7 +26,6 @@ class Commit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["benchmark", "sha"], name="one_commit_per_id")]
-        indexes = [models.Index(fields=["benchmark", "tree"], name="commits_by_tree")]
 
     @property
     def short(self) -> str:

@@ -1,5 +1,7 @@
 """How numbers and names of quantities are written for people."""
 
+from verifiers.text import counted
+
 _NAMES = {"rmse": "RMSE", "mae": "MAE", "pearson": "Pearson", "spearman": "Spearman", "cosine": "Cosine"}
 
 
@@ -20,8 +22,8 @@ def label(quantity: str) -> str:
 def span(seconds: float) -> str:
     for size, unit in ((365 * 86400, "year"), (30 * 86400, "month"), (7 * 86400, "week"), (86400, "day")):
         if seconds >= size:
-            return _counted(int(seconds // size), unit)
-    return _counted(int(seconds // 3600), "hour") if seconds >= 3600 else _counted(int(seconds // 60), "minute")
+            return counted(int(seconds // size), unit)
+    return counted(int(seconds // 3600), "hour") if seconds >= 3600 else counted(int(seconds // 60), "minute")
 
 
 def duration(seconds: float) -> str:
@@ -30,7 +32,3 @@ def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest if minutes < 60 else 0, "s"))
     return " ".join(f"{count} {unit}" for count, unit in parts if count)
-
-
-def _counted(count: int, unit: str) -> str:
-    return f"{count} {unit}{'s' * (count != 1)}"

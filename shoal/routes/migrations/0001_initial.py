@@ -82,10 +82,6 @@ class Migration(migrations.Migration):
             model_name='route',
             constraint=models.UniqueConstraint(condition=models.Q(('has_branch', True)), fields=('benchmark', 'branch'), name='one_route_per_branch'),
         ),
-        migrations.AddIndex(
-            model_name='commit',
-            index=models.Index(fields=['benchmark', 'tree'], name='commits_by_tree'),
-        ),
         migrations.AddConstraint(
             model_name='commit',
             constraint=models.UniqueConstraint(fields=('benchmark', 'sha'), name='one_commit_per_id'),
