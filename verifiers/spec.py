@@ -9,13 +9,14 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from verifiers.errors import BenchmarkError
 from verifiers.fields import Bounds, Flag, InputPath, Name, Number, RelativePath, Seconds, Table, Text, Url, Words
-from verifiers.kinds.tables import Better, Rowwise, Script, Verifier
+from verifiers.kinds.tables import Better, Cells, Rowwise, Script, Verifier
 from verifiers.mistakes import explain, explain_syntax
 from verifiers.text import decode, joined, quoted, suggestion
 
 __all__ = [
     "Better",
     "Bounds",
+    "Cells",
     "Criterion",
     "Download",
     "Job",
@@ -158,7 +159,7 @@ class Download(Table):
 
 class Simulate(Table):
     kind: Literal["simulate"]
-    generator: Literal["perturbation"]
+    generator: Literal["perturbation", "cells"]
 
 
 class Spec(Table):
@@ -213,7 +214,7 @@ class Spec(Table):
                 self._require_quantity(f"The reference {quoted(reference.name)}", quantity)
 
     def _require_quantity(self, place: str, quantity: str) -> None:
-        if isinstance(self.verifier, Script) and quantity not in self.verifier.quantities:
+        if isinstance(self.verifier, Script | Cells) and quantity not in self.verifier.quantities:
             raise ValueError(f"{place} names the quantity {quoted(quantity)}. List it in verifier.quantities too.")
         _require(place, "quantity", quantity, self.verifier.quantity_names())
 

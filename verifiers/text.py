@@ -42,8 +42,8 @@ def quoted(name: object) -> str:
     return repr(clipped(str(name)))
 
 
-def joined(words: Sequence[str]) -> str:
-    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+def joined(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:

@@ -4,16 +4,33 @@ import posixpath
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from verifiers.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
-from verifiers.text import quoted, suggestion
+from verifiers.outputs import SUFFIXES
+from verifiers.text import joined, quoted, suggestion
 
 Better = Literal["higher", "lower"]
 
 ERRORS = ("mean_rowwise_rmse", "mean_rowwise_mae")
 METRICS = (*ERRORS, "mean_rowwise_pearson", "mean_rowwise_spearman", "mean_rowwise_cosine")
+RECORDED = ("rmse_rank", "cosine_rank")
 CONTROLS = ("ground_truth", "zeros", "mean_outcome", "mean_across_celltypes", "mean_across_compounds", "sample")
+
+AGGREGATIONS = ("average", "logfc", "scaled")
+CELL_METRICS: dict[str, Better] = {
+    **dict.fromkeys(("rmse", "mse", "mae"), "lower"),
+    **dict.fromkeys(("pearson", "cosine", "r2"), "higher"),
+}
+# For each quantity: its metric, whether it is that metric's rank, and its aggregation.
+CELL_QUANTITIES = {
+    f"{metric}{'_rank' * rank}_{aggregation}": (metric, rank, aggregation)
+    for aggregation in AGGREGATIONS
+    for metric in CELL_METRICS
+    for rank in (False, True)
+}
+
+Separator = Annotated[str, Field(max_length=8)]
 
 
 class VerifierTable(Table):
@@ -24,6 +41,10 @@ class VerifierTable(Table):
     def quantity_names(self) -> tuple[str, ...]:
         """The quantities of every valid check."""
         return ()
+
+    def direction(self, quantity: str) -> Better | None:
+        """Which values of a quantity are good, if that is known."""
+        return self.better if quantity == self.score else None
 
     def group_columns(self) -> tuple[str, ...]:
         """What a criterion's `where` may name."""
@@ -47,29 +68,22 @@ class VerifierTable(Table):
     def check_outputs(self, outputs: list[str]) -> None:
         """Raise ValueError if the kind cannot score a job that leaves these files."""
 
+    def read_by_content(self, outputs: list[str]) -> list[str]:
+        """Those of the outputs that Shoal's own readers take, and that may therefore come in another format."""
+        return []
 
-class Rowwise(VerifierTable):
-    kind: Literal["rowwise"]
-    score: Name | None = "overall"
+
+class Profiles(VerifierTable):
+    """A kind that compares a predicted profile of genes with an observed one, for each condition."""
+
     truth: HiddenPath
-    train: InputPath
-    rows: InputPath
-    layer: Name
-    context: Name
     perturbation: Name
-    bounds: dict[str, Bounds] = {}
+    # What joins the parts of a combination. Empty where no name stands for one.
+    combinations: Separator = ""
 
-    def quantity_names(self) -> tuple[str, ...]:
-        return ("overall", *METRICS)
-
-    def group_columns(self) -> tuple[str, ...]:
-        return (self.context,)
-
-    def control_names(self) -> tuple[str, ...]:
-        return CONTROLS
-
-    def input_files(self) -> tuple[str, ...]:
-        return (self.truth, self.train, self.rows)
+    def label_columns(self) -> tuple[str, ...]:
+        """Together they name a condition. The perturbation is the last."""
+        return (*self.group_columns(), self.perturbation)
 
     def key_files(self) -> tuple[str, ...]:
         return (self.truth,)
@@ -77,26 +91,98 @@ class Rowwise(VerifierTable):
     def check_outputs(self, outputs: list[str]) -> None:
         self.prediction_file(outputs)
 
+    def read_by_content(self, outputs: list[str]) -> list[str]:
+        return [self.prediction_file(outputs)]
+
     def prediction_file(self, outputs: list[str]) -> str:
-        for output in outputs:
-            if output.lower().endswith(".h5ad"):
-                return output
-        raise ValueError("job.outputs must name an .h5ad file, such as 'prediction.h5ad', for a rowwise verifier.")
+        for suffix in SUFFIXES:
+            for output in outputs:
+                if output.lower().endswith(suffix):
+                    return output
+        raise ValueError(f"job.outputs must name the prediction, such as 'prediction.h5ad': a {joined(SUFFIXES, 'or')}.")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if self.context == self.perturbation:
-            raise ValueError("context and perturbation must name two different columns.")
-        if len(set(self.input_files())) < 3:
-            raise ValueError("truth, train and rows must name three different files.")
-        if self.score in ERRORS and "better" not in self.model_fields_set:
+        if len(set(self.label_columns())) < len(self.label_columns()):
+            raise ValueError(f"{joined(self.label_columns())} must be different columns.")
+        if len(set(self.input_files())) < len(self.input_files()):
+            raise ValueError("truth, train and rows must name different files.")
+        if self.direction(self.score or "") == "lower" and "better" not in self.model_fields_set:
             raise ValueError(f'{self.score} is an error, and would rank the worst first. Add better = "lower".')
+        return self
+
+
+class Rowwise(Profiles):
+    kind: Literal["rowwise"]
+    score: Name | None = "overall"
+    train: InputPath
+    rows: InputPath
+    layer: Name
+    context: Name | None = None
+    bounds: dict[str, Bounds] = {}
+
+    def quantity_names(self) -> tuple[str, ...]:
+        return ("overall", *METRICS, *RECORDED)
+
+    def direction(self, quantity: str) -> Better | None:
+        return "lower" if quantity in (*ERRORS, *RECORDED) else "higher"
+
+    def group_columns(self) -> tuple[str, ...]:
+        return (self.context,) if self.context else ()
+
+    def control_names(self) -> tuple[str, ...]:
+        return CONTROLS
+
+    def input_files(self) -> tuple[str, ...]:
+        return (self.truth, self.train, self.rows)
+
+    @model_validator(mode="after")
+    def _has_sound_bounds(self) -> Self:
         for metric, bounds in self.bounds.items():
             if metric not in METRICS:
                 raise ValueError(f"bounds has the unknown metric {quoted(metric)}. {suggestion(metric, METRICS)}")
             if not (bounds.best < bounds.worst if metric in ERRORS else bounds.best > bounds.worst):
                 raise ValueError(f"bounds.{metric}: best must be {'below' if metric in ERRORS else 'above'} worst.")
         return self
+
+
+class Cells(Profiles):
+    kind: Literal["cells"]
+    covariates: list[Name] = []
+    control: Name
+    quantities: Annotated[list[Name], Field(min_length=1)]
+    combinations: Separator = "+"
+    train: InputPath | None = None
+    rows: InputPath | None = None
+
+    def quantity_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.quantities))
+
+    def direction(self, quantity: str) -> Better | None:
+        if quantity not in CELL_QUANTITIES:
+            return None
+        metric, rank, _ = CELL_QUANTITIES[quantity]
+        return "lower" if rank else CELL_METRICS[metric]
+
+    def group_columns(self) -> tuple[str, ...]:
+        return tuple(self.covariates)
+
+    def control_names(self) -> tuple[str, ...]:
+        return ("no_change", "mean_perturbed", "additive", "replicate")
+
+    def input_files(self) -> tuple[str, ...]:
+        return tuple(path for path in (self.truth, self.train, self.rows) if path)
+
+    def uses(self, aggregation: str) -> bool:
+        return any(CELL_QUANTITIES[quantity][2] == aggregation for quantity in self.quantities)
+
+    @field_validator("quantities")
+    @classmethod
+    def _are_known(cls, quantities: list[str]) -> list[str]:
+        for name in quantities:
+            if name not in CELL_QUANTITIES:
+                raise ValueError(f"There is no quantity {quoted(name)}. {suggestion(name, CELL_QUANTITIES)}")
+        return quantities
 
 
 class Script(VerifierTable):
@@ -123,4 +209,4 @@ class Script(VerifierTable):
         return self
 
 
-Verifier = Annotated[Rowwise | Script, Field(discriminator="kind")]
+Verifier = Annotated[Rowwise | Cells | Script, Field(discriminator="kind")]
