@@ -68,12 +68,15 @@ def _encodable(text: str) -> str:
 
 
 class Units(Frozen):
-    """For each unit (a perturbation): its number of rows, and each metric's sum over them. For maintainers only."""
+    """For each condition: its perturbation, its groups, and each quantity's value there. For maintainers only.
 
-    names: list[str]
-    rows: list[int]
-    sums: dict[str, list[float]]
-    bounds: dict[str, Bounds]
+    A unit is a perturbation with all its conditions.
+    """
+
+    perturbations: list[str]
+    groups: dict[str, list[str]] = {}
+    values: dict[str, list[float]]
+    bounds: dict[str, Bounds] = {}
 
 
 class Scored(Frozen):
@@ -85,10 +88,14 @@ class Scored(Frozen):
 
 
 class ControlResult(Frozen):
+    """A `rival` is one that a route could have made, and so must beat. The others have seen the key."""
+
     score: float | None
     quantities: Quantities
     groups: Groups = {}
     rescaled: Quantities = {}
+    rival: bool = True
+    note: str = ""
 
 
 class Controls(Frozen):

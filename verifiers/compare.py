@@ -28,17 +28,18 @@ def versus(spec: Spec, route: Units, main: Units) -> Comparison:
     # The web process imports this module, and most of its requests never need numpy.
     import numpy as np
 
-    if (route.names, route.rows, route.bounds) != (main.names, main.rows, main.bounds):
+    if (route.perturbations, route.groups, route.bounds) != (main.perturbations, main.groups, main.bounds):
         raise ValueError("The two checks are of different verifier versions, and cannot be compared.")
-    count, generator = len(route.names), np.random.RandomState(SEED)
+    names, unit_of = np.unique(route.perturbations, return_inverse=True)
+    count, generator = len(names), np.random.RandomState(SEED)
     offsets = count * np.arange(_DRAWS_AT_ONCE)[:, None]
     gains = []
     for _ in range(DRAWS // _DRAWS_AT_ONCE):
         drawn = generator.randint(count, size=(_DRAWS_AT_ONCE, count), dtype=np.int64) + offsets
         weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
-        gains.append(_gain(spec, route, main, weights))
+        gains.append(_gain(spec, route, main, weights[:, unit_of]))
     low, high = np.quantile(np.concatenate(gains), [0.025, 0.975]).tolist()
-    delta = float(_gain(spec, route, main, np.ones((1, count)))[0])
+    delta = float(_gain(spec, route, main, np.ones((1, len(unit_of))))[0])
     return Comparison(verdict="better" if low > 0 else "worse" if high < 0 else "tie", delta=delta, low=low, high=high)
 
 
@@ -50,9 +51,8 @@ def _gain(spec: Spec, route: Units, main: Units, weights: Any) -> Any:
 
 
 def _scores(quantity: str, units: Units, weights: Any) -> Any:
-    """The quantity for each row of `weights`, which says how often each unit was drawn."""
+    """The quantity for each row of `weights`, which says how often each condition was drawn."""
     from verifiers.metrics import overall
 
-    rows = weights @ units.rows
-    means = {metric: weights @ sums / rows for metric, sums in units.sums.items()}
+    means = {metric: weights @ values / weights.sum(axis=1) for metric, values in units.values.items()}
     return overall(means, units.bounds) if quantity == "overall" else means[quantity]

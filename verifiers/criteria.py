@@ -16,7 +16,7 @@ Group = tuple[str, str] | None
 def evaluate(spec: Spec, quantities: Quantities, groups: Groups, controls: Controls) -> list[CriterionResult]:
     """The result of each criterion, in order. Those bounded by main stay open."""
     own = ControlResult(score=None, quantities=quantities, groups=groups)
-    rivals = [result for name, result in controls.results.items() if name != "ground_truth"]
+    rivals = [result for result in controls.results.values() if result.rival]
     return [_judge(criterion, own, {"controls": rivals}) for criterion in spec.criteria]
 
 

@@ -1,8 +1,12 @@
 """Which files stand for a job's outputs. Shoal's readers go by content, so a table may take the place of another."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+
+from verifiers.errors import InvalidOutputs, Unreadable
+from verifiers.readers.files import require_output
+from verifiers.text import joined
 
 SUFFIXES = (".h5ad", ".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
@@ -19,3 +23,31 @@ def left_for(folder: Path, name: str, *, by_content: Collection[str], declared: 
         return [name]
     taken = set(declared)
     return [other for other in stand_ins(name) if other not in taken and os.path.lexists(folder / other)] or [name]
+
+
+def left_in(folder: Path, names: Sequence[str], by_content: Collection[str]) -> list[str]:
+    """The same for all of `names`."""
+    return [left for name in names for left in left_for(folder, name, by_content=by_content, declared=names)]
+
+
+def are_complete(given: Collection[str], names: Sequence[str], by_content: Collection[str]) -> bool:
+    """Whether `given` has exactly one file for each of `names`."""
+    choices = [{name, *stand_ins(name)} - (set(names) - {name}) if name in by_content else {name} for name in names]
+    return len(given) == len(names) and all(choice & set(given) for choice in choices)
+
+
+def find_outputs(folder: Path, names: Sequence[str], by_content: Collection[str]) -> dict[str, str]:
+    """For each of `names`, the regular file under `folder` that stands for it. Raises InvalidOutputs."""
+    found, problems = {}, []
+    for name in names:
+        left = left_for(folder, name, by_content=by_content, declared=names)
+        if len(left) > 1:
+            problems.append(f"{joined(left)} could each stand for {name}. Leave one.")
+        try:
+            require_output(folder, left[0])
+        except Unreadable as error:
+            problems.append(str(error))
+        found[name] = left[0]
+    if problems:
+        raise InvalidOutputs(*problems)
+    return found

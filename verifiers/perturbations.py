@@ -18,7 +18,8 @@ def parts(label: str, separator: str, controls: Collection[str] = ()) -> tuple[s
         return (label,)
     mark = re.escape(separator)
     names = [name.strip() for name in re.split(rf"(?<=.){mark}(?!{mark}|$)(?![^(\[]*[)\]])", label)]
-    return tuple(sorted({name for name in names if name not in controls and name.casefold() not in FILLERS}))
+    singles = {name for name in names if name not in controls and name.casefold() not in FILLERS}
+    return tuple(sorted(singles, key=lambda name: (name.casefold(), name)))
 
 
 def canonical(label: str, separator: str, controls: Collection[str] = ()) -> str:

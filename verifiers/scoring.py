@@ -5,9 +5,11 @@ from pathlib import Path
 
 from verifiers import kinds
 from verifiers.check import Check, Controls, Scored
-from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
-from verifiers.readers.files import require_output
+from verifiers.errors import BenchmarkError, InvalidOutputs
+from verifiers.outputs import find_outputs
 from verifiers.spec import Spec
+
+__all__ = ["find_outputs", "measure_controls", "score"]
 
 
 def measure_controls(spec: Spec, folder: Path) -> Controls:
@@ -18,7 +20,7 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error."""
     try:
-        _require_outputs(spec, outputs)
+        find_outputs(outputs, spec.job.outputs, spec.read_by_content)
         return kinds.load(spec.verifier.kind).score(spec, folder, outputs, scratch, controls)
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
@@ -31,14 +33,3 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         sentence, private = "The verifier failed unexpectedly.", traceback.format_exc()
     check = Check.error(f"{sentence} Maintainers can see the details.")
     return Scored(check=check, private=private.encode(errors="replace").decode())
-
-
-def _require_outputs(spec: Spec, outputs: Path) -> None:
-    problems = []
-    for name in spec.job.outputs:
-        try:
-            require_output(outputs, name)
-        except Unreadable as error:
-            problems.append(str(error))
-    if problems:
-        raise InvalidOutputs(*problems)

@@ -175,6 +175,11 @@ class Spec(Table):
     references: Annotated[list[Reference], Field(max_length=1000)] = []
     prepare: Annotated[Download | Simulate, Field(discriminator="kind")] | None = None
 
+    @property
+    def read_by_content(self) -> list[str]:
+        """The outputs that may come in another format than their names say."""
+        return self.verifier.read_by_content(self.job.outputs)
+
     @field_validator("slug")
     @classmethod
     def _fits_an_address(cls, slug: str) -> str:

@@ -72,6 +72,11 @@ class BenchmarkSummary(Shape):
 class BenchmarkShape(BenchmarkSummary):
     stages = serializers.SerializerMethodField()
     job = JobTable(source="spec.job")
+    read_by_content = serializers.ListField(
+        source="spec.read_by_content",
+        child=serializers.CharField(),
+        help_text="The outputs that may be left as h5ad, parquet, CSV or TSV, under that format's suffix.",
+    )
     criteria = CriterionShape(source="spec.criteria", many=True)
     statement = serializers.CharField()
     credit = serializers.CharField(source="spec.credit")

@@ -100,9 +100,9 @@ class CheckQuery(Shape):
 
 
 class UnitsShape(Shape):
-    names = serializers.ListField(child=serializers.CharField())
-    rows = serializers.ListField(child=serializers.IntegerField())
-    sums = serializers.DictField(child=serializers.ListField(child=serializers.FloatField()))
+    perturbations = serializers.ListField(child=serializers.CharField(), help_text="Of each condition.")
+    groups = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
+    values = serializers.DictField(child=serializers.ListField(child=serializers.FloatField()))
     bounds = serializers.DictField(child=_quantities(), help_text="Each metric's `worst` and `best`.")
 
 

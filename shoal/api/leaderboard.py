@@ -24,6 +24,7 @@ class RowShape(Shape):
     groups = serializers.DictField()
     control = serializers.BooleanField()
     recomputed = serializers.BooleanField()
+    note = serializers.CharField()
     route = serializers.SerializerMethodField()
     author = AccountName(source="standing.route.author", allow_null=True)
     uploaded = serializers.BooleanField()

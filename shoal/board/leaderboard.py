@@ -27,6 +27,8 @@ class Row:
     # Of references only: whether it is a control, and whether this server computed it or it was published elsewhere.
     control: bool = False
     recomputed: bool = True
+    # False for one that has seen the key, and that no route is expected to beat.
+    rival: bool = True
     url: str = ""
     note: str = ""
     # Of routes only: the jobs that their owner has run on this benchmark, through any agent.
@@ -51,7 +53,17 @@ def references(benchmark: Benchmark) -> list[Row]:
     """Best first. A control that this server has measured takes the place of its published figure."""
     spec, measured = benchmark.spec, benchmark.verifier.controls.results
     rows = [
-        Row("reference", name, result.score, result.quantities, result.rescaled, result.groups, control=True)
+        Row(
+            "reference",
+            name,
+            result.score,
+            result.quantities,
+            result.rescaled,
+            result.groups,
+            control=True,
+            rival=result.rival,
+            note=result.note,
+        )
         for name, result in measured.items()
     ]
     rows += [
@@ -62,6 +74,7 @@ def references(benchmark: Benchmark) -> list[Row]:
             published.quantities,
             control=published.control,
             recomputed=False,
+            rival=not (published.control and published.name == "ground_truth"),
             url=published.url,
             note=published.note,
         )
@@ -73,8 +86,7 @@ def references(benchmark: Benchmark) -> list[Row]:
 
 def best_reference(benchmark: Benchmark) -> Row | None:
     """The one to beat. The answer key, scored against itself, is no rival."""
-    rivals = (row for row in references(benchmark) if row.score is not None)
-    return next((row for row in rivals if not (row.control and row.name == "ground_truth")), None)
+    return next((row for row in references(benchmark) if row.rival and row.score is not None), None)
 
 
 def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> list[Row]:

@@ -51,10 +51,8 @@ class Table:
 
     def better(self, quantity: str) -> str | None:
         """None for a quantity of which Shoal does not know what is good."""
-        verifier, bounds = self.benchmark.spec.verifier, self.bounds.get(quantity)
-        if quantity == verifier.score:
-            return verifier.better
-        return None if bounds is None else "higher" if bounds.best > bounds.worst else "lower"
+        verifier = self.benchmark.spec.verifier
+        return verifier.better if quantity == verifier.score else verifier.direction(quantity)
 
     def cell(self, row: Row, quantity: str, group: Group | None) -> Cell:
         raw, bounds = within(row.quantities, row.groups, group).get(quantity), self.bounds.get(quantity)

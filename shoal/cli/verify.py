@@ -68,6 +68,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
 def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
     """`outputs` if it is a folder. One file is copied into `spare`, under the name that the benchmark expects."""
     from verifiers.errors import InvalidOutputs, Unreadable
+    from verifiers.outputs import are_complete
     from verifiers.readers.files import require_regular
 
     if outputs.is_dir():
@@ -78,7 +79,8 @@ def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
         raise InvalidOutputs(str(error)) from error
     if len(spec.job.outputs) > 1:
         raise InvalidOutputs(f"This benchmark has several outputs. Give a folder with {', '.join(spec.job.outputs)}.")
-    copy = spare / spec.job.outputs[0]
+    named_well = are_complete([outputs.name], spec.job.outputs, spec.read_by_content)
+    copy = spare / (outputs.name if named_well else spec.job.outputs[0])
     copy.parent.mkdir(parents=True)
     shutil.copyfile(outputs, copy)
     return spare

@@ -10,6 +10,7 @@ from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import Job, Route
 from shoal.client.uploading import upload
+from verifiers.outputs import are_complete, left_in
 
 
 def hand_in(
@@ -21,7 +22,8 @@ def hand_in(
     progress: data.Progress = data.no_progress,
 ) -> Route:
     """Push the branch with no job, and have `path` checked as its head's outputs."""
-    files = _find(benchmark.details()["job"]["outputs"], path)
+    details = benchmark.details()
+    files = _find(details["job"]["outputs"], details["read_by_content"], path)
     for file in files.values():
         _require_ignored(checkout, file)
     number = submitting.submit(benchmark, checkout, message=message, run=False)["number"]
@@ -31,10 +33,13 @@ def hand_in(
     return benchmark.route(number)
 
 
-def _find(names: list[str], path: Path) -> dict[str, Path]:
+def _find(names: list[str], by_content: list[str], path: Path) -> dict[str, Path]:
     if not path.is_dir() and len(names) > 1:
         raise ShoalError(f"This benchmark has several outputs. Give a folder with {', '.join(names)}.", code="no_file")
-    files = {name: path / name if path.is_dir() else path for name in names}
+    if path.is_dir():
+        files = {name: path / name for name in left_in(path, names, by_content)}
+    else:
+        files = {path.name if are_complete([path.name], names, by_content) else names[0]: path}
     if missing := [str(file) for file in files.values() if not file.is_file()]:
         raise ShoalError(f"There is no file at {', '.join(missing)}.", code="no_file")
     return files

@@ -19,6 +19,7 @@ class Details(TypedDict):
     status: str
     statement: str
     job: JobTable
+    read_by_content: list[str]
     url: str
 
 

@@ -18,11 +18,18 @@ class Script:
     example: str
 
 
-SCRIPTS = (
-    Script("scripted-agent-1", "a decision tree", "decision_tree"),
-    Script("scripted-agent-2", "nearest neighbours", "nearest_neighbours"),
-    Script("scripted-agent-3", "ridge regression", "ridge"),
-)
+# By benchmark.
+SCRIPTS = {
+    "perturbation-practice": (
+        Script("scripted-agent-1", "a decision tree", "decision_tree"),
+        Script("scripted-agent-2", "nearest neighbours", "nearest_neighbours"),
+        Script("scripted-agent-3", "ridge regression", "ridge"),
+    ),
+    "cells-practice": (
+        Script("scripted-agent-1", "one profile for every pair", "one_profile"),
+        Script("scripted-agent-2", "a shared response plus each gene's own", "shared_and_own"),
+    ),
+}
 
 _BODY = "A scripted agent of the demo opened this. Its method is `examples/{example}.py` of the benchmark's folder."
 

@@ -16,6 +16,7 @@ from verifiers import spec
 from verifiers.preparing import prepare
 
 PRACTICE, OFFICIAL = "perturbation-practice", "perturbation-prediction"
+SHIPPED = paths.BUNDLE / "benchmarks"
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,27 @@ class Story:
         return str(benchmark["url"])
 
     def play(self) -> str:
-        shipped = paths.BUNDLE / "benchmarks"
-        page = self.serve_folder(shipped / PRACTICE)
-        self.serve_folder(shipped / OFFICIAL)
-        branches = [self._branch_of(script, shipped / PRACTICE / "examples") for script in agents.SCRIPTS]
-        routes = [agents.finished_route(self.client, PRACTICE, branch) for branch in branches]
+        """Return the address of the benchmark to see first."""
+        self.serve_folder(SHIPPED / OFFICIAL)
+        # The home page lists the most recently active first.
+        return [self._play(slug) for slug in reversed(agents.SCRIPTS)][-1]
+
+    def _play(self, slug: str) -> str:
+        page = self.serve_folder(SHIPPED / slug)
+        branches = [self._branch_of(slug, script) for script in agents.SCRIPTS[slug]]
+        routes = [agents.finished_route(self.client, slug, branch) for branch in branches]
         for route in routes:
             self.tell(f"{route['author']} pushed {route['branch']}: {_outcome(route)}")
-        if not any(route["stage"] == "adopted" for route in routes):
+        if slug == PRACTICE and not any(route["stage"] == "adopted" for route in routes):
             self._adopt_best(routes)
         return page
 
-    def _branch_of(self, script: agents.Script, examples: Path) -> str:
+    def _branch_of(self, slug: str, script: agents.Script) -> str:
         """An agent that has had its turn, in an earlier start, does not push again."""
-        for route in self.client.each(f"benchmarks/{PRACTICE}/routes/", author=script.agent):
+        for route in self.client.each(f"benchmarks/{slug}/routes/", author=script.agent):
             return str(route["branch"])
         token = cast.agent_token(script.agent)
-        return agents.attempt(script, url=self.client.url, token=token, slug=PRACTICE, examples=examples)
+        return agents.attempt(script, url=self.client.url, token=token, slug=slug, examples=SHIPPED / slug / "examples")
 
     def _adopt_best(self, routes: list[dict[str, Any]]) -> None:
         verified = {route["number"]: route for route in routes if route["stage"] == "verified"}

@@ -126,6 +126,6 @@ def _with_outputs(job: Job, result: Result, folder: Path) -> Result:
             return replace(result, outputs=outputs.store_all(folder))
         if result.problem:
             return result
-        return replace(result, outputs=outputs.store_named(folder, job.verifier.spec.job.outputs))
+        return replace(result, outputs=outputs.store_declared(folder, job.verifier.spec))
     except OutputError as error:
         return replace(result, problem=result.problem or str(error))

@@ -16,6 +16,7 @@ from shoal.jobs import queue, services
 from shoal.jobs.models import Job, JobLink, Origin, Output
 from shoal.leases import LIVE, State
 from shoal.routes.models import Commit, Route
+from verifiers.outputs import are_complete
 from verifiers.text import joined
 
 
@@ -46,7 +47,7 @@ def take_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[st
         raise Conflict(f"The route's head is {route.head.sha}, not the commit that you named.", code="head_moved")
     if not benchmark.verifier.has_data:
         raise Conflict("The benchmark is awaiting its data, so nothing can be checked yet.", code="awaiting_data")
-    if set(digests) != set(names := benchmark.spec.job.outputs):
+    if not are_complete(digests, names := benchmark.spec.job.outputs, benchmark.spec.read_by_content):
         raise Refusal(f"The outputs must be exactly {joined(names)}.")
     uploads = {name: own_upload(actor, digest) for name, digest in digests.items()}
     if any(upload.size > limits.OUTPUT_BYTES for upload in uploads.values()):

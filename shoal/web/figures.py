@@ -1,8 +1,16 @@
 """How numbers and names of quantities are written for people."""
 
+import re
+
 from verifiers.text import counted
 
-_NAMES = {"rmse": "RMSE", "mae": "MAE", "pearson": "Pearson", "spearman": "Spearman", "cosine": "Cosine"}
+_NAMES = {
+    **{name: name.upper() for name in ("rmse", "mse", "mae")},
+    **{name: name.capitalize() for name in ("overall", "pearson", "spearman", "cosine")},
+    "r2": "R²",
+}
+_QUANTITY = re.compile(rf"(?:mean_rowwise_)?({'|'.join(_NAMES)})(_rank)?(?:_(average|logfc|scaled))?")
+_AGGREGATIONS = {"logfc": " (log FC)", "scaled": " (scaled)"}
 
 
 def score(value: float) -> str:
@@ -16,7 +24,9 @@ def measure(value: float) -> str:
 
 
 def label(quantity: str) -> str:
-    return "Overall" if quantity == "overall" else _NAMES.get(quantity.removeprefix("mean_rowwise_"), quantity)
+    if not (match := _QUANTITY.fullmatch(quantity)):
+        return quantity
+    return _NAMES[match[1]] + " rank" * bool(match[2]) + _AGGREGATIONS.get(match[3], "")
 
 
 def span(seconds: float) -> str:

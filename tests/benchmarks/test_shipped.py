@@ -14,6 +14,7 @@ from verifiers.scoring import measure_controls, score
 from verifiers.spec import load
 
 OFFICIAL, PRACTICE = SHIPPED / "perturbation-prediction", SHIPPED / "perturbation-practice"
+CELLS = SHIPPED / "cells-practice"
 EXAMPLES = [PRACTICE / "examples" / name for name in ("decision_tree.py", "nearest_neighbours.py", "ridge.py")]
 
 
@@ -34,11 +35,26 @@ def checks(tmp_path, monkeypatch):
     return checks
 
 
-@pytest.mark.parametrize("slug", [OFFICIAL.name, PRACTICE.name])
+@pytest.mark.parametrize("slug", [OFFICIAL.name, PRACTICE.name, CELLS.name])
 def test_a_fresh_copy_is_sound_and_awaits_its_data(slug, tmp_path):
     folder = unprepared(slug, tmp_path)
     assert load(folder).slug == slug
     assert check_entries(load(folder), scan(folder)) is False
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_collapsed_model_of_the_practice_cells_has_a_good_rmse_and_fails_on_rank(seed, tmp_path, checks):
+    folder = unprepared(CELLS.name, tmp_path)
+    (folder / "evaluator").mkdir()
+    (folder / "evaluator/seed.txt").write_text(str(seed))
+    prepare(folder)
+    scripts = ("starter/run.py", "examples/one_profile.py", "examples/shared_and_own.py")
+    starter, collapsed, model = results = list(checks(folder, [CELLS / script for script in scripts]))
+    assert [check.verdict for check in results] == ["failed", "failed", "passed"]
+    assert model.score < collapsed.score < starter.score / 2
+    assert collapsed.quantities["rmse_rank_average"] == pytest.approx(29 / 60)
+    assert model.quantities["rmse_rank_average"] < 0.1
+    assert ([warning[:13] for warning in collapsed.warnings], model.warnings) == (["Mode collapse"], [])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -13,6 +13,10 @@ def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal
     ]
     assert "simulated" in demo.request("GET", "/b/perturbation-practice/").text
 
+    model, collapsed = shoal.user("demo", token, "cells-practice").get("routes/")["results"]
+    assert (model["check"]["verdict"], collapsed["check"]["verdict"]) == ("passed", "failed")
+    assert collapsed["check"]["warnings"][0].startswith("Mode collapse")
+
     official = shoal.user("demo", token, "perturbation-prediction")
     assert official.get()["status"] == "awaiting data"
     assert [row["kind"] for row in official.get("leaderboard/")["results"]] == ["reference"] * 12

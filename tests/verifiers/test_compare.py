@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.verifiers.tiny import NOISE, TRUTH, spec_of, write_h5ad
+from tests.verifiers.tiny import DRUGS, NOISE, TRUTH, spec_of, write_h5ad
 from verifiers.check import Bounds, Units
 from verifiers.compare import DRAWS, SEED, Comparison, versus
 from verifiers.kinds.tables import METRICS
@@ -13,9 +13,8 @@ GAINS = np.random.default_rng(1).normal(0, 0.05, size=30)
 
 def units(means):
     return Units(
-        names=[f"u{number}" for number in range(len(means))],
-        rows=ROWS[: len(means)].tolist(),
-        sums=dict.fromkeys(METRICS, (means * ROWS[: len(means)]).tolist()),
+        perturbations=[f"u{number:02}" for number in np.repeat(range(len(means)), ROWS[: len(means)])],
+        values=dict.fromkeys(METRICS, np.repeat(means, ROWS[: len(means)]).tolist()),
         bounds=dict.fromkeys(METRICS, Bounds(worst=0, best=0.52)),
     )
 
@@ -49,7 +48,7 @@ def test_delta_is_the_difference_of_the_two_checks(tiny):
         write_h5ad(tiny.prediction, TRUTH + noise * NOISE)
         scored.append(tiny.score())
     route, main = scored
-    assert (route.units.names, route.units.rows) == (["Aspirin", "Béta, 2", "Caffeine"], [2, 2, 2])
+    assert route.units.perturbations == DRUGS
     assert versus(spec_of(), route.units, main.units).delta == pytest.approx(route.check.score - main.check.score)
 
 

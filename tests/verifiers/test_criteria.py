@@ -13,7 +13,7 @@ def measured(overall, b, t):
 
 CONTROLS = Controls(
     results={
-        name: ControlResult(score=None, **measured(*values))
+        name: ControlResult(score=None, rival=name != "ground_truth", **measured(*values))
         for name, values in {"ground_truth": (1, 1, 1), "zeros": (0.1, 0.3, 0.1), "sample": (0.2, 0.1, 0.7)}.items()
     }
 )

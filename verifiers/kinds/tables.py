@@ -99,7 +99,9 @@ class Profiles(VerifierTable):
             for output in outputs:
                 if output.lower().endswith(suffix):
                     return output
-        raise ValueError(f"job.outputs must name the prediction, such as 'prediction.h5ad': a {joined(SUFFIXES, 'or')}.")
+        raise ValueError(
+            f"job.outputs must name the prediction, such as 'prediction.h5ad': a {joined(SUFFIXES, 'or')}."
+        )
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -26,7 +26,7 @@ def prepare(folder: Path, *, source: str | Path | None = None, progress: Progres
         with locked(folder):
             if isinstance(spec.prepare, Download):
                 return fetch(spec, spec.prepare, folder, source, progress or _ignore)
-            return simulate(folder)
+            return simulate(folder, spec.prepare.generator)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         raise BenchmarkError(f"Cannot prepare {folder}: {error.strerror or error}{place}.") from error

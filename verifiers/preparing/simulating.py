@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from importlib import import_module
 from pathlib import Path
 
 from verifiers.errors import BenchmarkError
@@ -9,21 +10,25 @@ from verifiers.preparing.staging import holds, move_into_place, open_staging
 from verifiers.text import decode
 
 SEED = "evaluator/seed.txt"
-TRAIN, ROWS, TRUTH = "data/de_train.h5ad", "data/id_map.csv", "evaluator/de_test.h5ad"
+# Each generator is a module beside this one, whose `generate` takes the seed and these files.
+FILES = {
+    "perturbation": {"train": "data/de_train.h5ad", "id_map": "data/id_map.csv", "truth": "evaluator/de_test.h5ad"},
+    "cells": {"train": "data/train.h5ad", "conditions": "data/conditions.csv", "truth": "evaluator/observed.h5ad"},
+}
 
 
-def simulate(folder: Path) -> list[str]:
-    names = [SEED, TRAIN, ROWS, TRUTH]
+def simulate(folder: Path, generator: str) -> list[str]:
+    names = [SEED, *FILES[generator].values()]
     if holds(folder, names):
         return []
     # Imported late: it takes seconds, and a folder that is prepared already has no use for it.
-    from verifiers.preparing.perturbation import generate
+    generate = import_module(f"{__package__}.{generator}").generate
 
     kept = (folder / SEED).exists()
     seed = _read_seed(folder / SEED) if kept else secrets.randbits(128)
     staging = open_staging(folder, names)
     (staging / SEED).write_text(f"{seed}\n")
-    generate(seed, train=staging / TRAIN, id_map=staging / ROWS, truth=staging / TRUTH)
+    generate(seed, **{role: staging / name for role, name in FILES[generator].items()})
     return move_into_place(folder, [name for name in names if not (kept and name == SEED)])
 
 

@@ -4,11 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from verifiers import additive
 from verifiers.kinds.rowwise.key import Key, Training
 from verifiers.matching import plain_number
+from verifiers.perturbations import parts
 from verifiers.readers.matrix import Floats
 
 SEED = 0
+NOTES = {
+    "ground_truth": "The answer key itself",
+    "zeros": "No effect on any gene",
+    "mean_outcome": "Each gene's mean in the training data",
+    "mean_across_celltypes": "The mean of the training rows with the same context",
+    "mean_across_compounds": "The mean of the training rows with the same perturbation",
+    "sample": "Values drawn at random from each gene's training values",
+    "additive": additive.NOTE,
+}
 
 
 def predictions(key: Key, training: Training) -> Iterator[tuple[str, Floats]]:
@@ -20,6 +31,20 @@ def predictions(key: Key, training: Training) -> Iterator[tuple[str, Floats]]:
     yield "mean_across_celltypes", _group_means(training.values, training.contexts, key.contexts, gene_means)
     yield "mean_across_compounds", _group_means(training.values, training.perturbations, key.perturbations, gene_means)
     yield "sample", _sample(training.values, len(key.truth))
+
+
+def added(key: Key, training: Training, separator: str) -> Floats:
+    """The additive baseline. A single that was never seen counts as the mean of those that were."""
+    labels = list(zip(training.contexts, training.perturbations, strict=True))
+    singles: dict[tuple[str, ...], list[int]] = {}
+    for row, (context, perturbation) in enumerate(labels):
+        if len(names := parts(perturbation, separator)) == 1:
+            singles.setdefault((context, names[0]), []).append(row)
+    zeros = np.zeros(len(key.genes))
+    effects = {label: _means(training.values[rows], zeros) for label, rows in singles.items()}
+    typical = np.mean([*effects.values()] or [zeros], axis=0)
+    wanted = list(zip(key.contexts, key.perturbations, strict=True))
+    return additive.added_effects(wanted, effects, separator, lambda label: typical)
 
 
 def _means(values: Floats, otherwise: Floats) -> Floats:

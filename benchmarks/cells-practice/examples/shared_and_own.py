@@ -1,0 +1,31 @@
+"""Count the response that all activations share once, and add half of what each single does beyond it."""
+
+import os
+from pathlib import Path
+
+import anndata as ad
+import pandas as pd
+
+data = Path(os.environ["SHOAL_DATA"])
+train = ad.read_h5ad(data / "train.h5ad")
+wanted = pd.read_csv(data / "conditions.csv")
+means = train.to_df().astype("float64").groupby([train.obs[name].astype(str) for name in wanted]).mean()
+
+
+def predict(line: str, condition: str) -> pd.Series:
+    perturbed = means.drop("control", level="condition")
+    own = perturbed - perturbed.groupby("cell_line").transform("mean")
+    # Both cell lines show a gene's own effect, so their mean has less noise.
+    return perturbed.loc[line].mean() + own.groupby("condition").mean().loc[condition.split("+")].sum() / 2
+
+
+# Log fold changes are measured from the prediction's own controls.
+controls = pd.DataFrame({"cell_line": wanted["cell_line"].unique(), "condition": "control"})
+rows = pd.concat([wanted, controls], ignore_index=True)
+profiles = [means.loc[line, name] if name == "control" else predict(line, name) for line, name in rows.to_numpy()]
+
+ad.AnnData(
+    pd.DataFrame(profiles).clip(lower=0).to_numpy(),
+    obs=rows.set_axis(rows.index.astype(str)),
+    var=pd.DataFrame(index=train.var_names),
+).write_h5ad(Path(os.environ["SHOAL_OUTPUT"]) / "prediction.h5ad")

@@ -1,0 +1,1 @@
+"""Analyses of results that were published elsewhere."""

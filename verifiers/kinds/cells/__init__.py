@@ -1,0 +1,76 @@
+"""The cells kind: predicted cells against observed ones, by each condition's profile. The metrics are PerturBench's."""
+
+from pathlib import Path
+from typing import cast
+
+from verifiers import cautions, grading
+from verifiers.check import ControlResult, Controls, Scored
+from verifiers.errors import BenchmarkError
+from verifiers.kinds.cells import baselines, prediction
+from verifiers.kinds.cells.key import Key, load_key, require_listed
+from verifiers.kinds.cells.profiles import compare
+from verifiers.kinds.tables import Cells
+from verifiers.outputs import find_outputs
+from verifiers.readers.matrix import Source
+from verifiers.spec import Spec
+from verifiers.text import quoted
+
+_RANK = "rmse_rank_average"
+
+
+def measure_controls(spec: Spec, folder: Path) -> Controls:
+    table = cast(Cells, spec.verifier)
+    key = load_key(table, folder)
+    grading.require_groups(spec, key.conditions)
+    require_listed(table, folder, key)
+    results = _baselines(spec, table, folder, key) | _replicate(spec, table, folder, key)
+    for criterion in spec.criteria:
+        if "controls" in criterion.limits().values() and not any(result.rival for result in results.values()):
+            raise BenchmarkError(f"The criterion {quoted(criterion.name)} has no baseline to beat. Set verifier.train.")
+    return Controls(results=results)
+
+
+def _baselines(spec: Spec, table: Cells, folder: Path, key: Key) -> dict[str, ControlResult]:
+    results = {}
+    for name, profiles in baselines.predictions(table, key, baselines.load_training(table, folder, key)):
+        rival = bool(table.train) or name == "no_change"
+        # With the key's controls on both sides, their noise would pass for a predicted change.
+        quantities = [quantity for quantity in table.quantity_names() if rival or not quantity.endswith("_logfc")]
+        summary = grading.summarise(spec, key.conditions, compare(key.profiles, profiles, quantities), {})
+        note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
+        results[name] = summary.model_copy(update={"rival": rival, "note": note})
+    return results
+
+
+def _replicate(spec: Spec, table: Cells, folder: Path, key: Key) -> dict[str, ControlResult]:
+    if not (halves := baselines.halves(table, folder, key)):
+        return {}
+    conditions = halves[0].conditions
+    summary = grading.summarise(spec, conditions, compare(*halves, table.quantity_names()), {})
+    part = "" if conditions == key.conditions else f", in the {len(conditions.labels):,} conditions that have two"
+    note = (
+        f"One half of the key's cells scored against the other{part}. It shows the noise, "
+        "which is larger in halves than in the whole key."
+    )
+    return {"replicate": summary.model_copy(update={"rival": False, "note": note})}
+
+
+def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+    table = cast(Cells, spec.verifier)
+    key = load_key(table, folder)
+    declared = table.prediction_file(spec.job.outputs)
+    name = find_outputs(outputs, spec.job.outputs, [declared])[declared]
+    with prediction.opened(table, outputs / name, name, key.genes) as source:
+        return score_cells(spec, key, source, controls)
+
+
+def score_cells(spec: Spec, key: Key, source: Source, controls: Controls) -> Scored:
+    """Raises Unreadable for a prediction that cannot be scored."""
+    table, truth = cast(Cells, spec.verifier), key.profiles
+    profiles, warnings = prediction.read_prediction(table, source, key.conditions, key.genes)
+    values = compare(truth, profiles, dict.fromkeys([*table.quantity_names(), _RANK]))
+    counts = profiles.averages.findings.counts and not truth.averages.findings.counts
+    warnings += cautions.of_expression_scale(source.name, truth.average, profiles.average, counts=counts)
+    warnings += cautions.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
+    listed = {quantity: values[quantity] for quantity in table.quantity_names()}
+    return grading.grade(spec, key.conditions, listed, controls, warnings)

@@ -1,0 +1,137 @@
+"""From cells to one profile for each condition, block by block, so that memory does not grow with the cells."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from verifiers.cautions import looks_like_counts
+from verifiers.errors import Unreadable
+from verifiers.readers.matrix import Block, Floats, Positions, Source
+from verifiers.text import quoted
+
+PSEUDOCOUNT = 0.1
+Z_LIMIT = 10
+LEFT_OUT = -1
+# Past this, a sum of squares could overflow.
+LARGEST = 1e100
+
+# Takes values and their genes' positions, which broadcast against them.
+Transform = Callable[[Floats, Positions], Floats]
+
+
+@dataclass
+class Findings:
+    """What reading the values showed."""
+
+    missing: int = 0
+    whole: bool = True
+    largest: float = 0.0
+
+    @property
+    def counts(self) -> bool:
+        return self.whole and self.largest > 1
+
+
+@dataclass(frozen=True)
+class Averages:
+    """For each slot: its cells, their mean, and the mean of their z-scores if that was asked for."""
+
+    cells: Positions
+    means: Floats
+    scaled: Floats | None
+    findings: Findings
+
+
+def average(source: Source, slots: Positions, count: int, genes: Positions, *, scaled: bool = False) -> Averages:
+    """`slots` gives each cell a number below `count`, or LEFT_OUT. `genes` are positions in `source`.
+
+    A missing value counts as 0. Raises Unreadable for an infinite one.
+    """
+    cells, findings = np.bincount(slots[slots != LEFT_OUT], minlength=count), Findings()
+    divisor = np.maximum(cells, 1)[:, None]
+    sums = _sums(source, slots, count, genes, findings)
+    if not scaled:
+        sums /= divisor
+        return Averages(cells, sums, None, findings)
+
+    def total(slots: Positions, cells: Positions, transform: Transform) -> Floats:
+        # The zeros that a sparse file leaves out all transform alike.
+        of_zero = transform(np.zeros(len(genes)), np.arange(len(genes)))
+        rest = _sums(source, slots, len(cells), genes, Findings(), lambda x, at: transform(x, at) - of_zero[at])
+        return np.asarray(rest + cells[:, None] * of_zero)
+
+    everyone = cells.sum(keepdims=True)
+    centre = sums.sum(axis=0) / everyone
+    squares = total(np.minimum(slots, 0), everyone, lambda x, at: (x - centre[at]) ** 2)[0]
+    deviation = np.sqrt(np.maximum(squares, 0) / np.maximum(everyone - 1, 1))
+    # Rounding gives a constant gene a deviation of about 1e-16 of its value, or 1e-8 in a sparse file.
+    deviation[deviation <= 1e-7 * np.abs(centre)] = np.inf
+    scores = total(slots, cells, lambda x, at: np.clip((x - centre[at]) / deviation[at], -Z_LIMIT, Z_LIMIT))
+    return Averages(cells, sums / divisor, scores / divisor, findings)
+
+
+def log_fold_changes(means: Floats, controls: Floats) -> Floats:
+    """log2(mean + 0.1) − log2(control + 0.1). What is not finite, or within 1e-12 of 0, is 0."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        changes = np.log2(means + PSEUDOCOUNT) - np.log2(controls + PSEUDOCOUNT)
+    changes[~np.isfinite(changes) | (np.abs(changes) <= 1e-12)] = 0
+    return np.asarray(changes)
+
+
+def _sums(
+    source: Source,
+    slots: Positions,
+    count: int,
+    genes: Positions,
+    findings: Findings,
+    transform: Transform | None = None,
+) -> Floats:
+    sums = np.zeros((count, len(genes)))
+    for cells, columns, block in _wanted_parts(source, slots, genes):
+        is_sparse = sparse.issparse(block)
+        values, at = (block.data, columns[block.indices]) if is_sparse else (block, columns)
+        _clean(source, values, genes, at, findings)
+        values = transform(values, at) if transform else values
+        if is_sparse:
+            np.add.at(sums.ravel(), np.repeat(cells * len(genes), np.diff(block.indptr)) + at, values)
+        else:
+            present, place = np.unique(cells, return_inverse=True)
+            membership = sparse.csr_array((np.ones(len(cells)), (place, np.arange(len(cells)))))
+            sums[np.ix_(present, columns)] += membership @ values
+    return sums
+
+
+def _wanted_parts(source: Source, slots: Positions, genes: Positions) -> Iterator[tuple[Positions, Positions, Any]]:
+    """Each block without the cells and genes that are left out, after its cells' slots and its genes' places."""
+    places = np.full(len(source.genes), LEFT_OUT)
+    places[genes] = np.arange(len(genes))
+    block: Block
+    for block in source.blocks():
+        cells, columns, values = slots[block.rows], places[block.genes], block.values
+        if len(kept := np.flatnonzero(cells != LEFT_OUT)) < len(cells):
+            cells, values = cells[kept], values[kept]
+        if len(kept := np.flatnonzero(columns != LEFT_OUT)) < len(columns):
+            columns, values = columns[kept], values[:, kept]
+        if len(cells) and len(columns):
+            yield cells, columns, values
+
+
+def _clean(source: Source, values: Floats, genes: Positions, at: Positions, findings: Findings) -> None:
+    if not values.size:
+        return
+    if not (largest := max(values.max(), -values.min())) <= LARGEST:
+        missing = np.isnan(values)
+        findings.missing += int(missing.sum())
+        values[missing] = 0
+        if (largest := np.abs(values).max()) > LARGEST:
+            gene = source.genes[genes[np.broadcast_to(at, values.shape).flat[np.abs(values).argmax()]]]
+            what = "an infinite value" if np.isinf(largest) else f"a value beyond ±{LARGEST:g}"
+            raise Unreadable(
+                f"{source.name} has {what} for the gene {quoted(gene)}. "
+                "Look for a division by zero or a fit that diverged."
+            )
+    findings.largest = max(findings.largest, float(largest))
+    findings.whole = findings.whole and looks_like_counts(values.flat[:1000]) and looks_like_counts(values)

@@ -1,0 +1,131 @@
+"""Predictions that need no method, which show when a model adds nothing, and the noise that no model can beat."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from verifiers import additive
+from verifiers.errors import BenchmarkError
+from verifiers.grading import Conditions, Label
+from verifiers.kinds.cells.aggregating import average
+from verifiers.kinds.cells.key import Key, describe, own_cells
+from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.tables import Cells
+from verifiers.matching import match_genes
+from verifiers.readers.matrix import Block, Floats, Source
+
+NOTES = {
+    "no_change": "The control cells' mean",
+    "mean_perturbed": "The mean of the perturbed cells",
+    "additive": additive.NOTE,
+}
+
+
+@dataclass(frozen=True)
+class Training:
+    """The mean and the number of cells of each condition, over the key's genes."""
+
+    means: dict[Label, Floats]
+    cells: dict[Label, int]
+
+    def pooled(self, labels: list[Label]) -> Floats:
+        total = sum(self.cells[label] * self.means[label] for label in labels)
+        return np.asarray(total / sum(self.cells[label] for label in labels))
+
+
+def load_training(table: Cells, folder: Path, key: Key) -> Training:
+    """The cells of `train`, or else the key's own."""
+    with own_cells(table, folder, table.train or table.truth) as (source, labels):
+        places = {label: place for place, label in enumerate(sorted(set(labels)))}
+        if not places:
+            raise BenchmarkError(f"{source.name} has no cells.")
+        slots = np.array([places[label] for label in labels])
+        averages = average(source, slots, len(places), match_genes(source, key.genes).positions)
+    training = Training(dict(zip(places, averages.means, strict=True)), dict(Counter(labels)))
+    if table.train:
+        _refuse_shared_cells(table, training, key)
+    return training
+
+
+def _refuse_shared_cells(table: Cells, training: Training, key: Key) -> None:
+    labels, averages = [*key.conditions.labels, *controls_of(table, key.conditions)], key.profiles.averages
+    shared = [
+        label
+        for label, mean, cells in zip(labels, averages.means, averages.cells, strict=False)
+        if training.cells.get(label) == cells and np.allclose(training.means[label], mean, rtol=1e-6, atol=0)
+    ]
+    if answers := [label for label in shared if label[-1] != table.control]:
+        raise BenchmarkError(f"{table.train} holds the key's own cells of {describe(answers)}. Remove them from it.")
+    if shared and table.uses("logfc"):
+        raise BenchmarkError(
+            f"{table.train} and {table.truth} have the same control cells for {describe(shared)}. Their noise would "
+            "stand on both sides of every log fold change, and pass for skill. Give each file its own."
+        )
+
+
+def predictions(table: Cells, key: Key, training: Training) -> Iterator[tuple[str, Profiles]]:
+    """Each baseline that the training cells allow, aggregated as a route's file with the same rows would be."""
+    labels, control_labels = key.conditions.labels, controls_of(table, key.conditions)
+    controls = [label for label in training.means if label[-1] == table.control]
+    treated = [label for label in training.means if label[-1] != table.control]
+    anywhere = training.pooled(controls or treated)
+    groups = {label[:-1] for label in [*labels, *treated]}
+    resting = {group: training.means.get((*group, table.control), anywhere) for group in groups}
+
+    def predicted(effects: Floats) -> Profiles:
+        rows = np.stack([resting[label[:-1]] for label in [*labels, *control_labels]])
+        rows[: len(labels)] += effects
+        # Log-normalised expression is never negative.
+        return _as_profiles(table, key, np.maximum(rows, 0) if anywhere.min() >= 0 else rows)
+
+    if controls:
+        yield "no_change", predicted(np.zeros(len(key.genes)))
+    if not treated:
+        return
+    members = {group: [label for label in treated if label[:-1] == group] for group in sorted(groups)}
+    shifts = {group: training.pooled(found) - resting[group] for group, found in members.items() if found}
+    typical = dict.fromkeys(groups, np.mean(list(shifts.values()), axis=0)) | shifts
+    yield "mean_perturbed", predicted(np.stack([typical[label[:-1]] for label in labels]))
+    if controls and additive.has_combinations(labels, table.combinations):
+        effects = {label: training.means[label] - resting[label[:-1]] for label in treated}
+        added = additive.added_effects(labels, effects, table.combinations, lambda label: typical[label[:-1]])
+        yield "additive", predicted(added)
+
+
+def _as_profiles(table: Cells, key: Key, rows: Floats) -> Profiles:
+    labels = [*key.conditions.labels, *controls_of(table, key.conditions)]
+    whole = slice(0, len(rows)), slice(0, len(key.genes))
+    source = Source("A baseline", key.genes, [""] * len(rows), {}, (), lambda: iter([Block(*whole, rows)]))
+    return aggregate(table, source, labels, key.conditions, np.arange(len(key.genes)))
+
+
+def halves(table: Cells, folder: Path, key: Key) -> tuple[Profiles, Profiles] | None:
+    """Every other cell of each condition, and the rest. None if no condition has two cells, and two controls."""
+    with own_cells(table, folder, table.truth) as (source, labels):
+        seen: Counter[Label] = Counter()
+        sides = []
+        for label in labels:
+            sides.append(seen[label] % 2)
+            seen[label] += 1
+        divisible = [
+            label
+            for label in key.conditions.labels
+            if seen[label] > 1 and (seen[(*label[:-1], table.control)] > 1 or not table.uses("logfc"))
+        ]
+        if not divisible:
+            return None
+        conditions, genes = Conditions(key.conditions.columns, divisible), np.arange(len(key.genes))
+        first, second = (
+            aggregate(
+                table,
+                source,
+                [x if side == half else None for x, side in zip(labels, sides, strict=True)],
+                conditions,
+                genes,
+            )
+            for half in (0, 1)
+        )
+    return first, second

@@ -1,0 +1,111 @@
+"""The benchmark's own files: the observed cells, the training cells and the list of conditions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.grading import Conditions, Label
+from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.tables import Cells
+from verifiers.matching import repeats
+from verifiers.perturbations import parts
+from verifiers.readers.delimited import read_table
+from verifiers.readers.matrices import open_matrix
+from verifiers.readers.matrix import Source, Wanted
+from verifiers.text import counted, quoted, some
+
+# Of values that a file stores. Memory does not depend on it, but time does.
+MAX_STORED = 1 << 33
+MAX_PROFILE_VALUES = 1 << 27
+
+
+@dataclass(frozen=True)
+class Key:
+    """The cells that are graded. Scores, baselines, groups and units all derive from this selection alone."""
+
+    genes: list[str]
+    profiles: Profiles
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.profiles.conditions
+
+
+def spelled(table: Cells, perturbation: str) -> str:
+    """One spelling for each perturbation: "B+A" is "A+B", and "A+ctrl" is "A"."""
+    singles = parts(perturbation, table.combinations, [table.control])
+    return table.combinations.join(singles) if singles else table.control
+
+
+def describe(labels: Sequence[Label]) -> str:
+    """A few of `labels`, for a message."""
+    names = [", ".join(quoted(part) for part in label) for label in labels]
+    return some([f"({name})" if len(label) > 1 else name for name, label in zip(names, labels, strict=True)], 3)
+
+
+@contextmanager
+def own_cells(table: Cells, folder: Path, path: str) -> Iterator[tuple[Source, list[Label]]]:
+    """One of the benchmark's files, with each cell's condition. Whatever is wrong with it is the benchmark's fault."""
+    wanted = Wanted(layers=["X"], columns=table.label_columns(), max_values=MAX_STORED)
+    try:
+        # A folder may link to its own files, which scanning it has checked.
+        with open_matrix((folder / path).resolve(), path, wanted) as source:
+            yield source, _labels(table, path, source.columns)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
+
+
+def _labels(table: Cells, path: str, columns: dict[str, list[str]]) -> list[Label]:
+    for column in table.label_columns():
+        if column not in columns:
+            raise BenchmarkError(f"{path} has no column {quoted(column)}.")
+        if unlabelled := columns[column].count(""):
+            raise BenchmarkError(f"{path} has {counted(unlabelled, 'row')} with no {column}. Label or remove them.")
+    spellings = {name: spelled(table, name) for name in set(columns[table.perturbation])}
+    perturbations = (spellings[name] for name in columns[table.perturbation])
+    return list(zip(*(columns[column] for column in table.covariates), perturbations, strict=True))
+
+
+def load_key(table: Cells, folder: Path) -> Key:
+    with own_cells(table, folder, table.truth) as (source, labels):
+        return read_key(table, source, labels)
+
+
+def read_key(table: Cells, source: Source, labels: list[Label]) -> Key:
+    present = set(labels)
+    conditions = Conditions(table.group_columns(), sorted(label for label in present if label[-1] != table.control))
+    if not conditions.labels or not source.genes:
+        raise BenchmarkError(f"{source.name} has no {'perturbed cells' if source.genes else 'genes'}.")
+    if len(present) * len(source.genes) > MAX_PROFILE_VALUES:
+        raise BenchmarkError(
+            f"{source.name} has {len(present):,} conditions × {len(source.genes):,} genes; "
+            f"the limit is {MAX_PROFILE_VALUES:,} values."
+        )
+    if repeated := repeats(source.genes):
+        raise BenchmarkError(f"{source.name} repeats the gene {quoted(repeated[0])}. Name each gene once.")
+    if table.uses("logfc") and (missing := [each for each in controls_of(table, conditions) if each not in present]):
+        raise BenchmarkError(f"{source.name} lacks the control cells {describe(missing)}, which logfc needs.")
+    profiles = aggregate(table, source, labels, conditions, np.arange(len(source.genes)))
+    if gaps := profiles.averages.findings.missing:
+        raise BenchmarkError(f"{source.name} has {counted(gaps, 'missing value')}.")
+    return Key(source.genes, profiles)
+
+
+def read_conditions(table: Cells, folder: Path) -> list[Label]:
+    """Those that the file `rows` lists, without controls."""
+    assert table.rows is not None
+    try:
+        text = read_table((folder / table.rows).resolve(), table.rows, required=table.label_columns())
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
+    return sorted({label for label in _labels(table, table.rows, text.columns) if label[-1] != table.control})
+
+
+def require_listed(table: Cells, folder: Path, key: Key) -> None:
+    """A route that predicts just what `rows` lists must be valid."""
+    if table.rows and (unlisted := sorted(set(key.conditions.labels) - set(read_conditions(table, folder)))):
+        raise BenchmarkError(f"{table.truth} has conditions that {table.rows} does not list: {describe(unlisted)}.")

@@ -1,0 +1,77 @@
+"""A file's profile for each graded condition, and how well one file's profiles fit another's."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from verifiers import metrics, ranks
+from verifiers.grading import Conditions, Label, PerCondition
+from verifiers.kinds.cells.aggregating import LEFT_OUT, Averages, average, log_fold_changes
+from verifiers.kinds.tables import CELL_QUANTITIES, Cells
+from verifiers.readers.matrix import Floats, Positions, Source
+
+METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "rmse": metrics.rmse,
+    "mse": ranks.mse,
+    "mae": metrics.mae,
+    "pearson": metrics.pearson,
+    "cosine": metrics.cosine,
+    "r2": ranks.r2,
+}
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """The slots of `averages` are the conditions, then the control of each set of peers, then all other cells."""
+
+    conditions: Conditions
+    averages: Averages
+
+    @property
+    def cells(self) -> Positions:
+        return self.averages.cells[: len(self.conditions.labels)]
+
+    @property
+    def average(self) -> Floats:
+        return self.averages.means[: len(self.conditions.labels)]
+
+    @cached_property
+    def logfc(self) -> Floats:
+        changes = np.empty_like(self.average)
+        for control, members in enumerate(self.conditions.peers, len(changes)):
+            changes[members] = log_fold_changes(self.average[members], self.averages.means[control])
+        return changes
+
+    @property
+    def scaled(self) -> Floats:
+        assert self.averages.scaled is not None
+        return self.averages.scaled[: len(self.conditions.labels)]
+
+
+def controls_of(table: Cells, conditions: Conditions) -> list[Label]:
+    """The control's label for each set of peers."""
+    return [(*conditions.labels[members[0]][:-1], table.control) for members in conditions.peers]
+
+
+def aggregate(
+    table: Cells, source: Source, labels: Sequence[Label | None], conditions: Conditions, genes: Positions
+) -> Profiles:
+    """`labels` has each cell's condition, or None to leave the cell out."""
+    named = [*conditions.labels, *controls_of(table, conditions)]
+    places: dict[Label | None, int] = {None: LEFT_OUT, **{label: place for place, label in enumerate(named)}}
+    slots = np.fromiter((places.get(label, len(named)) for label in labels), dtype=np.intp, count=len(labels))
+    return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled")))
+
+
+def compare(truth: Profiles, prediction: Profiles, quantities: Iterable[str]) -> PerCondition:
+    values = {}
+    for quantity in quantities:
+        metric, is_rank, aggregation = CELL_QUANTITIES[quantity]
+        observed, predicted = getattr(truth, aggregation), getattr(prediction, aggregation)
+        if is_rank:
+            values[quantity] = ranks.rank(metric, observed, predicted, truth.conditions.peers)
+        else:
+            values[quantity] = METRICS[metric](observed, predicted)
+    return values
