@@ -94,8 +94,8 @@ def test_genes_match_by_name_and_extra_ones_are_ignored(tiny):
     [
         (GUESS[:, 1:], {"genes": GENES[1:]}, "lacks 1 of the 5 genes. Missing: 'CD4'."),
         (np.ones((6, 6)), {"genes": [*GENES, "LYZ"]}, "repeats 1 gene: 'LYZ'"),
-        (GUESS, {"genes": list("01234")}, "Genes match by var_names"),
-        (GUESS.T, {"genes": list("012345"), "index": GENES}, "transpose it"),
+        (GUESS, {"genes": list("vwxyz")}, "Genes match by var_names"),
+        (GUESS, {"genes": list("01234")}, "gives each gene as a bare integer"),
     ],
 )
 def test_wrong_genes_are_invalid(tiny, values, carried, message):

@@ -1,92 +1,93 @@
 """AnnData files, read with h5py alone: importing anndata would take longer than a whole check."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 
 from verifiers.readers import hdf5
-from verifiers.readers.h5ad_labels import read_column, read_index
-from verifiers.readers.hdf5 import Refused, child, text_attribute
-from verifiers.readers.matrix import Floats, Matrix
+from verifiers.readers.h5ad_labels import column_names, read_column, read_index
+from verifiers.readers.h5ad_values import blocks_of
+from verifiers.readers.hdf5 import Refused, child
+from verifiers.readers.matrix import Block, Source, Wanted
+from verifiers.readers.spelling import Speller
 from verifiers.text import quoted, some
 
-MAX_VALUES = 1 << 27
+_VAR_COLUMNS_SEARCHED = 64
 
 
-def read_h5ad(
-    path: Path, name: str, *, layers: Sequence[str], columns: Sequence[str] = (), max_values: int = MAX_VALUES
-) -> Matrix:
-    """The first of `layers` that the file has ("X" is its main matrix), as float64. Messages call the file `name`."""
-    with hdf5.opened(path, name) as file:
-        index, genes = read_index(file, "obs"), read_index(file, "var")
-        shape = (len(index), len(genes))
-        if shape[0] * shape[1] > max_values:
-            raise Refused(f"declares {shape[0]:,} × {shape[1]:,} values; the limit is {max_values:,}.")
-        found = {column: read_column(file, column, len(index)) for column in columns}
-        what, node = _first_layer(file, layers)
-        values = _dense(node, what, shape) if isinstance(node, h5py.Dataset) else _sparse(node, what, shape, max_values)
-    return Matrix(name, values, genes, index, {key: labels for key, labels in found.items() if labels is not None})
+@contextmanager
+def open_h5ad(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
+    with hdf5.self_contained(path, name) as file:
+        with hdf5.explained(path, name):
+            index, genes = read_index(file, "obs"), read_index(file, "var")
+            what, node = _first_layer(file, wanted.layers)
+            stored = blocks_of(node, what, (len(index), len(genes)), wanted.max_values)
+            speller, warnings = Speller(wanted.genes), list[str]()
+            complete = speller.known.keys() <= set(genes)
+            transposed = not complete and not speller.count(genes) and 2 * speller.count(index) > len(speller.known)
+            if transposed:
+                index, genes = genes, index
+            elif not complete:
+                genes, warnings = _genes_elsewhere(file, name, genes, speller)
+            table = "var" if transposed else "obs"
+            found = {column: read_column(file, column, len(index), table) for column in wanted.columns}
+
+        def blocks() -> Iterator[Block]:
+            with hdf5.explained(path, name):
+                yield from (block.transposed() if transposed else block for block in stored())
+
+        columns = {column: labels for column, labels in found.items() if labels is not None}
+        yield Source(name, genes, index, columns, tuple(warnings), blocks)
 
 
 def _first_layer(file: h5py.File, wanted: Sequence[str]) -> tuple[str, Any]:
     layers = child(file, "layers")
+    present = [layer for layer in layers if isinstance(layer, str)] if isinstance(layers, h5py.Group) else []
     names = {layer: "X" if layer == "X" else f"layer {quoted(layer)}" for layer in wanted}
     for layer, what in names.items():
-        node = child(layers, layer)
+        alike = [name for name in present if name.strip().casefold() == layer.casefold() and layer != "X"]
+        node = child(layers, alike[0] if len(alike) == 1 else layer)
         if node is None and layer == "X":
             node = child(file, "X")
         if node is not None and getattr(node, "shape", ()) is not None:
             return what, node
-    present = [quoted(layer) for layer in layers] if isinstance(layers, h5py.Group) else []
-    raise Refused(f"has no {' and no '.join(names.values())}. Its layers: {some(present, 12) or 'none'}.")
+    raw = " Values in raw are not read." if child(child(file, "raw"), "X") is not None else ""
+    listed = some([quoted(layer) for layer in present], 12) or "none"
+    raise Refused(f"has no {' and no '.join(names.values())}. Its layers: {listed}.{raw}")
 
 
-def _dense(dataset: h5py.Dataset, what: str, shape: tuple[int, int]) -> Floats:
-    _require_shape(dataset.shape, what, shape)
-    return _numbers(dataset, what, dimensions=2, max_items=shape[0] * shape[1])
+def _genes_elsewhere(file: h5py.File, name: str, genes: list[str], speller: Speller) -> tuple[list[str], list[str]]:
+    """The index of var may hold Ensembl ids, say, and one of its columns the symbols."""
+    if (in_index := speller.count(genes)) >= len(speller.known):
+        return genes, []
+    columns = {}
+    for column in column_names(file, "var")[:_VAR_COLUMNS_SEARCHED]:
+        try:
+            columns[column] = read_column(file, column, len(genes), "var") or []
+        except Refused:
+            continue
+    counts = {column: speller.count(labels) for column, labels in columns.items()}
+    most = max([in_index, *counts.values()])
+    if most < len(speller.known) and speller.count(_raw_genes(file)) > most:
+        raise Refused(
+            "has some of the genes only in raw, which is not read because it often holds another unit. "
+            "If those values are the prediction, write adata.raw.to_adata()."
+        )
+    if most == in_index:
+        return genes, []
+    best, *others = [column for column, count in counts.items() if count == most]
+    for other in others:
+        pairs = zip(columns[best], columns[other], strict=True)
+        if any(one != two and speller.meanings(one) != speller.meanings(two) for one, two in pairs):
+            raise Refused(f"names its genes differently in {quoted(best)} and {quoted(other)} of var. Set var_names.")
+    named = [label if speller.meanings(label) else gene for label, gene in zip(columns[best], genes, strict=True)]
+    return named, [f"The genes of {name} were matched by the column {quoted(best)} of var, not by var_names."]
 
 
-def _require_shape(declared: Sequence[Any], what: str, shape: tuple[int, int]) -> None:
-    if tuple(declared) != shape:
-        size = " × ".join(f"{length:,}" for length in declared[:4]) or "no stated size"
-        raise Refused(f"declares {size} for {what}, but names {shape[0]:,} rows and {shape[1]:,} genes.")
-
-
-def _numbers(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Floats:
-    if isinstance(dataset, h5py.Dataset) and dataset.dtype.kind not in "fiub":
-        held = "complex numbers" if dataset.dtype.kind == "c" else "text or objects"
-        raise Refused(f"holds {held} in {what}. Convert it to real numbers, such as with astype(float).")
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(hdf5.read(dataset, what, dimensions=dimensions, max_items=max_items), dtype=np.float64)
-
-
-def _sparse(group: h5py.Group, what: str, shape: tuple[int, int], max_values: int) -> Floats:
-    layout = (text_attribute(group, "encoding-type") or text_attribute(group, "h5sparse_format") or "")[:3]
-    if layout not in ("csr", "csc"):
-        raise Refused(f"stores {what} as neither a dense array nor a CSR or CSC matrix.")
-    declared = hdf5.attribute(group, "shape" if "shape" in group.attrs else "h5sparse_shape")
-    _require_shape([] if declared is None else np.ravel(declared).tolist(), what, shape)
-    lines, width = shape if layout == "csr" else shape[::-1]
-    data = _numbers(child(group, "data"), f"the data of {what}", dimensions=1, max_items=max_values)
-    indices = _whole_numbers(group, "indices", what, max_values)
-    starts = _whole_numbers(group, "indptr", what, lines + 1)
-    if len(starts) != lines + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
-        raise Refused(f"has a malformed sparse {what}: indptr must rise from 0 and have {lines + 1:,} entries.")
-    if not starts[-1] == len(indices) == len(data):
-        raise Refused(f"has a malformed sparse {what}: indptr, indices and data disagree on the number of values.")
-    if len(indices) and (indices.min() < 0 or indices.max() >= width):
-        raise Refused(f"has a malformed sparse {what}: an index lies outside 0 to {width - 1:,}.")
-    cells = np.repeat(np.arange(lines), np.diff(starts)) * width + indices
-    # Repeated entries add up, as they do in scipy.
-    values = np.bincount(cells, weights=data, minlength=lines * width).astype(np.float64, copy=False)
-    return values.reshape(shape) if layout == "csr" else values.reshape(lines, width).T
-
-
-def _whole_numbers(group: h5py.Group, part: str, what: str, max_items: int) -> Any:
-    numbers = hdf5.read(child(group, part), f"the {part} of {what}", dimensions=1, max_items=max_items)
-    if numbers.dtype.kind not in "iu":
-        raise Refused(f"has a malformed sparse {what}: {part} must be whole numbers.")
-    return numbers.astype(np.int64)
+def _raw_genes(file: h5py.File) -> list[str]:
+    if child(child(file, "raw"), "var") is not None:
+        return read_index(child(file, "raw"), "var")
+    return [] if child(file, "raw.var") is None else read_index(file, "raw.var")

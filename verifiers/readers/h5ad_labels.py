@@ -1,15 +1,16 @@
 """The obs and var tables of an AnnData file, in each encoding that anndata has used, as lists of text."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import h5py
+import numpy as np
 
 from verifiers.readers import column_key, hdf5, label
 from verifiers.readers.hdf5 import Refused, child, text_attribute
+from verifiers.readers.matrix import MAX_LABELS
 from verifiers.text import quoted
 
-MAX_LABELS = 2_000_000
+_NA_IN_R = -(2**31)
 
 
 def read_index(file: h5py.File, table: str) -> list[str]:
@@ -21,25 +22,30 @@ def read_index(file: h5py.File, table: str) -> list[str]:
     return _member(node, text_attribute(node, "_index") or "_index", f"the index of {table}")
 
 
-def read_column(file: h5py.File, column: str, length: int) -> list[str] | None:
-    """A column of obs, or None if there is none. An index that has the column's name counts."""
-    obs, what = child(file, "obs"), f"the obs column {quoted(column)}"
-    name = _spelling(column, obs.dtype.names if _is_record_table(obs) else obs)
+def column_names(file: h5py.File, table: str) -> list[str]:
+    node = child(file, table)
+    names = node.dtype.names if _is_record_table(node) else node
+    return [name for name in names if isinstance(name, str) and name != "__categories"]
+
+
+def read_column(file: h5py.File, column: str, length: int, table: str = "obs") -> list[str] | None:
+    """A column of the table, or None if there is none. An index that has the column's name counts."""
+    node, what = child(file, table), f"the {table} column {quoted(column)}"
+    name = _spelling(column, column_names(file, table), table)
     if name is None:
         return None
-    labels = _record_column(file, name, what) if _is_record_table(obs) else _member(obs, name, what)
+    labels = _record_column(file, table, name, what) if _is_record_table(node) else _member(node, name, what)
     if len(labels) != length:
         raise Refused(f"has {len(labels):,} labels in {what}, for {length:,} rows.")
     return labels
 
 
-def _spelling(column: str, present: Iterable[Any]) -> str | None:
-    names = [name for name in present if isinstance(name, str)]
+def _spelling(column: str, names: list[str], table: str) -> str | None:
     if column in names:
         return column
     alike = [name for name in names if column_key(name) == column_key(column)]
     if len(alike) > 1:
-        raise Refused(f"has both {quoted(alike[0])} and {quoted(alike[1])} in obs. Name one of them {quoted(column)}.")
+        raise Refused(f"has both {quoted(alike[0])} and {quoted(alike[1])} in {table}. Name one {quoted(column)}.")
     return alike[0] if alike else None
 
 
@@ -48,8 +54,8 @@ def _is_record_table(node: Any) -> bool:
     return isinstance(node, h5py.Dataset) and bool(node.dtype.names)
 
 
-def _record_column(file: h5py.File, name: str, what: str) -> list[str]:
-    values = _read(child(file, "obs"), "obs")[name]
+def _record_column(file: h5py.File, table: str, name: str, what: str) -> list[str]:
+    values = _read(child(file, table), table)[name]
     categories = child(child(file, "uns"), f"{name}_categories")
     return _labels(values, what) if categories is None else _decoded(values, _array(categories, what), what)
 
@@ -75,9 +81,12 @@ def _array(node: Any, what: str) -> list[str]:
 
 
 def _decoded(codes: Any, categories: list[str], what: str) -> list[str]:
-    if codes.dtype.kind not in "iu" or (len(codes) and (codes.min() < -1 or codes.max() >= len(categories))):
+    if (codes := hdf5.whole_numbers(codes)) is not None:
+        codes = codes.astype(np.int64)
+        codes[codes == _NA_IN_R] = -1
+    if codes is None or (len(codes) and (codes.min() < -1 or codes.max() >= len(categories))):
         raise Refused(f"has codes in {what} that name no category.")
-    return ["" if code < 0 else categories[code] for code in codes.tolist()]
+    return list(np.array([*categories, ""], dtype=object)[codes])
 
 
 def _read(dataset: Any, what: str) -> Any:

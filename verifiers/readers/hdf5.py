@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
 from verifiers.errors import Unreadable
 from verifiers.readers.files import require_regular
@@ -14,6 +15,7 @@ from verifiers.text import clipped, quoted
 
 MAX_OBJECTS = 20_000
 MAX_CHUNKS = 1 << 18
+MAX_CHUNK_BYTES = 1 << 29
 
 _LINKS = {h5py.h5l.TYPE_SOFT: "a soft link", h5py.h5l.TYPE_EXTERNAL: "an external link"}
 _OTHER_FORMATS = {
@@ -34,18 +36,34 @@ class Refused(Exception):
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[h5py.File]:
-    """The file, once all of it is known to be self-contained. A refusal or damage met later becomes Unreadable."""
+    """For a short read: a refusal or damage met anywhere in the block becomes Unreadable."""
+    with self_contained(path, name) as file, explained(path, name):
+        yield file
+
+
+@contextmanager
+def self_contained(path: Path, name: str) -> Iterator[h5py.File]:
+    """The file, once all of it is known to be self-contained. Read it under `explained`."""
     size = require_regular(path, name)
-    try:
-        if not h5py.is_hdf5(path):
-            raise Refused(f"is not an HDF5 file: it is {_what_it_is(path, size)}. Write it with AnnData.write_h5ad.")
-        with h5py.File(path, "r", locking=False) as file:
+    with ExitStack() as stack:
+        with explained(path, name):
+            if not h5py.is_hdf5(path):
+                what = _what_it_is(path, size)
+                raise Refused(f"is not an HDF5 file: it is {what}. Write it with AnnData.write_h5ad.")
+            file = stack.enter_context(h5py.File(path, "r", locking=False))
             _walk(file["/"])
-            yield file
+        yield file
+
+
+@contextmanager
+def explained(path: Path, name: str) -> Iterator[None]:
+    try:
+        yield
     except Refused as refusal:
         raise Unreadable(f"{name} {refusal}") from refusal
     except _DAMAGE as error:
         if "truncated file" in str(error):
+            size = path.stat().st_size
             raise Unreadable(f"{name} is truncated, at {size:,} bytes. Write it again, to its end.") from error
         cause = clipped(str(error).replace(str(path), name), 200)
         raise Unreadable(f"{name} is damaged or cannot be read ({cause}). Write it again.") from error
@@ -107,7 +125,11 @@ def _outside(group: h5py.Group, name: bytes, what: str) -> Refused:
 
 
 def read(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Any:
-    """All of a dataset, if the size that it declares is within `max_items`, at up to 16 bytes each."""
+    return checked(dataset, what, dimensions=dimensions, max_items=max_items)[()]
+
+
+def checked(dataset: Any, what: str, *, dimensions: int, max_items: int) -> h5py.Dataset:
+    """A dataset that is ready to be read, if the size that it declares is within `max_items`, at up to 16 bytes each."""
     if not isinstance(dataset, h5py.Dataset) or dataset.shape is None or len(dataset.shape) != dimensions:
         raise Refused(f"has no {dimensions}-dimensional array as {what}.")
     items, width = math.prod(dataset.shape), dataset.dtype.itemsize
@@ -117,11 +139,31 @@ def read(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Any:
     chunk = math.prod(dataset.chunks or ())
     if max(items, chunk) * width > max(16 * max_items, 1 << 26):
         raise Refused(f"declares {max(items, chunk) * width:,} bytes in {what}, far more than its values need.")
+    if dataset.chunks and chunk * width > MAX_CHUNK_BYTES:
+        raise Refused(f"stores {what} in chunks of more than {MAX_CHUNK_BYTES >> 20} MiB. Use smaller chunks.")
     if dataset.chunks and items // chunk > MAX_CHUNKS:
         raise Refused(f"stores {what} in more than {MAX_CHUNKS:,} chunks. Use larger chunks.")
     if not _is_plain(dataset.dtype):
         raise Refused(f"holds neither text nor numbers in {what}.")
-    return dataset[()]
+    _load_filters(dataset, what)
+    return dataset
+
+
+def _load_filters(dataset: h5py.Dataset, what: str) -> None:
+    storage = dataset.id.get_create_plist()
+    for code, *_ in map(storage.get_filter, range(storage.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            # Importing it registers Blosc, Zstandard, LZ4 and the rest. Few files need them.
+            import hdf5plugin  # noqa: F401
+        if not h5py.h5z.filter_avail(code):
+            raise Refused(f"compresses {what} with the unknown HDF5 filter {code}. Write it with gzip compression.")
+
+
+def whole_numbers(numbers: Any) -> Any:
+    """`numbers` as integers, or None if they are not whole. R keeps most whole numbers as doubles."""
+    if numbers.dtype.kind == "f" and (np.abs(numbers) < 2.0**53).all() and (numbers == np.floor(numbers)).all():
+        return numbers.astype(np.int64)
+    return numbers if numbers.dtype.kind in "iu" else None
 
 
 def _is_plain(dtype: Any) -> bool:

@@ -1,20 +1,78 @@
-"""What a reader of matrices returns, whatever the file's format."""
+"""What a reader of matrices is asked for and returns, whatever the file's format."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+
+from verifiers.errors import Unreadable
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 
+MAX_VALUES = 1 << 27
+MAX_LABELS = 2_000_000
+BLOCK_VALUES = 1 << 21
+
 
 @dataclass(frozen=True)
-class Matrix:
+class Wanted:
+    """The first of `layers` that an h5ad file has ("X" is its main matrix), and the label `columns` that are present.
+
+    Known `genes` show the header, the orientation and which columns are labels. `max_values` bounds the values
+    that are stored and, for a matrix that is read whole, rows × genes.
+    """
+
+    layers: Sequence[str]
+    columns: Sequence[str] = ()
+    genes: Sequence[str] = ()
+    max_values: int = MAX_VALUES
+
+
+@dataclass(frozen=True)
+class Block:
+    """One tile of a matrix, in float64. The caller may change `values`."""
+
+    rows: slice
+    genes: slice
+    values: Floats | sparse.csr_array
+
+    def transposed(self) -> "Block":
+        values = self.values.T
+        return Block(self.genes, self.rows, values if isinstance(values, np.ndarray) else values.tocsr())
+
+
+@dataclass(frozen=True)
+class Labelled:
     """Rows × genes. `columns` holds those labels of the rows that were asked for and found; "" is a missing one."""
 
     name: str
-    values: Floats
     genes: list[str]
     index: list[str]
     columns: dict[str, list[str]]
+    warnings: tuple[str, ...]
+    is_table: bool = field(default=False, kw_only=True)
+
+    @property
+    def labels_place(self) -> str:
+        """Where this format keeps the labels of rows, to follow "in its" in a message."""
+        return "columns" if self.is_table else "obs"
+
+
+@dataclass(frozen=True)
+class Source(Labelled):
+    """`blocks` tile the matrix, and can be gone through several times while the file is open."""
+
+    blocks: Callable[[], Iterator[Block]]
+
+
+@dataclass(frozen=True)
+class Matrix(Labelled):
+    values: Floats
+
+
+def require_size(name: str, rows: int, columns: int, max_values: int) -> None:
+    if rows * columns > max_values:
+        raise Unreadable(f"{name} declares {rows:,} × {columns:,} values; the limit is {max_values:,}.")

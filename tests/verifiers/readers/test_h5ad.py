@@ -7,7 +7,8 @@ from scipy import sparse
 
 from tests.verifiers.tiny import GENES, write_h5ad
 from verifiers.errors import Unreadable
-from verifiers.readers.h5ad import read_h5ad
+from verifiers.readers.matrices import read_matrix
+from verifiers.readers.matrix import Wanted
 
 VALUES = np.array([[0, 1, 0, 1, 1], [1, 0, 0, 0, 1], [0, 0, 0, 0, 0]])
 
@@ -18,7 +19,7 @@ def path(tmp_path):
 
 
 def read(path, **options):
-    return read_h5ad(path, path.name, layers=["prediction", "X"], columns=["drug", "absent"], **options)
+    return read_matrix(path, path.name, Wanted(["prediction", "X"], ["drug", "absent"], **options))
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])

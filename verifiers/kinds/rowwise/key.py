@@ -1,5 +1,6 @@
 """The benchmark's own files: the list of rows, the truth and the training data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -9,9 +10,10 @@ from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.tables import Rowwise
 from verifiers.layout import RowwiseLayout
 from verifiers.matching import ID, Rows, match_genes, match_rows, repeats
+from verifiers.perturbations import canonical
 from verifiers.readers.delimited import read_table
-from verifiers.readers.h5ad import read_h5ad
-from verifiers.readers.matrix import Floats, Matrix
+from verifiers.readers.matrices import read_matrix
+from verifiers.readers.matrix import Floats, Matrix, Wanted
 from verifiers.text import counted, quoted
 
 # Past this, a sum of squares could overflow.
@@ -51,32 +53,38 @@ def load_key(table: Rowwise, folder: Path) -> Key:
     if repeated := repeats(truth.genes):
         raise BenchmarkError(f"{table.truth} repeats the gene {quoted(repeated[0])}. Name each gene once.")
     _refuse_values(truth, ~(np.abs(truth.values) <= LARGEST), "missing or infinite")
-    contexts, perturbations = rows.columns.values()
+    contexts, perturbations = _conditions(table, rows.columns)
     return Key(rows, truth.genes, truth.values[match.positions], contexts, perturbations)
 
 
 def load_training(table: Rowwise, folder: Path, key: Key) -> Training:
     try:
-        train = _read_matrix(table, folder, table.train)
+        train = _read_matrix(table, folder, table.train, key.genes)
         genes = match_genes(train, key.genes)
     except Unreadable as error:
         raise BenchmarkError(str(error)) from error
-    for column in (table.context, table.perturbation):
+    for column in table.label_columns():
         if column not in train.columns:
-            raise BenchmarkError(f"{table.train} has no column {quoted(column)} in obs. The controls need it.")
+            place = "" if train.is_table else " in obs"
+            raise BenchmarkError(f"{table.train} has no column {quoted(column)}{place}. The controls need it.")
     _refuse_values(train, np.abs(train.values) > LARGEST, "infinite")
-    training = Training(
-        train.values[:, genes.positions], train.columns[table.context], train.columns[table.perturbation]
-    )
+    contexts, perturbations = _conditions(table, train.columns)
+    listed = {canonical(name, table.combinations): name for name in key.perturbations}
+    perturbations = [listed.get(canonical(name, table.combinations), name) for name in perturbations]
+    training = Training(train.values[:, genes.positions], contexts, perturbations)
     if table.train.startswith("data/") and _holds_the_answers(training, key):
         raise BenchmarkError(f"{table.train} is public, and holds every row of {table.truth}. Remove them from it.")
     return training
 
 
-def _read_matrix(table: Rowwise, folder: Path, path: str) -> Matrix:
+def _conditions(table: Rowwise, columns: dict[str, list[str]]) -> tuple[list[str], list[str]]:
+    perturbations = columns[table.perturbation]
+    return columns[table.context] if table.context else [""] * len(perturbations), perturbations
+
+
+def _read_matrix(table: Rowwise, folder: Path, path: str, genes: Sequence[str] = ()) -> Matrix:
     # A folder may link to its own files, which scanning it has checked.
-    columns = (table.context, table.perturbation, ID)
-    matrix = read_h5ad((folder / path).resolve(), path, layers=[table.layer], columns=columns)
+    matrix = read_matrix((folder / path).resolve(), path, Wanted([table.layer], (*table.label_columns(), ID), genes))
     if not matrix.values.size:
         raise BenchmarkError(f"{path} is empty: {len(matrix.index):,} rows × {len(matrix.genes):,} genes.")
     return matrix
@@ -92,7 +100,8 @@ def _refuse_values(matrix: Matrix, bad: np.ndarray, what: str) -> None:
 
 
 def read_rows(table: Rowwise | RowwiseLayout, folder: Path) -> Rows:
-    labels = (table.context, table.perturbation)
+    labels = [column for column in (table.context, table.perturbation) if column]
+    combinations = table.combinations if isinstance(table, Rowwise) else ""
     text = read_table((folder / table.rows).resolve(), table.rows, required=labels, optional=[ID])
     if not text.lines:
         raise BenchmarkError(f"{table.rows} lists no rows.")
@@ -101,8 +110,9 @@ def read_rows(table: Rowwise | RowwiseLayout, folder: Path) -> Rows:
             raise BenchmarkError(f"{table.rows}, line {text.lines[values.index('')]}: {column} is empty.")
     ids = text.columns.get(ID) or [str(number) for number in range(len(text.lines))]
     name = PurePosixPath(table.rows).name if table.rows.startswith("data/") else "the list of rows"
-    rows = Rows(name, ids, {column: text.columns[column] for column in labels})
-    for names in ([(name,) for name in ids], rows.labels()):
+    rows = Rows(name, ids, {column: text.columns[column] for column in labels}, combinations)
+    conditions = [(*label[:-1], canonical(label[-1], combinations) or label[-1]) for label in rows.labels()]
+    for names in ([(name,) for name in ids], conditions):
         first: dict[tuple[str, ...], int] = {}
         for line, label in zip(text.lines, names, strict=True):
             if first.setdefault(label, line) != line:

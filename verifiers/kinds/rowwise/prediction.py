@@ -1,4 +1,4 @@
-"""Reading a prediction into the key's order."""
+"""A submitted prediction, aligned with the key."""
 
 from pathlib import Path
 
@@ -7,8 +7,8 @@ import numpy as np
 from verifiers.errors import InvalidOutputs, Unreadable
 from verifiers.kinds.rowwise.key import LARGEST
 from verifiers.matching import ID, Rows, match_genes, match_rows
-from verifiers.readers.h5ad import read_h5ad
-from verifiers.readers.matrix import Floats
+from verifiers.readers.matrices import read_matrix
+from verifiers.readers.matrix import Floats, Wanted
 from verifiers.text import counted, quoted
 
 # A prediction may carry extra genes and rows: up to this many values, or four times the key's if that is more.
@@ -20,13 +20,13 @@ def read_prediction(path: Path, name: str, wanted_rows: Rows, wanted_genes: list
     limit = max(MAX_VALUES, 4 * len(wanted_rows.ids) * len(wanted_genes))
     try:
         columns = [*wanted_rows.columns, ID]
-        matrix = read_h5ad(path, name, layers=["prediction", "X"], columns=columns, max_values=limit)
+        matrix = read_matrix(path, name, Wanted(["prediction", "X"], columns, wanted_genes, limit))
         genes, rows = match_genes(matrix, wanted_genes), match_rows(matrix, wanted_rows)
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
     values = matrix.values[np.ix_(rows.positions, genes.positions)]
     _refuse_huge_values(values, name, wanted_rows, wanted_genes)
-    warnings = [*genes.warnings, *rows.warnings]
+    warnings = [*matrix.warnings, *genes.warnings, *rows.warnings]
     if (missing := np.isnan(values)).any():
         warnings.append(f"{name} has {counted(int(missing.sum()), 'missing value')} (NaN), counted as 0.")
         values[missing] = 0

@@ -1,0 +1,87 @@
+"""What R and spreadsheets do to names, so that a changed name can be traced back."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from functools import cached_property
+
+_WHOLE_NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,]0{1,2}|\.0*)?", re.ASCII)
+_DECIMAL = re.compile(r"[+-]?\d*[.,]?\d+(?:e[+-]?\d{1,3})?", re.ASCII)
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_FIRST = re.compile(r"([a-z]{3,9})[-. ]?(\d\d?)", re.ASCII)
+_DAY_FIRST = re.compile(r"x?(\d\d?)[-. ]{1,2}([a-z]{3,4})(?:[-. ]\d{2,4})?", re.ASCII)
+_YEAR_FIRST = re.compile(r"x?(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t.]00[:.]00[:.]00)?", re.ASCII)
+_YEAR_LAST = re.compile(r"x?(\d\d?)[-/.](\d\d?)[-/.]\d\d(?:\d\d)?", re.ASCII)
+
+
+def plain_number(text: str) -> str:
+    """Spell "7.0" and "007" as "7": a label may have passed through a column of numbers."""
+    match = _WHOLE_NUMBER.fullmatch(text) if len(text) < 40 else None
+    return match[1] if match else text
+
+
+class Speller:
+    def __init__(self, known: Iterable[str]) -> None:
+        self.known = dict.fromkeys(known)
+
+    def meanings(self, name: str) -> list[str]:
+        """The known names that `name` could stand for."""
+        if name in self.known:
+            return [name]
+        folded = _folded(name)
+        return sorted({meant for key in (folded, *_dates(folded)) for meant in self._changed.get(key, ())})
+
+    def count(self, names: Iterable[str]) -> int:
+        """How many different `names` are recognised. Plain numbers count only as they are: they could be positions."""
+        return sum(name in self.known or (not name.isdigit() and bool(self.meanings(name))) for name in set(names))
+
+    @cached_property
+    def _changed(self) -> dict[object, list[str]]:
+        changed: dict[object, list[str]] = defaultdict(list)
+        for name in self.known:
+            folded = _folded(name)
+            for key in {folded, _as_in_r(name.casefold()), *_named_date(folded)}:
+                changed[key].append(name)
+        return changed
+
+
+def _folded(name: str) -> str:
+    text = plain_number(" ".join(name.casefold().split()))
+    # "1,000" is left alone: it could be one or a thousand.
+    if len(text) < 16 and not text.isdigit() and _DECIMAL.fullmatch(text) and not re.fullmatch(r"[1-9]\d*,\d{3}", text):
+        return repr(float(text.replace(",", "."))).removesuffix(".0")
+    return text
+
+
+def _as_in_r(name: str) -> str:
+    """R's make.names, which read.csv and data.frame apply."""
+    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"x{name}")
+
+
+def _named_date(name: str) -> Iterator[tuple[int, int]]:
+    if match := _MONTH_FIRST.fullmatch(name):
+        yield from ((month, int(match[2])) for month in _month(match[1]))
+
+
+def _month(word: str) -> list[int]:
+    return [number for number, month in enumerate(_MONTHS, 1) if month.startswith(word)]
+
+
+def _dates(name: str) -> Iterator[tuple[int, int]]:
+    """Each (month, number) that a spreadsheet could have turned into the date `name`."""
+    if not name.isalnum():
+        yield from _named_date(name)
+    if match := _DAY_FIRST.fullmatch(name):
+        yield from ((month, int(match[1])) for month in _month(match[2]))
+    elif match := _YEAR_FIRST.fullmatch(name):
+        year, month, day = map(int, match.groups())
+        yield month, day
+        # In some countries SEPT2 becomes September 2002.
+        if day == 1:
+            yield month, year - 2000
+    elif match := _YEAR_LAST.fullmatch(name):
+        yield from ((int(match[1]), int(match[2])), (int(match[2]), int(match[1])))
+    elif re.fullmatch(r"4\d{4}", name, re.ASCII):
+        serial = date(1899, 12, 30) + timedelta(int(name))
+        yield serial.month, serial.day
