@@ -71,15 +71,15 @@ def put(table: Any, values: Mapping[str, Any], *, inline: bool = False) -> None:
 
 def append(document: tomlkit.TOMLDocument, key: str, values: Mapping[str, Any]) -> None:
     """Add a table to the end of `[[key]]`."""
-    if key not in document:
-        document[key] = tomlkit.aot()
-    entries: Any = document[key]
+    entries: Any = document.get(key, tomlkit.aot())
     entry = tomlkit.table() if isinstance(entries, AoT) else tomlkit.inline_table()
     put(entry, values)
     if isinstance(entries, AoT) and entries:
         _give_ending(entry, _take_ending(entries[-1]))
         entry.trivia.indent = "\n"
     entries.append(entry)
+    if key not in document:
+        document[key] = entries
 
 
 def _last_lines(table: Any) -> list[tuple[Any, Item]]:

@@ -5,10 +5,12 @@ import typer
 from shoal.cli import (
     activity,
     admin,
+    analyse,
     assets,
     board,
     demo,
     explore,
+    importing,
     issues,
     join,
     local,
@@ -65,10 +67,12 @@ def mcp(benchmark: Where = None) -> None:
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(verify.verify)
+app.add_typer(analyse.app, name="analyse")
 
 benchmark_app = typer.Typer(help="Prepare and publish benchmark folders.", no_args_is_help=True)
 benchmark_app.command()(prepare.prepare)
 benchmark_app.command()(publish.publish)
+benchmark_app.add_typer(importing.app, name="import")
 app.add_typer(benchmark_app, name="benchmark")
 
 admin_app = typer.Typer(help="Work directly on the server's state under SHOAL_HOME.", no_args_is_help=True)
