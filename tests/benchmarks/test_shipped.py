@@ -68,7 +68,7 @@ def test_the_practice_starter_and_tree_fail_and_ridge_beats_neighbours(seed, tmp
 
     starter, tree, neighbours, ridge = results = list(checks(folder, [PRACTICE / "starter/run.py", *EXAMPLES]))
     assert [check.verdict for check in results] == ["failed", "failed", "passed", "passed"]
-    assert [check.warnings for check in results] == [[]] * 4
+    assert [[warning[:13] for warning in check.warnings] for check in results] == [["Mode collapse"], [], [], []]
     assert starter.score == pytest.approx(controls["mean_across_celltypes"].quantities["overall"])
     # Every copy has its own seed, so the order must hold with room to spare.
     assert max(starter.score, tree.score) + 0.04 < to_beat < neighbours.score - 0.1

@@ -5,7 +5,7 @@ import pytest
 
 from tests.verifiers.tiny import HEAD, ROWWISE, criterion, spec_of
 from verifiers.errors import BenchmarkError
-from verifiers.spec import Bounds, Criterion, Download, Job, Reference, Rowwise, Script, Simulate, Spec, load, parse
+from verifiers.spec import Bounds, Cells, Criterion, Download, Job, Reference, Rowwise, Script, Simulate, Spec, load, parse
 
 SCRIPT = f'{HEAD}[job]\nrun = "true"\noutputs = ["a"]\n[verifier]\nkind = "script"\ncommand = "true"\n'
 DOWNLOAD = '[prepare]\nkind = "download"\nurl = "https://example.org/"\nfiles = ["data/train.h5ad"]\n'
@@ -47,7 +47,7 @@ def test_any_editor_may_save_the_file(encoding, newline):
         (ROWWISE.replace("data/train", "data/../../train"), "must be a relative path inside the folder"),
         (ROWWISE.replace('"prediction.h5ad"', '"/p.h5ad"'), "job.outputs #1: '/p.h5ad' must be a relative path"),
         (ROWWISE.replace('"prediction.h5ad"', '"p.h5ad", "p.h5ad"'), "listed twice"),
-        (ROWWISE.replace("prediction.h5ad", "p.txt"), "must name an .h5ad file"),
+        (ROWWISE.replace("prediction.h5ad", "p.txt"), "must name the prediction"),
         (ROWWISE + "timeout_s = true", "Must be a whole number, not True."),
         (ROWWISE + 'score = "overal"', "Did you mean 'overall'?"),
         (ROWWISE + 'score = "mean_rowwise_rmse"', 'Add better = "lower"'),
@@ -104,5 +104,5 @@ def test_a_criterion_describes_itself(keys, text):
 
 def test_every_key_is_documented():
     page = (Path(__file__).parents[2] / "docs/benchmark-toml.md").read_text()
-    tables = (Spec, Job, Rowwise, Script, Bounds, Criterion, Reference, Download, Simulate)
+    tables = (Spec, Job, Rowwise, Cells, Script, Bounds, Criterion, Reference, Download, Simulate)
     assert [key for table in tables for key in table.model_fields if not re.search(rf"`\[*{key}\]*`", page)] == []

@@ -9,8 +9,12 @@ from verifiers import scoring
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.rowwise.controls import predictions
 from verifiers.kinds.rowwise.key import load_key, load_training
-from verifiers.kinds.tables import CONTROLS
+from verifiers.kinds.tables import CONTROLS, METRICS
 from verifiers.spec import load
+
+
+def official(quantities):
+    return {name: quantities[name] for name in ("overall", *METRICS)}
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +28,7 @@ def test_controls_agree_with_the_official_code_on_real_data(op3):
     _, expected, controls = op3
     assert set(controls.results) == {*expected["controls"], "sample"}
     for name, quantities in expected["controls"].items():
-        assert controls.results[name].quantities == pytest.approx(quantities, abs=1e-6)
+        assert official(controls.results[name].quantities) == pytest.approx(quantities, abs=1e-6)
 
 
 @pytest.mark.parametrize("case", ["ridge.h5ad", "rough.h5ad"])
@@ -33,9 +37,9 @@ def test_checks_agree_with_the_official_code_on_real_data(op3, case, tmp_path):
     (tmp_path / "prediction.h5ad").write_bytes((folder / "cases" / case).read_bytes())
     check = scoring.score(load(folder), folder, tmp_path, tmp_path, controls).check
     assert check.verdict == "passed"
-    assert check.quantities == pytest.approx(expected["cases"][case]["quantities"], abs=1e-6)
+    assert official(check.quantities) == pytest.approx(expected["cases"][case]["quantities"], abs=1e-6)
     for group, quantities in expected["cases"][case].get("groups", {}).get("cell_type", {}).items():
-        assert check.groups["cell_type"][group] == pytest.approx(quantities, abs=1e-6)
+        assert official(check.groups["cell_type"][group]) == pytest.approx(quantities, abs=1e-6)
 
 
 def control_predictions(tiny):
@@ -135,3 +139,32 @@ def test_a_faulty_benchmark_is_refused_when_its_controls_are_measured(tiny, spoi
     spoil(tiny)
     with pytest.raises(BenchmarkError, match=message):
         tiny.controls()
+
+
+def test_ranks_are_recorded_within_each_context_and_show_mode_collapse(tiny):
+    check = tiny.check(np.array([TRUTH[::2].mean(axis=0), TRUTH[1::2].mean(axis=0)] * 3), obs=labels())
+    assert (check.quantities["rmse_rank"], check.groups["cell_type"]["B cells"]["cosine_rank"]) == (1 / 3, 1 / 3)
+    assert [warning[:13] for warning in check.warnings] == ["Mode collapse"]
+    check = tiny.check(TRUTH, obs=labels())
+    assert (check.quantities["rmse_rank"], check.warnings) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("values", "warning"),
+    [(GUESS * 10, "in another unit"), ((abs(GUESS) * 50).round(), "raw counts"), (np.maximum(GUESS + 2.5, 0), "no negative value")],
+)
+def test_another_unit_is_warned_of_and_never_converted(tiny, values, warning):
+    check = tiny.check(values, obs=labels())
+    assert warning in check.warnings[0]
+    assert check.quantities["mean_rowwise_rmse"] > 2
+
+
+def test_combinations_get_an_additive_baseline_that_moves_no_bound(tiny):
+    (tiny.folder / "data/id_map.csv").write_text("sm_name\nA+B\nA+X\n")
+    truth = np.array([TRAIN[0] + TRAIN[1], TRAIN[0] + TRAIN[:3].mean(axis=0)])
+    write_h5ad(tiny.key, truth, layer="effect")
+    tiny.train_on(obs={"sm_name": ["A", "ctrl+B", "C", "B+C"]})
+    toml = ROWWISE.replace('context = "cell_type"\n', "")
+    plain, controls = tiny.configure(toml).controls(), tiny.configure(toml + 'combinations = "+"').controls()
+    assert controls.results["additive"].quantities["mean_rowwise_rmse"] == pytest.approx(0, abs=1e-12)
+    assert (controls.bounds, "additive" in plain.results) == (plain.bounds, False)
