@@ -36,7 +36,7 @@ lint: setup
 	SHOAL_HOME=.cache/home $(BIN)/python manage.py makemigrations --check --dry-run
 
 bench: setup
-	$(BIN)/python -m tests.bench
+	$(BIN)/python -m tests.bench $(ONLY)
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \

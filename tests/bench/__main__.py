@@ -1,11 +1,19 @@
-"""`make bench`: every figure in docs/performance.md."""
+"""`python -m tests.bench [NAME...]`: the figures in docs/performance.md. Each name is a module here with a `main`."""
 
+import argparse
 import os
 import platform
+from importlib import import_module
 
-from tests.bench import push_to_verdict, waiting_readers
+BENCHES = ("push_to_verdict", "waiting_readers", "rowwise_metrics", "cells_in_memory", "cells_from_disk")
 
-print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
-push_to_verdict.main()
-print()
-waiting_readers.main()
+parser = argparse.ArgumentParser(prog="python -m tests.bench")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"By default all: {', '.join(BENCHES)}.")
+names = parser.parse_args().names or BENCHES
+if unknown := [name for name in names if name not in BENCHES]:
+    parser.error(f"There is no bench {unknown[0]!r}. Choose from: {', '.join(BENCHES)}.")
+
+print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+for name in names:
+    print(flush=True)
+    import_module(f"tests.bench.{name}").main()
