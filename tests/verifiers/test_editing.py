@@ -23,7 +23,7 @@ def test_an_edit_keeps_comments_line_ends_permissions_and_links(tmp_path, encodi
 
 def test_an_invalid_result_is_not_written(tmp_path):
     (path := tmp_path / "benchmark.toml").write_text(ROWWISE)
-    with pytest.raises(BenchmarkError, match="would break it.\n.*job.timeout_s"):
+    with pytest.raises(BenchmarkError, match=r"would break it\.\n.*job.timeout_s"):
         edit(tmp_path, lambda document: put(document["job"], {"timeout_s": -1}))
     assert path.read_text() == ROWWISE
 

@@ -22,7 +22,6 @@ LAYOUTS = {
     "scattered": f"{ROWWISE}{MINE}{criterion('above = 0.1')}{MINE.replace('Mine', 'Yours')}\n[verifier.bounds]\n",
     "inline references": 'references = [{ name = "Mine", quantities = {} }]\n' + ROWWISE,
     "inline verifier": f"{HEAD}verifier = {{ {', '.join(KEYS)} }}\n{JOB}",
-    "dotted keys": HEAD + "".join(f"verifier.{line}\n" for line in KEYS) + JOB,
     "bounds with headers": f"{ROWWISE}\n[verifier.bounds.mean_rowwise_mae]\nworst = 2.0  # kept\nbest = 0\n",
 }
 
@@ -95,9 +94,17 @@ def test_one_of_several_datasets_must_be_chosen(tmp_path):
     assert load(tmp_path).verifier.bounds["mean_rowwise_mae"].worst == 5
 
 
+def test_a_layout_that_cannot_be_kept_is_left_alone(tmp_path, table):
+    text = HEAD + "".join(f"verifier.{line}\n" for line in KEYS) + JOB
+    path = benchmark(tmp_path, text)
+    with pytest.raises(BenchmarkError, match="Give each of its tables"):
+        import_table(table, tmp_path)
+    assert path.read_text() == text
+
+
 def test_other_metrics_are_refused(tmp_path):
     path = benchmark(tmp_path)
-    with pytest.raises(BenchmarkError, match="not the benchmark's. The table has 'fit' and 'error'"):
+    with pytest.raises(BenchmarkError, match=r"not the benchmark's\. The table has 'fit' and 'error'"):
         import_table(read_table(write_table(tmp_path / "table")), tmp_path)
     assert path.read_text() == ROWWISE
 
