@@ -15,7 +15,7 @@ _MARKS = (
 def decode(raw: bytes, *, legacy: str | None = None) -> str:
     """`raw` as text with plain newlines. Raises UnicodeDecodeError unless it is Unicode or `legacy` can read it."""
     try:
-        text = raw.decode(_encoding(raw))
+        text = raw.decode(encoding_of(raw))
     except UnicodeDecodeError:
         if legacy is None:
             raise
@@ -23,7 +23,7 @@ def decode(raw: bytes, *, legacy: str | None = None) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
-def _encoding(raw: bytes) -> str:
+def encoding_of(raw: bytes) -> str:
     for mark, encoding in _MARKS:
         if raw.startswith(mark):
             return encoding

@@ -55,7 +55,9 @@ def respell(found: Iterable[str], wanted: Iterable[str], *, what: str, name: str
             )
         names[text] = meanings[0]
     examples = [
-        f"{quoted(text)} as {quoted(meant)}" for meant, text in changed.items() if plain_number(text) != plain_number(meant)
+        f"{quoted(text)} as {quoted(meant)}"
+        for meant, text in changed.items()
+        if plain_number(text) != plain_number(meant)
     ]
     warning = f"Read {counted(len(examples), f'{what} name')} of {name} in another spelling: {some(examples, 3)}."
     return Respelling(names, (warning,) if examples else ())

@@ -1,96 +1,112 @@
-"""Small tables of text, as people and spreadsheets save them."""
+"""Tables of labels and numbers, as people and spreadsheets save them: text, Parquet, or the obs of an h5ad file."""
 
-import csv
-import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from verifiers.errors import Unreadable
-from verifiers.readers import column_key, label
-from verifiers.readers.files import require_regular
-from verifiers.text import clipped, decode, joined, quoted
+from verifiers.readers import column_key, hdf5
+from verifiers.readers.dialect import Dialect, lines_of, sniff
+from verifiers.readers.formats import unpacked
+from verifiers.readers.grid import Grid, places_of
+from verifiers.readers.h5ad_labels import column_names, read_column, read_index
+from verifiers.readers.matrix import Floats, require_rows
+from verifiers.readers.numbers import DecimalMark, is_number, parse
+from verifiers.readers.text_grid import TextGrid
+from verifiers.text import joined, quoted, some
 
-MAX_BYTES = 1 << 26
-HEADER_WITHIN = 50
-
-_DELIMITERS = ",;\t| "
+MAX_BYTES = 1 << 28
+MAX_ROWS = 10_000_000
+MAX_CELLS = 1 << 26
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """The columns that were asked for and found, and the line of the file that each row ends on."""
+    """The columns that were asked for and found, and the names of all columns.
 
+    `lines` has the line of the file that each row ends on or, where `unit` is "row", the row's number.
+    """
+
+    name: str
+    header: list[str]
     columns: dict[str, list[str]]
-    lines: list[int]
+    lines: Sequence[int]
+    unit: str = "line"
+    delimiter: str = ""
+    warnings: tuple[str, ...] = ()
+
+    def where(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def numbers(self, column: str) -> Floats:
+        """A column as float64, with NaN where a value is missing."""
+
+        def where(row: int) -> str:
+            return f"{self.where(row)}, column {quoted(column)}"
+
+        marks = DecimalMark(self.name, points_are_usual=self.delimiter != ";")
+        marks.see(self.columns[column], where)
+        return parse(self.columns[column], marks.settled(), self.name, where)
 
 
-def read_table(path: Path, name: str, *, required: Sequence[str], optional: Sequence[str] = ()) -> TextTable:
-    """The header is the first row that has every `required` column, which also tells the delimiter."""
-    text = _text(path, name)
-    delimiter, header_line, header = _find_header(text, name, required)
-    places = _places(header, name, [*required, *optional])
-    columns: dict[str, list[str]] = {column: [] for column in places}
-    lines = []
-    for line, cells in _rows(text, delimiter, name):
-        if line <= header_line or cells == header or _is_comment(cells):
-            continue
-        if any(cells[len(header) :]):
-            raise Unreadable(
-                f"{name}, line {line}: there are {len(cells)} values under {len(header)} column names. "
-                f"Put quotes around a value that holds {delimiter!r}."
-            )
-        lines.append(line)
-        for column, place in places.items():
-            columns[column].append(cells[place] if place < len(cells) else "")
-    return TextTable(columns, lines)
+def read_table(
+    path: Path, name: str, *, required: Sequence[str], optional: Sequence[str] = (), others: bool = False
+) -> TextTable:
+    """The header is the first row that has every `required` column. With `others`, every named column is read."""
+    with unpacked(path, name, MAX_BYTES) as (plain, found):
+        if found == "h5ad":
+            return _obs(plain, name, required, optional, others)
+        grid: Grid
+        if found == "parquet":
+            from verifiers.readers.parquet_grid import ParquetGrid
+
+            grid = ParquetGrid(plain, name, max_rows=MAX_ROWS, max_cells=MAX_CELLS, max_bytes=MAX_BYTES)
+            unit, delimiter = "row", ""
+        else:
+            dialect = _dialect(plain, name, required)
+            grid = TextGrid(plain, name, dialect, max_rows=MAX_ROWS, max_cells=MAX_CELLS, ragged=True)
+            unit, delimiter = "line", dialect.delimiter
+        places = _places(grid.header, name, required, optional, others)
+        lines, columns = grid.labels(list(places.values()))
+    by_name = dict(zip(places, columns, strict=True))
+    return TextTable(name, grid.header, by_name, lines, unit, delimiter, tuple(grid.warnings))
 
 
-def _text(path: Path, name: str) -> str:
-    if require_regular(path, name) > MAX_BYTES:
-        raise Unreadable(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-    try:
-        text = decode(path.read_bytes(), legacy="cp1252")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise Unreadable(f"{name} is not a text file. Save it as CSV, in UTF-8.")
-    return text
-
-
-def _rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            if any(cells := [label(cell) for cell in row]):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise Unreadable(f"{name}, line {reader.line_num}: {error}. Look for a quote that is not closed.") from error
-
-
-def _find_header(text: str, name: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+def _dialect(path: Path, name: str, required: Sequence[str]) -> Dialect:
     wanted = {column_key(column) for column in required}
-    for delimiter in _DELIMITERS:
-        for line, cells in islice(_rows(text[: 1 << 16], delimiter, name), HEADER_WITHIN):
-            if wanted <= {column_key(cell) for cell in cells}:
-                return delimiter, line, cells
-    first = clipped(text.strip().partition("\n")[0])
-    found = f"It starts with {first!r}." if first else "It is empty."
-    raise Unreadable(f"{name} has no header row with the columns {joined([quoted(c) for c in required])}. {found}")
+
+    def has_all(cells: list[str]) -> int:
+        return bool(wanted) and wanted <= {column_key(cell) for cell in cells if cell[:1] != "-"}
+
+    if dialect := sniff(path, name, has_all, by_shape=not required):
+        return dialect
+    first = next((line.strip() for line in lines_of(path, name) if line.strip()), "")
+    if first and not required:
+        return sniff(path, name, lambda cells: 1, by_shape=False) or Dialect(",", [], 0, [])
+    # A first line with a number in it is not a header, and may be part of an answer key.
+    has_values = any(map(is_number, first.translate(str.maketrans(',;|"', "    ")).split()))
+    found = "It starts with values." if has_values else f"It starts with {quoted(first)}." if first else "It is empty."
+    columns = f" with the columns {joined([quoted(column) for column in required])}" if required else ""
+    raise Unreadable(f"{name} has no header row{columns}. {found}")
 
 
-def _places(header: list[str], name: str, columns: Sequence[str]) -> dict[str, int]:
-    places = {}
-    for column in columns:
-        exact = [place for place, cell in enumerate(header) if cell == column]
-        found = exact or [place for place, cell in enumerate(header) if column_key(cell) == column_key(column)]
-        if len(found) > 1:
-            raise Unreadable(f"{name} has {len(found)} columns called {quoted(column)}. Keep one.")
-        if found:
-            places[column] = found[0]
+def _places(
+    header: list[str], name: str, required: Sequence[str], optional: Sequence[str], others: bool
+) -> dict[str, int]:
+    places = places_of(header, name, [*required, *optional])
+    if missing := [quoted(column) for column in required if column not in places]:
+        present = some([quoted(column) for column in header if column], 12) or "none"
+        raise Unreadable(f"{name} has no column {joined(missing, 'or')}. Its columns: {present}.")
+    if others:
+        rest = [column for place, column in enumerate(header) if column and place not in places.values()]
+        places |= places_of(header, name, rest)
     return places
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:]))
+def _obs(path: Path, name: str, required: Sequence[str], optional: Sequence[str], others: bool) -> TextTable:
+    with hdf5.opened(path, name) as file:
+        height, header = len(read_index(file, "obs")), column_names(file, "obs")
+        places = _places(header, name, required, optional, others)
+        require_rows(name, height, len(places), MAX_ROWS, MAX_CELLS)
+        columns = {column: read_column(file, header[place], height) or [] for column, place in places.items()}
+    return TextTable(name, header, columns, range(1, height + 1), "row")

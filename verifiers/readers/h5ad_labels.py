@@ -5,7 +5,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from verifiers.readers import column_key, hdf5, label
+from verifiers.readers import column_key, hdf5, label, number_labels
 from verifiers.readers.hdf5 import Refused, child, text_attribute
 from verifiers.readers.matrix import MAX_LABELS
 from verifiers.text import quoted
@@ -95,8 +95,7 @@ def _read(dataset: Any, what: str) -> Any:
 
 def _labels(values: Any, what: str) -> list[str]:
     if values.ndim == 1 and values.dtype.kind == "f":
-        # numpy prints the shortest digits for the width that was stored, so a float32 0.1 stays "0.1".
-        return ["" if text == "nan" else text.removesuffix(".0") for text in values.astype(str).tolist()]
+        return number_labels(values)
     items = values.tolist()
     if not all(isinstance(item, bytes | int) for item in items):
         raise Refused(f"holds neither text nor numbers in {what}.")

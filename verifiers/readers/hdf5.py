@@ -18,14 +18,6 @@ MAX_CHUNKS = 1 << 18
 MAX_CHUNK_BYTES = 1 << 29
 
 _LINKS = {h5py.h5l.TYPE_SOFT: "a soft link", h5py.h5l.TYPE_EXTERNAL: "an external link"}
-_OTHER_FORMATS = {
-    b"PAR1": "Parquet",
-    b"PK\x03\x04": "a zip archive",
-    b"\x1f\x8b": "compressed with gzip",
-    b"\x93NUMPY": "a NumPy array",
-    b"\x80": "a pickle",
-    b"version https://git-lfs": "a Git LFS pointer",
-}
 # What h5py raises for a damaged file depends on where the damage is.
 _DAMAGE = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, OverflowError)
 
@@ -44,12 +36,11 @@ def opened(path: Path, name: str) -> Iterator[h5py.File]:
 @contextmanager
 def self_contained(path: Path, name: str) -> Iterator[h5py.File]:
     """The file, once all of it is known to be self-contained. Read it under `explained`."""
-    size = require_regular(path, name)
+    require_regular(path, name)
     with ExitStack() as stack:
         with explained(path, name):
             if not h5py.is_hdf5(path):
-                what = _what_it_is(path, size)
-                raise Refused(f"is not an HDF5 file: it is {what}. Write it with AnnData.write_h5ad.")
+                raise Refused("is not an HDF5 file. Write it with AnnData.write_h5ad.")
             file = stack.enter_context(h5py.File(path, "r", locking=False))
             _walk(file["/"])
         yield file
@@ -67,13 +58,6 @@ def explained(path: Path, name: str) -> Iterator[None]:
             raise Unreadable(f"{name} is truncated, at {size:,} bytes. Write it again, to its end.") from error
         cause = clipped(str(error).replace(str(path), name), 200)
         raise Unreadable(f"{name} is damaged or cannot be read ({cause}). Write it again.") from error
-
-
-def _what_it_is(path: Path, size: int) -> str:
-    with path.open("rb") as file:
-        head = file.read(64)
-    known = (what for magic, what in _OTHER_FORMATS.items() if head.startswith(magic))
-    return next(known, "empty" if size == 0 else "in another format" if b"\0" in head else "text, perhaps CSV")
 
 
 def _walk(root: h5py.Group) -> None:

@@ -76,3 +76,10 @@ class Matrix(Labelled):
 def require_size(name: str, rows: int, columns: int, max_values: int) -> None:
     if rows * columns > max_values:
         raise Unreadable(f"{name} declares {rows:,} × {columns:,} values; the limit is {max_values:,}.")
+
+
+def require_rows(name: str, rows: int, columns: int, max_rows: int, max_cells: int) -> None:
+    if rows > max_rows:
+        raise Unreadable(f"{name} has more than {max_rows:,} rows, which is the limit.")
+    if rows * columns > max_cells:
+        raise Unreadable(f"{name} has at least {rows:,} × {columns:,} values; the limit is {max_cells:,}.")

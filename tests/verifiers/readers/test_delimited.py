@@ -33,11 +33,14 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, raw):
 @pytest.mark.parametrize(
     ("raw", "message"),
     [
-        ("", "It is empty"),
+        ("", "is empty"),
         ("id,cell,drug\n", "no header row with the columns 'cell_type' and 'sm_name'. It starts with 'id,cell,drug'"),
         (CLEAN.replace('"', ""), "line 2: there are 4 values under 3 column names"),
         (CLEAN.replace("id", "sm_name"), "2 columns called 'sm_name'"),
-        (b"PK\x03\x04\0\0", "not a text file"),
+        (b"PK\x03\x04\0\0", "is a zip archive"),
+        (b"abc\0\0", "not a text file"),
+        (CLEAN[:-9], "line 3: there are 2 values under 3 column names. The file is truncated"),
+        (CLEAN.replace('2"', "2"), "line 2: a quote is not closed"),
     ],
 )
 def test_an_unusable_table_is_refused_with_the_cause(tmp_path, raw, message):

@@ -97,12 +97,6 @@ def test_only_a_regular_file_is_opened(tiny, make, message):
     assert message in problem(tiny)
 
 
-@pytest.mark.parametrize(("raw", "what"), [(b"", "empty"), (b"id,CD4\n0,1\n", "text"), (b"PAR1\0", "Parquet")])
-def test_another_format_is_named(tiny, raw, what):
-    tiny.prediction.write_bytes(raw)
-    assert f"is not an HDF5 file: it is {what}" in problem(tiny)
-
-
 def test_a_truncated_file_says_so(tiny):
     os.truncate(write_h5ad(tiny.prediction, GUESS), 3000)
     assert "is truncated, at 3,000 bytes" in problem(tiny)

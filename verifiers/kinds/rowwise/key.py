@@ -8,7 +8,6 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.tables import Rowwise
-from verifiers.layout import RowwiseLayout
 from verifiers.matching import ID, Rows, match_genes, match_rows, repeats
 from verifiers.perturbations import canonical
 from verifiers.readers.delimited import read_table
@@ -99,15 +98,15 @@ def _refuse_values(matrix: Matrix, bad: np.ndarray, what: str) -> None:
         )
 
 
-def read_rows(table: Rowwise | RowwiseLayout, folder: Path) -> Rows:
+def read_rows(table: Rowwise, folder: Path) -> Rows:
     labels = [column for column in (table.context, table.perturbation) if column]
-    combinations = table.combinations if isinstance(table, Rowwise) else ""
+    combinations = table.combinations
     text = read_table((folder / table.rows).resolve(), table.rows, required=labels, optional=[ID])
     if not text.lines:
         raise BenchmarkError(f"{table.rows} lists no rows.")
     for column, values in text.columns.items():
         if "" in values:
-            raise BenchmarkError(f"{table.rows}, line {text.lines[values.index('')]}: {column} is empty.")
+            raise BenchmarkError(f"{table.rows}, {text.where(values.index(''))}: {column} is empty.")
     ids = text.columns.get(ID) or [str(number) for number in range(len(text.lines))]
     name = PurePosixPath(table.rows).name if table.rows.startswith("data/") else "the list of rows"
     rows = Rows(name, ids, {column: text.columns[column] for column in labels}, combinations)
@@ -116,7 +115,9 @@ def read_rows(table: Rowwise | RowwiseLayout, folder: Path) -> Rows:
         first: dict[tuple[str, ...], int] = {}
         for line, label in zip(text.lines, names, strict=True):
             if first.setdefault(label, line) != line:
-                raise BenchmarkError(f"{table.rows}, lines {first[label]} and {line}: both list {', '.join(label)}.")
+                raise BenchmarkError(
+                    f"{table.rows}, {text.unit}s {first[label]} and {line}: both list {', '.join(label)}."
+                )
     return rows
 
 

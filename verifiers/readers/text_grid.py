@@ -1,0 +1,97 @@
+"""CSV and its relatives, read a row at a time."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from verifiers.errors import Unreadable
+from verifiers.readers.dialect import Dialect, Record, cell_label, is_comment, lines_of, records
+from verifiers.readers.grid import SAMPLE_ROWS
+from verifiers.readers.matrix import BLOCK_VALUES, Floats, require_rows
+from verifiers.readers.numbers import DecimalMark, parse
+from verifiers.text import quoted
+
+
+class TextGrid:
+    """With `ragged`, a row may leave out its last cells, as some spreadsheets do when those are empty."""
+
+    def __init__(
+        self, path: Path, name: str, dialect: Dialect, *, max_rows: int, max_cells: int, ragged: bool = False
+    ) -> None:
+        self.path, self.name, self.dialect, self.header = path, name, dialect, dialect.header
+        self.max_rows, self.max_cells, self.ragged = max_rows, max_cells, ragged
+        self.warnings: list[str] = []
+        self._line_is_open = False
+        self._may_have_decimal_commas = dialect.delimiter == ";"
+
+    def sample(self, place: int) -> list[str]:
+        return [cell_label(row[place]) for _, row in self._first_rows]
+
+    def labels(self, places: Sequence[int]) -> tuple[Sequence[int], list[list[str]]]:
+        lines, columns = [], [list[str]() for _ in places]
+        for line, row in self._rows():
+            lines.append(line)
+            if len(lines) > self.max_rows or len(lines) * len(row) > self.max_cells:
+                require_rows(self.name, len(lines), len(row), self.max_rows, self.max_cells)
+            for column, place in zip(columns, places, strict=True):
+                column.append(cell_label(row[place]))
+                row[place] = ""
+            self._may_have_decimal_commas = self._may_have_decimal_commas or "," in "".join(row)
+        if self._line_is_open:
+            self.warnings = [
+                f"{self.name} does not end with a line break. If it was cut short, its last value is wrong."
+            ]
+        return lines, columns
+
+    def rows(self, positions: Sequence[int], places: Sequence[int]) -> list[list[str]]:
+        first = enumerate(islice(self._rows(), max(positions) + 1))
+        found = {at: [cell_label(row[place]) for place in places] for at, (_, row) in first if at in positions}
+        return [found[position] for position in positions]
+
+    def numbers(self, places: Sequence[int], skip: Collection[int] = ()) -> Iterator[Floats]:
+        marks = DecimalMark(self.name, points_are_usual=self.dialect.delimiter != ";")
+        if self._may_have_decimal_commas:
+            for cells, where in self._cells(places, skip):
+                marks.see(cells, where)
+        mark = marks.settled()
+        rows = (parse(cells, mark, self.name, where) for cells, where in self._cells(places, skip))
+        while batch := list(islice(rows, max(1, BLOCK_VALUES // max(len(places), 32)))):
+            yield np.array(batch)
+
+    def _cells(self, places: Sequence[int], skip: Collection[int]) -> Iterator[tuple[list[str], Callable[[int], str]]]:
+        def where(line: int, at: int) -> str:
+            return f"line {line}, column {quoted(self.header[places[at]])}"
+
+        for position, (line, row) in enumerate(self._rows()):
+            if position not in skip:
+                yield [row[place] for place in places], partial(where, line)
+
+    @cached_property
+    def _first_rows(self) -> list[Record]:
+        return list(islice(self._rows(), SAMPLE_ROWS))
+
+    def _lines(self) -> Iterator[str]:
+        for line in lines_of(self.path, self.name):
+            self._line_is_open = not line.endswith("\n")
+            yield line
+
+    def _rows(self) -> Iterator[Record]:
+        width, dialect = len(self.header), self.dialect
+        for line, row in records(self._lines(), dialect.delimiter, self.name):
+            if line <= dialect.header_line or is_comment(row) or (row == dialect.written and not row[-1].isdigit()):
+                continue
+            if len(row) != width:
+                self._require_fit(line, row)
+                row = (row + [""] * width)[:width]
+            yield line, row
+
+    def _require_fit(self, line: int, row: list[str]) -> None:
+        width = len(self.header)
+        misfit = f"{self.name}, line {line}: there are {len(row):,} values under {width:,} column names."
+        if any(map(str.strip, row[width:])):
+            raise Unreadable(f"{misfit} Put quotes around a value that holds {self.dialect.delimiter!r}.")
+        if len(row) < width and (self._line_is_open or not self.ragged):
+            raise Unreadable(f"{misfit} The file is truncated, or that line is not a row of the table.")
