@@ -28,7 +28,12 @@ def of_collapse(conditions: Conditions, truth: Floats, prediction: Floats, rmse_
 
 
 def _spread(conditions: Conditions, profiles: Floats) -> float:
-    return float(np.sqrt(sum(profiles[members].var(axis=0).sum() * len(members) for members in conditions.peers)))
+    return float(np.sqrt(sum(_scatter(profiles[members]) for members in conditions.peers)))
+
+
+def _scatter(copy: Floats) -> float:
+    copy -= copy.mean(axis=0)
+    return float(np.vdot(copy, copy))
 
 
 def of_effect_scale(name: str, truth: Floats, prediction: Floats) -> list[str]:

@@ -24,8 +24,8 @@ def mae(truth: Floats, prediction: Floats) -> Floats:
 
 def cosine(truth: Floats, prediction: Floats) -> Floats:
     """truth · prediction / (‖truth‖ ‖prediction‖), or 0 where either row is all zeros."""
-    left, right = _scaled(truth), _scaled(prediction)
-    norms = np.sqrt(_dot(left, left) * _dot(right, right))
+    (left, left_squares), (right, right_squares) = squarable(truth), squarable(prediction)
+    norms = np.sqrt(left_squares * right_squares)
     return np.asarray(np.clip(_dot(left, right) / np.where(norms > 0, norms, 1), -1, 1))
 
 
@@ -36,7 +36,8 @@ def pearson(truth: Floats, prediction: Floats) -> Floats:
 
 def spearman(truth: Floats, prediction: Floats) -> Floats:
     """The Pearson correlation of the rows' average ranks, or 0 where either row is constant."""
-    return pearson(average_ranks(truth), average_ranks(prediction))
+    middle = (truth.shape[1] + 1) / 2
+    return cosine(average_ranks(truth) - middle, average_ranks(prediction) - middle)
 
 
 def average_ranks(values: Floats) -> Floats:
@@ -64,15 +65,17 @@ ROWWISE: dict[str, Callable[[Floats, Floats], Floats]] = {
 
 
 def per_row(truth: Floats, prediction: Floats) -> dict[str, Floats]:
-    """Every metric, under the name of its mean. Working in blocks of rows keeps the temporaries in the cache."""
-    step = max(1, _BLOCK // truth.shape[1])
-    results = {name: np.empty(len(truth)) for name in ROWWISE}
+    """Every metric, under the name of its mean."""
+    return {name: in_blocks(metric, truth, prediction) for name, metric in ROWWISE.items()}
+
+
+def in_blocks(metric: Callable[[Floats, Floats], Floats], truth: Floats, prediction: Floats) -> Floats:
+    """`metric`, a few rows at a time, which keeps its temporaries in the cache."""
+    step, results = max(1, _BLOCK // truth.shape[1]), np.empty(len(truth))
     for start in range(0, len(truth), step):
         block = slice(start, start + step)
         # One memory layout means one order of summation, so equal values always give equal bits.
-        left, right = np.ascontiguousarray(truth[block]), np.ascontiguousarray(prediction[block])
-        for name, metric in ROWWISE.items():
-            results[name][block] = metric(left, right)
+        results[block] = metric(np.ascontiguousarray(truth[block]), np.ascontiguousarray(prediction[block]))
     return results
 
 
@@ -87,17 +90,23 @@ def overall(means: Mapping[str, Any], bounds: Mapping[str, Bounds]) -> Any:
     return sum(rescale(means[name], bounds[name]) for name in ROWWISE) / len(ROWWISE)
 
 
+def squarable(values: Floats) -> tuple[Floats, Floats]:
+    """The rows and their sums of squares. A row whose squares would overflow or vanish is scaled first."""
+    with np.errstate(over="ignore", under="ignore"):
+        squares = _dot(values, values)
+    if (extreme := (squares < 1e-100) | (squares > 1e100)).any():
+        largest = np.abs(values).max(axis=1)
+        values = values / np.where(extreme & (largest > 0), largest, 1)[:, None]
+        squares = _dot(values, values)
+    return values, squares
+
+
 def _dot(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", left, right))
-
-
-def _scaled(values: Floats) -> Floats:
-    # A similarity ignores scale, but the squares of very small or very large values would not survive.
-    largest = np.abs(values).max(axis=1, keepdims=True)
-    return np.asarray(values / np.where(largest > 0, largest, 1))
 
 
 def _centred(values: Floats) -> Floats:
     # Taking the first value off first makes a constant row exactly zero, where its mean alone leaves rounding noise.
     shifted = values - values[:, :1]
-    return np.asarray(shifted - shifted.mean(axis=1, keepdims=True))
+    shifted -= shifted.mean(axis=1, keepdims=True)
+    return shifted

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from verifiers.metrics import squarable
 from verifiers.readers.matrix import Floats, Positions
 
 TIE = 1e-12
@@ -58,7 +59,7 @@ def _squared_distances(truth: Floats, prediction: Floats, *, tie: float = TIE) -
     def misfits(rows: slice) -> tuple[Floats, Floats]:
         observed = truth[rows] - centre
         terms = _squares(observed)[:, None] + sizes
-        distances = np.maximum(terms - 2 * observed @ prediction.T, 0)
+        distances = np.maximum(terms - 2 * (observed @ prediction.T), 0)
         return distances, tie * distances + _ROUNDING * terms
 
     return misfits
@@ -74,11 +75,9 @@ def _absolute_distances(truth: Floats, prediction: Floats) -> Misfits:
     return misfits
 
 
-def _unit(rows: Floats) -> Floats:
-    largest = np.abs(rows).max(axis=1, keepdims=True)
-    rows = rows / np.where(largest > 0, largest, 1)
-    rows /= np.sqrt(np.maximum(_squares(rows), 1))[:, None]
-    return rows
+def _with_norms(rows: Floats) -> tuple[Floats, Floats]:
+    rows, squares = squarable(rows)
+    return rows, np.sqrt(np.where(squares > 0, squares, 1))
 
 
 def _centred(rows: Floats) -> Floats:
@@ -87,10 +86,11 @@ def _centred(rows: Floats) -> Floats:
 
 
 def _cosines(truth: Floats, prediction: Floats) -> Misfits:
-    prediction = _unit(prediction)
+    prediction, sizes = _with_norms(prediction)
 
     def misfits(rows: slice) -> tuple[Floats, Floats]:
-        cosines = _unit(truth[rows]) @ prediction.T
+        observed, norms = _with_norms(truth[rows])
+        cosines = observed @ prediction.T / norms[:, None] / sizes
         return -cosines, TIE * np.abs(cosines) + _ROUNDING
 
     return misfits

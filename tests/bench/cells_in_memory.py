@@ -12,10 +12,12 @@ from tests.bench import cells, peers
 from verifiers.check import Controls
 from verifiers.kinds.cells import score_cells
 from verifiers.kinds.cells.key import read_key
-from verifiers.readers.matrix import BLOCK_VALUES, Block, Source
+from verifiers.readers.matrix import Block, Source
 from verifiers.spec import parse
 
 PERTURBATIONS, CELLS = 200, 20
+# Blocks of a megabyte stay in the cache between being made float64 and being summed.
+BLOCK_VALUES = 1 << 17
 
 
 def simulated():

@@ -49,6 +49,14 @@ def test_similarities_ignore_scale(metric, scale):
     np.testing.assert_allclose(metric(truth, prediction * scale), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("metric", SIMILARITIES)
+def test_an_extreme_row_leaves_its_neighbours_alone(metric):
+    truth, prediction = tied_pair(1, (4, 40))
+    found, plain = metric(truth, prediction * np.array([[1e-170], [1], [1e200], [0]])), metric(truth, prediction)
+    np.testing.assert_allclose(found, plain * [1, 1, 1, 0], atol=1e-12)
+    assert found[1] == plain[1]
+
+
 def test_an_undefined_similarity_is_exactly_zero():
     truth, constant = np.array([[1.0, 2.0, 4.0]]), np.full((1, 3), 0.1)
     assert [metric(truth, 0 * constant)[0] for metric in SIMILARITIES] == [0, 0, 0]

@@ -18,6 +18,8 @@ LEFT_OUT = -1
 # Past this, a sum of squares could overflow.
 LARGEST = 1e100
 
+_WIDE = 500
+
 # Takes values and their genes' positions, which broadcast against them.
 Transform = Callable[[Floats, Positions], Floats]
 
@@ -28,11 +30,12 @@ class Findings:
 
     missing: int = 0
     whole: bool = True
-    largest: float = 0.0
+    # Looked for only while all values are whole.
+    above_one: bool = False
 
     @property
     def counts(self) -> bool:
-        return self.whole and self.largest > 1
+        return self.whole and self.above_one
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def average(source: Source, slots: Positions, count: int, genes: Positions, *, s
     A missing value counts as 0. Raises Unreadable for an infinite one.
     """
     cells, findings = np.bincount(slots[slots != LEFT_OUT], minlength=count), Findings()
-    divisor = np.maximum(cells, 1)[:, None]
+    divisor = np.maximum(cells, 1.0)[:, None]
     sums = _sums(source, slots, count, genes, findings)
     if not scaled:
         sums /= divisor
@@ -76,8 +79,10 @@ def average(source: Source, slots: Positions, count: int, genes: Positions, *, s
 def log_fold_changes(means: Floats, controls: Floats) -> Floats:
     """log2(mean + 0.1) − log2(control + 0.1). What is not finite, or within 1e-12 of 0, is 0."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        changes = np.log2(means + PSEUDOCOUNT) - np.log2(controls + PSEUDOCOUNT)
-    changes[~np.isfinite(changes) | (np.abs(changes) <= 1e-12)] = 0
+        changes = means + PSEUDOCOUNT
+        np.log2(changes, out=changes)
+        changes -= np.log2(controls + PSEUDOCOUNT)
+    changes[~np.isfinite(changes) | ((changes >= -1e-12) & (changes <= 1e-12))] = 0
     return np.asarray(changes)
 
 
@@ -98,10 +103,21 @@ def _sums(
         if is_sparse:
             np.add.at(sums.ravel(), np.repeat(cells * len(genes), np.diff(block.indptr)) + at, values)
         else:
-            present, place = np.unique(cells, return_inverse=True)
-            membership = sparse.csr_array((np.ones(len(cells)), (place, np.arange(len(cells)))))
-            sums[np.ix_(present, columns)] += membership @ values
+            _add_rows(sums, cells, columns, values)
     return sums
+
+
+def _add_rows(sums: Floats, cells: Positions, columns: Positions, values: Floats) -> None:
+    if len(columns) >= _WIDE and values.flags.c_contiguous and (np.diff(columns) == 1).all():
+        # A call for each long row costs less than the copies that a product and its scattering make.
+        window = sums[:, columns[0] : columns[-1] + 1]
+        for cell, row in zip(cells.tolist(), values, strict=True):
+            total = window[cell]
+            total += row
+    else:
+        present, place = np.unique(cells, return_inverse=True)
+        membership = sparse.csr_array((np.ones(len(cells)), (place, np.arange(len(cells)))))
+        sums[np.ix_(present, columns)] += membership @ values
 
 
 def _wanted_parts(source: Source, slots: Positions, genes: Positions) -> Iterator[tuple[Positions, Positions, Any]]:
@@ -122,7 +138,11 @@ def _wanted_parts(source: Source, slots: Positions, genes: Positions) -> Iterato
 def _clean(source: Source, values: Floats, genes: Positions, at: Positions, findings: Findings) -> None:
     if not values.size:
         return
-    if not (largest := max(values.max(), -values.min())) <= LARGEST:
+    # One pass clears nearly every block: a missing, infinite or huge value shows in the sum of squares.
+    flat = values.ravel(order="K")
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_plain = flat @ flat < LARGEST**2 / 2
+    if not is_plain:
         missing = np.isnan(values)
         findings.missing += int(missing.sum())
         values[missing] = 0
@@ -133,5 +153,5 @@ def _clean(source: Source, values: Floats, genes: Positions, at: Positions, find
                 f"{source.name} has {what} for the gene {quoted(gene)}. "
                 "Look for a division by zero or a fit that diverged."
             )
-    findings.largest = max(findings.largest, float(largest))
     findings.whole = findings.whole and looks_like_counts(values.flat[:1000]) and looks_like_counts(values)
+    findings.above_one = findings.above_one or (findings.whole and bool(values.max() > 1))

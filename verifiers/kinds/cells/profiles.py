@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -39,6 +40,8 @@ class Profiles:
 
     @cached_property
     def logfc(self) -> Floats:
+        if len(self.conditions.peers) == 1:
+            return log_fold_changes(self.average, self.averages.means[len(self.average)])
         changes = np.empty_like(self.average)
         for control, members in enumerate(self.conditions.peers, len(changes)):
             changes[members] = log_fold_changes(self.average[members], self.averages.means[control])
@@ -61,7 +64,7 @@ def aggregate(
     """`labels` has each cell's condition, or None to leave the cell out."""
     named = [*conditions.labels, *controls_of(table, conditions)]
     places: dict[Label | None, int] = {None: LEFT_OUT, **{label: place for place, label in enumerate(named)}}
-    slots = np.fromiter((places.get(label, len(named)) for label in labels), dtype=np.intp, count=len(labels))
+    slots = np.fromiter(map(places.get, labels, repeat(len(named))), dtype=np.intp, count=len(labels))
     return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled")))
 
 
@@ -73,5 +76,5 @@ def compare(truth: Profiles, prediction: Profiles, quantities: Iterable[str]) ->
         if is_rank:
             values[quantity] = ranks.rank(metric, observed, predicted, truth.conditions.peers)
         else:
-            values[quantity] = METRICS[metric](observed, predicted)
+            values[quantity] = metrics.in_blocks(METRICS[metric], observed, predicted)
     return values
