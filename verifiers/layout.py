@@ -1,35 +1,35 @@
 """What anyone may know of the form that outputs must have. It names public files only."""
 
-from typing import Self
+from typing import Any, Self
 
-from verifiers.fields import Frozen, InputPath, RelativePath
-from verifiers.spec import Rowwise, Spec
+from verifiers.fields import Frozen, RelativePath
+from verifiers.spec import Cells, Rowwise, Spec
 
+STAND_IN_KEY = "evaluator/holdout.h5ad"
 
-class RowwiseLayout(Frozen):
-    prediction: RelativePath
-    rows: InputPath
-    train: InputPath
-    context: str
-    perturbation: str
+_PUBLIC = {"kind", "score", "better", "train", "rows", "layer", "quantities"}
+_LABELS = {"context", "covariates", "perturbation", "control", "combinations"}
 
 
 class Layout(Frozen):
-    """`rowwise` is None where the public data does not settle the format."""
+    """`public` is part of the [verifier] table, and None where the public data does not settle the format."""
 
     kind: str
     outputs: list[RelativePath]
-    rowwise: RowwiseLayout | None = None
+    by_content: list[RelativePath] = []
+    public: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
-        table, rowwise = spec.verifier, None
-        if isinstance(table, Rowwise) and table.rows.startswith("data/") and table.train.startswith("data/"):
-            rowwise = RowwiseLayout(
-                prediction=table.prediction_file(spec.job.outputs),
-                rows=table.rows,
-                train=table.train,
-                context=table.context,
-                perturbation=table.perturbation,
-            )
-        return cls(kind=table.kind, outputs=spec.job.outputs, rowwise=rowwise)
+        table, public = spec.verifier, None
+        if isinstance(table, Rowwise | Cells) and all((p or "").startswith("data/") for p in (table.train, table.rows)):
+            public = table.model_dump(include=_PUBLIC | _LABELS)
+        outputs = spec.job.outputs
+        return cls(kind=table.kind, outputs=outputs, by_content=table.read_by_content(outputs), public=public)
+
+    def table(self) -> Rowwise | Cells | None:
+        """The table as far as it is public. Its truth is a file that only a holdout has."""
+        if self.public is None:
+            return None
+        whole = {**self.public, "truth": STAND_IN_KEY}
+        return Rowwise.model_validate(whole) if self.kind == "rowwise" else Cells.model_validate(whole)

@@ -5,12 +5,16 @@ from typing import Literal
 
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.fields import Frozen
-from verifiers.kinds.rowwise import read_prediction
+from verifiers.kinds.cells import prediction as cells
+from verifiers.kinds.cells.key import own_cells, read_conditions
 from verifiers.kinds.rowwise.key import read_rows
-from verifiers.layout import Layout, RowwiseLayout
-from verifiers.readers import hdf5
-from verifiers.readers.files import require_output, require_regular
-from verifiers.readers.h5ad_labels import read_index
+from verifiers.kinds.rowwise.prediction import read_prediction
+from verifiers.layout import Layout
+from verifiers.outputs import find_outputs
+from verifiers.readers.files import require_regular
+from verifiers.readers.matrices import open_matrix
+from verifiers.readers.matrix import Wanted
+from verifiers.spec import Cells, Rowwise
 
 
 class Validation(Frozen):
@@ -27,26 +31,25 @@ def validate(layout: Layout, folder: Path, outputs: Path) -> Validation:
     scope = _scope(layout)
     try:
         files = _files(layout, outputs)
-        if not (table := layout.rowwise):
+        if not (table := layout.table()):
             return Validation(result="unchecked", scope=scope)
-        return Validation(result="valid", scope=scope, warnings=_read(table, folder, files[table.prediction]))
+        prediction = files[table.prediction_file(layout.outputs)]
+        return Validation(result="valid", scope=scope, warnings=_read(table, folder, prediction))
     except InvalidOutputs as invalid:
         return Validation(result="invalid", scope=scope, problems=invalid.problems)
 
 
 def _scope(layout: Layout) -> str:
-    if table := layout.rowwise:
+    if table := layout.table():
         return f"Only the format was checked: against the rows of {table.rows} and the genes of {table.train}."
-    why = "its rows or genes are not public" if layout.kind == "rowwise" else "only its hidden scorer knows the format"
+    why = "its rows or genes are not public" if layout.kind != "script" else "only its hidden scorer knows the format"
     return f"This benchmark's outputs cannot be validated here: {why}. Only their presence was checked."
 
 
 def _files(layout: Layout, outputs: Path) -> dict[str, Path]:
+    if outputs.is_dir():
+        return {name: outputs / left for name, left in find_outputs(outputs, layout.outputs, layout.by_content).items()}
     try:
-        if outputs.is_dir():
-            for name in layout.outputs:
-                require_output(outputs, name)
-            return {name: outputs / name for name in layout.outputs}
         require_regular(outputs, str(outputs))
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
@@ -55,11 +58,17 @@ def _files(layout: Layout, outputs: Path) -> dict[str, Path]:
     return {layout.outputs[0]: outputs}
 
 
-def _read(table: RowwiseLayout, folder: Path, prediction: Path) -> list[str]:
+def _read(table: Rowwise | Cells, folder: Path, prediction: Path) -> list[str]:
+    assert table.train is not None
+    if isinstance(table, Cells):
+        with own_cells(table, folder, table.train) as (source, _):
+            genes = source.genes
+        return cells.validate(table, prediction, prediction.name, read_conditions(table, folder), genes)
     try:
         rows = read_rows(table, folder)
-        with hdf5.opened((folder / table.train).resolve(), table.train) as file:
-            genes = read_index(file, "var")
+        wanted = Wanted([table.layer], table.label_columns())
+        with open_matrix((folder / table.train).resolve(), table.train, wanted) as source:
+            genes = source.genes
     except Unreadable as error:
         raise BenchmarkError(str(error)) from error
     return read_prediction(prediction, prediction.name, rows, genes)[1]

@@ -8,12 +8,14 @@ from shoal.cli import (
     analyse,
     assets,
     board,
+    check,
     demo,
     explore,
     importing,
     issues,
     join,
     local,
+    new,
     prepare,
     publish,
     routes,
@@ -69,7 +71,9 @@ app.command()(serve.serve)
 app.command()(verify.verify)
 app.add_typer(analyse.app, name="analyse")
 
-benchmark_app = typer.Typer(help="Prepare and publish benchmark folders.", no_args_is_help=True)
+benchmark_app = typer.Typer(help="Make, check and publish benchmark folders.", no_args_is_help=True)
+benchmark_app.command()(new.new)
+benchmark_app.command()(check.check)
 benchmark_app.command()(prepare.prepare)
 benchmark_app.command()(publish.publish)
 benchmark_app.add_typer(importing.app, name="import")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shoal.cli.failures import JOB_FAILED
+from shoal.cli.holdout import require_holdout, run_holdout
 from shoal.cli.options import Json
 from shoal.cli.progress import progress_bars
 from shoal.cli.terminal import note, report, say
@@ -20,33 +21,55 @@ from shoal.client.shapes import JobTable
 from shoal.client.workplace import Workplace, workplace
 
 if TYPE_CHECKING:
+    from verifiers.layout import Layout
     from verifiers.validating import Validation
 
 
-def run(as_json: Json = False) -> None:
+def run(
+    holdout: Annotated[
+        bool, typer.Option("--holdout", help="Hide a part of the public data from the job, and score it on that.")
+    ] = False,
+    seed: Annotated[int | None, typer.Option(min=0, help="Which part --holdout hides. By default, 0.")] = None,
+    as_json: Json = False,
+) -> None:
     """Run the benchmark's job here, from data/ into output/. It runs as you, with no sandbox and no limits."""
     from shoal.client import assets
 
+    if seed is not None and not holdout:
+        raise ShoalError("--seed chooses the part that --holdout hides. Pass both.", code="usage")
     with tempfile.TemporaryDirectory(prefix="shoal-assets-") as linked:
         with workplace() as here, progress_bars() as progress:
-            job, checkout = here.benchmark.details()["job"], here.checkout
-            timeout_s, names = _asked(job, checkout.root)
-            data.fetch(here.benchmark, checkout, progress)
-            assets.lay_out(here.benchmark, checkout, names, Path(linked), progress)
-        if (checkout.root / "requirements.txt").exists():
+            job, root, layout = here.benchmark.details()["job"], here.checkout.root, _layout(here)
+            timeout_s, names = _asked(job, root)
+            if holdout:
+                require_holdout(layout)
+            data.fetch(here.benchmark, here.checkout, progress)
+            assets.lay_out(here.benchmark, here.checkout, names, Path(linked), progress)
+        if (root / "requirements.txt").exists():
             note(f"This run uses the local Python, {sys.executable}. Only the server installs requirements.txt.")
-        output = checkout.untracked_folder("output")
-        _remove_old_outputs(job, output)
-        began = time.monotonic()
-        status = _execute(job["run"], checkout.root, output, linked, as_json)
-        seconds = round(time.monotonic() - began, 2)
-    if seconds > timeout_s:
-        note(f"The server would have stopped this job at {timeout_s:g} s.")
-    problem = _problem(job, status, output)
+
+        def attempt(inputs: Path, output: Path) -> tuple[str, float]:
+            began = time.monotonic()
+            status = _execute(job["run"], root, inputs, output, linked, as_json)
+            if (seconds := round(time.monotonic() - began, 2)) > timeout_s:
+                note(f"The server would have stopped this job at {timeout_s:g} s.")
+            return _problem(job, layout, status, output), seconds
+
+        if holdout:
+            raise typer.Exit(run_holdout(layout, root, seed or 0, attempt, as_json))
+        output = here.checkout.untracked_folder("output")
+        _remove_old_outputs(layout, output)
+        problem, seconds = attempt(root / "data", output)
     document = {"state": "failed" if problem else "succeeded", "message": problem, "seconds": seconds}
-    sentence = problem or f"Wrote {', '.join(job['outputs'])} to {output} in {seconds:g} s."
+    sentence = problem or f"Wrote {', '.join(_left(layout, output))} to {output} in {seconds:g} s."
     report({**document, "output": str(output)}, as_json, sentence)
     raise typer.Exit(JOB_FAILED if problem else 0)
+
+
+def _layout(here: Workplace) -> "Layout":
+    from verifiers.layout import Layout
+
+    return Layout.model_validate(here.benchmark.client.get(f"/b/{here.benchmark.slug}/format.json"))
 
 
 def _asked(job: JobTable, root: Path) -> tuple[float, list[str]]:
@@ -66,21 +89,23 @@ def _asked(job: JobTable, root: Path) -> tuple[float, list[str]]:
         raise ShoalError(str(error), code="bad_asks") from error
 
 
-def _remove_old_outputs(job: JobTable, output: Path) -> None:
+def _remove_old_outputs(layout: "Layout", output: Path) -> None:
     """What an earlier run left must not pass for this one's."""
-    for name in job["outputs"]:
+    from verifiers.outputs import stand_ins
+
+    for name in [*layout.outputs, *(other for each in layout.by_content for other in stand_ins(each))]:
         if not (output / name).parent.resolve().is_relative_to(output.resolve()):
             raise ShoalError(f"The output {name!r} would lie outside {output}.", code="output")
         (output / name).unlink(missing_ok=True)
 
 
-def _execute(command: str, root: Path, output: Path, assets: str, as_json: bool) -> int:
+def _execute(command: str, root: Path, inputs: Path, output: Path, assets: str, as_json: bool) -> int:
     environment = {
         **{name: value for name, value in os.environ.items() if name != "SHOAL_TOKEN"},
         # As on the server, `python` is Shoal's own, which has the libraries that jobs are promised.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
         "PYTHONUNBUFFERED": "1",
-        "SHOAL_DATA": str(root / "data"),
+        "SHOAL_DATA": str(inputs),
         "SHOAL_ASSETS": assets,
         "SHOAL_OUTPUT": str(output),
     }
@@ -98,11 +123,20 @@ def _execute(command: str, root: Path, output: Path, assets: str, as_json: bool)
     return process.returncode
 
 
-def _problem(job: JobTable, status: int, output: Path) -> str:
+def _problem(job: JobTable, layout: "Layout", status: int, output: Path) -> str:
     if status:
         return f"`{job['run']}` exited with status {status}."
-    missing = [name for name in job["outputs"] if (output / name).is_symlink() or not (output / name).is_file()]
-    return f"The job did not leave {', '.join(missing)} in $SHOAL_OUTPUT as a regular file." if missing else ""
+    left = _left(layout, output)
+    if missing := [name for name in left if (output / name).is_symlink() or not (output / name).is_file()]:
+        return f"The job did not leave {', '.join(missing)} in $SHOAL_OUTPUT as a regular file."
+    return f"The job left one output in several formats: {', '.join(left)}." if len(left) > len(layout.outputs) else ""
+
+
+def _left(layout: "Layout", output: Path) -> list[str]:
+    from verifiers.outputs import left_for
+
+    names = layout.outputs
+    return [left for name in names for left in left_for(output, name, by_content=layout.by_content, declared=names)]
 
 
 def validate(
@@ -126,11 +160,9 @@ def validate(
 def validation(here: Workplace, outputs: Path | None, progress: data.Progress = data.no_progress) -> "Validation":
     from verifiers import validating
     from verifiers.errors import BenchmarkError
-    from verifiers.layout import Layout
 
-    benchmark, checkout = here.benchmark, here.checkout
-    layout = Layout.model_validate(benchmark.client.get(f"/b/{benchmark.slug}/format.json"))
-    if layout.rowwise:
+    benchmark, checkout, layout = here.benchmark, here.checkout, _layout(here)
+    if layout.public:
         data.fetch(benchmark, checkout, progress)
     try:
         return validating.validate(layout, checkout.root, outputs or checkout.root / "output")

@@ -1,0 +1,116 @@
+"""`shoal benchmark check`: all that can be known of a folder before it is published."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shoal.cli.baselines import print_baselines
+from shoal.cli.failures import JOB_FAILED
+from shoal.cli.options import Json
+from shoal.cli.terminal import note, print_json, say
+from shoal.cli.verify import EXIT_STATUS, print_check
+from shoal.client import ShoalError
+
+if TYPE_CHECKING:
+    from shoal.sandbox import Sandbox
+    from shoal.trials import Trial
+
+_LAST_WORDS = 15
+# What only a server gives a job.
+_UNUSED = {"requirements.txt": "install its packages", "shoal.toml": "give it the assets and limits that it asks for"}
+
+
+def check(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The benchmark folder.")], as_json: Json = False
+) -> None:
+    """Validate a folder, score its baselines, and run and score its starter. Needs no server.
+
+    Exits 0 ready to publish, 3 the starter's output is invalid, 4 the folder is faulty, 5 the starter failed.
+
+    A script verifier's command runs as you, outside any sandbox.
+    """
+    from shoal import trials
+    from verifiers import scoring
+    from verifiers.errors import BenchmarkError
+    from verifiers.folder import check_entries, scan
+    from verifiers.making import doubts
+    from verifiers.spec import load
+
+    try:
+        spec, entries = load(folder), scan(folder)
+        if not check_entries(spec, entries):
+            raise BenchmarkError(f"It is awaiting data. Run: shoal benchmark prepare {shlex.quote(str(folder))}")
+        controls = scoring.measure_controls(spec, folder)
+        warnings = [*doubts.of_leaks(spec, folder, entries), *doubts.of_criteria(spec, folder, controls)]
+    except BenchmarkError as error:
+        raise ShoalError(f"{folder} is not ready. {error}", code="bad_benchmark") from error
+    if not trials.files_under("data", folder, entries):
+        warnings.append("There is nothing in data/, so a job has nothing to learn from.")
+    trial, sandbox = None, None
+    if code := trials.files_under("starter", folder, entries):
+        sandbox = _sandbox()
+        note(f"Running the starter {'in the sandbox' if sandbox.isolates else 'as you: no sandbox works here'}.")
+        warnings += [
+            f"The starter has a {name}. Only a server will {_UNUSED[name]}." for name in _UNUSED if name in code
+        ]
+        trial = trials.run_trial(
+            spec=spec, folder=folder, entries=entries, controls=controls, code=code, sandbox=sandbox
+        )
+    else:
+        warnings.append("There is nothing in starter/, so no job was run, and main will start with no code.")
+    result = trial.scored.check if trial and trial.scored else None
+    if result and result.verdict == "passed":
+        warnings.append("The starter already passes, so passing shows no progress.")
+    status = _status(trial)
+    if as_json:
+        document = {"slug": spec.slug, "kind": spec.verifier.kind, "ready": not status, "warnings": warnings}
+        starter = _starter(trial) | {"sandboxed": sandbox.isolates} if trial and sandbox else None
+        print_json(document | {"baselines": controls.model_dump(mode="json")["results"], "starter": starter})
+        raise typer.Exit(status)
+    if controls.results:
+        print_baselines(spec, controls, {"starter": result} if result else {})
+        say()
+    if trial:
+        _print_trial(trial)
+    for sentence in warnings:
+        say(f"Warning: {sentence}")
+    say("Not ready: fix the starter first." if status else f"Ready: shoal benchmark publish {shlex.quote(str(folder))}")
+    raise typer.Exit(status)
+
+
+def _sandbox() -> "Sandbox":
+    from shoal.sandbox import Unavailable, choose
+
+    try:
+        return choose()
+    except Unavailable:
+        return choose("none")
+
+
+def _status(trial: "Trial | None") -> int:
+    if trial is None:
+        return 0
+    if trial.scored is None:
+        return JOB_FAILED
+    # A starter is meant to be too weak to pass.
+    return 0 if (verdict := trial.scored.check.verdict) == "failed" else EXIT_STATUS[verdict]
+
+
+def _starter(trial: "Trial") -> dict[str, Any]:
+    scored = trial.scored
+    measured = {"seconds": trial.seconds, "peak_memory_mb": trial.peak_memory_mb, "log": trial.log}
+    result = {"check": scored.check.model_dump(mode="json"), "private": scored.private} if scored else {"check": None}
+    return {"problem": trial.problem, **measured, **result}
+
+
+def _print_trial(trial: "Trial") -> None:
+    if trial.scored is None:
+        say("\n".join([f"The starter failed. {trial.problem}", *trial.log.splitlines()[-_LAST_WORDS:]]))
+    else:
+        say(f"The starter ran in {trial.seconds:.1f} s and {trial.peak_memory_mb:,} MB. It need not pass. Its check:")
+        print_check(trial.scored.check.model_dump(mode="json"))
+        if trial.scored.check.verdict == "error":
+            note(trial.scored.private)
+    say()

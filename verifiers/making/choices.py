@@ -1,0 +1,59 @@
+"""What the maker of a benchmark may choose. None stands for "tell it from the file"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from verifiers.errors import BenchmarkError
+from verifiers.text import quoted, some
+
+
+class Kind(StrEnum):
+    CELLS = "cells"
+    ROWWISE = "rowwise"
+
+
+class Task(StrEnum):
+    TRANSFER = "transfer"
+    COMBINATIONS = "combinations"
+    PERTURBATIONS = "perturbations"
+
+
+TASKS = {
+    Task.TRANSFER: "perturbations that were seen only in other groups",
+    Task.COMBINATIONS: "unseen combinations of perturbations",
+    Task.PERTURBATIONS: "unseen perturbations",
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    perturbation: str | None = None
+    covariates: Sequence[str] | None = None
+    controls: Sequence[str] | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    describe: Sequence[str] = ()
+    combinations: str = "+"
+    kind: str | None = None
+    layer: str | None = None
+    normalise: bool | None = None
+    genes: int | None = None
+    min_cells: int = 10
+    split: str | None = None
+    test_in: Sequence[str] = ()
+    split_column: str | None = None
+    test_values: Sequence[str] | None = None
+    fraction: float = 0.3
+    seed: int = 0
+    slug: str | None = None
+    title: str | None = None
+
+
+class Undecided(BenchmarkError):
+    """The file does not settle the choice `field`. A terminal can ask; elsewhere the text names the option."""
+
+    def __init__(self, field: str, option: str, reason: str, candidates: Sequence[str] = ()) -> None:
+        listed = f" Candidates: {some([quoted(name) for name in candidates], 12)}." if candidates else ""
+        super().__init__(f"{reason} Pass {option}.{listed}")
+        self.field, self.reason, self.candidates = field, reason, list(candidates)
