@@ -12,12 +12,12 @@ from tests.bench import cells, peers
 from verifiers.check import Controls
 from verifiers.kinds.cells import score_cells
 from verifiers.kinds.cells.key import read_key
-from verifiers.readers.matrix import Block, Source
+from verifiers.readers.matrix import BLOCK_VALUES, Block, Source
 from verifiers.spec import parse
 
 PERTURBATIONS, CELLS = 200, 20
 # Blocks of a megabyte stay in the cache between being made float64 and being summed.
-BLOCK_VALUES = 1 << 17
+IN_CACHE = 1 << 17
 
 
 def simulated():
@@ -29,9 +29,9 @@ def simulated():
     return cells.conditions(PERTURBATIONS)[slots], truth, prediction
 
 
-def source(labels, values):
+def source(labels, values, block_values):
     def blocks():
-        step = BLOCK_VALUES // cells.GENES
+        step = block_values // cells.GENES
         for start in range(0, len(values), step):
             rows = slice(start, min(start + step, len(values)))
             yield Block(rows, slice(0, cells.GENES), values[rows].astype(np.float64))
@@ -77,7 +77,11 @@ def main():
     print(f"RMSE, cosine and their ranks, {PERTURBATIONS} perturbations × {CELLS} cells × {cells.GENES:,} genes")
     labels, *pair = data = simulated()
     peer = perturbench(checkout, *data) if checkout else peers.timed("scipy loop", partial(scipy_loop, *data), 3)
-    work = partial(shoal, parse(cells.BENCHMARK.encode()), *(source(labels, values) for values in pair))
+    spec = parse(cells.BENCHMARK.encode())
+    ours, as_read = (
+        peers.timed("Shoal", partial(shoal, spec, *(source(labels, values, size) for values in pair)), 75)
+        for size in (IN_CACHE, BLOCK_VALUES)
+    )
     # PerturBench works in float32, where a near tie may fall the other way and move a mean rank by 1 / 200².
-    tolerance = 1e-4 if checkout else 1e-9
-    peers.report(peers.timed("Shoal", work, 15), peer, tolerance=tolerance, target=checkout and 250)
+    peers.report(ours, peer, tolerance=1e-4 if checkout else 1e-9, target=checkout and 250)
+    print(f"  in the file readers' larger blocks: {as_read.cpu:.3f} s CPU, {peer.cpu / as_read.cpu:.1f}× faster")

@@ -52,5 +52,5 @@ def main():
     for title, pair in simulated().items():
         print(f"Five row-wise metrics, {ROWS} × {GENES:,} simulated values, {title}")
         peer = open_problems(checkout, pair) if checkout else peers.timed("scipy loop", partial(scipy_loop, *pair), 3)
-        ours = peers.timed("Shoal", partial(shoal, *pair), 15)
+        ours = peers.timed("Shoal", partial(shoal, *pair), 51)
         peers.report(ours, peer, tolerance=1e-6, target=checkout and 15)
