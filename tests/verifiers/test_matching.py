@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 from tests.verifiers.tiny import CELLS, DRUGS, GENES, GUESS, TRUTH, labels
+from verifiers.errors import Unreadable
+from verifiers.matching import Rows, match_rows, respell
+from verifiers.readers.matrix import Labelled
 
 SHUFFLE = [3, 0, 5, 1, 4, 2]
 RMSE = np.sqrt(((TRUTH - GUESS) ** 2).mean(axis=1)).mean()
@@ -100,3 +103,40 @@ def test_genes_match_by_name_and_extra_ones_are_ignored(tiny):
 )
 def test_wrong_genes_are_invalid(tiny, values, carried, message):
     assert message in tiny.check(values, **carried).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("found", "meant"),
+    [
+        ("HLA.A", "HLA-A"),
+        ("X7SK", "7SK"),
+        ("A.B", "A+B"),
+        ("cd4", "CD4"),
+        ("0,50", "0.5"),
+        *((date, "MARCH1") for date in ("1-Mar", "Mar-01", "2026-03-01", "X1.Mar", "46082")),
+        *((date, "SEPT2") for date in ("02-Sep", "2002-09-01 00:00:00", "9/2/2026")),
+    ],
+)
+def test_a_changed_name_is_traced_back_with_a_warning(found, meant):
+    spelling = respell([found, "LYZ", "MARC1"], [meant, "LYZ"], what="gene", name="p")
+    assert spelling.names == {found: meant, "LYZ": "LYZ"}
+    assert f"{found!r} as {meant!r}" in spelling.warnings[0]
+
+
+def test_a_label_may_be_spelled_in_two_ways_but_a_gene_may_not():
+    assert respell(["Ab", "AB"], ["Ab"], what="drug", name="p").names == {"Ab": "Ab", "AB": "Ab"}
+    assert respell(["Ab", "AB"], ["Ab"], what="gene", name="p", unique=True).names == {"Ab": "Ab"}
+    with pytest.raises(Unreadable, match="has both 'ab' and 'AB'"):
+        respell(["ab", "AB"], ["Ab"], what="gene", name="p", unique=True)
+
+
+def test_a_name_with_two_meanings_is_refused():
+    with pytest.raises(Unreadable, match="'1-Mar', which could be 'MARC1' or 'MARCH1'"):
+        respell(["1-Mar"], ["MARCH1", "MARC1"], what="gene", name="p")
+
+
+@pytest.mark.parametrize("in_index", [False, True])
+def test_a_combination_matches_in_any_order(in_index):
+    names = ["A+ctrl", "B+A"]
+    found = Labelled("p", [], names if in_index else ["0", "1"], {} if in_index else {"guide": names}, ())
+    assert match_rows(found, Rows("r", ["0", "1"], {"guide": ["A+B", "A"]}, "+")).positions.tolist() == [1, 0]

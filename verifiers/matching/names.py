@@ -32,24 +32,28 @@ def repeats(names: Sequence[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def respell(found: Iterable[str], wanted: Iterable[str], *, what: str, name: str) -> Respelling:
-    """Trace the names `found` in the file `name` back to the `wanted` ones. A name that is there as it is wins."""
+def respell(found: Iterable[str], wanted: Iterable[str], *, what: str, name: str, unique: bool = False) -> Respelling:
+    """Trace the names `found` in the file `name` back to the `wanted` ones.
+
+    A label may be spelled in several ways in one file. A `unique` name may not: its exact spelling wins.
+    """
     present, known = dict.fromkeys(found), dict.fromkeys(wanted)
     names = {text: text for text in present if text in known}
-    speller = Speller(text for text in known if text not in present)
-    if not speller.known:
+    speller = Speller(text for text in known if not (unique and text in present))
+    if not speller.known or len(names) == len(present):
         return Respelling(names)
     _refuse_codes([text for text in present if text], known, what, name)
     changed: dict[str, str] = {}
     for text in present:
         if text in known or not (meanings := speller.meanings(text)):
             continue
+        meanings = [meant for meant in meanings if meant not in present] or meanings
         if len(meanings) > 1:
             raise Unreadable(
                 f"{name} has the {what} {quoted(text)}, which could be {joined([*map(quoted, meanings[:3])], 'or')}. "
                 "R or a spreadsheet may have changed it: write the names as the benchmark spells them."
             )
-        if (other := changed.setdefault(meanings[0], text)) != text:
+        if (other := changed.setdefault(meanings[0], text)) != text and unique:
             raise Unreadable(
                 f"{name} has both {quoted(other)} and {quoted(text)} for the {what} {quoted(meanings[0])}. Keep one."
             )
@@ -82,7 +86,7 @@ def _is_decimal(text: str) -> bool:
 def match_genes(matrix: Labelled, genes: list[str]) -> Match:
     if matrix.genes == genes:
         return Match(np.arange(len(genes)))
-    spelling = respell(matrix.genes, genes, what="gene", name=matrix.name)
+    spelling = respell(matrix.genes, genes, what="gene", name=matrix.name, unique=True)
     if repeated := repeats([gene for gene in matrix.genes if gene in spelling.names]):
         raise Unreadable(f"{matrix.name} repeats {counted(len(repeated), 'gene')}: {_some(repeated)}. Name each once.")
     places = {spelling.names[gene]: place for place, gene in enumerate(matrix.genes) if gene in spelling.names}

@@ -161,7 +161,8 @@ def _require_agreement(matrix: Labelled, rows: Rows, column: str, labels: list[s
         if plain_number(labels[place]) != plain_number(wanted):
             raise Unreadable(
                 f"Row {place + 1} of {matrix.name} has the {column} {quoted(labels[place])}, but stands for id {name}, "
-                f"which {rows.name} gives as {quoted(wanted)}. Put {joined(list(rows.columns))} in its {matrix.labels_place}."
+                f"which {rows.name} gives as {quoted(wanted)}. "
+                f"Put {joined(list(rows.columns))} in its {matrix.labels_place}."
             )
 
 

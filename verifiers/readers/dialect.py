@@ -46,7 +46,8 @@ def lines_of(path: Path, name: str) -> Iterator[str]:
                 if len(line) == MAX_LINE:
                     raise Unreadable(f"{name} has a line longer than the limit of {MAX_LINE:,} characters.")
                 if line := line.lstrip("\ufeff").removesuffix("\x1a"):
-                    yield line
+                    # A table that was pasted from a chat may still be fenced as code.
+                    yield "\n" if line.startswith("```") else line
     except UnicodeError as error:
         raise Unreadable(f"{name} is not a text file, or is truncated. Save it as CSV, in UTF-8.") from error
 

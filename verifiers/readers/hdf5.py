@@ -113,7 +113,7 @@ def read(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Any:
 
 
 def checked(dataset: Any, what: str, *, dimensions: int, max_items: int) -> h5py.Dataset:
-    """A dataset that is ready to be read, if the size that it declares is within `max_items`, at up to 16 bytes each."""
+    """A dataset, ready to read, if the size that it declares is within `max_items`, at up to 16 bytes each."""
     if not isinstance(dataset, h5py.Dataset) or dataset.shape is None or len(dataset.shape) != dimensions:
         raise Refused(f"has no {dimensions}-dimensional array as {what}.")
     items, width = math.prod(dataset.shape), dataset.dtype.itemsize

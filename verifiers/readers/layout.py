@@ -95,7 +95,7 @@ def _transposed(grid: Grid, names_at: int, wanted: Wanted, speller: Speller) -> 
     places = [place for place in range(start, len(grid.header)) if place != names_at and grid.header[place]]
     require_size(grid.name, len(places), len(genes), wanted.max_values)
     index = [grid.header[place] for place in places]
-    columns = {column: index for column in places_of([grid.header[names_at]], grid.name, wanted.columns)}
+    columns = dict.fromkeys(places_of([grid.header[names_at]], grid.name, wanted.columns), index)
     if labelled:
         columns |= dict(zip(labelled, grid.rows(list(labelled.values()), places), strict=True))
     skip = set(range(len(names))) - set(genes)
@@ -126,8 +126,8 @@ def _no_genes(grid: Grid, wanted: Wanted) -> Unreadable:
     names = [name for name in grid.header if name]
     shown = "holds numbers" if any(map(_is_measurement, names)) else f"is {some([*map(quoted, names)], 4) or 'empty'}"
     return Unreadable(
-        f"{grid.name} names none of the {counted(len(wanted.genes), 'gene')}, such as {quoted(wanted.genes[0])}, in its "
-        f"header or its first column. Its header {shown}. Give each gene a column under its name."
+        f"{grid.name} names none of the {counted(len(wanted.genes), 'gene')}, such as {quoted(wanted.genes[0])}, in "
+        f"its header or its first column. Its header {shown}. Give each gene a column under its name."
     )
 
 

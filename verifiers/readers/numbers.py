@@ -26,7 +26,8 @@ _PROOF = {
 _WITH_GROUPS = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+(?:[{mark}]\d*)?") for mark, other in _OTHER.items()
 }
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u200b": ""})
+_FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in b"0123456789+-.,"}
+_TYPOGRAPHY = str.maketrans(_FULL_WIDTH | {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u200b": ""})
 
 
 class DecimalMark:
@@ -89,10 +90,17 @@ def is_number(cell: str) -> bool:
     return cell.strip().casefold() not in MISSING and any(_number(cell, mark) is not None for mark in _OTHER)
 
 
+def _signed(text: str) -> str:
+    """Spreadsheets in accounting style write -1 as (1) or 1-."""
+    match = re.fullmatch(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-", text)
+    return f"-{match[1] or match[2]}" if match else text
+
+
 def _number(cell: str, mark: str) -> float | None:
     text = (cell if cell.isascii() else cell.translate(_TYPOGRAPHY)).strip()
     if text.casefold() in MISSING:
         return np.nan
+    text = _signed(text)
     if _WITH_GROUPS[mark].fullmatch(text):
         text = re.sub(rf"[{_OTHER[mark]} '’]", "", text)
     if "_" in text or _OTHER[mark] in text:

@@ -13,12 +13,24 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tests.verifiers.tiny import GENES, GUESS, TRAIN, TRAIN_CELLS, TRAIN_DRUGS, TRUTH, labels, write_h5ad
+from tests.verifiers.tiny import (
+    GENES,
+    GUESS,
+    TRAIN,
+    TRAIN_CELLS,
+    TRAIN_DRUGS,
+    TRUTH,
+    labels,
+    rowwise_benchmark,
+    write_h5ad,
+)
+from verifiers import scoring
 from verifiers.errors import Unreadable
 from verifiers.matching import match_genes
 from verifiers.readers import h5ad_values, parquet_grid, text_grid
 from verifiers.readers.matrices import open_matrix, read_matrix
 from verifiers.readers.matrix import Wanted
+from verifiers.spec import load
 
 SHUFFLE = [3, 0, 5, 1, 4, 2]
 BY_ID = pd.DataFrame(GUESS, columns=GENES).rename_axis("id").iloc[SHUFFLE].reset_index()
@@ -43,6 +55,7 @@ FORMS = {
     "decimal commas": lambda frame: text(frame, sep=";", decimal=","),
     "quoted decimal commas": lambda frame: text(frame, decimal=","),
     "title": lambda frame: "My model, second try\n\n" + text(frame),
+    "fenced": lambda frame: f"```csv\n{text(frame)}```\n",
     "blank rows": lambda frame: text(frame, lineterminator=",\n,,,\n\n"),
     "pandas index": lambda frame: text(frame.reset_index(drop=True), index=True),
     "pandas index twice": lambda frame: text(pd.read_csv(io.StringIO(text(frame, index=True))), index=True),
@@ -72,6 +85,12 @@ def checked(tiny, content):
     return tiny.score().check
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    tiny = rowwise_benchmark(tmp_path_factory.mktemp("forms"))
+    return tiny, load(tiny.folder), tiny.controls()
+
+
 def assert_clean(check):
     assert check.problems == []
     assert check.quantities["mean_rowwise_mae"] == pytest.approx(np.abs(TRUTH - GUESS).mean(), rel=1e-12)
@@ -79,8 +98,10 @@ def assert_clean(check):
 
 @pytest.mark.parametrize("frame", [BY_ID, BY_LABEL], ids=["by id", "by label"])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gets_the_clean_score(tiny, form, frame):
-    assert_clean(checked(tiny, FORMS[form](frame)))
+def test_every_form_gets_the_clean_score(shared, form, frame):
+    tiny, spec, controls = shared
+    save(tiny.prediction, FORMS[form](frame))
+    assert_clean(scoring.score(spec, tiny.folder, tiny.outputs, tiny.scratch, controls).check)
 
 
 @pytest.mark.parametrize("form", FORMS)
