@@ -121,7 +121,7 @@ def _counts_from(first: int, names: list[str]) -> bool:
 
 def _by_id(matrix: Labelled, rows: Rows, ids: list[str]) -> Match:
     spelling = respell(ids, rows.ids, what=ID, name=matrix.name)
-    found = [(spelling.names.get(name, name),) for name in ids]
+    found: list[Label] = [(spelling.names.get(name, name),) for name in ids]
     match = _by_label(matrix, rows, found, [(name,) for name in rows.ids], ID)
     return Match(match.positions, (*spelling.warnings, *match.warnings))
 

@@ -41,9 +41,12 @@ class DecimalMark:
     def see(self, cells: Sequence[str], where: Callable[[int], str]) -> None:
         text = "\n".join(cell for cell in cells if len(cell) < 100 and "\n" not in cell)
         text = text if text.isascii() else text.translate(_TYPOGRAPHY)
-        for mark in _OTHER:
+        for mark, other in _OTHER.items():
+            # 1,234,567 shows the decimal mark without having one.
+            if mark not in text and (other not in text or other in self.proofs):
+                continue
             for notes, pattern in ((self.proofs, _PROOF[mark]), (self.doubts, _EITHER[mark])):
-                if mark not in self.proofs and mark not in notes and mark in text and (match := pattern.search(text)):
+                if mark not in self.proofs and mark not in notes and (match := pattern.search(text)):
                     value = match[0].strip()
                     place = next(at for at, cell in enumerate(cells) if cell.translate(_TYPOGRAPHY).strip() == value)
                     notes[mark] = where(place)
