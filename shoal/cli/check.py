@@ -101,7 +101,7 @@ def _status(trial: "Trial | None") -> int:
 def _starter(trial: "Trial") -> dict[str, Any]:
     scored = trial.scored
     measured = {"seconds": trial.seconds, "peak_memory_mb": trial.peak_memory_mb, "log": trial.log}
-    result = {"check": scored.check.model_dump(mode="json"), "private": scored.private} if scored else {"check": None}
+    result = {"check": scored and scored.check.model_dump(mode="json"), "private": scored.private if scored else ""}
     return {"problem": trial.problem, **measured, **result}
 
 

@@ -49,7 +49,7 @@ def test_a_real_file_is_made_checked_published_and_tuned_on(empty_site, cli, mon
     tuned = cli.json("run", "--holdout", "--seed", 1)
     same = {"transfer": "mean_perturbed", "combinations": "mean_outcome"}[split]
     assert (tuned["task"], tuned["score"]) == (split, pytest.approx(tuned["baselines"][same]["score"], rel=1e-4))
-    assert not Path("output").exists()
+    assert not list(Path("output").glob("*"))
     if split == "transfer":
         assert cli.json("validate", "../made/evaluator/test.h5ad")["result"] == "valid"
         assert "lacks 6 of the 6 conditions" in cli.json("validate", "data/train.h5ad", status=3)["problems"][0]

@@ -54,7 +54,7 @@ def test_hidden_cells_have_no_part_in_the_public_file(tmp_path):
 
 def test_values_are_never_normalised_silently_or_twice(tmp_path):
     data = screen()
-    with pytest.raises(BenchmarkError, match="like raw counts. Pass --normalise or --no-normalise"):
+    with pytest.raises(BenchmarkError, match=r"like raw counts. Pass --normalise or --no-normalise"):
         made(data, tmp_path, normalise=None)
     data.X = data.X.log1p()
     with pytest.raises(BenchmarkError, match="log-normalised already"):
