@@ -67,14 +67,14 @@ def label(obs: pd.DataFrame, choices: Choices) -> Labelled:
 
 def drop_small(rows: Labelled, min_cells: int) -> None:
     """For single cells. A group needs a control cell for each side."""
-    sizes = Counter(rows.labels())
+    sizes, earlier = Counter(rows.labels()), len(rows.notes)
     tiny = {each for each, size in sizes.items() if size < min_cells and each[-1] != rows.control}
     why = f"of {counted(len(tiny), 'condition')} with fewer than {min_cells} cells: {named(tiny)}"
     rows.drop((each in tiny for each in rows.labels()), why)
     bare = {each[:-1] for each in sizes if sizes[(*each[:-1], rows.control)] < 2}
     rows.drop((each[:-1] in bare for each in rows.labels()), f"of groups with under 2 control cells: {named(bare)}")
     if not rows.conditions():
-        raise BenchmarkError(f"No perturbed cells are left. {' '.join(rows.notes[-2:])} See --min-cells and --control.")
+        raise BenchmarkError(" ".join(["No perturbed cells are left.", *rows.notes[earlier:], "See --min-cells."]))
 
 
 def _drop_unassigned(rows: Labelled, names: list[str], controls: list[str], choices: Choices) -> None:
@@ -94,6 +94,8 @@ def _respell(rows: Labelled, controls: list[str], separator: str) -> None:
     """Names that differ in letter case alone take the commonest spelling."""
     *covariates, perturbation = rows.frame.columns
     nothing, spellings = {name.casefold() for name in controls}, dict[str, str]()
+    # A control such as "NT+NT" shows what fills an unused slot.
+    nothing |= {found[0] for name in nothing if len(found := parts(name, separator)) == 1}
 
     def spell(name: str) -> str:
         singles = () if name.casefold() in nothing else parts(name, separator)
@@ -108,7 +110,8 @@ def _respell(rows: Labelled, controls: list[str], separator: str) -> None:
     if merged := [old for old, new in renamed[perturbation].items() if new == rows.control]:
         now = "" if merged == [rows.control] else f", here {quoted(rows.control)}"
         rows.notes.append(f"Controls are the rows labelled {_listed(merged)}{now}.")
-    if others := columns.control_like(set(renamed[perturbation].values()) - {rows.control}):
+    singles = {one for name in renamed[perturbation].values() for one in parts(name, separator, [rows.control])}
+    if others := columns.control_like(singles):
         rows.notes.append(f"Taken for perturbations, though they sound like controls: {_listed(sorted(others))}.")
     changes = [(old, new) for names in renamed.values() for old, new in names.items() if new not in (old, rows.control)]
     if changes:

@@ -41,6 +41,12 @@ def test_a_messy_file_is_cleaned_and_nothing_else_of_it_is_published(tmp_path):
     assert not {row.tobytes() for row in train.X.toarray()} & {row.tobytes() for row in truth.X.toarray()}
 
 
+def test_a_control_with_two_empty_slots_shows_which_labels_are_singles(tmp_path):
+    data = screen(["NT+NT", "A+NT", "NT+B", "C+NT", "A+B", "B+C", "A+C"])
+    _, train, _ = made(data, tmp_path, controls=["NT+NT"])
+    assert set(train.obs["condition"]) > {"A", "B", "C", "NT+NT"}
+
+
 def test_hidden_cells_have_no_part_in_the_public_file(tmp_path):
     data = screen()
     _, train, truth = made(data, tmp_path, genes=25)
