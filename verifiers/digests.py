@@ -56,7 +56,9 @@ def _keys(table: BaseModel, *without: str) -> dict[str, Any]:
 
 
 def _criteria(spec: Spec) -> list[Any]:
-    return [[_keys(criterion, "name", "where"), sorted(criterion.groups())] for criterion in spec.criteria]
+    return [
+        [_keys(criterion, "name", "where", "part", "chance"), sorted(criterion.groups())] for criterion in spec.criteria
+    ]
 
 
 def _files(entries: Sequence[Entry], folder: str) -> list[tuple[str, str, bool]]:

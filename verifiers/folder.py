@@ -12,9 +12,9 @@ from verifiers.fields import Frozen, safe_path
 from verifiers.spec import Download, Spec
 from verifiers.text import joined, quoted
 
-FILES = ("benchmark.toml", "README.md", "CARD.md")
+FILES = ("benchmark.toml", "README.md", "CARD.md", "calibration.json")
 FOLDERS = ("data", "evaluator", "starter")
-HIDDEN = ("evaluator", "CARD.md")
+HIDDEN = ("evaluator", "CARD.md", "calibration.json")
 MAX_FILES = 100_000
 
 _LITTER = re.compile(
@@ -89,6 +89,11 @@ def check_entries(spec: Spec, entries: Sequence[Entry]) -> bool:
         missing += [path for path in spec.verifier.mentioned_paths() if path not in present and "/" in path]
     if missing and spec.prepare is None:
         raise BenchmarkError(f"benchmark.toml names {joined(missing)}, which the folder does not have.")
+    for archived in [] if missing else spec.archived:
+        try:
+            archived.files(spec.job.outputs, by_path)
+        except ValueError as error:
+            raise BenchmarkError(str(error)) from error
     return not missing
 
 

@@ -9,7 +9,8 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from verifiers.errors import BenchmarkError
 from verifiers.fields import Bounds, Flag, InputPath, Name, Number, RelativePath, Seconds, Table, Text, Url, Words
-from verifiers.kinds.tables import Better, Cells, Rowwise, Script, Verifier
+from verifiers.gates import Archived, Arm
+from verifiers.kinds.tables import Better, Cells, Rowwise, Script, Tabular, Verifier
 from verifiers.mistakes import explain, explain_syntax
 from verifiers.text import decode, joined, quoted, suggestion
 
@@ -25,6 +26,7 @@ __all__ = [
     "Script",
     "Simulate",
     "Spec",
+    "Tabular",
     "load",
     "parse",
 ]
@@ -39,6 +41,8 @@ Limit = Number | Literal["main", "controls"]
 class Job(Table):
     run: Words
     outputs: Annotated[list[RelativePath], Field(min_length=1, max_length=100)]
+    # The data is also at /app, where the job may leave its outputs.
+    app: Flag = False
     timeout_s: Seconds = 600
     memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] = 4096
     # What a route may ask for. By default, no more time or memory than it gets anyway.
@@ -80,6 +84,9 @@ class Criterion(Table):
     below: Limit | None = None
     at_most: Limit | None = None
     where: dict[str, str | list[str]] = {}
+    # These two are shown, and decide nothing.
+    part: Literal["endpoint", "checkpoint", "guard"] = "endpoint"
+    chance: Number | None = None
 
     def limits(self) -> dict[str, Limit]:
         """The bounds that are set, by relation, the lower one first."""
@@ -168,11 +175,16 @@ class Spec(Table):
     summary: Words
     simulated: Flag = False
     credit: Text = ""
+    source: Text = ""
+    licence: Text = ""
+    notices: list[Literal["semi-synthetic", "non-commercial"]] = []
     adopt_uploaded: Flag = False
     job: Job
     verifier: Verifier
     criteria: Annotated[list[Criterion], Field(max_length=200)] = []
     references: Annotated[list[Reference], Field(max_length=1000)] = []
+    arms: Annotated[list[Arm], Field(max_length=100)] = []
+    archived: Annotated[list[Archived], Field(max_length=100)] = []
     prepare: Annotated[Download | Simulate, Field(discriminator="kind")] | None = None
 
     @property
@@ -195,6 +207,11 @@ class Spec(Table):
         for criterion in self.criteria:
             self._check_criterion(criterion)
         self._check_references()
+        for archived in self.archived:
+            if archived.score is not None and not self.verifier.score:
+                raise ValueError(f"{archived.outputs} is archived with a score, but the verifier has none.")
+            for quantity in archived.quantities:
+                self._require_quantity(f"The archived {archived.outputs}", quantity)
         if isinstance(self.prepare, Download):
             for control, figures in self.prepare.expect.items():
                 _require("prepare.expect", "control", control, self.verifier.control_names())
@@ -211,10 +228,10 @@ class Spec(Table):
             raise ValueError(f'{place} has the bound "controls", but a {self.verifier.kind} verifier has none.')
 
     def _check_references(self) -> None:
-        names = [reference.name for reference in self.references]
+        for noun, names in (("references", [r.name for r in self.references]), ("arms", [a.name for a in self.arms])):
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"Two {noun} are named {quoted(repeated[0])}. Rename one.")
         for reference in self.references:
-            if names.count(reference.name) > 1:
-                raise ValueError(f"Two references are named {quoted(reference.name)}. Rename one.")
             for quantity in reference.quantities:
                 self._require_quantity(f"The reference {quoted(reference.name)}", quantity)
 

@@ -7,8 +7,12 @@ from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.fields import Frozen
 from verifiers.kinds.cells import prediction as cells
 from verifiers.kinds.cells.key import own_cells, read_conditions
+from verifiers.kinds.measures import Measure
 from verifiers.kinds.rowwise.key import read_rows
 from verifiers.kinds.rowwise.prediction import read_prediction
+from verifiers.kinds.script.columns import check_columns
+from verifiers.kinds.table.answers import read_answers
+from verifiers.kinds.table.key import listed_ids
 from verifiers.layout import Layout
 from verifiers.outputs import find_outputs
 from verifiers.readers.files import require_regular
@@ -31,6 +35,8 @@ def validate(layout: Layout, folder: Path, outputs: Path) -> Validation:
     scope = _scope(layout)
     try:
         files = _files(layout, outputs)
+        if layout.columns or layout.measures:
+            return Validation(result="valid", scope=scope, warnings=_read_tables(layout, folder, files))
         if not (table := layout.table()):
             return Validation(result="unchecked", scope=scope)
         prediction = files[table.prediction_file(layout.outputs)]
@@ -42,6 +48,8 @@ def validate(layout: Layout, folder: Path, outputs: Path) -> Validation:
 def _scope(layout: Layout) -> str:
     if table := layout.table():
         return f"Only the format was checked: against the rows of {table.rows} and the genes of {table.train}."
+    if layout.columns or layout.measures:
+        return "Only the format was checked: the columns, their values, and the rows as far as they are public."
     why = "its rows or genes are not public" if layout.kind != "script" else "only its hidden scorer knows the format"
     return f"This benchmark's outputs cannot be validated here: {why}. Only their presence was checked."
 
@@ -72,3 +80,18 @@ def _read(table: Rowwise | Cells, folder: Path, prediction: Path) -> list[str]:
     except Unreadable as error:
         raise BenchmarkError(str(error)) from error
     return read_prediction(prediction, prediction.name, rows, genes)[1]
+
+
+def _read_tables(layout: Layout, folder: Path, files: dict[str, Path]) -> list[str]:
+    warnings: list[str] = []
+    try:
+        for output, columns in layout.columns.items():
+            warnings += check_columns(files[output], files[output].name, columns).warnings
+        for asked in layout.measures:
+            # The half that concerns the key is missing, so it would not validate.
+            measure = Measure.model_construct(**asked)
+            path = files[measure.output or layout.outputs[0]]
+            warnings += read_answers(measure, path, path.name, listed_ids(measure, folder))[1]
+    except Unreadable as error:
+        raise InvalidOutputs(str(error)) from error
+    return list(dict.fromkeys(warnings))

@@ -10,6 +10,7 @@ class EventType(models.TextChoices):
     BENCHMARK_CLOSED = "benchmark.closed"
     BENCHMARK_REOPENED = "benchmark.reopened"
     VERIFIER_PUBLISHED = "verifier.published"
+    VERIFIER_FAILED = "verifier.failed"
     MAINTAINER_ADDED = "maintainer.added"
     MAINTAINER_REMOVED = "maintainer.removed"
     ASSET_ADDED = "asset.added"

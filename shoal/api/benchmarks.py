@@ -36,6 +36,7 @@ class VerifierShape(Shape):
 class JobTable(Shape):
     run = serializers.CharField()
     outputs = serializers.ListField(child=serializers.CharField())
+    app = serializers.BooleanField(help_text="The data is also at /app, where the job may leave its outputs.")
     timeout_s = serializers.FloatField()
     memory_mb = serializers.IntegerField()
     ceilings = serializers.DictField(child=serializers.FloatField(), help_text="What a route's shoal.toml may ask for.")
@@ -44,7 +45,9 @@ class JobTable(Shape):
 class CriterionShape(Shape):
     name = serializers.CharField()
     role = serializers.CharField()
+    part = serializers.CharField()
     rule = serializers.CharField(source="describe")
+    chance = serializers.FloatField(allow_null=True)
 
 
 class StagesShape(Shape):
@@ -80,6 +83,9 @@ class BenchmarkShape(BenchmarkSummary):
     criteria = CriterionShape(source="spec.criteria", many=True)
     statement = serializers.CharField()
     credit = serializers.CharField(source="spec.credit")
+    source = serializers.CharField(source="spec.source")
+    licence = serializers.CharField(source="spec.licence")
+    notices = serializers.ListField(source="spec.notices", child=serializers.CharField())
 
     @extend_schema_field(StagesShape)
     def get_stages(self, benchmark: Benchmark) -> dict[str, int]:

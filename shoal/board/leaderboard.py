@@ -92,6 +92,8 @@ def best_reference(benchmark: Benchmark) -> Row | None:
 def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> list[Row]:
     """Best first. On a tie, references come before routes, and older routes before newer."""
     others = references(benchmark)
+    if not benchmark.spec.verifier.score:
+        return _passed(benchmark, others, start, stop)
     # At most len(others) references come before any route, so earlier routes need not be read.
     skipped = max(0, start - len(others))
     ranked = standings.listed(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route")[skipped:stop]
@@ -100,6 +102,14 @@ def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> li
         skipped = benchmark.standings.filter(sort_key__isnull=False).count()
     merged = heapq.merge(others, routes, key=lambda row: _place(benchmark, row))
     return list(islice(merged, start - skipped, None if stop is None else stop - skipped))
+
+
+def _passed(benchmark: Benchmark, others: list[Row], start: int, stop: int | None) -> list[Row]:
+    """With no score to rank by: those that pass, the first to do so first, and then the references."""
+    passing = standings.listed(benchmark).filter(passing=True).order_by("head_check", "route")
+    routes = [row_of(standing) for standing in passing[start:stop]]
+    count = start + len(routes) if routes else passing.count()
+    return routes + others[max(0, start - count) : None if stop is None else max(0, stop - count)]
 
 
 def with_attempts(benchmark: Benchmark, rows: list[Row]) -> list[Row]:

@@ -72,7 +72,7 @@ class Table:
     def rows(self, *, by: str, group: Group | None, first: str, start: int = 0, stop: int | None = None) -> list[Row]:
         """Rows with the `first` ("higher" or "lower") values of a quantity first, and those without one last."""
         verifier = self.benchmark.spec.verifier
-        if (by, group, first) == (verifier.score, None, verifier.better):
+        if (by, group, first) == (verifier.score or "", None, verifier.better):
             return leaderboard.rows(self.benchmark, start=start, stop=stop)
         shown = {"sort_key__isnull": False} if verifier.score else {"passing": True}
         documents = (

@@ -1,4 +1,4 @@
-"""The two things that the server asks of a verifier: the controls' scores, and a verdict."""
+"""What the server asks of a verifier: the controls' scores, the archive's, and a verdict."""
 
 from collections.abc import Callable
 
@@ -8,23 +8,45 @@ from shoal.checks.models import Scoring
 from shoal.checks.process import Question, VerifierProcess, spares
 from shoal.sandbox import Unavailable, choose
 from verifiers import digests
+from verifiers.archive import mismatch
 from verifiers.check import Check, Controls, Scored
+from verifiers.spec import Script
 
 
 def measure_controls(draft: Draft) -> Controls:
     """This also proves that the verifier can read the key."""
     if not draft.has_data:
         return Controls()
-    try:
-        sandbox = isolation.sandbox()
-    except Unavailable:
-        # This runs Shoal's own code on a maintainer's files. Pushed code and scorers still wait for a sandbox.
-        sandbox = choose("none")
-    files = [(entry.path, entry.digest) for entry in draft.under("data", "evaluator")]
-    reply = VerifierProcess(draft.spec.verifier.kind, sandbox).ask(Question(draft.spec, files))
+    reply = _process_for(draft, runs_scorer=False).ask(Question(draft.spec, _files(draft)))
     if reply.controls is None:
         raise BadBenchmark(reply.problem)
     return reply.controls
+
+
+def require_archive(draft: Draft, controls: Controls) -> None:
+    """Refuse a verifier that does not give each archived submission what it must get."""
+    digest_of = dict(_files(draft))
+    for archived in draft.spec.archived if draft.has_data else ():
+        outputs = [(name, digest_of[path]) for name, path in archived.files(draft.spec.job.outputs, digest_of).items()]
+        process = _process_for(draft, runs_scorer=isinstance(draft.spec.verifier, Script))
+        reply = process.ask(Question(draft.spec, _files(draft), outputs, controls))
+        if sentence := mismatch(archived, reply.scored or Scored(check=Check.error(reply.problem))):
+            raise BadBenchmark(sentence)
+
+
+def _files(draft: Draft) -> list[tuple[str, str]]:
+    return [(entry.path, entry.digest) for entry in draft.under("data", "evaluator")]
+
+
+def _process_for(draft: Draft, *, runs_scorer: bool) -> VerifierProcess:
+    try:
+        sandbox = isolation.sandbox()
+    except Unavailable as error:
+        if runs_scorer:
+            raise BadBenchmark(f"The scorer cannot be tried on the archived submissions. {error}") from None
+        # This runs Shoal's own code on a maintainer's files. Pushed code and scorers still wait for a sandbox.
+        sandbox = choose("none")
+    return VerifierProcess(draft.spec.verifier.kind, sandbox)
 
 
 def score(scoring: Scoring, *, should_stop: Callable[[], bool]) -> Scored:

@@ -58,7 +58,10 @@ class Check(AppendOnly):
                 fields=["job", "verifier"], condition=~models.Q(verdict=Verdict.ERROR), name="one_verdict_per_job"
             )
         ]
-        indexes = [models.Index(fields=["verifier", "tree"], name="checks_by_tree")]
+        indexes = [
+            models.Index(fields=["verifier", "tree"], name="checks_by_tree"),
+            models.Index(fields=["verifier", "fault"], name="checks_by_fault"),
+        ]
 
     def get_absolute_url(self) -> str:
         return f"{self.benchmark.get_absolute_url()}checks/{self.id}/"

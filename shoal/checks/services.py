@@ -1,4 +1,4 @@
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 import verifiers.check
 from shoal.accounts.models import Account
@@ -13,6 +13,7 @@ from shoal.jobs.models import Fault, Job, Origin, Priority
 from shoal.jobs.services import require_a_say
 from shoal.leases import LIVE, MAX_LOSSES, State
 from verifiers.check import Scored
+from verifiers.text import some
 
 NOT_SANDBOXED = "This check was not sandboxed: the server trusts pushed code, which could have read the answer key."
 UPLOADED = "These outputs were uploaded, not reproduced: nothing shows that the commit's code makes them."
@@ -55,6 +56,12 @@ def hidden_detail(*, actor: Account, check: Check) -> HiddenDetail:
     return check.hidden
 
 
+def unanswered_errors(benchmark: Benchmark) -> QuerySet[Check]:
+    """The current verifier's own failures that nobody has tried again, newest first."""
+    later = Scoring.objects.filter(job=OuterRef("job"), verifier=OuterRef("verifier"), id__gt=OuterRef("scoring"))
+    return Check.objects.filter(~Exists(later), verifier=benchmark.current_id, fault=Fault.BENCHMARK).order_by("-id")
+
+
 def cancel_outdated(benchmark: Benchmark) -> None:
     """Drop the queued work of earlier verifier versions."""
     queued = Scoring.objects.filter(state=State.QUEUED, verifier__benchmark=benchmark)
@@ -94,6 +101,8 @@ def finish(scoring: Scoring, scored: Scored, *, sandboxed: bool, fault: Fault | 
     units = scored.units.model_dump(mode="json") if scored.units else None
     HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
     _record(check)
+    if check.fault == Fault.BENCHMARK:
+        _alert(check)
     return check
 
 
@@ -134,4 +143,16 @@ def _record(check: Check) -> None:
         verdict=check.verdict,
         score=check.score,
         verifier=check.verifier.version,
+    )
+
+
+def _alert(check: Check) -> None:
+    names = list(check.benchmark.maintainers.order_by("name").values_list("name", flat=True))
+    record(
+        EventType.VERIFIER_FAILED,
+        check,
+        f"Verifier v{check.verifier.version} gave no verdict on {check.job.subject}, and needs {some(names)} to look",
+        check=check.id,
+        verifier=check.verifier.version,
+        maintainers=names,
     )

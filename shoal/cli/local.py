@@ -162,7 +162,7 @@ def validation(here: Workplace, outputs: Path | None, progress: data.Progress = 
     from verifiers.errors import BenchmarkError
 
     benchmark, checkout, layout = here.benchmark, here.checkout, _layout(here)
-    if layout.public:
+    if layout.needs_data:
         data.fetch(benchmark, checkout, progress)
     try:
         return validating.validate(layout, checkout.root, outputs or checkout.root / "output")

@@ -8,6 +8,7 @@ Verdict = Literal["passed", "failed", "invalid", "error"]
 class JobTable(TypedDict):
     run: str
     outputs: list[str]
+    app: bool
     timeout_s: int
     memory_mb: int
     ceilings: dict[str, float]

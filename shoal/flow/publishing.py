@@ -10,7 +10,7 @@ from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.benchmarks.services import Published
 from shoal.board import standings
 from shoal.celery import Queue, wake
-from shoal.checks.execution import measure_controls
+from shoal.checks.execution import measure_controls, require_archive
 from shoal.checks.services import cancel_outdated
 from shoal.files import cache
 from shoal.flow.advancing import advance, advance_outdated, step
@@ -32,6 +32,7 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
     if known and known.verifier.has_data and not draft.has_data:
         raise BadBenchmark("This folder lacks the data that is already published. Run `shoal benchmark prepare` on it.")
     controls = known.verifier.controls if known and known.verifier.digest == draft.digest else measure_controls(draft)
+    require_archive(draft, controls)
     repository = repository_of(draft.spec.slug)
     with repository.locked():
         benchmark = existing.first()

@@ -17,6 +17,7 @@ from shoal.jobs.requirements import BadRequirements, requirements_in
 from shoal.leases import Interrupted
 from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox
 from shoal.sandbox.environment import THREAD_VARIABLES
+from verifiers.app import link_data
 from verifiers.text import clipped, some
 
 
@@ -63,7 +64,7 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             sandboxed=sandbox.isolates,
             packages=pins_of(environment) if environment else [],
         )
-        return _with_outputs(job, result, folder / "output")
+        return _with_outputs(job, result, folder)
 
 
 def _lay_out(job: Job, folder: Path) -> None:
@@ -90,8 +91,13 @@ def _command(job: Job, sandbox: Sandbox, folder: Path, environment: Path | None)
         "SHOAL_DATA": Mount(folder / "data", "/data"),
         "SHOAL_ASSETS": Mount(folder / "assets", "/assets"),
         "SHOAL_OUTPUT": Mount(folder / "output", "/output", writable=True),
+        **({"SHOAL_APP": Mount(folder / "app", "/app", writable=True)} if job.verifier.spec.job.app else {}),
         **({"PYTHONPATH": Mount(environment, "/packages")} if environment else {}),
     }
+    if "SHOAL_APP" in named:
+        link_data(
+            folder / "data", sandbox.locate(named["SHOAL_DATA"]), folder / "app", but=job.verifier.spec.job.outputs
+        )
     threads = dict.fromkeys(THREAD_VARIABLES, str(job.needs_cores)) if job.needs_cores else {}
     return Command(
         argv=["sh", "-c", "--", job.run],
@@ -123,9 +129,9 @@ def _problem(job: Job, outcome: Outcome) -> str:
 def _with_outputs(job: Job, result: Result, folder: Path) -> Result:
     try:
         if job.origin == Origin.EXPLORATORY:  # What it wrote before a failure may be just what its author wants.
-            return replace(result, outputs=outputs.store_all(folder))
+            return replace(result, outputs=outputs.store_all(folder / "output"))
         if result.problem:
             return result
-        return replace(result, outputs=outputs.store_declared(folder, job.verifier.spec))
+        return replace(result, outputs=outputs.store_declared([folder / "output", folder / "app"], job.verifier.spec))
     except OutputError as error:
         return replace(result, problem=result.problem or str(error))

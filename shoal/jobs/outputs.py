@@ -1,31 +1,30 @@
 """Taking what a job left in its output folder into storage, once all of its processes are dead."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from shoal import limits
 from shoal.files import store
 from shoal.sandbox import OutputError, open_output
-from verifiers.outputs import left_in
+from verifiers.app import left_among
 from verifiers.spec import Spec
 
 
-def store_declared(folder: Path, spec: Spec) -> dict[str, store.Blob]:
+def store_declared(folders: Sequence[Path], spec: Spec) -> dict[str, store.Blob]:
     """Under the names that the job gave them, which may be those of another format."""
-    return _store_named(folder, left_in(folder, spec.job.outputs, spec.read_by_content))
-
-
-def _store_named(folder: Path, names: Iterable[str]) -> dict[str, store.Blob]:
-    return {name: _store(folder, name) for name in names}
+    return {
+        name: _store(folder, name)
+        for name, folder in left_among(folders, spec.job.outputs, spec.read_by_content).items()
+    }
 
 
 def store_all(folder: Path) -> dict[str, store.Blob]:
     names = list(islice(_names(folder, ""), limits.EXPLORATORY_FILES + 1))
     if len(names) > limits.EXPLORATORY_FILES:
         raise OutputError(f"The job left more than {limits.EXPLORATORY_FILES} files. Put them in an archive.")
-    return _store_named(folder, names)
+    return {name: _store(folder, name) for name in names}
 
 
 def _names(folder: Path, above: str) -> Iterator[str]:

@@ -17,6 +17,7 @@ from shoal.accounts.models import Account
 from shoal.activity import feed
 from shoal.benchmarks.models import Benchmark
 from shoal.board import now
+from shoal.checks.services import unanswered_errors
 from shoal.errors import NotAllowed, Refusal
 from shoal.http import lookups
 from shoal.http.links import clone_url
@@ -50,6 +51,7 @@ def benchmark_page(
     request: HttpRequest, benchmark: Benchmark, template: str, context: Mapping[str, Any], *, tab: str, json: str
 ) -> HttpResponse:
     account = viewer(request)
+    is_maintainer = bool(account and benchmark.is_maintained_by(account))
     frame = {
         "benchmark": benchmark,
         "base": benchmark.get_absolute_url(),
@@ -58,7 +60,8 @@ def benchmark_page(
         "bounded_by_main": [each.name for each in benchmark.spec.criteria if "main" in each.limits().values()],
         "tab": tab,
         "pulse": now.pulse(benchmark),
-        "is_maintainer": bool(account and benchmark.is_maintained_by(account)),
+        "is_maintainer": is_maintainer,
+        "alerts": is_maintainer and unanswered_errors(benchmark).values_list("id", flat=True)[:5],
     }
     return page(request, template, {**frame, **context}, json=json)
 

@@ -5,7 +5,23 @@ import pytest
 
 from tests.verifiers.tiny import HEAD, ROWWISE, criterion, spec_of
 from verifiers.errors import BenchmarkError
-from verifiers.spec import Bounds, Cells, Criterion, Download, Job, Reference, Rowwise, Script, Simulate, Spec, load, parse
+from verifiers.gates import Archived
+from verifiers.kinds.measures import Measure
+from verifiers.kinds.tables import Tabular
+from verifiers.spec import (
+    Bounds,
+    Cells,
+    Criterion,
+    Download,
+    Job,
+    Reference,
+    Rowwise,
+    Script,
+    Simulate,
+    Spec,
+    load,
+    parse,
+)
 
 SCRIPT = f'{HEAD}[job]\nrun = "true"\noutputs = ["a"]\n[verifier]\nkind = "script"\ncommand = "true"\n'
 DOWNLOAD = '[prepare]\nkind = "download"\nurl = "https://example.org/"\nfiles = ["data/train.h5ad"]\n'
@@ -104,5 +120,19 @@ def test_a_criterion_describes_itself(keys, text):
 
 def test_every_key_is_documented():
     page = (Path(__file__).parents[2] / "docs/benchmark-toml.md").read_text()
-    tables = (Spec, Job, Rowwise, Cells, Script, Bounds, Criterion, Reference, Download, Simulate)
+    tables = (
+        Spec,
+        Job,
+        Rowwise,
+        Cells,
+        Tabular,
+        Measure,
+        Script,
+        Archived,
+        Bounds,
+        Criterion,
+        Reference,
+        Download,
+        Simulate,
+    )
     assert [key for table in tables for key in table.model_fields if not re.search(rf"`\[*{key}\]*`", page)] == []

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from verifiers.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
+from verifiers.kinds.measures import Joining, Measure
 from verifiers.outputs import SUFFIXES
 from verifiers.text import joined, quoted, suggestion
 
@@ -30,6 +31,7 @@ CELL_QUANTITIES = {
     for rank in (False, True)
 }
 
+ColumnType = Literal["any", "text", "id", "number", "number or empty"]
 Separator = Annotated[str, Field(max_length=8)]
 
 
@@ -187,15 +189,81 @@ class Cells(Profiles):
         return quantities
 
 
+class Tabular(VerifierTable, Joining):
+    kind: Literal["table"]
+    quantities: Annotated[dict[Name, Measure], Field(min_length=1, max_length=100)]
+
+    def measures(self) -> dict[str, Measure]:
+        return {name: measure.within(self, name) for name, measure in self.quantities.items()}
+
+    def quantity_names(self) -> tuple[str, ...]:
+        return tuple(self.quantities)
+
+    def direction(self, quantity: str) -> Better | None:
+        measure = self.quantities.get(quantity)
+        return "higher" if measure and measure.endpoint != "mean" else super().direction(quantity)
+
+    def group_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each.group for each in self.measures().values() if each.group))
+
+    def input_files(self) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(path for each in self.measures().values() for path in (each.truth, each.rows) if path)
+        )
+
+    def key_files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each.truth for each in self.measures().values() if each.truth))
+
+    def check_outputs(self, outputs: list[str]) -> None:
+        for name, measure in self.measures().items():
+            if measure.output is None and len(outputs) > 1:
+                raise ValueError(f"verifier.quantities.{name} needs output, as the job has several.")
+            _require_declared(measure.output or outputs[0], outputs)
+
+    def read_by_content(self, outputs: list[str]) -> list[str]:
+        return list(dict.fromkeys(each.output or outputs[0] for each in self.measures().values()))
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        self.measures()
+        return self
+
+
+def _require_declared(output: str, outputs: list[str]) -> None:
+    if output not in outputs:
+        raise ValueError(f"[verifier] names {quoted(output)}, which job.outputs lacks. {suggestion(output, outputs)}")
+
+
 class Script(VerifierTable):
     kind: Literal["script"]
     command: Words
     env: dict[str, Text] = {}
     result: Words | None = None
     quantities: list[Name] = []
+    # For some outputs, the columns that the scorer needs.
+    columns: dict[str, Annotated[dict[Name, ColumnType], Field(min_length=1)]] = {}
 
     def quantity_names(self) -> tuple[str, ...]:
         return tuple(self.quantities)
+
+    def check_outputs(self, outputs: list[str]) -> None:
+        for output in self.columns:
+            _require_declared(output, outputs)
+            if not output.lower().endswith(SUFFIXES[1:]):
+                raise ValueError(f"verifier.columns is for {joined(SUFFIXES[1:])} files, not for {quoted(output)}.")
+
+    def read_by_content(self, outputs: list[str]) -> list[str]:
+        return list(self.columns)
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _may_be_lists(cls, columns: Any) -> Any:
+        if not isinstance(columns, dict):
+            return columns
+        return {
+            output: dict.fromkeys(map(str, names), "any") if isinstance(names, list) else names
+            for output, names in columns.items()
+        }
 
     def mentioned_paths(self) -> tuple[str, ...]:
         # Only whole, unquoted words: what the shell expands or quotes cannot be known from here.
@@ -211,4 +279,4 @@ class Script(VerifierTable):
         return self
 
 
-Verifier = Annotated[Rowwise | Cells | Script, Field(discriminator="kind")]
+Verifier = Annotated[Rowwise | Cells | Tabular | Script, Field(discriminator="kind")]

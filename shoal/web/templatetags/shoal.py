@@ -1,6 +1,7 @@
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import zip_longest
 
 from django import template
 from django.templatetags.static import static
@@ -9,9 +10,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from shoal.accounts.models import Account
-from shoal.benchmarks.models import Benchmark
-from shoal.web import figures
+from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.checks.models import Check
+from shoal.web import figures, gauges
 from shoal.web.markdown import render
+from verifiers.spec import Criterion
 
 register = template.Library()
 register.filter("label", figures.label)
@@ -92,3 +95,19 @@ def who(account: Account | None) -> SafeString:
 def badge(word: str) -> SafeString:
     """A state, stage or verdict, in its colour."""
     return format_html('<span class="badge is-{}">{}</span>', word.replace(" ", "-"), word.capitalize())
+
+
+@register.inclusion_tag("charts/gauge.html")
+def gauge(verifier: Verifier, criterion: Criterion | None, value: float | None) -> dict[str, object]:
+    return {"gauge": criterion and gauges.gauge(criterion, gauges.chance_of(criterion, verifier.controls), value)}
+
+
+@register.filter
+def criteria_of(check: Check, benchmark: Benchmark) -> list[Criterion]:
+    """As worded today, if the check is the current verifier's."""
+    return (benchmark.spec if check.verifier_id == benchmark.current_id else check.verifier.spec).criteria
+
+
+@register.filter
+def paired(first: Sequence[object], second: Sequence[object]) -> list[tuple[object, object]]:
+    return list(zip_longest(first, second[: len(first)]))

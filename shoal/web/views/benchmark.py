@@ -26,6 +26,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "milestones": progress.milestones(benchmark),
         "main": standings.of_main(benchmark),
         "leader": standings.of_routes(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route").first(),
+        "passed": standings.of_routes(benchmark).filter(passing=True).order_by("head_check")[:_SHOWN],
         "reference": leaderboard.best_reference(benchmark),
     }
     return benchmark_page(

@@ -39,8 +39,12 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     table = Table(benchmark)
     group = next((group for group in table.groups if "=".join(group) == request.GET.get("group")), None)
-    by = request.GET["sort"] if request.GET.get("sort") in table.quantities else next(iter(table.quantities), "")
-    first = request.GET["first"] if request.GET.get("first") in _OTHER_WAY else table.better(by) or "higher"
+    by = request.GET["sort"] if request.GET.get("sort") in table.quantities else benchmark.spec.verifier.score or ""
+    first = (
+        request.GET["first"]
+        if request.GET.get("first") in _OTHER_WAY
+        else table.better(by) or benchmark.spec.verifier.better
+    )
 
     def line(row: Row) -> Line:
         return Line(row, table.rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])

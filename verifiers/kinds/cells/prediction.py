@@ -86,7 +86,7 @@ def _columns(table: Cells, source: Source, wanted: list[Label]) -> dict[str, lis
         return columns | {table.perturbation: source.index}
     raise Unreadable(
         f"{source.name} has no column {joined([quoted(column) for column in absent], 'or')}. "
-        f"Label each of its rows with {joined(names)}."
+        f"Label each row with {joined(names)}, in its {source.labels_place}."
     )
 
 

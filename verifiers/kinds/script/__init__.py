@@ -10,6 +10,7 @@ from verifiers import criteria
 from verifiers.check import Check, Controls, CriterionResult, Scored
 from verifiers.kinds.script.running import run
 from verifiers.kinds.tables import Script
+from verifiers.outputs import find_outputs
 from verifiers.spec import Spec
 from verifiers.text import quoted
 
@@ -25,6 +26,13 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
 
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     table = cast(Script, spec.verifier)
+    warnings: list[str] = []
+    if table.columns:
+        # Reading tables needs numpy, which a verifier with no declared columns can do without.
+        from verifiers.kinds.script.columns import for_the_scorer
+
+        files = find_outputs(outputs, spec.job.outputs, spec.read_by_content)
+        outputs, warnings = for_the_scorer(table.columns, files, outputs, scratch / ".outputs")
     finished = run(table, folder, outputs, scratch)
     if finished.timed_out:
         check = Check.error(f"The scorer did not finish within its limit of {table.timeout_s} s.")
@@ -32,7 +40,7 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         check = Check.error("The scorer ended without giving a JSON object as its result.")
     else:
         check = _check(spec, table, result)
-    return Scored(check=check, private=finished.log)
+    return Scored(check=check.model_copy(update={"warnings": [*warnings, *check.warnings]}), private=finished.log)
 
 
 def _find_result(table: Script, raw: bytes) -> dict[str, Any] | None:

@@ -1,0 +1,183 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from tests.verifiers.tiny import HEAD, Benchmark, criterion
+from verifiers.errors import BenchmarkError
+from verifiers.kinds.table import endpoints, join
+from verifiers.layout import Layout
+from verifiers.spec import load
+from verifiers.validating import validate
+
+KEY = "feature,planted,sign,dose,class,line\n" + "\n".join(
+    ["SECRET-a,1,1,6,x,A", "HLA-B,1,-1,5,y,A", "c,0,0,4,x,A", "d,1,1,3,y,B", "e,0,0,2,x,B", "f,0,0,1,y,B"]
+)
+ANSWER = pd.DataFrame(
+    {"feature": ["SECRET-a", "HLA-B", *"cdef"], "score": [3.5, -2, 1, -0.5, 1, 0], "call": [*"xyxyyy"]}
+)
+
+
+class Gate(Benchmark):
+    def measure(self, endpoint, shared="", extra="", key=KEY, id="feature", **options):
+        (self.folder / "evaluator/key.csv").write_text(key)
+        options = "\n".join(
+            f"{name} = {value if name == 'among' else json.dumps(value)}" for name, value in options.items()
+        )
+        return self.configure(
+            f'{HEAD}[job]\nrun = "true"\noutputs = ["answer.csv"]\n[verifier]\nkind = "table"\nscore = "q"\n'
+            f'truth = "evaluator/key.csv"\nid = {json.dumps(id)}\n{shared}\n'
+            f'[verifier.quantities.q]\nendpoint = "{endpoint}"\n{options}\n{extra}'
+        )
+
+    def check(self, answer=ANSWER):
+        (self.outputs / "answer.csv").write_text(answer if isinstance(answer, str) else answer.to_csv(index=False))
+        return self.score().check
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "options", "expected"),
+    [
+        ("auroc", {"target": "planted"}, 3 / 9),
+        ("auroc", {"target": "planted", "absolute": True}, 7 / 9),
+        ("auroc", {"target": "class", "positive": "X"}, 1),
+        ("signed_auroc", {"target": "sign"}, 14 / 18),
+        ("spearman", {"target": "dose"}, stats.spearmanr(ANSWER["score"], range(6, 0, -1)).statistic),
+        ("recall", {"target": "planted", "absolute": True}, 2 / 3),
+        ("recall", {"target": "sign", "positive": "0", "top": 2}, 1 / 3),
+        ("recall", {"target": "planted", "fraction": 0.5, "tails": "both"}, 2.5 / 3),
+        ("accuracy", {"target": "class", "value": "call"}, 5 / 6),
+        ("separation", {"target": "planted"}, 1 / 3 - 2 / 3),
+        ("mean", {"among": '{ planted = "false" }'}, 2 / 3),
+    ],
+)
+def test_each_endpoint_has_its_value_in_any_order_of_rows(gate, endpoint, options, expected):
+    gate.measure(endpoint, **{"value": "score", **options})
+    for answer in (ANSWER, ANSWER[::-1]):
+        assert gate.check(answer).score == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ties_are_shared_as_in_the_mean_over_all_orders(seed):
+    generator = np.random.default_rng(seed)
+    values, positive = generator.integers(0, 4, size=30).astype(float), generator.random(30) < 0.4
+    assert endpoints.auroc(values, positive) == pytest.approx(roc_auc_score(positive, values))
+    shuffles = np.argsort(-values + generator.random((4000, 30)) / 2, axis=1)[:, :10]
+    found = endpoints.recall(values, positive, top=10, fraction=None, tails="high")
+    assert found == pytest.approx(positive[shuffles].sum(axis=1).mean() / positive.sum(), abs=0.01)
+    assert endpoints.recall(0 * values, positive, top=None, fraction=0.1, tails="both") == pytest.approx(0.1)
+    assert (
+        endpoints.signed_auroc(0 * values + 1, np.resize([1, -1, 0.0], 30)),
+        endpoints.spearman(0 * values, values),
+    ) == (0.5, 0)
+
+
+def test_a_band_for_each_group_and_a_guard_all_decide(gate):
+    bands = criterion('at_least = 1\nwhere = { line = "A" }', "In A", "q")
+    bands += criterion('at_least = 0.5\nat_most = 0.7\nwhere = { line = "B" }', "In B", "q")
+    guard = '[verifier.quantities.size]\nendpoint = "mean"\nvalue = "score"\nabsolute = true\n'
+    guard += criterion('below = 2\npart = "guard"', "Modest", "size")
+    gate.measure("accuracy", 'group = "line"', guard + bands, value="call", target="class")
+    check = gate.check()
+    assert (check.verdict, check.groups["line"]["B"]) == ("passed", pytest.approx({"q": 2 / 3, "size": 0.5}))
+    assert [each.met for each in gate.check(ANSWER.assign(call=[*"xyxyxy"])).criteria] == [True, True, False]
+    assert [each.met for each in gate.check(ANSWER.assign(score=9)).criteria] == [False, True, True]
+
+
+def test_unordered_pairs_are_held_against_the_best_accepted_set(gate):
+    key = "a,b,set\nP,Q,1\nP,R,1\nS,T,1\nQ,P,2\nU,V,2\nV,W,2"
+    gate.measure("overlap", "unordered = true", key=key, id=["a", "b"], most=3, accepted="set")
+    assert gate.check("a,b\nQ,P\nP,Q\nt,s\nV,U").score == 2
+    assert gate.check("a,b\nW,V\nP,Q\nV,U").score == 3
+    assert gate.check("a,b\n").score == 0
+    assert "at most 3 may be named" in gate.check("a,b\nP,Q\nP,R\nS,T\nU,V").problems[0]
+
+
+def test_a_signed_overlap_counts_right_signs_alone(gate):
+    gate.measure("overlap", value="way", target="sign", most_per_sign=2)
+    check = gate.check("feature,way\nSECRET-a,up\nhla.b,down\nd,down\nc,up\n")
+    assert (check.score, check.warnings) == (2, [])
+    assert "3 of one sign" in gate.check("feature,way\nc,1\nd,2\ne,0.1").problems[0]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path: ANSWER.to_csv(path, sep=";", decimal=",", encoding="utf-16"),
+        lambda path: ANSWER.rename(columns=str.upper).to_csv(path.with_suffix(".csv.gz")),
+        lambda path: ANSWER.to_parquet(path.with_suffix(".parquet")),
+        lambda path: path.write_text("My answer\n\n" + ANSWER.replace({"HLA-B": " HLA.B ", 3.5: "inf"}).to_csv()),
+    ],
+)
+def test_a_table_as_people_save_it_scores_the_same(gate, save):
+    gate.measure("signed_auroc", value="score", target="sign")
+    save(gate.outputs / "answer.csv")
+    assert gate.score().check.score == pytest.approx(14 / 18)
+
+
+@pytest.mark.parametrize(
+    ("answer", "problem"),
+    [
+        (ANSWER[1:], "lacks 1 row that must be answered"),
+        (ANSWER.assign(feature=range(6)), "bare row numbers"),
+        (ANSWER.drop(columns="score"), "no header row with the columns 'feature' and 'score'"),
+        (ANSWER.replace({-2: np.nan}), "1 missing value in 'score', the first in line 3"),
+        (ANSWER.replace({-2: "high"}), "line 3"),
+        (pd.concat([ANSWER, ANSWER[2:3].assign(score=7)]), "line 8: 'c' is there twice"),
+    ],
+)
+def test_a_bad_table_is_invalid_and_learns_no_id_of_the_key(gate, answer, problem):
+    check = gate.measure("auroc", value="score", target="planted").check(answer)
+    assert problem in check.problems[0]
+    assert "SECRET" not in check.model_dump_json()
+
+
+def test_a_public_list_lets_messages_name_rows_and_gives_a_set_its_chance(gate):
+    (gate.folder / "data/rows.csv").write_text("\n".join(["feature", *ANSWER["feature"], "g", "h"]))
+    gate.measure("auroc", 'rows = "data/rows.csv"', value="score", target="planted")
+    assert "lacks 2 of the 8 rows. Missing: 'g' and 'h'." in gate.check().problems[0]
+    assert gate.controls().results["chance"].score == pytest.approx(0.5, abs=0.05)
+    gate.measure("overlap", 'rows = "data/rows.csv"', among="{ planted = '1' }", most=4)
+    assert gate.controls().results["chance"].score == pytest.approx(3 * 4 / 8, abs=0.15)
+
+
+def test_resampling_draws_whole_units(gate):
+    gate.measure("mean", 'unit = "line"', value="score").check()
+    joined = join(load(gate.folder), gate.folder, gate.outputs)[0]["q"]
+    assert sorted(set(joined.resampled(np.random.RandomState(0), 50).round(9))) == pytest.approx([1 / 6, 0.5, 2.5 / 3])
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "options", "message"),
+    [
+        ("auroc", {"target": "dose"}, "line 2: 'dose' must be 0 or 1"),
+        ("auroc", {"target": "class", "positive": "z"}, "both positives and negatives"),
+        ("auroc", {"target": "planted", "key": KEY + "\nc,1,1,1,x,A"}, "line 8: c is there twice"),
+        ("auroc", {"target": "planted", "top": 3}, "top is for recall, not for auroc"),
+        ("auroc", {}, "auroc needs target"),
+        ("overlap", {"target": "sign"}, "overlap needs most"),
+        ("mean", {"output": "answers.csv"}, "Did you mean 'answer.csv'?"),
+    ],
+)
+def test_a_faulty_gate_is_refused(gate, endpoint, options, message):
+    with pytest.raises(BenchmarkError, match=re.escape(message)):
+        gate.measure(endpoint, value="score", **options).controls()
+
+
+def test_the_format_is_validated_from_what_is_public(gate):
+    (gate.folder / "data/rows.csv").write_text("feature\nc\nd\n")
+    gate.measure("auroc", 'rows = "data/rows.csv"', value="score", target="planted", among='{ line = "A" }')
+    layout = Layout.of(load(gate.folder))
+    assert not re.search("planted|line|evaluator", layout.model_dump_json())
+    for rows, result in [(ANSWER[2:4], "valid"), (ANSWER[3:], "invalid")]:
+        rows.to_csv(gate.outputs / "answer.csv")
+        assert validate(layout, gate.folder, gate.outputs).result == result

@@ -1,0 +1,107 @@
+"""An output's values beside the key's rows. No message names an id that only the key holds."""
+
+from pathlib import Path
+
+import numpy as np
+
+from verifiers.errors import Unreadable
+from verifiers.kinds.measures import Measure
+from verifiers.kinds.table.columns import Id, filled, ids_of, in_order, numbers, where
+from verifiers.kinds.table.key import Key, fold
+from verifiers.matching import respell
+from verifiers.readers.delimited import TextTable, read_table
+from verifiers.readers.matrix import Floats
+from verifiers.text import counted, joined, quoted, some
+
+Answers = dict[Id, float | str]
+
+
+def read_answers(measure: Measure, path: Path, name: str, listed: list[Id] | None) -> tuple[Answers, list[str]]:
+    """The value of each id, and warnings, as far as the public list can judge them. Raises Unreadable."""
+    table = read_table(path, name, required=[*measure.ids, *([measure.value] if measure.value else [])])
+    ids, warnings = ids_of(measure, table), list(table.warnings)
+    if listed is not None:
+        ids, respelled = _respelled(measure, name, ids, listed)
+        warnings += respelled
+    answers: Answers = {}
+    for row, (each, value) in enumerate(zip(ids, _values(measure, table), strict=True)):
+        if answers.setdefault(each, value) != value:
+            raise Unreadable(f"{where(table, row)}: {_some([each])} is there twice, with different values. Keep one.")
+    if measure.endpoint == "overlap":
+        _require_few(measure, name, answers)
+    if listed is not None:
+        warnings += _against_the_list(measure, name, answers, listed)
+    return answers, warnings
+
+
+def _values(measure: Measure, table: TextTable) -> list[float] | list[str]:
+    if measure.value is None:
+        return [1.0] * len(table.lines)
+    if measure.endpoint == "accuracy":
+        return [fold(label) for label in filled(table, measure.value)]
+    values = numbers(table, measure.value, ranked=measure.endpoint not in ("mean", "separation"))
+    return list((np.sign(values) if measure.endpoint == "overlap" else values).tolist())
+
+
+def _require_few(measure: Measure, name: str, answers: Answers) -> None:
+    place = measure.ids.index(measure.group) if measure.group else None
+    sets: dict[str, list[float | str]] = {}
+    for each, sign in answers.items():
+        sets.setdefault("" if place is None else fold(each[place]), []).append(sign)
+    for group, signs in sets.items():
+        within = f" for {quoted(group)}" if group else ""
+        if measure.most and len(signs) > measure.most:
+            raise Unreadable(f"{name} names {len(signs):,} members{within}; at most {measure.most:,} may be named.")
+        if measure.most_per_sign and (named := max(signs.count(1), signs.count(-1))) > measure.most_per_sign:
+            raise Unreadable(f"{name} names {named:,} of one sign{within}; at most {measure.most_per_sign:,} may be.")
+
+
+def _against_the_list(measure: Measure, name: str, answers: Answers, listed: list[Id]) -> list[str]:
+    is_public = (measure.rows or "").startswith("data/")
+    if measure.endpoint != "overlap" and (missing := [each for each in listed if each not in answers]):
+        which = f" Missing: {_some(missing)}." if is_public else ""
+        raise Unreadable(f"{name} lacks {len(missing):,} of the {counted(len(listed), 'row')}.{which}")
+    known = set(listed)
+    if not is_public or not (extra := [each for each in answers if each not in known]):
+        return []
+    return [f"Ignored {counted(len(extra), 'row')} of {name} that {measure.rows} does not list: {_some(extra)}."]
+
+
+def _respelled(measure: Measure, name: str, ids: list[Id], wanted: list[Id]) -> tuple[list[Id], list[str]]:
+    """`ids` in the spelling of `wanted`."""
+    if set(ids) >= set(wanted):
+        return ids, []
+    paired = [place for place, column in enumerate(measure.ids) if measure.unordered and column != measure.group]
+    spellings, warnings = [], []
+    for place, column in enumerate(measure.ids):
+        places = paired if place in paired else [place]
+        found, known = (sorted({each[at] for each in side for at in places}) for side in (ids, wanted))
+        spellings.append(respell(found, known, what=column, name=name))
+        warnings += spellings[-1].warnings if place == places[0] else ()
+    changed = [tuple(s.names.get(part, part) for s, part in zip(spellings, each, strict=True)) for each in ids]
+    return [in_order(measure, each) for each in changed], warnings
+
+
+def aligned(measure: Measure, name: str, answers: Answers, key: Key) -> Floats:
+    """The answer for each of the key's rows. For an overlap that is its sign, or 0 if the output leaves it out."""
+    advice = f"Spell {joined(measure.ids)} as the data does."
+    if key.listed is None:
+        try:
+            # What was respelled would show which ids the key holds, so this gives no warning.
+            answers = dict(zip(_respelled(measure, name, list(answers), key.ids)[0], answers.values(), strict=True))
+        except Unreadable:
+            raise Unreadable(f"{name} has ids that are ambiguous, or are bare row numbers. {advice}") from None
+    if measure.endpoint != "overlap" and (missing := sum(each not in answers for each in key.ids)):
+        raise Unreadable(f"{name} lacks {counted(missing, 'row')} that must be answered. {advice}")
+    if measure.endpoint != "accuracy":
+        return np.array([answers.get(each, 0) for each in key.ids], dtype=float)
+    classes = {label: number for number, label in enumerate(key.classes)}
+    values = np.array([classes.get(str(answers[each]), -1) for each in key.ids], dtype=float)
+    if (values < 0).all():
+        examples = some([quoted(label) for label in dict.fromkeys(answers.values())], 3)
+        raise Unreadable(f"No {measure.value} of {name} is a class that the task knows. It has {examples}.")
+    return values
+
+
+def _some(ids: list[Id]) -> str:
+    return some([quoted(each[0]) if len(each) == 1 else f"({', '.join(map(quoted, each))})" for each in ids], 3)

@@ -1,0 +1,104 @@
+"""A quantity's answer key."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.kinds.measures import Measure
+from verifiers.kinds.table.columns import Id, filled, ids_of, numbers, only, where
+from verifiers.readers.delimited import TextTable, read_table
+from verifiers.readers.matrix import Floats, Positions
+from verifiers.readers.spelling import plain_number
+from verifiers.text import quoted
+
+
+@dataclass(frozen=True)
+class Key:
+    """The rows that are graded. `listed` is the public list of ids, if there is one."""
+
+    ids: list[Id]
+    # A number, a sign, 1 for a positive, or the place of the row's class among `classes`.
+    targets: Floats
+    classes: list[str]
+    groups: dict[str, Positions]
+    units: Positions
+    # The number of each row's accepted set.
+    sets: Positions
+    listed: list[Id] | None
+
+
+def fold(label: str) -> str:
+    """What two spellings of a class share."""
+    return {"true": "1", "false": "0"}.get(label.casefold()) or plain_number(label).casefold()
+
+
+def load_key(measure: Measure, folder: Path) -> Key:
+    try:
+        return _load(measure, folder)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
+
+
+def listed_ids(measure: Measure, folder: Path) -> list[Id] | None:
+    if not measure.rows:
+        return None
+    # A folder may link to its own files, which scanning it has checked.
+    return list(
+        dict.fromkeys(
+            ids_of(measure, read_table((folder / measure.rows).resolve(), measure.rows, required=measure.ids))
+        )
+    )
+
+
+def _load(measure: Measure, folder: Path) -> Key:
+    assert measure.truth is not None
+    named = [*measure.ids, measure.target, measure.group, measure.unit, measure.accepted, *measure.among]
+    table = read_table(
+        (folder / measure.truth).resolve(), measure.truth, required=[*dict.fromkeys(filter(None, named))]
+    )
+    for column, labels in measure.among.items():
+        allowed = set(map(fold, labels))
+        table = only(table, [row for row, label in enumerate(table.columns[column]) if fold(label) in allowed])
+    if not table.lines:
+        raise Unreadable(f"{table.name} has no rows{' that among selects' if measure.among else ''}.")
+    ids, sets = ids_of(measure, table), _numbered(table, measure.accepted)[1]
+    first: dict[tuple[Id, int], int] = {}
+    for row, each in enumerate(zip(ids, sets.tolist(), strict=True)):
+        if first.setdefault(each, row) != row:
+            raise Unreadable(f"{where(table, row)}: {', '.join(each[0])} is there twice.")
+    listed = listed_ids(measure, folder)
+    if listed is not None and (unlisted := set(ids) - set(listed)):
+        raise Unreadable(f"{table.name} has {', '.join(min(unlisted))}, which {measure.rows} does not list.")
+    names, numbered = _numbered(table, measure.group)
+    groups = {name: np.flatnonzero(numbered == number) for number, name in enumerate(names)}
+    units = _numbered(table, measure.unit)[1] if measure.unit else np.arange(len(ids))
+    return Key(ids, *_targets(measure, table), groups, units, sets, listed)
+
+
+def _numbered(table: TextTable, column: str | None) -> tuple[list[str], Positions]:
+    if column is None:
+        return [], np.zeros(len(table.lines), dtype=np.intp)
+    names, numbered = np.unique(filled(table, column), return_inverse=True)
+    return names.tolist(), numbered
+
+
+def _targets(measure: Measure, table: TextTable) -> tuple[Floats, list[str]]:
+    if measure.target is None:
+        return np.ones(len(table.lines)), []
+    if measure.endpoint == "accuracy":
+        classes, numbered = np.unique([fold(label) for label in filled(table, measure.target)], return_inverse=True)
+        return numbered.astype(float), classes.tolist()
+    if measure.positive:
+        positive = set(map(fold, measure.positive))
+        return np.array([fold(label) in positive for label in filled(table, measure.target)], dtype=float), []
+    targets = numbers(table, measure.target)
+    if measure.endpoint in ("signed_auroc", "overlap"):
+        return np.sign(targets), []
+    if measure.endpoint != "spearman" and (odd := (targets != 0) & (targets != 1)).any():
+        raise Unreadable(
+            f"{where(table, int(odd.argmax()))}: {quoted(measure.target)} must be 0 or 1, or true or false. "
+            "Or list its positive values under `positive`."
+        )
+    return targets, []

@@ -1,0 +1,93 @@
+"""One quantity's value: over all rows, in each group, over resampled units, and for random answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from verifiers.kinds.measures import Measure
+from verifiers.kinds.table import endpoints
+from verifiers.kinds.table.key import Key
+from verifiers.readers.matrix import Floats, Positions
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The output's value for each row of the key."""
+
+    measure: Measure
+    key: Key
+    values: Floats
+
+    def value(self, group: str | None = None) -> float | None:
+        return self._over(self._rows(group))
+
+    def resampled(self, generator: np.random.RandomState, draws: int, group: str | None = None) -> Floats:
+        """The value for each of `draws` bootstrap samples of units, but for those that leave it undefined."""
+        rows = self._rows(group)
+        if self.measure.endpoint == "overlap":
+            rows = rows[self.key.sets[rows] == self._hits(rows).argmax()]
+        units, unit_of = np.unique(self.key.units[rows], return_inverse=True)
+        samples = (
+            np.bincount(generator.randint(len(units), size=len(units)), minlength=len(units)) for _ in range(draws)
+        )
+        values = (self._over(np.repeat(rows, times[unit_of])) for times in samples)
+        return np.array([value for value in values if value is not None])
+
+    def _rows(self, group: str | None) -> Positions:
+        return np.arange(len(self.values)) if group is None else self.key.groups[group]
+
+    def _hits(self, rows: Positions) -> Floats:
+        """Within each accepted set."""
+        hit = (self.values[rows] == self.key.targets[rows]) & (self.values[rows] != 0)
+        return np.bincount(self.key.sets[rows], weights=hit) - (np.bincount(self.key.sets[rows]) == 0)
+
+    def _over(self, rows: Positions) -> float | None:
+        measure, values, targets = self.measure, self.values[rows], self.key.targets[rows]
+        values = np.abs(values) if measure.absolute else values
+        match measure.endpoint:
+            case "auroc":
+                return endpoints.auroc(values, targets == 1)
+            case "signed_auroc":
+                return endpoints.signed_auroc(values, targets)
+            case "spearman":
+                return endpoints.spearman(values, targets)
+            case "recall":
+                return endpoints.recall(
+                    values, targets == 1, top=measure.top, fraction=measure.fraction, tails=measure.tails
+                )
+            case "overlap":
+                return float(self._hits(rows).max())
+            case "accuracy":
+                return endpoints.mean((values == targets).astype(float))
+            case "separation":
+                return endpoints.separation(values, targets == 1)
+            case "mean":
+                return endpoints.mean(values)
+
+
+def random_answers(measure: Measure, key: Key, generator: np.random.RandomState, draws: int) -> Iterator[Joined]:
+    """None at all for a mean, which has no natural scale, or for an overlap with no list of candidates."""
+    blank = Joined(measure, key, np.zeros(len(key.ids)))
+    if measure.endpoint == "mean" or (measure.endpoint == "overlap" and key.listed is None):
+        return
+    for _ in range(draws):
+        if measure.endpoint == "overlap":
+            yield replace(blank, values=_random_set(measure, key, generator))
+        elif measure.endpoint == "accuracy":
+            yield replace(blank, values=generator.permutation(key.targets))
+        else:
+            yield replace(blank, values=generator.uniform(-1, 1, size=len(key.ids)))
+
+
+def _random_set(measure: Measure, key: Key, generator: np.random.RandomState) -> Floats:
+    """As large a set as is allowed, in each group."""
+    assert key.listed is not None
+    size = min(limit for limit in (measure.most, measure.most_per_sign and 2 * measure.most_per_sign) if limit)
+    place = measure.ids.index(measure.group) if measure.group else None
+    chosen: dict[tuple[str, ...], int] = {}
+    for group in key.groups or [None]:
+        candidates = key.listed if place is None else [each for each in key.listed if each[place] == group]
+        for number, at in enumerate(generator.permutation(len(candidates))[:size]):
+            chosen[candidates[at]] = -1 if measure.value and number % 2 else 1
+    return np.array([chosen.get(each, 0) for each in key.ids], dtype=float)
