@@ -32,11 +32,20 @@ class VerifierId(Frozen):
     digest: str | None = None
 
 
+class Interval(Frozen):
+    """It spans 95 % of the scores of resampled `units`."""
+
+    low: float
+    high: float
+    units: int
+
+
 class Check(Frozen):
     """A verdict. Anyone may read all of it."""
 
     verdict: Verdict
     score: float | None = None
+    interval: Interval | None = None
     quantities: Quantities = {}
     rescaled: Quantities = {}
     groups: Groups = {}
@@ -80,9 +89,13 @@ class Units(Frozen):
 
 
 class Scored(Frozen):
-    """`private` is the scorer's own output or a traceback. Like `units`, it is for maintainers only."""
+    """`private` is the scorer's own output or a traceback. Like `units`, it is for maintainers only.
+
+    `sealed` is the check of the sealed part, which nobody sees before the benchmark closes.
+    """
 
     check: Check
+    sealed: Check | None = None
     units: Units | None = None
     private: str = ""
 
@@ -94,12 +107,19 @@ class ControlResult(Frozen):
     quantities: Quantities
     groups: Groups = {}
     rescaled: Quantities = {}
+    interval: Interval | None = None
     rival: bool = True
     note: str = ""
 
 
 class Controls(Frozen):
-    """Measured once for a verifier version. Empty for a kind without controls."""
+    """Measured once for a verifier version. Empty for a kind without controls. Only two of its fields are public."""
 
     bounds: dict[str, Bounds] = {}
     results: dict[str, ControlResult] = {}
+    # Of the rivals.
+    units: dict[str, Units] = {}
+    sealed: "Controls | None" = None
+
+    def public(self) -> "Controls":
+        return Controls(bounds=self.bounds, results=self.results)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from verifiers import criteria, metrics
+from verifiers import compare, criteria, metrics
 from verifiers.check import Bounds, Check, ControlResult, Controls, Quantities, Scored, Units
 from verifiers.errors import BenchmarkError
 from verifiers.readers.matrix import Floats, Positions
@@ -22,6 +22,8 @@ class Conditions:
 
     columns: tuple[str, ...]
     labels: list[Label]
+    # The other part of a sealed split. A prediction must have them, and nothing may depend on their values.
+    withheld: tuple[Label, ...] = ()
 
     @property
     def perturbations(self) -> list[str]:
@@ -60,6 +62,9 @@ def summarise(spec: Spec, conditions: Conditions, values: PerCondition, bounds: 
     quantities = means(slice(None))
     return ControlResult(
         score=quantities.get(spec.verifier.score or ""),
+        interval=compare.interval(spec, units_of(conditions, values, bounds))
+        if spec.verifier.score in quantities
+        else None,
         quantities=quantities,
         groups={
             column: {name: means(np.flatnonzero(np.array(labels) == name)) for name in sorted(set(labels))}
@@ -76,12 +81,11 @@ def grade(spec: Spec, conditions: Conditions, values: PerCondition, controls: Co
         verdict=criteria.verdict(results),
         criteria=results,
         warnings=warnings,
-        **summary.model_dump(include={"score", "quantities", "groups", "rescaled"}),
+        **summary.model_dump(include={"score", "interval", "quantities", "groups", "rescaled"}),
     )
-    units = Units(
-        perturbations=conditions.perturbations,
-        groups=conditions.groups,
-        values={name: each.tolist() for name, each in values.items()},
-        bounds=controls.bounds,
-    )
-    return Scored(check=check, units=units)
+    return Scored(check=check, units=units_of(conditions, values, controls.bounds))
+
+
+def units_of(conditions: Conditions, values: PerCondition, bounds: dict[str, Bounds]) -> Units:
+    lists = {name: each.tolist() for name, each in values.items()}
+    return Units(perturbations=conditions.perturbations, groups=conditions.groups, values=lists, bounds=bounds)

@@ -22,6 +22,12 @@ def mae(truth: Floats, prediction: Floats) -> Floats:
     return np.asarray(np.abs(truth - prediction).mean(axis=1))
 
 
+def relative_l2(truth: Floats, prediction: Floats) -> Floats:
+    """‖truth − prediction‖ / ‖truth‖. Where the truth is all zeros, it is the error's own size."""
+    sizes = np.sqrt(_dot(truth, truth))
+    return np.asarray(rmse(truth, prediction) * np.sqrt(truth.shape[1]) / np.where(sizes > 1e-100, sizes, 1))
+
+
 def cosine(truth: Floats, prediction: Floats) -> Floats:
     """truth · prediction / (‖truth‖ ‖prediction‖), or 0 where either row is all zeros."""
     (left, left_squares), (right, right_squares) = squarable(truth), squarable(prediction)

@@ -11,7 +11,7 @@ import traceback
 from pydantic import ValidationError
 
 from verifiers import kinds, scoring
-from verifiers.check import Check, ControlResult, Controls, CriterionResult, Scored, Units
+from verifiers.check import Check, ControlResult, Controls, CriterionResult, Interval, Scored, Units
 from verifiers.errors import BenchmarkError
 from verifiers.protocol import Reply, Request
 
@@ -39,7 +39,7 @@ def _get_ready(kind: str | None) -> None:
         if kind != "script":
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         kinds.load(kind)
-    for model in (CriterionResult, Check, Units, Scored, ControlResult, Controls, Request, Reply):
+    for model in (CriterionResult, Interval, Check, Units, Scored, ControlResult, Controls, Request, Reply):
         model.model_rebuild()
 
 

@@ -14,14 +14,23 @@ __all__ = ["find_outputs", "measure_controls", "score"]
 
 def measure_controls(spec: Spec, folder: Path) -> Controls:
     """Check the benchmark's own data and score its controls. Raises BenchmarkError."""
-    return kinds.load(spec.verifier.kind).measure_controls(spec, folder)
+    kind = kinds.load(spec.verifier.kind)
+    controls = kind.measure_controls(spec, folder)
+    if spec.sealed:
+        return controls.model_copy(update={"sealed": kind.measure_controls(spec.of_sealed_part(), folder).public()})
+    return controls
 
 
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error."""
     try:
         find_outputs(outputs, spec.job.outputs, spec.read_by_content)
-        return kinds.load(spec.verifier.kind).score(spec, folder, outputs, scratch, controls)
+        kind = kinds.load(spec.verifier.kind)
+        scored = kind.score(spec, folder, outputs, scratch, controls)
+        if not spec.sealed:
+            return scored
+        sealed = kind.score(spec.of_sealed_part(), folder, outputs, scratch, controls.sealed or Controls())
+        return scored.model_copy(update={"sealed": sealed.check})
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
     # The text of any other exception may quote the key.

@@ -10,8 +10,9 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from verifiers.errors import BenchmarkError
 from verifiers.fields import Bounds, Flag, InputPath, Name, Number, RelativePath, Seconds, Table, Text, Url, Words
 from verifiers.gates import Archived, Arm
-from verifiers.kinds.tables import Better, Cells, Rowwise, Script, Tabular, Verifier
+from verifiers.kinds.tables import Better, Cells, Profiles, Rowwise, Script, Tabular, Verifier
 from verifiers.mistakes import explain, explain_syntax
+from verifiers.sealing import Sealed, Unsealed
 from verifiers.text import decode, joined, quoted, suggestion
 
 __all__ = [
@@ -178,7 +179,13 @@ class Spec(Table):
     source: Text = ""
     licence: Text = ""
     notices: list[Literal["semi-synthetic", "non-commercial"]] = []
+    # Anyone can get the answer key elsewhere.
+    public_key: Flag = False
+    # A score past this is flagged for maintainers.
+    implausible: Number | None = None
     adopt_uploaded: Flag = False
+    adopt_only_better: Flag = False
+    adopt_automatically: Flag = False
     job: Job
     verifier: Verifier
     criteria: Annotated[list[Criterion], Field(max_length=200)] = []
@@ -191,6 +198,21 @@ class Spec(Table):
     def read_by_content(self) -> list[str]:
         """The outputs that may come in another format than their names say."""
         return self.verifier.read_by_content(self.job.outputs)
+
+    @property
+    def has_units(self) -> bool:
+        """Whether scores have intervals, and can be compared."""
+        return isinstance(self.verifier, Profiles) and self.verifier.score is not None
+
+    @property
+    def sealed(self) -> Sealed | None:
+        return self.verifier.sealed if isinstance(self.verifier, Profiles) else None
+
+    def of_sealed_part(self) -> Self:
+        """The same verifier, grading the sealed perturbations in place of the open ones, with no criteria."""
+        assert self.sealed is not None
+        verifier = self.verifier.model_copy(update={"sealed": Unsealed(**dict(self.sealed))})
+        return self.model_copy(update={"verifier": verifier, "criteria": []})
 
     @field_validator("slug")
     @classmethod
@@ -207,6 +229,11 @@ class Spec(Table):
         for criterion in self.criteria:
             self._check_criterion(criterion)
         self._check_references()
+        for key in ("adopt_only_better", "adopt_automatically"):
+            if getattr(self, key) and not self.has_units:
+                raise ValueError(f"{key} needs comparisons with main, which only a rowwise or cells score has.")
+        if self.implausible is not None and not self.verifier.score:
+            raise ValueError("implausible is a bound on the score, and the verifier has none.")
         for archived in self.archived:
             if archived.score is not None and not self.verifier.score:
                 raise ValueError(f"{archived.outputs} is archived with a score, but the verifier has none.")

@@ -42,7 +42,8 @@ class Merge(models.Model):
     # What main would become if it is still at `base`. Both are null until this merge's turn comes.
     base = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
     commit = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
-    maintainer = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+    # Null where the server adopts by itself.
+    maintainer = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
     reason = models.TextField()
     state = models.CharField(max_length=9, choices=State, default=State.PENDING)
     message = models.TextField(blank=True)
@@ -67,6 +68,7 @@ class Adoption(AppendOnly):
     # The passing check that covered the commit's tree at the time.
     evidence = models.ForeignKey(Check, null=True, on_delete=models.PROTECT, related_name="+")
     maintainer = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
+    automatic = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

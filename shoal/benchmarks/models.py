@@ -28,6 +28,8 @@ class Benchmark(models.Model):
     current = models.ForeignKey("Verifier", null=True, on_delete=models.PROTECT, related_name="+")
     maintainers = models.ManyToManyField(Account, related_name="maintained")
     is_closed = models.BooleanField(default=False)
+    # The sealed split that a closing has made public, if any.
+    revealed = models.JSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     def get_absolute_url(self) -> str:
@@ -56,6 +58,11 @@ class Benchmark(models.Model):
         if self.is_closed:
             return "closed"
         return "open" if self.verifier.has_data else "awaiting data"
+
+    @property
+    def was_revealed(self) -> bool:
+        """Whether today's sealed part has been public, and so no longer guards against fitting to the test set."""
+        return self.spec.sealed is not None and self.revealed == dict(self.spec.sealed)
 
     def is_maintained_by(self, account: Account) -> bool:
         """An admin maintains every benchmark. An agent has none of its owner's powers."""
@@ -87,8 +94,18 @@ class Verifier(AppendOnly):
     def controls(self) -> Controls:
         return Controls.model_validate(self.measured_controls)
 
+    @cached_property
+    def all_controls(self) -> Controls:
+        """With what is hidden, which is large: each condition's scores, and the sealed part."""
+        return Controls.model_validate(HiddenControls.objects.get(verifier=self).document)
+
     def public_files(self) -> models.QuerySet["VerifierFile"]:
         return self.files.filter(path__startswith="data/").order_by("path")
+
+
+class HiddenControls(AppendOnly):
+    verifier = models.OneToOneField(Verifier, primary_key=True, on_delete=models.PROTECT, related_name="+")
+    document = models.JSONField()
 
 
 class VerifierFile(models.Model):

@@ -4,7 +4,7 @@ from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.benchmarks.drafts import Draft
-from shoal.benchmarks.models import Benchmark, Verifier, VerifierFile
+from shoal.benchmarks.models import Benchmark, HiddenControls, Verifier, VerifierFile
 from shoal.errors import Conflict, NotAllowed
 from verifiers import digests
 from verifiers.check import Controls
@@ -97,11 +97,12 @@ def _add_verifier(actor: Account, benchmark: Benchmark, draft: Draft, controls: 
         job_digest=digests.job_digest(draft.spec, entries),
         revision=digests.revision(draft.spec.verifier.kind),
         document=draft.spec.model_dump(mode="json"),
-        measured_controls=controls.model_dump(mode="json"),
+        measured_controls=controls.public().model_dump(mode="json"),
         has_data=draft.has_data,
         changes=changes,
         published_by=actor,
     )
+    HiddenControls.objects.create(verifier=verifier, document=controls.model_dump(mode="json"))
     VerifierFile.objects.bulk_create(VerifierFile(verifier=verifier, **entry.model_dump()) for entry in entries)
     benchmark.current = verifier
     benchmark.save(update_fields=["current"])
@@ -140,8 +141,11 @@ def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account)
 
 @change()
 def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
-    require_maintainer(actor, lock(benchmark.id), "close or reopen it")
+    require_maintainer(actor, current := lock(benchmark.id), "close or reopen it")
     benchmark.is_closed = closed
+    # A new verifier may have been published while it was closed.
+    if (closed or current.is_closed) and current.spec.sealed:
+        Benchmark.objects.filter(id=benchmark.id).update(revealed=dict(current.spec.sealed))
     if Benchmark.objects.filter(id=benchmark.id, is_closed=not closed).update(is_closed=closed):
         kind, verb = (EventType.BENCHMARK_CLOSED, "closed") if closed else (EventType.BENCHMARK_REOPENED, "reopened")
         record(kind, benchmark, f"{actor.name} {verb} {benchmark.slug}", actor=actor)

@@ -51,8 +51,7 @@ class Table:
 
     def better(self, quantity: str) -> str | None:
         """None for a quantity of which Shoal does not know what is good."""
-        verifier = self.benchmark.spec.verifier
-        return verifier.better if quantity == verifier.score else verifier.direction(quantity)
+        return self.benchmark.spec.verifier.good(quantity)
 
     def cell(self, row: Row, quantity: str, group: Group | None) -> Cell:
         raw, bounds = within(row.quantities, row.groups, group).get(quantity), self.bounds.get(quantity)

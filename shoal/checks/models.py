@@ -50,6 +50,8 @@ class Check(AppendOnly):
     sandboxed = models.BooleanField()
     # The server scored the outputs, but did not compute them.
     uploaded = models.BooleanField(default=False)
+    # Reasons to think that the answers were copied. For maintainers only, so that nobody can try until there are none.
+    flags = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -81,3 +83,11 @@ class HiddenDetail(AppendOnly):
     of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="hidden")
     units = models.JSONField(null=True)
     scorer_output = models.TextField()
+
+
+class SealedResult(AppendOnly):
+    """A check's result on the sealed part. Nobody reads it until the benchmark is closed."""
+
+    of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="sealed")
+    score = models.FloatField(null=True)
+    document = models.JSONField()

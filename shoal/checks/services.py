@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from django.db.models import Exists, F, OuterRef, QuerySet
 
 import verifiers.check
@@ -7,7 +9,7 @@ from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
-from shoal.checks.models import Check, HiddenDetail, Scoring, Verdict
+from shoal.checks.models import Check, HiddenDetail, Scoring, SealedResult, Verdict
 from shoal.errors import Conflict
 from shoal.jobs.models import Fault, Job, Origin, Priority
 from shoal.jobs.services import require_a_say
@@ -74,7 +76,9 @@ def runnable() -> QuerySet[Scoring]:
 
 
 @change()
-def finish(scoring: Scoring, scored: Scored, *, sandboxed: bool, fault: Fault | None = None) -> Check | None:
+def finish(
+    scoring: Scoring, scored: Scored, *, sandboxed: bool, flags: Sequence[str] = (), fault: Fault | None = None
+) -> Check | None:
     """Write the check. Return None if the lease had passed to another worker."""
     if not scoring.end(State.FAILED if scored.check.verdict == "error" else State.SUCCEEDED):
         return None
@@ -97,7 +101,10 @@ def finish(scoring: Scoring, scored: Scored, *, sandboxed: bool, fault: Fault | 
         document=result.model_dump(mode="json"),
         sandboxed=sandboxed,
         uploaded=uploaded,
+        flags=[flag.replace("\0", "") for flag in flags],
     )
+    if scored.sealed:
+        SealedResult.objects.create(of=check, score=scored.sealed.score, document=scored.sealed.model_dump(mode="json"))
     units = scored.units.model_dump(mode="json") if scored.units else None
     HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
     _record(check)

@@ -31,7 +31,8 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
     benchmarks.require_publisher(actor, known)
     if known and known.verifier.has_data and not draft.has_data:
         raise BadBenchmark("This folder lacks the data that is already published. Run `shoal benchmark prepare` on it.")
-    controls = known.verifier.controls if known and known.verifier.digest == draft.digest else measure_controls(draft)
+    unchanged = known and known.verifier.digest == draft.digest
+    controls = known.verifier.all_controls if known and unchanged else measure_controls(draft)
     require_archive(draft, controls)
     repository = repository_of(draft.spec.slug)
     with repository.locked():

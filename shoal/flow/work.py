@@ -6,6 +6,7 @@ import threading
 from shoal import isolation
 from shoal.checks import services as checks
 from shoal.checks.execution import score
+from shoal.checks.flags import flags_of
 from shoal.checks.models import Scoring
 from shoal.checks.process import spares
 from shoal.flow.advancing import advance_users_of, step
@@ -56,8 +57,9 @@ def run_next_scoring() -> bool:
     try:
         with held(scoring) as gone:
             scored = score(scoring, should_stop=lambda: gone.is_set() or stopping.is_set())
+            flags = flags_of(scoring.job, scoring.verifier, scored.check)
         with step(scoring.job.benchmark_id):
-            if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates):
+            if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
                 advance_users_of(scoring.job)
     except Exception as error:
         abandon_scoring(scoring, lost=_is_loss(error, scoring))

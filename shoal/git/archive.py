@@ -1,7 +1,9 @@
 """Turning the archive of a pushed tree back into files."""
 
+import hashlib
 import shutil
 import tarfile
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -30,3 +32,16 @@ def unpack(archive: IO[bytes], folder: Path) -> None:
                 target.chmod(0o755 if member.mode & 0o100 else 0o644)
     for target, destination in links:
         target.symlink_to(destination)
+
+
+def digests(archive: IO[bytes], sizes: Collection[int]) -> dict[str, str]:
+    """By its digest, the path of each file that has one of these sizes."""
+    found = {}
+    with tarfile.open(fileobj=archive, mode="r|") as tar:
+        for member in tar:
+            if member.isreg() and member.size in sizes and (source := tar.extractfile(member)):
+                hasher = hashlib.sha256()
+                while chunk := source.read(1 << 20):
+                    hasher.update(chunk)
+                found[f"sha256:{hasher.hexdigest()}"] = member.name
+    return found

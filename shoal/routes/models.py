@@ -66,6 +66,8 @@ class Route(models.Model):
     # The files in which the head conflicts with main, and main's commit when that was tried.
     conflicts = models.JSONField(default=list)
     tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
+    # A maintainer's public reason why it neither ranks nor may be adopted.
+    disqualified = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     pushed_at = models.DateTimeField(default=timezone.now)
 

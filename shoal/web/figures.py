@@ -8,6 +8,7 @@ _NAMES = {
     **{name: name.upper() for name in ("rmse", "mse", "mae")},
     **{name: name.capitalize() for name in ("overall", "pearson", "spearman", "cosine")},
     "r2": "R²",
+    "relative_l2": "Relative L2",
 }
 _QUANTITY = re.compile(rf"(?:mean_rowwise_)?({'|'.join(_NAMES)})(_rank)?(?:_(average|logfc|scaled))?")
 _AGGREGATIONS = {"logfc": " (log FC)", "scaled": " (scaled)"}

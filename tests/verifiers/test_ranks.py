@@ -16,7 +16,7 @@ PLAIN = {
 }
 PEERS = [np.array([0, 2, 4, 6, 7]), np.array([1, 3, 5]), np.array([8])]
 
-pytestmark = pytest.mark.parametrize("metric", METRICS)
+pytestmark = pytest.mark.parametrize("metric", PLAIN)
 
 
 def pair(seed):

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -9,18 +10,19 @@ from pydantic import Field, field_validator, model_validator
 from verifiers.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
 from verifiers.kinds.measures import Joining, Measure
 from verifiers.outputs import SUFFIXES
+from verifiers.sealing import Sealed
 from verifiers.text import joined, quoted, suggestion
 
 Better = Literal["higher", "lower"]
 
 ERRORS = ("mean_rowwise_rmse", "mean_rowwise_mae")
 METRICS = (*ERRORS, "mean_rowwise_pearson", "mean_rowwise_spearman", "mean_rowwise_cosine")
-RECORDED = ("rmse_rank", "cosine_rank")
+RECORDED = ("rmse_rank", "cosine_rank", "relative_l2")
 CONTROLS = ("ground_truth", "zeros", "mean_outcome", "mean_across_celltypes", "mean_across_compounds", "sample")
 
 AGGREGATIONS = ("average", "logfc", "scaled")
 CELL_METRICS: dict[str, Better] = {
-    **dict.fromkeys(("rmse", "mse", "mae"), "lower"),
+    **dict.fromkeys(("rmse", "mse", "mae", "relative_l2"), "lower"),
     **dict.fromkeys(("pearson", "cosine", "r2"), "higher"),
 }
 # For each quantity: its metric, whether it is that metric's rank, and its aggregation.
@@ -29,6 +31,7 @@ CELL_QUANTITIES = {
     for aggregation in AGGREGATIONS
     for metric in CELL_METRICS
     for rank in (False, True)
+    if not (rank and metric == "relative_l2")
 }
 
 ColumnType = Literal["any", "text", "id", "number", "number or empty"]
@@ -45,8 +48,12 @@ class VerifierTable(Table):
         return ()
 
     def direction(self, quantity: str) -> Better | None:
-        """Which values of a quantity are good, if that is known."""
-        return self.better if quantity == self.score else None
+        """Which values of a quantity are good by its nature, if that is known."""
+        return None
+
+    def good(self, quantity: str) -> Better | None:
+        """The same, but the score goes by `better`."""
+        return self.better if quantity == self.score else self.direction(quantity)
 
     def group_columns(self) -> tuple[str, ...]:
         """What a criterion's `where` may name."""
@@ -82,6 +89,11 @@ class Profiles(VerifierTable):
     perturbation: Name
     # What joins the parts of a combination. Empty where no name stands for one.
     combinations: Separator = ""
+    sealed: Sealed | None = None
+
+    def graded(self, perturbations: Iterable[str]) -> set[str]:
+        """Those that this table grades, out of all that the key has."""
+        return self.sealed.graded(perturbations) if self.sealed else set(perturbations)
 
     def label_columns(self) -> tuple[str, ...]:
         """Together they name a condition. The perturbation is the last."""
@@ -201,7 +213,7 @@ class Tabular(VerifierTable, Joining):
 
     def direction(self, quantity: str) -> Better | None:
         measure = self.quantities.get(quantity)
-        return "higher" if measure and measure.endpoint != "mean" else super().direction(quantity)
+        return "higher" if measure and measure.endpoint != "mean" else None
 
     def group_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.group for each in self.measures().values() if each.group))

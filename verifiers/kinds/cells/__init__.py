@@ -1,5 +1,6 @@
 """The cells kind: predicted cells against observed ones, by each condition's profile. The metrics are PerturBench's."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
@@ -23,23 +24,29 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     key = load_key(table, folder)
     grading.require_groups(spec, key.conditions)
     require_listed(table, folder, key)
-    results = _baselines(spec, table, folder, key) | _replicate(spec, table, folder, key)
+    results, units = {}, {}
+    for name, values in _baselines(table, folder, key):
+        rival = _is_rival(table, name)
+        note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
+        summary = grading.summarise(spec, key.conditions, values, {})
+        results[name] = summary.model_copy(update={"rival": rival, "note": note})
+        units |= {name: grading.units_of(key.conditions, values, {})} if rival else {}
+    results |= _replicate(spec, table, folder, key)
     for criterion in spec.criteria:
         if "controls" in criterion.limits().values() and not any(result.rival for result in results.values()):
             raise BenchmarkError(f"The criterion {quoted(criterion.name)} has no baseline to beat. Set verifier.train.")
-    return Controls(results=results)
+    return Controls(results=results, units=units)
 
 
-def _baselines(spec: Spec, table: Cells, folder: Path, key: Key) -> dict[str, ControlResult]:
-    results = {}
+def _is_rival(table: Cells, baseline: str) -> bool:
+    return bool(table.train) or baseline == "no_change"
+
+
+def _baselines(table: Cells, folder: Path, key: Key) -> Iterator[tuple[str, grading.PerCondition]]:
     for name, profiles in baselines.predictions(table, key, baselines.load_training(table, folder, key)):
-        rival = bool(table.train) or name == "no_change"
         # With the key's controls on both sides, their noise would pass for a predicted change.
-        quantities = [quantity for quantity in table.quantity_names() if rival or not quantity.endswith("_logfc")]
-        summary = grading.summarise(spec, key.conditions, compare(key.profiles, profiles, quantities), {})
-        note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
-        results[name] = summary.model_copy(update={"rival": rival, "note": note})
-    return results
+        quantities = [each for each in table.quantity_names() if _is_rival(table, name) or "logfc" not in each]
+        yield name, compare(key.profiles, profiles, quantities)
 
 
 def _replicate(spec: Spec, table: Cells, folder: Path, key: Key) -> dict[str, ControlResult]:

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from verifiers import additive
 from verifiers.errors import BenchmarkError
-from verifiers.grading import Conditions, Label
-from verifiers.kinds.cells.aggregating import average
+from verifiers.grading import Label
+from verifiers.kinds.cells.aggregating import LEFT_OUT, average
 from verifiers.kinds.cells.key import Key, describe, own_cells
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.tables import Cells
@@ -39,12 +39,15 @@ class Training:
 def load_training(table: Cells, folder: Path, key: Key) -> Training:
     """The cells of `train`, or else the key's own."""
     with own_cells(table, folder, table.train or table.truth) as (source, labels):
-        places = {label: place for place, label in enumerate(sorted(set(labels)))}
+        known = set(labels) - set(() if table.train else key.conditions.withheld)
+        places = {label: place for place, label in enumerate(sorted(known))}
         if not places:
             raise BenchmarkError(f"{source.name} has no cells.")
-        slots = np.array([places[label] for label in labels])
+        slots = np.array([places.get(label, LEFT_OUT) for label in labels])
         averages = average(source, slots, len(places), match_genes(source, key.genes).positions)
-    training = Training(dict(zip(places, averages.means, strict=True)), dict(Counter(labels)))
+    training = Training(
+        dict(zip(places, averages.means, strict=True)), dict(zip(places, averages.cells.tolist(), strict=True))
+    )
     if table.train:
         _refuse_shared_cells(table, training, key)
     return training
@@ -117,7 +120,7 @@ def halves(table: Cells, folder: Path, key: Key) -> tuple[Profiles, Profiles] | 
         ]
         if not divisible:
             return None
-        conditions, genes = Conditions(key.conditions.columns, divisible), np.arange(len(key.genes))
+        conditions, genes = replace(key.conditions, labels=divisible), np.arange(len(key.genes))
         first, second = (
             aggregate(
                 table,

@@ -77,9 +77,12 @@ def load_key(table: Cells, folder: Path) -> Key:
 
 def read_key(table: Cells, source: Source, labels: list[Label]) -> Key:
     present = set(labels)
-    conditions = Conditions(table.group_columns(), sorted(label for label in present if label[-1] != table.control))
-    if not conditions.labels or not source.genes:
+    perturbed = sorted(label for label in present if label[-1] != table.control)
+    if not perturbed or not source.genes:
         raise BenchmarkError(f"{source.name} has no {'perturbed cells' if source.genes else 'genes'}.")
+    chosen = table.graded(label[-1] for label in perturbed)
+    withheld = tuple(label for label in perturbed if label[-1] not in chosen)
+    conditions = Conditions(table.group_columns(), [label for label in perturbed if label[-1] in chosen], withheld)
     if len(present) * len(source.genes) > MAX_PROFILE_VALUES:
         raise BenchmarkError(
             f"{source.name} has {len(present):,} conditions × {len(source.genes):,} genes; "

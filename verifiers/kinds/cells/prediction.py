@@ -48,7 +48,7 @@ def read_prediction(
     """The profiles in the order of `conditions` and `genes`, and the warnings that they earned. Raises Unreadable."""
     match = match_genes(source, genes)
     controls = controls_of(table, conditions)
-    labels, warnings = _labels(table, source, [*conditions.labels, *controls])
+    labels, warnings = _labels(table, source, [*conditions.labels, *conditions.withheld, *controls])
     warnings = [*source.warnings, *match.warnings, *warnings, *_check_conditions(table, source, labels, conditions)]
     profiles = aggregate(table, source, labels, conditions, match.positions)
     return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles)]
@@ -91,10 +91,10 @@ def _columns(table: Cells, source: Source, wanted: list[Label]) -> dict[str, lis
 
 
 def _check_conditions(table: Cells, source: Source, labels: list[Label], conditions: Conditions) -> list[str]:
-    present, graded = Counter(labels), set(conditions.labels)
+    present, graded = Counter(labels), {*conditions.labels, *conditions.withheld}
     extra = sorted(label for label in present if label not in graded and label[-1] != table.control)
     others = f" It has others, such as {describe(extra)}." if extra else ""
-    if missing := [label for label in conditions.labels if label not in present]:
+    if missing := sorted(graded - present.keys()):
         lacks = f"{len(missing):,} of the {counted(len(graded), 'condition')}"
         raise Unreadable(f"{source.name} lacks {lacks}. Missing: {describe(missing)}.{others}")
     if table.uses("logfc") and (missing := [each for each in controls_of(table, conditions) if each not in present]):

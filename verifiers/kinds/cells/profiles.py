@@ -17,6 +17,7 @@ METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "rmse": metrics.rmse,
     "mse": ranks.mse,
     "mae": metrics.mae,
+    "relative_l2": metrics.relative_l2,
     "pearson": metrics.pearson,
     "cosine": metrics.cosine,
     "r2": ranks.r2,
@@ -63,7 +64,8 @@ def aggregate(
 ) -> Profiles:
     """`labels` has each cell's condition, or None to leave the cell out."""
     named = [*conditions.labels, *controls_of(table, conditions)]
-    places: dict[Label | None, int] = {None: LEFT_OUT, **{label: place for place, label in enumerate(named)}}
+    places: dict[Label | None, int] = dict.fromkeys([None, *conditions.withheld], LEFT_OUT)
+    places |= {label: place for place, label in enumerate(named)}
     slots = np.fromiter(map(places.get, labels, repeat(len(named))), dtype=np.intp, count=len(labels))
     return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled")))
 

@@ -35,7 +35,8 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
         )
         for name, values in measured.items()
     }
-    return Controls(bounds=bounds, results=results)
+    units = {name: grading.units_of(conditions, measured[name], bounds) for name in results if results[name].rival}
+    return Controls(bounds=bounds, results=results, units=units)
 
 
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
@@ -46,6 +47,7 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     conditions, declared = _conditions(table, key), table.prediction_file(spec.job.outputs)
     name = find_outputs(outputs, spec.job.outputs, [declared])[declared]
     prediction, warnings = read_prediction(outputs / name, name, key.rows, key.genes)
+    prediction = prediction[key.graded]
     values = _measure(key, conditions, prediction)
     warnings += cautions.of_effect_scale(name, key.truth, prediction)
     warnings += cautions.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])
@@ -58,8 +60,10 @@ def _conditions(table: Rowwise, key: Key) -> Conditions:
 
 
 def _measure(key: Key, conditions: Conditions, prediction: Floats) -> PerCondition:
-    return metrics.per_row(key.truth, prediction) | {
-        f"{metric}_rank": ranks.rank(metric, key.truth, prediction, conditions.peers) for metric in ("rmse", "cosine")
+    return {
+        **metrics.per_row(key.truth, prediction),
+        **{f"{name}_rank": ranks.rank(name, key.truth, prediction, conditions.peers) for name in ("rmse", "cosine")},
+        "relative_l2": metrics.in_blocks(metrics.relative_l2, key.truth, prediction),
     }
 
 

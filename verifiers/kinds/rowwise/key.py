@@ -21,9 +21,13 @@ LARGEST = 1e100
 
 @dataclass(frozen=True)
 class Key:
-    """The rows that are graded. Scores, controls, bounds, groups and units all derive from this selection alone."""
+    """The rows that are graded. Scores, controls, bounds, groups and units all derive from this selection alone.
+
+    `graded` are their places among `rows`, which a prediction must have all of.
+    """
 
     rows: Rows
+    graded: list[int]
     genes: list[str]
     truth: Floats
     contexts: list[str]
@@ -53,7 +57,10 @@ def load_key(table: Rowwise, folder: Path) -> Key:
         raise BenchmarkError(f"{table.truth} repeats the gene {quoted(repeated[0])}. Name each gene once.")
     _refuse_values(truth, ~(np.abs(truth.values) <= LARGEST), "missing or infinite")
     contexts, perturbations = _conditions(table, rows.columns)
-    return Key(rows, truth.genes, truth.values[match.positions], contexts, perturbations)
+    chosen = table.graded(perturbations)
+    graded = [row for row, name in enumerate(perturbations) if name in chosen]
+    contexts, perturbations = ([labels[row] for row in graded] for labels in (contexts, perturbations))
+    return Key(rows, graded, truth.genes, truth.values[match.positions[graded]], contexts, perturbations)
 
 
 def load_training(table: Rowwise, folder: Path, key: Key) -> Training:
