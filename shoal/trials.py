@@ -3,13 +3,16 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from shoal import limits
-from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, Sandbox, remove_tree
+from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, Unavailable, choose, open_output, remove_tree
 from verifiers import scoring
+from verifiers.app import left_among, link_data
 from verifiers.check import Controls, Scored
 from verifiers.errors import InvalidOutputs
 from verifiers.folder import Entry
@@ -33,7 +36,22 @@ def files_under(top: str, folder: Path, entries: Iterable[Entry]) -> dict[str, P
     return {path.removeprefix(f"{top}/"): folder / path for path in inside}
 
 
-def run_trial(
+def best_sandbox() -> Sandbox:
+    """With none that works, the code is the maintainer's own, and runs as them."""
+    try:
+        return choose()
+    except Unavailable:
+        return choose("none")
+
+
+def run_trial(**arguments: Any) -> Trial:
+    """A `trial` whose outputs are not wanted."""
+    with trial(**arguments) as (result, _):
+        return result
+
+
+@contextmanager
+def trial(
     *,
     spec: Spec,
     folder: Path,
@@ -42,21 +60,23 @@ def run_trial(
     code: dict[str, Path],
     sandbox: Sandbox,
     command: str | None = None,
+    env: Mapping[str, str] | None = None,
     on_log: Callable[[bytes], None] | None = None,
-) -> Trial:
-    """`code` is the working tree's files by name. They are copied, and `folder` is left as it is."""
+) -> Iterator[tuple[Trial, Path]]:
+    """The result, and the folder of its outputs. `code` is the working tree's files by name, which are copied."""
     work, command = Path(tempfile.mkdtemp(prefix="shoal-trial-")), command or spec.job.run
     try:
         work.chmod(0o755)
         _lay_out(code, work / "code", link=False)
         # Only a sandbox keeps the job from writing through a link to the original.
         _lay_out(files_under("data", folder, entries), work / "data", link=sandbox.isolates)
-        for empty in ("assets", "output"):
+        for empty in ("assets", "output", "app", "left"):
             _lay_out({}, work / empty, link=False)
-        outcome = sandbox.start(_command(spec, command, sandbox, work, folder)).wait(on_log=on_log)
-        problem = _problem(spec, command, outcome, work / "output")
-        scored = None if problem else scoring.score(spec, folder, work / "output", work / "scratch", controls)
-        return Trial(problem, scored, outcome.log.decode(errors="replace"), outcome.seconds, outcome.peak_memory_mb)
+        outcome = sandbox.start(_command(spec, command, sandbox, work, folder, env or {})).wait(on_log=on_log)
+        problem = _problem(spec, command, outcome) or _gather(spec, work)
+        scored = None if problem else scoring.score(spec, folder, work / "left", work / "scratch", controls)
+        log = outcome.log.decode(errors="replace")
+        yield Trial(problem, scored, log, outcome.seconds, outcome.peak_memory_mb), work / "left"
     finally:
         remove_tree(work)
 
@@ -82,24 +102,27 @@ def _linked(source: Path, target: Path) -> bool:
     return True
 
 
-def _command(spec: Spec, command: str, sandbox: Sandbox, work: Path, folder: Path) -> Command:
+def _command(spec: Spec, command: str, sandbox: Sandbox, work: Path, folder: Path, env: Mapping[str, str]) -> Command:
     code = Mount(work / "code", "/code", writable=True)
     named = {
         "SHOAL_DATA": Mount(work / "data", "/data"),
         "SHOAL_ASSETS": Mount(work / "assets", "/assets"),
         "SHOAL_OUTPUT": Mount(work / "output", "/output", writable=True),
     }
+    if spec.job.app:
+        named["SHOAL_APP"] = Mount(work / "app", "/app", writable=True)
+        link_data(work / "data", sandbox.locate(named["SHOAL_DATA"]), work / "app", but=spec.job.outputs)
     return Command(
         argv=["sh", "-c", "--", command],
         cwd=sandbox.locate(code),
         mounts=[code, *named.values()],
-        env={name: sandbox.locate(mount) for name, mount in named.items()},
+        env={name: sandbox.locate(mount) for name, mount in named.items()} | dict(env),
         limits=Limits(spec.job.timeout_s, spec.job.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES),
         hidden=[folder.resolve()],
     )
 
 
-def _problem(spec: Spec, command: str, outcome: Outcome, output: Path) -> str:
+def _problem(spec: Spec, command: str, outcome: Outcome) -> str:
     if outcome.ending is Ending.BROKEN:
         return "The sandbox did not start."
     if outcome.ending is not Ending.EXITED:
@@ -107,8 +130,17 @@ def _problem(spec: Spec, command: str, outcome: Outcome, output: Path) -> str:
         return f"The job was stopped at its {outcome.ending} limit{amounts.get(outcome.ending, '')}."
     if outcome.exit_code:
         return f"`{command}` exited with status {outcome.exit_code}."
+    return ""
+
+
+def _gather(spec: Spec, work: Path) -> str:
+    """Copy the declared outputs from wherever the job left them. Return what is wrong with them, if anything."""
     try:
-        scoring.find_outputs(output, spec.job.outputs, spec.verifier.read_by_content(spec.job.outputs))
-    except InvalidOutputs as invalid:
-        return str(invalid)
+        for name, place in left_among([work / "output", work / "app"], spec.job.outputs, spec.read_by_content).items():
+            (work / "left" / name).parent.mkdir(parents=True, exist_ok=True)
+            with open_output(place, name) as source, (work / "left" / name).open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        scoring.find_outputs(work / "left", spec.job.outputs, spec.read_by_content)
+    except (InvalidOutputs, OutputError) as error:
+        return str(error)
     return ""

@@ -15,6 +15,9 @@ class Arm(Table):
     name: Name
     run: Words
     skips: Name | None = None
+    # The folder that it runs in, and all that it sees of evaluator/.
+    code: HiddenPath = "evaluator/arms"
+    runs: Annotated[int, Field(strict=True, gt=0, le=1000)] | None = None
 
 
 class Archived(Table):

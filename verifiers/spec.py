@@ -22,6 +22,7 @@ __all__ = [
     "Criterion",
     "Download",
     "Job",
+    "Plant",
     "Reference",
     "Rowwise",
     "Script",
@@ -170,6 +171,15 @@ class Simulate(Table):
     generator: Literal["perturbation", "cells"]
 
 
+class Plant(Table):
+    """A signal is planted in well profiles. `strength` is in standard errors."""
+
+    kind: Literal["plant"]
+    plate: Name = "Metadata_Plate"
+    fraction: Annotated[Number, Field(gt=0, lt=1)] = 0.2
+    strength: Annotated[Number, Field(gt=0, le=1000)] = 3.5
+
+
 class Spec(Table):
     slug: str
     title: Name
@@ -192,7 +202,7 @@ class Spec(Table):
     references: Annotated[list[Reference], Field(max_length=1000)] = []
     arms: Annotated[list[Arm], Field(max_length=100)] = []
     archived: Annotated[list[Archived], Field(max_length=100)] = []
-    prepare: Annotated[Download | Simulate, Field(discriminator="kind")] | None = None
+    prepare: Annotated[Download | Simulate | Plant, Field(discriminator="kind")] | None = None
 
     @property
     def read_by_content(self) -> list[str]:

@@ -14,7 +14,6 @@ from shoal.cli.verify import EXIT_STATUS, print_check
 from shoal.client import ShoalError
 
 if TYPE_CHECKING:
-    from shoal.sandbox import Sandbox
     from shoal.trials import Trial
 
 _LAST_WORDS = 15
@@ -32,7 +31,7 @@ def check(
     A script verifier's command runs as you, outside any sandbox.
     """
     from shoal import trials
-    from verifiers import scoring
+    from verifiers import archive, scoring
     from verifiers.errors import BenchmarkError
     from verifiers.folder import check_entries, scan
     from verifiers.making import doubts
@@ -43,6 +42,8 @@ def check(
         if not check_entries(spec, entries):
             raise BenchmarkError(f"It is awaiting data. Run: shoal benchmark prepare {shlex.quote(str(folder))}")
         controls = scoring.measure_controls(spec, folder)
+        if mismatches := archive.mismatches(spec, folder, entries, controls):
+            raise BenchmarkError("\n".join(mismatches))
         warnings = [*doubts.of_leaks(spec, folder, entries), *doubts.of_criteria(spec, folder, controls)]
     except BenchmarkError as error:
         raise ShoalError(f"{folder} is not ready. {error}", code="bad_benchmark") from error
@@ -50,7 +51,7 @@ def check(
         warnings.append("There is nothing in data/, so a job has nothing to learn from.")
     trial, sandbox = None, None
     if code := trials.files_under("starter", folder, entries):
-        sandbox = _sandbox()
+        sandbox = trials.best_sandbox()
         note(f"Running the starter {'in the sandbox' if sandbox.isolates else 'as you: no sandbox works here'}.")
         warnings += [
             f"The starter has a {name}. Only a server will {_UNUSED[name]}." for name in _UNUSED if name in code
@@ -78,15 +79,6 @@ def check(
         say(f"Warning: {sentence}")
     say("Not ready: fix the starter first." if status else f"Ready: shoal benchmark publish {shlex.quote(str(folder))}")
     raise typer.Exit(status)
-
-
-def _sandbox() -> "Sandbox":
-    from shoal.sandbox import Unavailable, choose
-
-    try:
-        return choose()
-    except Unavailable:
-        return choose("none")
 
 
 def _status(trial: "Trial | None") -> int:

@@ -8,9 +8,11 @@ from shoal.cli import (
     analyse,
     assets,
     board,
+    calibrate,
     check,
     demo,
     explore,
+    exporting,
     importing,
     issues,
     join,
@@ -22,6 +24,7 @@ from shoal.cli import (
     serve,
     submit,
     verify,
+    workspace,
 )
 from shoal.cli.failures import ReportingGroup
 from shoal.cli.options import Where
@@ -38,6 +41,7 @@ _TAKING_PART = "Taking part"
 
 for command in (
     join.join,
+    workspace.workspace,
     board.briefing,
     local.run,
     local.validate,
@@ -75,8 +79,10 @@ benchmark_app = typer.Typer(help="Make, check and publish benchmark folders.", n
 benchmark_app.command()(new.new)
 benchmark_app.command()(check.check)
 benchmark_app.command()(prepare.prepare)
+benchmark_app.command()(calibrate.calibrate)
 benchmark_app.command()(publish.publish)
 benchmark_app.add_typer(importing.app, name="import")
+benchmark_app.add_typer(exporting.app, name="export")
 app.add_typer(benchmark_app, name="benchmark")
 
 admin_app = typer.Typer(help="Work directly on the server's state under SHOAL_HOME.", no_args_is_help=True)

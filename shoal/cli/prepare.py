@@ -13,11 +13,15 @@ def prepare(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The benchmark's folder.")],
     source: Annotated[
         str | None,
-        typer.Option("--from", metavar="FOLDER_OR_URL", help="Take the files from here, not from their usual address."),
+        typer.Option(
+            "--from",
+            metavar="SOURCE",
+            help="A folder or address that has the files to download, or the table of profiles to plant a signal in.",
+        ),
     ] = None,
 ) -> None:
     """Download or generate a benchmark's data and answer key."""
-    from verifiers import preparing
+    from verifiers import preparing, spec
     from verifiers.errors import BenchmarkError
 
     try:
@@ -27,4 +31,9 @@ def prepare(
         fail(error)
     for name in written:
         say(f"Wrote {name}")
+    if written and isinstance((prepared := spec.load(folder)).prepare, spec.Plant):
+        say(f"Its pages will give the source as: {prepared.source}")
+        if source:
+            say("Add the table's credit and licence to benchmark.toml, and run `shoal benchmark calibrate --freeze`.")
+            return
     say(f"{folder} is ready to publish." if written else f"{folder} is already prepared.")

@@ -5,9 +5,10 @@ from pathlib import Path
 from verifiers.errors import BenchmarkError
 from verifiers.preparing.download import Progress
 from verifiers.preparing.fetching import fetch
+from verifiers.preparing.planted import plant_in
 from verifiers.preparing.simulating import simulate
 from verifiers.preparing.staging import locked
-from verifiers.spec import Download, load
+from verifiers.spec import Download, Plant, Simulate, load
 
 __all__ = ["Progress", "prepare"]
 
@@ -15,17 +16,20 @@ __all__ = ["Progress", "prepare"]
 def prepare(folder: Path, *, source: str | Path | None = None, progress: Progress | None = None) -> list[str]:
     """Return the files written, relative to `folder`: none if it was prepared already.
 
-    `source`, a folder or an http(s) address, replaces the address of a download. Raises BenchmarkError.
+    `source`, a folder or an http(s) address, replaces the address of a download. For a planted signal it is the
+    table of profiles. Raises BenchmarkError.
     """
     spec = load(folder)
     if spec.prepare is None:
         raise BenchmarkError(f"{folder} has nothing to prepare: its benchmark.toml has no [prepare] table.")
-    if source is not None and not isinstance(spec.prepare, Download):
+    if source is not None and isinstance(spec.prepare, Simulate):
         raise BenchmarkError(f"The data of {spec.slug} is generated, not downloaded. Leave out --from.")
     try:
         with locked(folder):
             if isinstance(spec.prepare, Download):
                 return fetch(spec, spec.prepare, folder, source, progress or _ignore)
+            if isinstance(spec.prepare, Plant):
+                return plant_in(spec, spec.prepare, folder, None if source is None else Path(source))
             return simulate(folder, spec.prepare.generator)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""

@@ -24,12 +24,16 @@ def simulate(folder: Path, generator: str) -> list[str]:
     # Imported late: it takes seconds, and a folder that is prepared already has no use for it.
     generate = import_module(f"{__package__}.{generator}").generate
 
-    kept = (folder / SEED).exists()
-    seed = _read_seed(folder / SEED) if kept else secrets.randbits(128)
+    kept, seed = (folder / SEED).exists(), seed_of(folder)
     staging = open_staging(folder, names)
     (staging / SEED).write_text(f"{seed}\n")
     generate(seed, **{role: staging / name for role, name in FILES[generator].items()})
     return move_into_place(folder, [name for name in names if not (kept and name == SEED)])
+
+
+def seed_of(folder: Path) -> int:
+    """The one that the folder keeps, or else a new one."""
+    return _read_seed(folder / SEED) if (folder / SEED).exists() else secrets.randbits(128)
 
 
 def _read_seed(path: Path) -> int:

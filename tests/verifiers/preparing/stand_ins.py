@@ -15,8 +15,11 @@ FILES = ["data/de_train.h5ad", "data/id_map.csv", "evaluator/de_test.h5ad"]
 
 def unprepared(slug, parent):
     """A copy of a shipped benchmark as a fresh clone has it."""
-    prepared = shutil.ignore_patterns("data", "evaluator", ".preparing")
-    return Path(shutil.copytree(SHIPPED / slug, parent / slug, ignore=prepared))
+    prepared = shutil.ignore_patterns("data", "evaluator", ".preparing", "calibration.json")
+    folder = Path(shutil.copytree(SHIPPED / slug, parent / slug, ignore=prepared))
+    if (arms := SHIPPED / slug / "evaluator/arms").exists():
+        shutil.copytree(arms, folder / "evaluator/arms")
+    return folder
 
 
 def stand_ins(folder, seed=0):

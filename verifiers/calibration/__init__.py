@@ -1,0 +1,1 @@
+"""Calibrating a gate: measuring arms and chance, finding the gap between them, and writing it down."""
