@@ -10,7 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from shoal import limits
-from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, Unavailable, choose, open_output, remove_tree
+from shoal.sandbox import (
+    Command,
+    Ending,
+    Limits,
+    Mount,
+    Outcome,
+    OutputError,
+    Sandbox,
+    Unavailable,
+    choose,
+    open_output,
+    remove_tree,
+)
 from verifiers import scoring
 from verifiers.app import left_among, link_data
 from verifiers.check import Controls, Scored

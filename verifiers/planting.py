@@ -14,6 +14,7 @@ MIN_PLATES, MIN_WELLS, MIN_FEATURES = 2, 4, 20
 
 # The share of treated wells on the two halves of the plates.
 _SHARES = (0.2, 0.8)
+_LABELLINGS = 200
 # In standard deviations within plates.
 _JITTER = 0.05
 
@@ -35,7 +36,7 @@ class Planted:
 
 
 def plant(
-    features: pd.DataFrame, plates: pd.Series, *, seed: int, fraction: float = 0.2, strength: float = 3.5
+    features: pd.DataFrame, plates: pd.Series, *, seed: int, fraction: float = 0.2, strength: float = 3.0
 ) -> Planted:
     """Label wells as treated, and shift a `fraction` of the features up or down in them. Raises BenchmarkError.
 
@@ -103,17 +104,26 @@ def _spread(table: pd.DataFrame, plate: np.ndarray) -> pd.Series:
 
 
 def _confounded(scaled: pd.DataFrame, plate: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """Which wells are treated: at random within a plate, with at least two controls and one treated well on each."""
+    """Which wells are treated: at least one on each plate, beside at least two controls.
+
+    Of many random labellings, the one that is best balanced within plates. Features are so correlated that an
+    unlucky one would shift hundreds of them together, and a sound analysis would fail on that seed.
+    """
     # Ranks keep a few wild features from choosing the direction.
     means = scaled.groupby(plate).median().rank()
     direction = np.linalg.svd((means - means.mean()).fillna(0).to_numpy(), full_matrices=False)[0][:, 0]
     places = np.argsort(np.argsort(direction * generator.choice([-1, 1])))
-    treated = np.zeros(len(plate))
+    treated = np.zeros((_LABELLINGS, len(plate)))
     for number, place in enumerate(places):
         wells = np.flatnonzero(plate == number)
         share = _SHARES[int(place >= len(places) / 2)]
-        treated[generator.permutation(wells)[: min(len(wells) - 2, max(1, round(share * len(wells))))]] = 1
-    return treated
+        labels = np.arange(len(wells)) < min(len(wells) - 2, max(1, round(share * len(wells))))
+        treated[:, wells] = generator.permuted(np.tile(labels, (_LABELLINGS, 1)), axis=1)
+    residuals = (scaled - scaled.groupby(plate).transform("mean")).fillna(0).to_numpy()
+    # Against a plate's controls alone, as analysts often compare, a well counts for more where they are few.
+    weights = np.bincount(plate) / np.bincount(plate, weights=1 - treated[0])
+    imbalances = [(((treated * each) @ residuals) ** 2).sum(axis=1) for each in (1, weights[plate])]
+    return np.asarray(treated[np.argmin(sum(each / each.mean() for each in imbalances))])
 
 
 def _numbered(noun: str, count: int) -> list[str]:

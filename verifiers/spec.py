@@ -177,7 +177,7 @@ class Plant(Table):
     kind: Literal["plant"]
     plate: Name = "Metadata_Plate"
     fraction: Annotated[Number, Field(gt=0, lt=1)] = 0.2
-    strength: Annotated[Number, Field(gt=0, le=1000)] = 3.5
+    strength: Annotated[Number, Field(gt=0, le=1000)] = 3.0
 
 
 class Spec(Table):

@@ -83,6 +83,10 @@ class BenchmarkShape(BenchmarkSummary):
     criteria = CriterionShape(source="spec.criteria", many=True)
     statement = serializers.CharField()
     credit = serializers.CharField(source="spec.credit")
+    public_key = serializers.BooleanField(source="spec.public_key", help_text="Anyone can get the answers elsewhere.")
+    sealed_share = serializers.FloatField(source="spec.sealed.share", allow_null=True)
+    adopt_only_better = serializers.BooleanField(source="spec.adopt_only_better")
+    adopt_automatically = serializers.BooleanField(source="spec.adopt_automatically")
     source = serializers.CharField(source="spec.source")
     licence = serializers.CharField(source="spec.licence")
     notices = serializers.ListField(source="spec.notices", child=serializers.CharField())
@@ -123,6 +127,7 @@ class DataFile(Shape):
 
 class CardShape(Shape):
     card = serializers.CharField()
+    calibration = serializers.JSONField(allow_null=True)
 
 
 class Benchmarks(Endpoint):
@@ -173,9 +178,11 @@ class DataDownload(Endpoint):
 
 
 class Card(Endpoint):
-    @operation("CARD.md, for maintainers", CardShape, private=True)
+    @operation("CARD.md and the calibration, for maintainers", CardShape, private=True)
     def get(self, request: Request, slug: str) -> Response:
-        return Response({"card": services.read_card(actor=self.actor, benchmark=lookups.benchmark(slug))})
+        benchmark = lookups.benchmark(slug)
+        card = services.read_card(actor=self.actor, benchmark=benchmark)
+        return Response({"card": card, "calibration": benchmark.calibration})
 
 
 class Maintainers(Endpoint):

@@ -9,6 +9,7 @@ from shoal.accounts.models import Account
 from shoal.errors import Refusal, TooLarge
 from shoal.files import store
 from verifiers import digests, folder, spec
+from verifiers.calibration import report
 from verifiers.errors import BenchmarkError
 from verifiers.folder import Entry
 from verifiers.text import decode
@@ -25,6 +26,7 @@ class Draft:
     statement: str
     card: str
     has_data: bool
+    calibration: report.Calibration | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -49,7 +51,16 @@ def read_draft(*, actor: Account, entries: Sequence[Entry]) -> Draft:
         has_data = folder.check_entries(parsed, entries)
     except BenchmarkError as error:
         raise BadBenchmark(str(error)) from None
-    return Draft(parsed, entries, _text(by_path["README.md"]), _text(by_path.get("CARD.md")), has_data)
+    statement, card = _text(by_path["README.md"]), _text(by_path.get("CARD.md"))
+    return Draft(parsed, entries, statement, card, has_data, _calibration(by_path.get(report.FILE)))
+
+
+def _calibration(entry: Entry | None) -> report.Calibration | None:
+    try:
+        return report.Calibration.model_validate_json(_text(entry)) if entry else None
+    except ValueError:
+        advice = "Run `shoal benchmark calibrate` again, or delete it."
+        raise BadBenchmark(f"{report.FILE} is not a calibration that Shoal wrote. {advice}") from None
 
 
 def _small_file(entry: Entry) -> bytes:

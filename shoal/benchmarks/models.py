@@ -22,6 +22,8 @@ class Benchmark(models.Model):
     summary = models.TextField()
     statement = models.TextField()
     card = models.TextField()
+    # calibration.json, and whether it is `current` and `frozen`. Like the card, it is for maintainers only.
+    calibration = models.JSONField(null=True)
     # benchmark.toml with today's wording. What it says of scoring is always the current verifier's.
     document = models.JSONField()
     # Null only inside the transaction that first publishes the benchmark.

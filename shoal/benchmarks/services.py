@@ -7,6 +7,7 @@ from shoal.benchmarks.drafts import Draft
 from shoal.benchmarks.models import Benchmark, HiddenControls, Verifier, VerifierFile
 from shoal.errors import Conflict, NotAllowed
 from verifiers import digests
+from verifiers.calibration.report import Calibration, fingerprint
 from verifiers.check import Controls
 
 
@@ -83,8 +84,16 @@ def _wording(draft: Draft) -> dict[str, object]:
         "summary": draft.spec.summary,
         "statement": draft.statement,
         "card": draft.card,
+        "calibration": _calibration(draft),
         "document": draft.spec.model_dump(mode="json"),
     }
+
+
+def _calibration(draft: Draft) -> dict[str, object] | None:
+    if (found := draft.calibration) is None:
+        return None
+    current = found.measured_on == fingerprint(draft.spec, draft.entries)
+    return found.model_dump(mode="json") | {"current": current, "frozen": found.is_frozen_in(draft.spec)}
 
 
 def _add_verifier(actor: Account, benchmark: Benchmark, draft: Draft, controls: Controls) -> None:
@@ -154,3 +163,8 @@ def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
 def read_card(*, actor: Account, benchmark: Benchmark) -> str:
     require_maintainer(actor, benchmark, "read its card")
     return benchmark.card
+
+
+def read_calibration(*, actor: Account, benchmark: Benchmark) -> Calibration | None:
+    require_maintainer(actor, benchmark, "read its calibration")
+    return Calibration.model_validate(benchmark.calibration) if benchmark.calibration else None

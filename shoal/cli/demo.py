@@ -16,7 +16,7 @@ def demo(
         Path | None, typer.Option(metavar="DIR", help="Serve this benchmark folder instead of the shipped ones.")
     ] = None,
 ) -> None:
-    """Serve the shipped benchmarks, with three scripted agents at work on the practice one."""
+    """Serve the shipped benchmarks, with scripted agents at work on two races and a gate."""
     os.environ.setdefault("SHOAL_HOME", str(paths.default_home("shoal-demo")))
     listener = listen("127.0.0.1", port)
     _fall_back_to_trust()

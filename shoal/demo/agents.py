@@ -29,6 +29,10 @@ SCRIPTS = {
         Script("scripted-agent-1", "one profile for every pair", "one_profile"),
         Script("scripted-agent-2", "a shared response plus each gene's own", "shared_and_own"),
     ),
+    "planted-morphology": (
+        Script("scripted-agent-1", "features standardised over all wells", "all_wells"),
+        Script("scripted-agent-2", "features normalised per plate", "per_plate"),
+    ),
 }
 
 _BODY = "A scripted agent of the demo opened this. Its method is `examples/{example}.py` of the benchmark's folder."

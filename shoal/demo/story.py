@@ -8,14 +8,15 @@ from typing import Any
 
 from django.conf import settings
 
-from shoal import paths
+from shoal import calibrating, paths, trials
 from shoal.client import Client
 from shoal.client.publishing import publish
 from shoal.demo import agents, cast
 from verifiers import spec
+from verifiers.calibration import writing
 from verifiers.preparing import prepare
 
-PRACTICE, OFFICIAL = "perturbation-practice", "perturbation-prediction"
+PRACTICE, OFFICIAL, GATE = "perturbation-practice", "perturbation-prediction", "planted-morphology"
 SHIPPED = paths.BUNDLE / "benchmarks"
 
 
@@ -26,7 +27,7 @@ class Story:
 
     def serve_folder(self, folder: Path) -> str:
         """Publish any benchmark folder, and return its page's address."""
-        if isinstance(spec.load(folder).prepare, spec.Simulate):
+        if isinstance(spec.load(folder).prepare, spec.Simulate | spec.Plant):
             folder = _prepared_copy(folder)
         benchmark = publish(self.client, folder)["benchmark"]
         self.tell(f"Published {benchmark['slug']} ({'simulated' if benchmark['simulated'] else benchmark['status']}).")
@@ -35,18 +36,22 @@ class Story:
     def play(self) -> str:
         """Return the address of the benchmark to see first."""
         self.serve_folder(SHIPPED / OFFICIAL)
+        # Everything is pushed before anything is awaited, so that jobs run while the next folder is prepared.
         # The home page lists the most recently active first.
-        return [self._play(slug) for slug in reversed(agents.SCRIPTS)][-1]
+        started = {slug: self._start(slug) for slug in reversed(agents.SCRIPTS)}
+        for slug, (_, branches) in started.items():
+            self._finish(slug, branches)
+        return started[PRACTICE][0]
 
-    def _play(self, slug: str) -> str:
-        page = self.serve_folder(SHIPPED / slug)
-        branches = [self._branch_of(slug, script) for script in agents.SCRIPTS[slug]]
+    def _start(self, slug: str) -> tuple[str, list[str]]:
+        return self.serve_folder(SHIPPED / slug), [self._branch_of(slug, script) for script in agents.SCRIPTS[slug]]
+
+    def _finish(self, slug: str, branches: list[str]) -> None:
         routes = [agents.finished_route(self.client, slug, branch) for branch in branches]
         for route in routes:
             self.tell(f"{route['author']} pushed {route['branch']}: {_outcome(route)}")
         if slug == PRACTICE and not any(route["stage"] == "adopted" for route in routes):
             self._adopt_best(routes)
-        return page
 
     def _branch_of(self, slug: str, script: agents.Script) -> str:
         """An agent that has had its turn, in an earlier start, does not push again."""
@@ -69,6 +74,11 @@ def _prepared_copy(folder: Path) -> Path:
     copy: Path = settings.HOME / "demo" / spec.load(folder).slug
     shutil.copytree(folder, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
     prepare(copy)
+    if folder == SHIPPED / GATE:
+        calibration = calibrating.calibrate(copy, trials.best_sandbox())
+        writing.record(copy, calibration)
+        if calibration.gap:
+            writing.freeze(copy, calibration)
     return copy
 
 

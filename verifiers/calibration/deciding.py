@@ -16,7 +16,9 @@ _ROUNDING = 1e-9
 def targets_of(spec: Spec) -> list[Target]:
     """One for each group of each criterion but those of progress. With no endpoint, the score or else each quantity."""
     if not any(arm.skips for arm in spec.arms) or all(arm.skips for arm in spec.arms):
-        raise BenchmarkError("benchmark.toml needs [[arms]]: at least one that does the work, and one that skips a step.")
+        raise BenchmarkError(
+            "benchmark.toml needs [[arms]]: at least one that does the work, and one that skips a step."
+        )
     targets = []
     for place, criterion in enumerate(spec.criteria):
         if criterion.role == "progress" or "main" in criterion.limits().values():
@@ -47,7 +49,7 @@ def decide(arms: Sequence[Arm], criteria: Sequence[Criterion], measured: Sequenc
 
     problems = _problems(judged, findings, owners)
     if problems:
-        unset = {"outcome": "no gap", "at_least": None, "at_most": None, "catches": []}
+        unset: dict[str, object] = {"outcome": "no gap", "at_least": None, "at_most": None, "catches": []}
         findings = [each.model_copy(update=unset) if each.outcome == "required" else each for each in findings]
     needed = {arm.skips for arm in judged if arm.name in broken}
     idle = [each.target for each in findings if each.outcome == "recorded" and not problems]
@@ -146,7 +148,9 @@ def _problems(arms: Sequence[JudgedArm], findings: Sequence[Finding], owners: Se
         for arm in arms if owner and each.outcome == "kept" else ():
             value = each.arms[arm.name].value
             on_an_open_end = owner is not None and value in (owner.above, owner.below)
-            if arm.standing != "broken" and (on_an_open_end or _shuts_out(each, Interval(value=value, low=value, high=value))):
+            if arm.standing != "broken" and (
+                on_an_open_end or _shuts_out(each, Interval(value=value, low=value, high=value))
+            ):
                 problems.append(f"The guard {quoted(each.target.name)} fails {quoted(arm.name)}, which should pass.")
     return problems
 

@@ -25,7 +25,7 @@ class Interval(Frozen):
 
 
 class Target(Frozen):
-    """A quantity to set a bound on, over all rows or in one (column, group). `criterion` is its place, if it has one."""
+    """A quantity to bound, over all rows or in one (column, group). `criterion` is its place, if it has one."""
 
     name: str
     quantity: str

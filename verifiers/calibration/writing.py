@@ -54,7 +54,9 @@ def _freeze(document: tomlkit.TOMLDocument, findings: list[Finding]) -> None:
         target, place = finding.target, finding.target.criterion
         if place is None:
             if finding.outcome == "required":
-                editing.append(document, "criteria", {"name": target.name, "quantity": target.quantity} | _keys(finding))
+                editing.append(
+                    document, "criteria", {"name": target.name, "quantity": target.quantity} | _keys(finding)
+                )
             continue
         if finding.outcome == "kept":
             continue

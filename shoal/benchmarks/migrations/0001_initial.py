@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
                 ('summary', models.TextField()),
                 ('statement', models.TextField()),
                 ('card', models.TextField()),
+                ('calibration', models.JSONField(null=True)),
                 ('document', models.JSONField()),
                 ('is_closed', models.BooleanField(default=False)),
                 ('revealed', models.JSONField(null=True)),

@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from shoal.accounts.services import find_account
 from shoal.benchmarks import services
 from shoal.http import lookups
+from shoal.web.arms import arm_chart
 from shoal.web.pages import act, api_path, benchmark_page, viewer
 
 
@@ -23,5 +24,8 @@ def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
     }
     if account and benchmark.is_maintained_by(account):
         context["card"] = services.read_card(actor=account, benchmark=benchmark)
+        if calibration := services.read_calibration(actor=account, benchmark=benchmark):
+            context["calibration"] = calibration
+            context["arm_charts"] = [arm_chart(calibration, finding) for finding in calibration.findings]
     twin = api_path(benchmark, "verifiers/")
     return benchmark_page(request, benchmark, "benchmark/maintainers.html", context, tab="maintainers", json=twin)
