@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from shoal.cli.composition import composition
 from shoal.cli.options import Json
 from shoal.cli.terminal import print_json, print_table, say
 from shoal.client import ShoalError
 
 app = typer.Typer(help="Recompute and examine published results.", no_args_is_help=True)
+app.command()(composition)
 
 
 @app.command()

@@ -5,7 +5,15 @@ import os
 import platform
 from importlib import import_module
 
-BENCHES = ("push_to_verdict", "waiting_readers", "rowwise_metrics", "cells_in_memory", "cells_from_disk")
+BENCHES = (
+    "push_to_verdict",
+    "waiting_readers",
+    "rowwise_metrics",
+    "cells_in_memory",
+    "cells_from_disk",
+    "composition",
+    "large_data",
+)
 
 parser = argparse.ArgumentParser(prog="python -m tests.bench")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"By default all: {', '.join(BENCHES)}.")
