@@ -25,6 +25,8 @@ class EventType(models.TextChoices):
     ROUTE_PUSHED = "route.pushed"
     ROUTE_CONFLICTED = "route.conflicted"
     ROUTE_CLOSED = "route.closed"
+    ROUTE_DISQUALIFIED = "route.disqualified"
+    ROUTE_REINSTATED = "route.reinstated"
     ROUTE_ADOPTED = "route.adopted"
     MAIN_PUSHED = "main.pushed"
     JOB_QUEUED = "job.queued"

@@ -46,15 +46,17 @@ def comment(*, actor: Account, route: Route, body: str) -> PullRequestComment:
 
 
 @change()
-def request_merge(*, actor: Account, route: Route, reason: str) -> Merge:
-    require_maintainer(actor, route.benchmark, "adopt routes")
-    if not PullRequest.objects.filter(route=route).exists():
+def request_merge(*, actor: Account | None, route: Route, reason: str) -> Merge:
+    """With no actor, it is the server's own request."""
+    if actor:
+        require_maintainer(actor, route.benchmark, "adopt routes")
+    if actor and not PullRequest.objects.filter(route=route).exists():
         title = route.head.subject[:TITLE_CHARACTERS].strip() or route.branch
         open_pull_request(actor=actor, route=route, title=title, body="")
     merge = Merge.objects.create(
         benchmark=route.benchmark, route=route, head=route.head, maintainer=actor, reason=clean_body(reason, "reason")
     )
-    summary = f"{actor.name} asked to adopt {route.branch} at {route.head.short}"
+    summary = f"{actor or 'The server'} asked to adopt {route.branch} at {route.head.short}"
     _record(EventType.MERGE_REQUESTED, route, summary, actor, head=route.head.sha)
     return merge
 
@@ -88,17 +90,19 @@ def _give_up(merge: Merge, state: Merge.State, kind: EventType, message: str) ->
 
 
 @change()
-def record_move(*, main: Route, commit: Commit, routes: Sequence[Route], actor: Account | None, reason: str) -> None:
+def record_move(
+    *, main: Route, commit: Commit, routes: Sequence[Route], actor: Account | None, reason: str, automatic: bool = False
+) -> None:
     """Write down that main is now at `commit`, and so holds `routes`."""
     evidence = passing_check(main.benchmark, commit.tree)
     facts = {"base": main.head, "commit": commit, "evidence": evidence, "maintainer": actor, "reason": reason}
     data = {"commit": commit.sha, "base": main.head.sha, "verified": evidence is not None}
-    who, caveat = actor or "The operator", "" if evidence else " (unverified)"
+    who, caveat = actor or ("The server" if automatic else "The operator"), "" if evidence else " (unverified)"
     if evidence and evidence.uploaded:
         caveat = " (uploaded, not reproduced)"
     set_head(route=main, head=commit)
     for route in routes:
-        Adoption.objects.create(benchmark=main.benchmark, route=route, **facts)
+        Adoption.objects.create(benchmark=main.benchmark, route=route, automatic=automatic, **facts)
         pending_merges().filter(route=route).update(state=Merge.State.MERGED)
         mark_adopted(route)
         score = evidence.score if evidence else None

@@ -16,6 +16,7 @@ from shoal.flow.running import try_check_again
 from shoal.http import lookups
 from shoal.http.links import absolute
 from shoal.jobs.models import Fault
+from verifiers.compare import caveat
 from verifiers.spec import Role
 
 
@@ -31,6 +32,7 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
     return {
         "id": check.id,
         **context["yardstick"].result(check).model_dump(mode="json"),
+        "caveat": "" if check.score is None else caveat(check.result.interval),
         "commit": commit,
         "versus_main": versus.model_dump() if versus else None,
         "tree": check.tree,
@@ -64,6 +66,12 @@ class ComparisonShape(Shape):
     high = serializers.FloatField()
 
 
+class IntervalShape(Shape):
+    low = serializers.FloatField(help_text="With `high`, it spans 95 % of the scores of resampled units.")
+    high = serializers.FloatField()
+    units = serializers.IntegerField()
+
+
 def _quantities() -> serializers.DictField:
     return serializers.DictField(child=serializers.FloatField())
 
@@ -73,6 +81,8 @@ class CheckShape(Shape):
     id = serializers.IntegerField()
     verdict = serializers.ChoiceField(Verdict.values)
     score = serializers.FloatField(allow_null=True)
+    interval = IntervalShape(allow_null=True)
+    caveat = serializers.CharField(allow_blank=True, help_text="Says so if no interval exists, or it is too narrow.")
     quantities = _quantities()
     rescaled = _quantities()
     groups = serializers.DictField(child=serializers.DictField(child=_quantities()))
@@ -114,6 +124,9 @@ class Queued(Shape):
 class HiddenShape(Shape):
     units = UnitsShape(allow_null=True)
     scorer_output = serializers.CharField()
+    flags = serializers.ListField(
+        source="of.flags", child=serializers.CharField(), help_text="Signs of copied answers."
+    )
 
 
 class Checks(Endpoint):
@@ -132,7 +145,7 @@ class CheckDetail(Endpoint):
 
 
 class Hidden(Endpoint):
-    @operation("Per-unit scores and the scorer's output, for maintainers", HiddenShape, private=True)
+    @operation("Per-unit scores, flags and the scorer's output, for maintainers", HiddenShape, private=True)
     def get(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(HiddenShape, services.hidden_detail(actor=self.actor, check=lookups.check(slug, number)))
 

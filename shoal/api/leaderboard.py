@@ -4,6 +4,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, Shape
+from shoal.api.checks import IntervalShape
 from shoal.api.operations import operation, page_of
 from shoal.board import leaderboard
 from shoal.http import lookups
@@ -19,6 +20,9 @@ class RowShape(Shape):
     kind = serializers.ChoiceField(["route", "main", "reference"])
     name = serializers.CharField()
     score = serializers.FloatField(allow_null=True)
+    interval = IntervalShape(allow_null=True)
+    leads = serializers.BooleanField()
+    tied = serializers.BooleanField(allow_null=True, help_text="With the leader, by a paired comparison.")
     quantities = serializers.DictField(child=serializers.FloatField())
     rescaled = serializers.DictField(child=serializers.FloatField())
     groups = serializers.DictField()
@@ -51,5 +55,6 @@ class Leaderboard(Endpoint):
         benchmark = lookups.benchmark(slug)
         rows = leaderboard.rows(benchmark, start=start, stop=start + limit + 1)
         following = replace_query_param(absolute(request, request.get_full_path()), "cursor", start + limit)
-        results = self.render(RowShape, leaderboard.with_attempts(benchmark, rows[:limit]), many=True)
+        shown = leaderboard.with_ties(benchmark, leaderboard.with_attempts(benchmark, rows[:limit]))
+        results = self.render(RowShape, shown, many=True)
         return Response({"results": results, "next": following if len(rows) > limit else None})

@@ -7,10 +7,13 @@ from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, PageURL, SearchByAuthor, Shape
 from shoal.api.checks import CheckShape, check_json, comparing
+from shoal.api.idempotency import REPEATABLE
 from shoal.api.jobs import JobSummary
 from shoal.api.operations import operation, page_of
+from shoal.benchmarks.services import require_maintainer
 from shoal.board import search, standings
 from shoal.board.models import Stage, Standing
+from shoal.flow.disqualifying import disqualify, reinstate
 from shoal.http import lookups
 from shoal.routes.models import Route
 
@@ -27,6 +30,9 @@ class RouteShape(Shape):
     stage = serializers.ChoiceField(Stage.values)
     started_from = serializers.IntegerField(source="route.origin_number", allow_null=True)
     conflicts = serializers.ListField(source="route.conflicts", child=serializers.CharField())
+    disqualified = serializers.CharField(
+        source="route.disqualified", allow_blank=True, help_text="The reason, if it is."
+    )
     job = JobSummary(allow_null=True)
     check = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField(source="route.created_at")
@@ -60,6 +66,24 @@ class RouteDetail(Endpoint):
     def get(self, request: Request, slug: str, number: int) -> Response:
         route = lookups.route(slug, number)
         return self.answer(RouteShape, route.standing, **comparing(route.benchmark, [route.standing.head_check]))
+
+
+class Reason(Shape):
+    reason = serializers.CharField(help_text="It is public.")
+
+
+class Disqualification(Endpoint):
+    @operation("Disqualify a route", {204: None}, body=Reason, once=REPEATABLE)
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        route = lookups.route(slug, number)
+        require_maintainer(self.actor, route.benchmark, "disqualify routes")
+        disqualify(actor=self.actor, route=route, **self.body(Reason))
+        return Response(status=204)
+
+    @operation("Reinstate a route", {204: None})
+    def delete(self, request: Request, slug: str, number: int) -> Response:
+        reinstate(actor=self.actor, route=lookups.route(slug, number))
+        return Response(status=204)
 
 
 class Main(Endpoint):

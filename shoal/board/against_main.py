@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from django.core.cache import cache
-
 import verifiers.check
 from shoal.benchmarks.models import Benchmark
-from shoal.board import standings
-from shoal.checks.models import Check, HiddenDetail
-from verifiers.check import Units
-from verifiers.compare import Comparison, versus
+from shoal.board import comparisons, standings
+from shoal.checks.models import Check
+from verifiers.compare import Comparison
 from verifiers.criteria import against_main
 from verifiers.ranking import sort_key
 
@@ -40,25 +37,4 @@ class Yardstick:
         return self.versus_each([check])[check.id]
 
     def versus_each(self, checks: Sequence[Check]) -> dict[int, Comparison | None]:
-        """Comparisons by check id, in at most one query."""
-        main = self.main
-        if main is None or main.score is None:
-            return {check.id: None for check in checks}
-        keys = {
-            check.id: f"versus:{self.benchmark.verifier.digest}:{check.id}:{main.id}"
-            for check in checks
-            if check.verifier_id == main.verifier_id and check.score is not None
-        }
-        known = cache.get_many(keys.values())
-        if unknown := [number for number, key in keys.items() if key not in known]:
-            units = _units([main.id, *unknown])
-            for number in unknown:
-                has_units = number in units and main.id in units
-                known[keys[number]] = versus(self.benchmark.spec, units[number], units[main.id]) if has_units else None
-                cache.set(keys[number], known[keys[number]], timeout=None)
-        return {check.id: known[keys[check.id]] if check.id in keys else None for check in checks}
-
-
-def _units(check_ids: list[int]) -> dict[int, Units]:
-    rows = HiddenDetail.objects.filter(of__in=check_ids).values_list("of", "units")
-    return {number: Units.model_validate(units) for number, units in rows if units}
+        return comparisons.versus_each(self.benchmark, checks, self.main)

@@ -31,6 +31,8 @@ class Attempt:
     def problem(self) -> str:
         """Why it did not pass, if it did not."""
         job, check = self.standing.job, self.standing.head_check
+        if self.standing.route.disqualified:
+            return f"Disqualified: {self.standing.route.disqualified}"
         if check is None:
             return job.message if job else ""
         unmet = [each.name for each in check.result.criteria if each.role == "required" and not each.met]

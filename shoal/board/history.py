@@ -29,8 +29,10 @@ class History:
 
 def history(benchmark: Benchmark) -> History:
     scored = benchmark.verifier.checks.filter(score__isnull=False)
-    latest = scored.order_by("-id").values_list(
-        "created_at", "score", "job__route__branch", "job__of_merge", "job__origin", "verdict"
+    latest = (
+        scored.filter(job__route__disqualified="")
+        .order_by("-id")
+        .values_list("created_at", "score", "job__route__branch", "job__of_merge", "job__origin", "verdict")
     )
     dots = [
         Point(at, score, name_of_work(branch, of_merge, origin), verdict == Verdict.PASSED)

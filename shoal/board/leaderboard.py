@@ -8,10 +8,10 @@ from typing import Literal
 
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
-from shoal.board import standings
+from shoal.board import comparisons, standings
 from shoal.board.models import Standing
 from shoal.jobs.queue import attempts_by_owner
-from verifiers.check import Groups, Quantities
+from verifiers.check import Groups, Interval, Quantities
 from verifiers.ranking import sort_key
 
 
@@ -24,6 +24,10 @@ class Row:
     rescaled: Quantities = field(default_factory=dict)
     groups: Groups = field(default_factory=dict)
     standing: Standing | None = None
+    interval: Interval | None = None
+    # Whether the comparison with the leader is a tie. None for the leader, for references, and with no units.
+    tied: bool | None = None
+    leads: bool = False
     # Of references only: whether it is a control, and whether this server computed it or it was published elsewhere.
     control: bool = False
     recomputed: bool = True
@@ -60,6 +64,7 @@ def references(benchmark: Benchmark) -> list[Row]:
             result.quantities,
             result.rescaled,
             result.groups,
+            interval=result.interval,
             control=True,
             rival=result.rival,
             note=result.note,
@@ -96,7 +101,7 @@ def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> li
         return _passed(benchmark, others, start, stop)
     # At most len(others) references come before any route, so earlier routes need not be read.
     skipped = max(0, start - len(others))
-    ranked = standings.listed(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route")[skipped:stop]
+    ranked = standings.ranked(benchmark)[skipped:stop]
     routes = [row_of(standing) for standing in ranked]
     if skipped and not routes:
         skipped = benchmark.standings.filter(sort_key__isnull=False).count()
@@ -117,11 +122,28 @@ def with_attempts(benchmark: Benchmark, rows: list[Row]) -> list[Row]:
     return [replace(row, attempts=counts.get(row.owner.id, 0)) if row.owner else row for row in rows]
 
 
+def with_ties(benchmark: Benchmark, rows: list[Row]) -> list[Row]:
+    if (leader := comparisons.leader(benchmark)) is None:
+        return rows
+    checks = [row.standing.head_check for row in rows if row.standing and row.standing.head_check]
+    versus = comparisons.versus_each(benchmark, checks, leader.head_check)
+
+    def marked(row: Row, standing: Standing) -> Row:
+        if standing.head_check_id == leader.head_check_id:
+            return replace(row, leads=True)
+        comparison = versus.get(standing.head_check_id or 0)
+        return replace(row, tied=comparison.verdict == "tie") if comparison else row
+
+    return [marked(row, row.standing) if row.standing else row for row in rows]
+
+
 def row_of(standing: Standing) -> Row:
     assert standing.head_check is not None
     result, route = standing.head_check.result, standing.route
     kind: Literal["main", "route"] = "main" if route.is_main else "route"
-    return Row(kind, route.branch, result.score, result.quantities, result.rescaled, result.groups, standing)
+    return Row(
+        kind, route.branch, result.score, result.quantities, result.rescaled, result.groups, standing, result.interval
+    )
 
 
 def _place(benchmark: Benchmark, row: Row) -> float:

@@ -35,11 +35,12 @@ def milestones(benchmark: Benchmark) -> list[Milestone]:
 def _first_checks(yardstick: Yardstick) -> dict[int, tuple[int, float | None]]:
     # Checks are only ever added, so each is looked at once for each main.
     verifier = yardstick.benchmark.verifier
-    key = f"milestones:{verifier.id}:{verifier.digest}:{yardstick.main and yardstick.main.id}"
+    barred = list(yardstick.benchmark.routes.disqualified().order_by("id").values_list("id", flat=True))
+    key = f"milestones:{verifier.id}:{verifier.digest}:{yardstick.main and yardstick.main.id}:{hash(tuple(barred))}"
     firsts: dict[int, tuple[int, float | None]]
     last, firsts = cache.get(key, (0, {}))
     new = verifier.checks.filter(id__gt=last, verdict__in=[Verdict.PASSED, Verdict.FAILED]).order_by("id")
-    for check in new.iterator():
+    for check in new.exclude(job__route__in=barred).iterator():
         last = check.id
         for place, result in enumerate(yardstick.result(check).criteria):
             if result.met and (check.passed or result.role == "required"):

@@ -25,7 +25,7 @@ class Stages:
 
 def write(route: Route, job: Job | None, check: Check | None) -> None:
     benchmark = route.benchmark
-    ranks = check is not None and route.state != Route.State.CLOSED
+    ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
     Standing(
         route=route,
         benchmark=benchmark,
@@ -41,7 +41,7 @@ def write(route: Route, job: Job | None, check: Check | None) -> None:
 def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
     if route.state == Route.State.ADOPTED:
         return Stage.ADOPTED
-    if not route.is_open or job is None or job.state == State.FAILED:
+    if not route.is_open or route.disqualified or job is None or job.state == State.FAILED:
         return Stage.EXPLORING
     if check is None:
         return Stage.COMPUTING
@@ -62,6 +62,11 @@ def listed(benchmark: Benchmark) -> QuerySet[Standing]:
     # Each of the three needs its benchmark for its address. Joining that would read its statement once per row.
     itself = Benchmark.objects.filter(id=benchmark.id).only("slug")
     return rows.prefetch_related(*(Prefetch(f"{name}__benchmark", itself) for name in ("route", "job", "head_check")))
+
+
+def ranked(benchmark: Benchmark) -> QuerySet[Standing]:
+    """Best first. On a tie the older route comes first, and main is the oldest."""
+    return listed(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route")
 
 
 def of_routes(benchmark: Benchmark) -> QuerySet[Standing]:

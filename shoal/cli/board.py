@@ -1,7 +1,11 @@
 """Commands that show how a whole benchmark stands."""
 
+from typing import Annotated
+
+import typer
+
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import print_json, print_table, say, score_of
+from shoal.cli.terminal import UPLOADED, figure, print_json, print_table, say, score_of, span
 from shoal.client.shapes import Attempt, Briefing, Row
 from shoal.client.workplace import workplace
 
@@ -39,9 +43,38 @@ def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = Fals
     if as_json:
         print_json(rows)
     else:
-        print_table([("Score", "Kind", "Name", "Author", "Owner's attempts", "Verdict"), *map(_row, rows)])
+        print_table(
+            [("Score", "95 % interval", "Kind", "Name", "Author", "Owner's attempts", "Verdict", ""), *map(_row, rows)]
+        )
 
 
 def _row(row: Row) -> tuple[object, ...]:
     kind = f"route {row['route']}" if row["route"] else row["kind"] if row["recomputed"] else "published elsewhere"
-    return score_of(row), kind, row["name"], row["author"], row["attempts"], row["verdict"]
+    lead = "leads" if row["leads"] else "tied with the leader" if row["tied"] else ""
+    return score_of(row), span(row["interval"]), kind, row["name"], row["author"], row["attempts"], row["verdict"], lead
+
+
+def compare(
+    a: Annotated[str, typer.Argument(metavar="[ROUTE]", help="A number or branch. By default, the current one.")] = "",
+    b: Annotated[str, typer.Argument(metavar="[OTHER]")] = "main",
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Show how two routes differ, with intervals, for each metric and group."""
+    with workplace(benchmark) as here:
+        found = here.benchmark.compare(a or str(here.route()["number"]), b)
+    if as_json:
+        return print_json(found)
+    names = [side["branch"] + f" ({UPLOADED})" * side["uploaded"] for side in (found["a"], found["b"])]
+    rows = [
+        (
+            each["group"][1] if each["group"] else "all",
+            each["quantity"],
+            *map(figure, (each["a"], each["b"], each["delta"])),
+            span(each),
+            each["verdict"],
+        )
+        for each in found["differences"]
+    ]
+    print_table([("Group", "Quantity", *names, "Gain", "95 % interval", "Verdict"), *rows])
+    return say(f"\nA gain is positive where {found['a']['branch']} is better. {found['caveat']}".rstrip())

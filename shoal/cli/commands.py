@@ -51,7 +51,9 @@ for command in (
     routes.logs,
     routes.pr,
     routes.adopt,
+    routes.disqualify,
     board.leaderboard,
+    board.compare,
     activity.activity,
 ):
     app.command(rich_help_panel=_TAKING_PART)(command)

@@ -23,6 +23,8 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
     say(f"{name} at {route['head'][:7]}: {route['state']}, {route['stage']}\n{route['url']}")
     if route["started_from"]:
         say(f"Started from route {route['started_from']}.")
+    if route["disqualified"]:
+        say(f"Disqualified: {route['disqualified']}")
     if route["conflicts"]:
         say(f"Conflicts with main in {', '.join(route['conflicts'])}.")
     if job := route["job"]:
@@ -95,6 +97,24 @@ def adopt(
         merge = here.benchmark.adopt(route["number"], route["head"], reason)
     outcome = "is adopted" if merge["state"] == "merged" else "will be adopted once its merge with main passes"
     report(merge, as_json, f"Route {route['number']} at {route['head'][:7]} {outcome}.")
+
+
+def disqualify(
+    number: Annotated[int, typer.Argument(metavar="ROUTE", min=1)],
+    reason: Annotated[str, typer.Option(help="Why. It is public.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Reinstate it.")] = False,
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Take a route off the leaderboard, and bar it from adoption. For maintainers."""
+    if undo == bool(reason):
+        raise typer.BadParameter("Give either --reason or --undo.")
+    with workplace(benchmark) as here:
+        if undo:
+            here.benchmark.reinstate(number)
+        else:
+            here.benchmark.disqualify(number, reason)
+        report(here.route(number), as_json, f"Route {number} is {'reinstated' if undo else 'disqualified'}.")
 
 
 @job_app.command()

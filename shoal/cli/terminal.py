@@ -43,6 +43,12 @@ def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"
 
 
+def span(interval: Mapping[str, Any] | None) -> str:
+    return (
+        f"{figure(interval['low'])} to {figure(interval['high'])}" if interval and interval["low"] is not None else "-"
+    )
+
+
 def score_of(result: Mapping[str, Any]) -> str:
     """The score of a check, or of a row that stands for one."""
     return figure(result["score"]) + (f" ({UPLOADED})" if result.get("uploaded") else "")

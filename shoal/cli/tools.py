@@ -62,6 +62,11 @@ class Tools:
         with self._here() as here:
             return {"rows": here.benchmark.leaderboard(limit)}
 
+    def compare(self, route: Annotated[int, Field(ge=0)], other: Annotated[int, Field(ge=0)] = 0) -> Answer:
+        """How a route differs from another (main is 0), for each metric and group, and whether that may be noise."""
+        with self._here() as here:
+            return dict(here.benchmark.compare(str(route), str(other)))
+
     def read_issue(self, issue: IssueNumber) -> Answer:
         """An issue's text, who holds it, and its comments."""
         with self._here() as here:
@@ -119,7 +124,7 @@ class Tools:
 
 def build_server(where: str | None) -> MCPServer:
     server, tools = MCPServer("shoal", instructions=INSTRUCTIONS, log_level="WARNING"), Tools(where, Path.cwd())
-    reading = (tools.briefing, tools.leaderboard, tools.read_issue, tools.route_status)
+    reading = (tools.briefing, tools.leaderboard, tools.compare, tools.read_issue, tools.route_status)
     writing = (tools.join, tools.open_issue, tools.claim_issue, tools.comment, tools.validate, tools.submit)
     for tool in (*reading, *writing, tools.open_pull_request):
         server.tool(annotations=ToolAnnotations(read_only_hint=tool in reading))(_guarded(tool))

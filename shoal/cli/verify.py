@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shoal.cli.terminal import figure, note, print_json, print_table, say, score_of
+from shoal.cli.terminal import figure, note, print_json, print_table, say, score_of, span
 
 if TYPE_CHECKING:
     from verifiers.check import Scored
@@ -31,6 +31,10 @@ def verify(
     """
     scored = _scored(folder, outputs)
     document = scored.check.model_dump(mode="json")
+    if scored.check.score is not None:
+        from verifiers.compare import caveat
+
+        document["caveat"] = caveat(scored.check.interval)
     (print_json if as_json else print_check)(document)
     # Whoever holds the folder holds the key, so the details are theirs to see.
     if scored.check.verdict == "error" and scored.private:
@@ -90,6 +94,10 @@ def print_check(check_json: dict[str, Any]) -> None:
     """Print a check, from this command or from the API, for a person to read."""
     score = check_json.get("score")
     say(check_json["verdict"].capitalize() + ("" if score is None else f", score {score_of(check_json)}"))
+    if interval := check_json.get("interval"):
+        say(f"95 % interval {span(interval)}, over {interval['units']:,} perturbations")
+    if check_json.get("caveat"):
+        say(check_json["caveat"])
     for title, key in (("Problem", "problems"), ("Warning", "warnings")):
         for sentence in check_json.get(key) or []:
             say(f"{title}: {sentence}")

@@ -86,6 +86,16 @@ class Benchmark:
     def adopt(self, route: int, head: str, reason: str = "") -> shapes.Merge:
         return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, reason=reason))
 
+    def compare(self, a: str, b: str = "main") -> shapes.SideBySide:
+        """Each is a route's number or branch."""
+        return cast(shapes.SideBySide, self.client.get(self.path("compare/"), a=a, b=b))
+
+    def disqualify(self, route: int, reason: str) -> None:
+        self._post(f"routes/{route}/disqualification/", reason=reason)
+
+    def reinstate(self, route: int) -> None:
+        self.client.request("DELETE", self.path(f"routes/{route}/disqualification/"))
+
     def job(self, number: int) -> shapes.Job:
         return cast(shapes.Job, self._get(f"jobs/{number}/"))
 

@@ -103,6 +103,7 @@ class Route(TypedDict):
     check: Check | None
     started_from: int | None
     conflicts: list[str]
+    disqualified: str
     url: str
 
 
@@ -123,6 +124,9 @@ class Merge(TypedDict):
 
 
 class Row(TypedDict):
+    interval: dict[str, float] | None
+    leads: bool
+    tied: bool | None
     kind: Literal["route", "main", "reference"]
     name: str
     score: float | None
@@ -191,3 +195,28 @@ class Event(TypedDict):
 class Events(TypedDict):
     events: list[Event]
     cursor: int
+
+
+class Side(TypedDict):
+    route: int
+    branch: str
+    check: int
+    uploaded: bool
+
+
+class Difference(TypedDict):
+    quantity: str
+    group: list[str] | None
+    a: float
+    b: float
+    delta: float
+    low: float | None
+    high: float | None
+    verdict: Literal["better", "tie", "worse"] | None
+
+
+class SideBySide(TypedDict):
+    a: Side
+    b: Side
+    differences: list[Difference]
+    caveat: str

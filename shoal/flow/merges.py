@@ -37,7 +37,7 @@ def adopt(*, actor: Account, route: Route, head: str, reason: str = "") -> Merge
                 _require_no_worse(benchmark, check)
             with step(benchmark.id):
                 merge = adoptions.request_merge(actor=actor, route=route, reason=reason)
-        elif reason.strip():
+        elif reason.strip() or merge.maintainer is None:
             adoptions.give_reason(actor=actor, merge=merge, reason=reason)
         _proceed(benchmark.id)
     merge.refresh_from_db()
@@ -63,6 +63,8 @@ def require_adoptable(route: Route) -> None:
     require_open(route.benchmark)
     if not route.is_open:
         raise Conflict(f"The route {route.branch} is already {route.state}.", code=route.state)
+    if route.disqualified:
+        raise Conflict(f"The route {route.branch} is disqualified. Reinstate it first.", code="disqualified")
     job = job_of(route, route.head)
     check = check_of(job, route.benchmark.verifier) if job else None
     _require_no_failure(job, check, f"The route's head, {route.head.short},")
@@ -74,7 +76,9 @@ def require_adoptable(route: Route) -> None:
             f"The route's head, {route.head.short}, has no check by verifier v{version} yet.", code="pending"
         )
     _merged_tree(route, main_of(route.benchmark).head.sha)
-    _require_no_failure(None, known_result(route), "The result of merging")
+    _require_no_failure(None, result := known_result(route), "The result of merging")
+    if result and route.benchmark.spec.adopt_only_better:
+        _require_better(route.benchmark, result)
 
 
 def known_result(route: Route) -> Check | None:
@@ -115,7 +119,9 @@ def _try_to_land(merge: Merge) -> bool:
     """Return False if the merge has to wait."""
     route, benchmark = merge.route, merge.route.benchmark
     require_open(benchmark)
-    if not benchmark.is_maintained_by(merge.maintainer):
+    if merge.maintainer is None and not benchmark.spec.adopt_automatically:
+        raise Conflict("The server no longer adopts routes by itself.")
+    if merge.maintainer and not benchmark.is_maintained_by(merge.maintainer):
         raise Conflict(f"{merge.maintainer.name} is no longer a maintainer.")
     base = main_of(benchmark).head
     if merge.base != base:
@@ -131,10 +137,13 @@ def _try_to_land(merge: Merge) -> bool:
     _require_no_failure(job, check, "The result of merging")
     if check is None:
         return False
-    if not merge.reason:
+    must_be_better = benchmark.spec.adopt_only_better or merge.maintainer is None
+    if must_be_better or not merge.reason:
         if standings.of_main(benchmark).stage == Stage.COMPUTING and benchmark.spec.verifier.score:
             return False
-        _require_no_worse(benchmark, check)
+        (_require_better if must_be_better else _require_no_worse)(benchmark, check)
+    if merge.maintainer is None and (check.flags or check.uploaded):
+        raise Conflict("This result needs a maintainer's review.")
     # If a maintainer's push wins this race, the next round sees it and builds the merge again.
     moved = benchmark.repository.move(MAIN, old=base.sha, new=merge.commit.sha)
     if not moved and benchmark.repository.branches([MAIN]).get(MAIN) == base.sha:
@@ -148,8 +157,11 @@ def _build(merge: Merge, base: str) -> str:
     tree = _merged_tree(route, base)
     if repository.is_ancestor(base, merge.head.sha):
         return merge.head.sha
-    message = f"Adopt {route.branch}\n\n{route.pull_request.title}\n\n{merge.reason}".strip() + "\n"
-    return repository.commit(tree, parents=[base, merge.head.sha], message=message, author=merge.maintainer.name)
+    title = route.pull_request.title if hasattr(route, "pull_request") else merge.head.subject
+    message = f"Adopt {route.branch}\n\n{title}\n\n{merge.reason}".strip() + "\n"
+    return repository.commit(
+        tree, parents=[base, merge.head.sha], message=message, author=str(merge.maintainer or "Shoal")
+    )
 
 
 def _merged_tree(route: Route, base: str) -> str:
@@ -190,6 +202,15 @@ def _require_no_worse(benchmark: Benchmark, check: Check) -> None:
     if yardstick.main and yardstick.is_worse(check):
         scores = f"{check.score:.6g}, which is worse than main's {yardstick.main.score:.6g}"
         raise Conflict(f"The result scores {scores}. Give a reason to adopt it anyway.", code="reason_needed")
+
+
+def _require_better(benchmark: Benchmark, check: Check) -> None:
+    """Any passing result is better than a main that has no score."""
+    versus = Yardstick(benchmark).versus(check)
+    if versus and versus.verdict != "better":
+        found = "ties with" if versus.verdict == "tie" else "is worse than"
+        gain = f"a gain of {versus.delta:.3g}, from {versus.low:.3g} to {versus.high:.3g}"
+        raise Conflict(f"The result {found} main ({gain}), and must be better.", code="not_better")
 
 
 def _fresh(benchmark_id: int) -> Benchmark:

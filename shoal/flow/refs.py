@@ -73,7 +73,9 @@ def _record_merge(benchmark: Benchmark, sha: str | None) -> None:
         return
     merge = adoptions.pending_merges().filter(benchmark=benchmark, base=main.head).first()
     if merge and merge.commit and (sha == merge.commit.sha or repository.is_ancestor(merge.commit.sha, sha)):
-        _move_main(benchmark, merge.commit, [merge.route], merge.maintainer, merge.reason)
+        _move_main(
+            benchmark, merge.commit, [merge.route], merge.maintainer, merge.reason, automatic=not merge.maintainer
+        )
 
 
 def _record_main_push(benchmark: Benchmark, sha: str) -> None:
@@ -92,9 +94,17 @@ def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
     return sorted((route for head, route in by_head.items() if head in named), key=lambda route: route.number)
 
 
-def _move_main(benchmark: Benchmark, commit: Commit, merged: list[Route], actor: Account | None, reason: str) -> None:
+def _move_main(
+    benchmark: Benchmark,
+    commit: Commit,
+    merged: list[Route],
+    actor: Account | None,
+    reason: str,
+    *,
+    automatic: bool = False,
+) -> None:
     with step(benchmark.id) as benchmark:
         main = main_of(benchmark)
-        adoptions.record_move(main=main, commit=commit, routes=merged, actor=actor, reason=reason)
+        adoptions.record_move(main=main, commit=commit, routes=merged, actor=actor, reason=reason, automatic=automatic)
         for route in (main, *merged):
             advance(route)

@@ -19,7 +19,7 @@ from shoal.celery import Queue, wake
 from shoal.checks import services as checks
 from shoal.checks.models import Scoring
 from shoal.files.cache import clear_abandoned_scratch
-from shoal.flow import merges, refs, teamwork, work
+from shoal.flow import automatic, merges, refs, teamwork, work
 from shoal.flow.advancing import advance_outdated
 from shoal.jobs import queue
 from shoal.jobs.models import Job
@@ -65,6 +65,8 @@ def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:
 def land_merges() -> None:
     for benchmark in Benchmark.objects.filter(merges__in=pending_merges()).distinct():
         _guarded(partial(merges.proceed, benchmark))
+    for benchmark in automatic.adopting():
+        _guarded(partial(automatic.adopt_the_best, benchmark))
 
 
 def sweep() -> None:

@@ -7,10 +7,13 @@ from django.http import Http404
 
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.board.models import Standing
 from shoal.checks.models import Check
 from shoal.issues.models import Issue
 from shoal.jobs.models import Job
 from shoal.routes.models import Route
+from verifiers.text import clipped
 
 Row = TypeVar("Row", bound=Model)
 
@@ -36,6 +39,19 @@ def issue(slug: str, number: int) -> Issue:
 
 def route(slug: str, number: int) -> Route:
     return one(benchmark(slug).routes.attempts().filter(number=number), f"route {number} in {slug}")
+
+
+def standing(of: Benchmark, name: str) -> Standing:
+    """By its route's number, where main is 0, or else by the newest route of that branch."""
+    is_number = name.isascii() and name.isdigit() and len(name) < 10
+    wanted = {"route__number": int(name)} if is_number else {"route__branch": name.replace("\0", " ")}
+    return one(standings.listed(of).filter(**wanted).order_by("-route"), f"route {clipped(name)} in {of.slug}")
+
+
+def sealed_benchmark(slug: str) -> Benchmark:
+    if not (found := benchmark(slug)).spec.sealed:
+        raise Http404(f"{slug} has no sealed part.")
+    return found
 
 
 def job(slug: str, number: int) -> Job:

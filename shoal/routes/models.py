@@ -41,6 +41,9 @@ class RouteQuerySet(models.QuerySet["Route"]):
         """Routes in the glossary's sense: all but main."""
         return self.filter(number__gt=MAIN_NUMBER)
 
+    def disqualified(self) -> "RouteQuerySet":
+        return self.filter(disqualified__gt="")
+
 
 class Route(models.Model):
     """A branch. Main is kept as route 0, since it is run and checked like any other."""
@@ -80,7 +83,10 @@ class Route(models.Model):
                 fields=["benchmark", "branch"], condition=models.Q(has_branch=True), name="one_route_per_branch"
             ),
         ]
-        indexes = [models.Index(fields=["benchmark", "branch"], name="routes_by_branch")]
+        indexes = [
+            models.Index(fields=["benchmark", "branch"], name="routes_by_branch"),
+            models.Index(fields=["benchmark"], condition=models.Q(disqualified__gt=""), name="barred"),
+        ]
 
     def get_absolute_url(self) -> str:
         return self.benchmark.get_absolute_url() + ("main/" if self.is_main else f"routes/{self.number}/")

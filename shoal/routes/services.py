@@ -17,7 +17,7 @@ from shoal.git.packets import RefUpdate
 from shoal.git.repository import HEADS, MAIN
 from shoal.issues.models import Issue
 from shoal.routes.models import MAIN_NUMBER, Commit, Push, Route
-from verifiers.text import quoted, some
+from verifiers.text import clipped, quoted, some
 
 # Names that git, or a file system that ignores case, would take for something else.
 _MISLEADING = re.compile(r"(?i)head|main|main/.*|refs/.*|-.*|@|[0-9a-f]{40}")
@@ -124,6 +124,31 @@ def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> Non
             base=base.sha,
             files=files,
         )
+
+
+@change()
+def set_disqualified(*, actor: Account, route: Route, reason: str | None) -> None:
+    """With no reason, the route is reinstated."""
+    require_maintainer(actor, route.benchmark, "disqualify or reinstate routes")
+    if reason is not None and not (reason := limits.clean_body(reason, "reason").strip()):
+        raise Refusal("Give the reason. It is public.")
+    route.disqualified = reason or ""
+    if (
+        not Route.objects.filter(id=route.id)
+        .exclude(disqualified=route.disqualified)
+        .update(disqualified=route.disqualified)
+    ):
+        return
+    if reason:
+        _record(
+            EventType.ROUTE_DISQUALIFIED,
+            route,
+            actor,
+            f"disqualified {route.branch}: {clipped(reason, 200)}",
+            reason=reason,
+        )
+    else:
+        _record(EventType.ROUTE_REINSTATED, route, actor, f"reinstated {route.branch}")
 
 
 def mark_adopted(route: Route) -> None:

@@ -11,6 +11,7 @@ BENCHES = (
     "rowwise_metrics",
     "cells_in_memory",
     "cells_from_disk",
+    "comparison",
     "composition",
     "large_data",
 )

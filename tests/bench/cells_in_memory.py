@@ -12,12 +12,10 @@ from tests.bench import cells, peers
 from verifiers.check import Controls
 from verifiers.kinds.cells import score_cells
 from verifiers.kinds.cells.key import read_key
-from verifiers.readers.matrix import BLOCK_VALUES, Block, Source
+from verifiers.readers.matrix import DENSE_VALUES, Block, Source
 from verifiers.spec import parse
 
 PERTURBATIONS, CELLS = 200, 20
-# Blocks of a megabyte stay in the cache between being made float64 and being summed.
-IN_CACHE = 1 << 17
 
 
 def simulated():
@@ -29,9 +27,9 @@ def simulated():
     return cells.conditions(PERTURBATIONS)[slots], truth, prediction
 
 
-def source(labels, values, block_values):
+def source(labels, values):
     def blocks():
-        step = block_values // cells.GENES
+        step = DENSE_VALUES // cells.GENES
         for start in range(0, len(values), step):
             rows = slice(start, min(start + step, len(values)))
             yield Block(rows, slice(0, cells.GENES), values[rows].astype(np.float64))
@@ -78,10 +76,6 @@ def main():
     labels, *pair = data = simulated()
     peer = perturbench(checkout, *data) if checkout else peers.timed("scipy loop", partial(scipy_loop, *data), 3)
     spec = parse(cells.BENCHMARK.encode())
-    ours, as_read = (
-        peers.timed("Shoal", partial(shoal, spec, *(source(labels, values, size) for values in pair)), 75)
-        for size in (IN_CACHE, BLOCK_VALUES)
-    )
+    ours = peers.timed("Shoal", partial(shoal, spec, *(source(labels, values) for values in pair)), 75)
     # PerturBench works in float32, where a near tie may fall the other way and move a mean rank by 1 / 200².
     peers.report(ours, peer, tolerance=1e-4 if checkout else 1e-9, target=checkout and 250)
-    print(f"  in the file readers' larger blocks: {as_read.cpu:.3f} s CPU, {peer.cpu / as_read.cpu:.1f}× faster")

@@ -11,6 +11,7 @@ PAGES = [
     "board/",
     "leaderboard/",
     "leaderboard/?sort=closeness&first=lower",
+    "compare/?a=2",
     "issues/",
     "issues/1/",
     "routes/",

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from tests.verifiers.tiny import DRUGS, NOISE, TRUTH, spec_of, write_h5ad
+from verifiers import compare
 from verifiers.check import Bounds, Units
-from verifiers.compare import DRAWS, SEED, Comparison, versus
+from verifiers.compare import DRAWS, SEED, Comparison, caveat, differences, interval, versus
 from verifiers.kinds.tables import METRICS
 
 ROWS = np.array([1, 2, 3] * 10)
@@ -55,3 +56,45 @@ def test_delta_is_the_difference_of_the_two_checks(tiny):
 def test_units_of_different_verifiers_are_not_compared():
     with pytest.raises(ValueError, match="different verifier versions"):
         versus(spec_of(), units(MEANS), units(MEANS[:-1]))
+
+
+def trial(generator, count, gain):
+    """Two methods that share each unit's difficulty, with two conditions in each unit that share their luck."""
+    hard, names = generator.normal(0.4, 0.1, size=count), np.repeat(np.arange(count), 2).astype(str).tolist()
+    pair = (
+        np.repeat(hard + shift + generator.normal(0, 0.03, size=count), 2) + generator.normal(0, 0.02, size=2 * count)
+        for shift in (gain, 0)
+    )
+    return [Units(perturbations=names, values={"mean_rowwise_cosine": values.tolist()}) for values in pair]
+
+
+@pytest.mark.parametrize("count", [50, 150])
+def test_equally_good_methods_tie_19_times_in_20_and_a_planted_gain_is_found(count):
+    spec, generator = spec_of('score = "mean_rowwise_cosine"'), np.random.default_rng(count)
+    equal, gaining = (
+        np.array([versus(spec, *trial(generator, count, gain)).verdict for _ in range(trials)])
+        for gain, trials in ((0, 1000), (0.03, 100))
+    )
+    assert 0.92 <= (equal == "tie").mean() <= 0.98
+    assert (gaining == "better").mean() >= 0.95
+
+
+def test_a_scores_interval_is_that_of_a_plain_loop_however_the_draws_are_batched(monkeypatch):
+    draws = np.random.RandomState(SEED).randint(30, size=(DRAWS, 30))
+    expected = np.quantile([np.average(MEANS[draw], weights=ROWS[draw]) for draw in draws], [0.025, 0.975])
+    for at_once in (1 << 21, 1000):
+        monkeypatch.setattr(compare, "_WEIGHTS_AT_ONCE", at_once)
+        found = interval(spec_of('score = "mean_rowwise_cosine"'), units(MEANS))
+        assert (found.low, found.high, found.units) == pytest.approx((*expected, 30))
+    assert caveat(found) == ""
+    assert "too narrow" in caveat(interval(spec_of(), units(MEANS[:19])))
+
+
+def test_a_group_is_compared_on_its_own_units_unless_it_has_fewer_than_five():
+    labels = {"cell_type": np.repeat(["few"] * 4 + ["many"] * 26, ROWS).tolist()}
+    route, main = (
+        units(x).model_copy(update={"groups": labels}) for x in (MEANS + np.repeat([9, 0.01], [4, 26]), MEANS)
+    )
+    assert differences(spec_of(), route, main, METRICS, ("cell_type", "few")) == {}
+    found = differences(spec_of(), route, main, METRICS, ("cell_type", "many"))
+    assert (found["mean_rowwise_rmse"].verdict, found["mean_rowwise_cosine"].high) == ("worse", pytest.approx(0.01))

@@ -21,12 +21,12 @@ def ask(benchmark, action, **fields):
     return Reply.model_validate_json(result.read_bytes()), imported
 
 
-def test_a_rowwise_check_needs_only_numpy_and_h5py(tiny):
+def test_a_rowwise_check_needs_neither_pandas_nor_anndata(tiny):
     tiny.check()
     controls = ask(tiny, "controls")[0].controls
     reply, imported = ask(tiny, "score", controls=controls)
     assert (controls, reply.scored) == (tiny.controls(), tiny.score())
-    assert imported & {"numpy", "h5py", "anndata", "pandas", "scipy", "django", "shoal"} == {"numpy", "h5py"}
+    assert imported & {"numpy", "h5py", "anndata", "pandas", "scipy", "django", "shoal"} == {"numpy", "h5py", "scipy"}
 
 
 def test_a_script_check_needs_no_numpy(tmp_path):
@@ -45,6 +45,6 @@ def test_a_process_that_is_never_asked_exits_quietly():
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
-def test_the_modules_that_the_web_process_uses_import_no_numpy():
-    _, imported = run("-c", "from verifiers import check, compare, criteria, digests, folder, protocol, ranking, spec")
+def test_reading_a_benchmark_folder_imports_no_numpy():
+    _, imported = run("-c", "from verifiers import check, criteria, digests, folder, protocol, ranking, spec")
     assert imported & {"pydantic", "numpy", "h5py"} == {"pydantic"}

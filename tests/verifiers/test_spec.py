@@ -8,6 +8,7 @@ from verifiers.errors import BenchmarkError
 from verifiers.gates import Archived
 from verifiers.kinds.measures import Measure
 from verifiers.kinds.tables import Tabular
+from verifiers.sealing import Sealed
 from verifiers.spec import (
     Bounds,
     Cells,
@@ -129,6 +130,7 @@ def test_every_key_is_documented():
         Measure,
         Script,
         Archived,
+        Sealed,
         Bounds,
         Criterion,
         Reference,

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from verifiers.readers import hdf5
 from verifiers.readers.hdf5 import Refused, child, text_attribute
-from verifiers.readers.matrix import BLOCK_VALUES, Block, Floats
+from verifiers.readers.matrix import BLOCK_VALUES, DENSE_VALUES, Block, Floats
 
 Shape = tuple[int, int]
 
@@ -72,7 +72,7 @@ def _dense(dataset: h5py.Dataset) -> Iterator[Block]:
     tall, wide = dataset.chunks or (1, max(width, 1))
     tall = min(tall, max(1, 2 * BLOCK_VALUES // wide))
     across = max(1, min(width, wide * max(1, BLOCK_VALUES // (tall * wide))))
-    down = tall * max(1, BLOCK_VALUES // (tall * across))
+    down = tall * max(1, DENSE_VALUES // (tall * across))
     for top in range(0, height, down):
         for left in range(0, width, across):
             rows, genes = slice(top, min(top + down, height)), slice(left, min(left + across, width))

@@ -15,6 +15,8 @@ Positions = NDArray[np.intp]
 MAX_VALUES = 1 << 27
 MAX_LABELS = 2_000_000
 BLOCK_VALUES = 1 << 21
+# A dense block of a megabyte stays in the cache between being made float64 and being summed.
+DENSE_VALUES = 1 << 17
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
@@ -15,40 +14,61 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Counter',
+            name="Counter",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('value', models.BigIntegerField(default=0)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("value", models.BigIntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
-            name='Event',
+            name="Event",
             fields=[
-                ('id', models.BigIntegerField(primary_key=True, serialize=False)),
-                ('benchmark_id', models.BigIntegerField()),
-                ('type', models.CharField(max_length=40)),
-                ('at', models.DateTimeField()),
-                ('path', models.CharField(max_length=300)),
-                ('summary', models.TextField()),
-                ('data', models.JSONField()),
-                ('route', models.PositiveIntegerField(null=True)),
-                ('issue', models.PositiveIntegerField(null=True)),
-                ('actor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='events', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("benchmark_id", models.BigIntegerField()),
+                ("type", models.CharField(max_length=40)),
+                ("at", models.DateTimeField()),
+                ("path", models.CharField(max_length=300)),
+                ("summary", models.TextField()),
+                ("data", models.JSONField()),
+                ("route", models.PositiveIntegerField(null=True)),
+                ("issue", models.PositiveIntegerField(null=True)),
+                (
+                    "actor",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['benchmark_id', 'id'], name='feed'), models.Index(fields=['benchmark_id', 'route', 'id'], name='route_timeline'), models.Index(fields=['benchmark_id', 'issue', 'id'], name='issue_timeline')],
+                "indexes": [
+                    models.Index(fields=["benchmark_id", "id"], name="feed"),
+                    models.Index(fields=["benchmark_id", "route", "id"], name="route_timeline"),
+                    models.Index(fields=["benchmark_id", "issue", "id"], name="issue_timeline"),
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Presence',
+            name="Presence",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('benchmark_id', models.BigIntegerField()),
-                ('slot', models.DateTimeField()),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='presences', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("benchmark_id", models.BigIntegerField()),
+                ("slot", models.DateTimeField()),
+                (
+                    "account",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="presences",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('benchmark_id', 'slot', 'account'), name='present_once')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("benchmark_id", "slot", "account"), name="present_once")
+                ],
             },
         ),
     ]

@@ -14,10 +14,12 @@ from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.checks.models import Check
 from shoal.web import figures, gauges
 from shoal.web.markdown import render
+from verifiers.compare import caveat
 from verifiers.spec import Criterion
 
 register = template.Library()
 register.filter("label", figures.label)
+register.filter("caveat", caveat)
 register.filter("duration", figures.duration)
 
 _AVATAR_COLOURS = 6

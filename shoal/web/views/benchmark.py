@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 
 from shoal.activity.models import Event
-from shoal.board import leaderboard, now, progress, search, standings
+from shoal.board import comparisons, leaderboard, now, progress, search, standings
 from shoal.http import lookups
 from shoal.http.links import absolute, clone_url
 from shoal.web import charts, timeline
@@ -26,6 +26,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "milestones": progress.milestones(benchmark),
         "main": standings.of_main(benchmark),
         "leader": standings.of_routes(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route").first(),
+        "lead": comparisons.lead(benchmark),
         "passed": standings.of_routes(benchmark).filter(passing=True).order_by("head_check")[:_SHOWN],
         "reference": leaderboard.best_reference(benchmark),
     }

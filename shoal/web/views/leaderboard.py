@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 
 from shoal.board import standings
 from shoal.board.history import history
-from shoal.board.leaderboard import Row, row_of, with_attempts
+from shoal.board.leaderboard import Row, row_of, with_attempts, with_ties
 from shoal.board.table import Cell, Table
 from shoal.http import lookups
 from shoal.web import charts
@@ -56,11 +56,12 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     landmarks = [row_of(main) if main.sort_key is not None else None, past.reference]
     context = {
         "page": page,
-        "lines": [line(row) for row in with_attempts(benchmark, page.items)],
+        "lines": [line(row) for row in with_ties(benchmark, with_attempts(benchmark, page.items))],
         "elsewhere": [line(row) for row in landmarks if row and (row.kind, row.name) not in shown],
         "headings": [_heading(table, quantity, by, first) for quantity in table.quantities],
         "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == group} for each in table.groups],
         "group": group,
+        "interval": next((row.interval for row in page.items if row.interval), None),
         "has_bounds": bool(table.bounds),
         "in_full": "full" in request.GET,
         "chart": charts.score_chart(past, benchmark.spec.verifier.better),
@@ -89,6 +90,8 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "attempts": lambda row: row.attempts,
         "commit": lambda row: row.standing and row.standing.route.head.sha,
         "verdict": lambda row: row.standing and row.standing.head_check and row.standing.head_check.verdict,
+        "low": lambda row: row.interval and row.interval.low,
+        "high": lambda row: row.interval and row.interval.high,
         "outputs": lambda row: "uploaded, not reproduced" if row.uploaded else row.standing and "run here",
         "verifier": lambda row: benchmark.verifier.version if row.recomputed else None,
     }

@@ -13,6 +13,7 @@ from shoal.board.against_main import Yardstick
 from shoal.checks.models import Check
 from shoal.errors import Refusal
 from shoal.flow import merges
+from shoal.flow.disqualifying import disqualify, reinstate
 from shoal.flow.running import run_head
 from shoal.git import history
 from shoal.http import lookups
@@ -58,6 +59,8 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         comment=lambda actor: adoptions.comment(actor=actor, route=route, **posted(request, "body")),
         adopt=lambda actor: merges.adopt(actor=actor, route=route, **posted(request, "head", "reason")),
         run=lambda actor: run_head(actor=actor, route=route),
+        disqualify=lambda actor: disqualify(actor=actor, route=route, reason=request.POST.get("why", "")),
+        reinstate=lambda actor: reinstate(actor=actor, route=route),
         withdraw=lambda actor: merges.withdraw(actor=actor, route=route),
     ):
         return response

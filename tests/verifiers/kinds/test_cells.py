@@ -232,3 +232,17 @@ def test_the_list_of_conditions_must_cover_the_key(small):
     (small.folder / "data/rows.csv").write_text("line,guide\none,B+A\n")
     with pytest.raises(BenchmarkError, match=r"does not list: \('one', 'A\+C'\)"):
         small.configure(CELLS + 'rows = "data/rows.csv"').controls()
+
+
+def test_nothing_but_the_sealed_check_depends_on_the_sealed_cells(small):
+    small.configure(CELLS + "sealed = { share = 0.3 }")
+    (values, obs), guess = cells(), cells(seed=2)
+    (sealed,) = load(small.folder).sealed.split(TESTED[1:])[1]
+    small.check(*guess)
+    before, controls = small.score(), small.controls()
+    values[obs["guide"] == sealed] *= 3
+    write(small.key, np.vstack([values, values[-1:]]), pd.concat([obs, obs[-1:].assign(guide=sealed)]))
+    after = small.score()
+    assert (after.check, after.units, small.controls().public()) == (before.check, before.units, controls.public())
+    assert (before.sealed.score < 0.1 < after.sealed.score, after.check.warnings) == (True, [])
+    assert small.check(guess[0], guess[1].replace({sealed: "X"})).verdict == "invalid"
