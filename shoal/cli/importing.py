@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from shoal.cli.mmp_bench import mmp_bench
 from shoal.cli.options import Json
 from shoal.cli.terminal import report
 from shoal.client import ShoalError
 
 app = typer.Typer(help="Bring another project's work into a benchmark folder.", no_args_is_help=True)
+app.command("mmp-bench")(mmp_bench)
 
 
 @app.command()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,6 +35,7 @@ def run(
 ) -> None:
     """Run the benchmark's job here, from data/ into output/. It runs as you, with no sandbox and no limits."""
     from shoal.client import assets
+    from shoal.client.app_folder import app_folder
 
     if seed is not None and not holdout:
         raise ShoalError("--seed chooses the part that --holdout hides. Pass both.", code="usage")
@@ -47,10 +49,14 @@ def run(
             assets.lay_out(here.benchmark, here.checkout, names, Path(linked), progress)
         if (root / "requirements.txt").exists():
             note(f"This run uses the local Python, {sys.executable}. Only the server installs requirements.txt.")
+        if job["app"]:
+            note("Here the folder that the server shows as /app is $SHOAL_APP, so take its path from there.")
 
         def attempt(inputs: Path, output: Path) -> tuple[str, float]:
             began = time.monotonic()
-            status = _execute(job["run"], root, inputs, output, linked, as_json)
+            with app_folder(inputs, output, layout.outputs, layout.by_content) if job["app"] else nullcontext() as app:
+                folders = {"SHOAL_DATA": inputs, "SHOAL_ASSETS": Path(linked), "SHOAL_OUTPUT": output}
+                status = _execute(job["run"], root, folders | ({"SHOAL_APP": app} if app else {}), as_json)
             if (seconds := round(time.monotonic() - began, 2)) > timeout_s:
                 note(f"The server would have stopped this job at {timeout_s:g} s.")
             return _problem(job, layout, status, output), seconds
@@ -99,15 +105,13 @@ def _remove_old_outputs(layout: "Layout", output: Path) -> None:
         (output / name).unlink(missing_ok=True)
 
 
-def _execute(command: str, root: Path, inputs: Path, output: Path, assets: str, as_json: bool) -> int:
+def _execute(command: str, root: Path, folders: dict[str, Path], as_json: bool) -> int:
     environment = {
         **{name: value for name, value in os.environ.items() if name != "SHOAL_TOKEN"},
         # As on the server, `python` is Shoal's own, which has the libraries that jobs are promised.
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
         "PYTHONUNBUFFERED": "1",
-        "SHOAL_DATA": str(inputs),
-        "SHOAL_ASSETS": assets,
-        "SHOAL_OUTPUT": str(output),
+        **{name: str(folder) for name, folder in folders.items()},
     }
     with subprocess.Popen(
         ["sh", "-c", command],

@@ -9,12 +9,16 @@ from shoal.cli.progress import progress_bars
 from shoal.cli.routes import print_route
 from shoal.cli.terminal import note, print_json, say
 from shoal.cli.verify import EXIT_STATUS
-from shoal.client import outputs, submitting
+from shoal.client import outputs, submitting, workspace_route
 from shoal.client.shapes import Route
 from shoal.client.workplace import workplace
 
 
 def submit(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="[DIR]", exists=True, file_okay=False, help="A checkout or a workspace."),
+    ] = Path(),
     wait: Annotated[bool, typer.Option("--wait", help="Show the log and the check, and exit by the verdict.")] = False,
     no_job: Annotated[bool, typer.Option("--no-job", help="Save the work without running it.")] = False,
     message: Annotated[str, typer.Option("--message", "-m", help="First commit every change, with this message.")] = "",
@@ -24,13 +28,23 @@ def submit(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Push the current branch as a route. With --wait, exits 0 passed, 1 failed, 3 invalid, 4 error, 5 job failed."""
+    """Push the current branch as a route, or send in a workspace's outputs and scripts.
+
+    With --wait, exits 0 passed, 1 failed, 3 invalid, 4 error, 5 job failed.
+    """
     if computed and no_job:
         raise typer.BadParameter("--outputs asks for a check, and --no-job for none. Give one of the two.")
     if wait and no_job:
         raise typer.BadParameter("With --no-job there is nothing to wait for. Give one of the two.")
-    with workplace() as here:
-        if computed:
+    with workplace(folder=folder) as here:
+        if here.workspace:
+            if no_job:
+                raise typer.BadParameter("A workspace sends in outputs to be checked, so --no-job does not apply.")
+            with progress_bars() as progress:
+                route = workspace_route.hand_in(
+                    here.benchmark, here.workspace, computed, message=message, tell=note, progress=progress
+                )
+        elif computed:
             with progress_bars() as progress:
                 route = outputs.hand_in(here.benchmark, here.checkout, computed, message=message, progress=progress)
         else:

@@ -23,17 +23,20 @@ def hand_in(
 ) -> Route:
     """Push the branch with no job, and have `path` checked as its head's outputs."""
     details = benchmark.details()
-    files = _find(details["job"]["outputs"], details["read_by_content"], path)
+    files = find(details["job"]["outputs"], details["read_by_content"], path)
     for file in files.values():
         _require_ignored(checkout, file)
     number = submitting.submit(benchmark, checkout, message=message, run=False)["number"]
-    head = checkout.head
+    return send(benchmark, number, checkout.head, files, progress)
+
+
+def send(benchmark: Benchmark, number: int, head: str, files: dict[str, Path], progress: data.Progress) -> Route:
     sent = [{"name": name, "digest": upload(benchmark.client, file, progress)} for name, file in files.items()]
     benchmark.client.post(benchmark.path(f"routes/{number}/outputs/"), head=head, files=sent)
     return benchmark.route(number)
 
 
-def _find(names: list[str], by_content: list[str], path: Path) -> dict[str, Path]:
+def find(names: list[str], by_content: list[str], path: Path) -> dict[str, Path]:
     if not path.is_dir() and len(names) > 1:
         raise ShoalError(f"This benchmark has several outputs. Give a folder with {', '.join(names)}.", code="no_file")
     if path.is_dir():

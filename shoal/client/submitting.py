@@ -23,6 +23,15 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
         raise ShoalError("A route needs a branch of its own. Make one: git switch -c ISSUE-my-idea", code="on_main")
     benchmark.client.get("me/")  # git's own words for a missing or revoked token are obscure.
     _commit(checkout, message)
+    push(benchmark, checkout, branch, run=run)
+    route = benchmark.route_of(branch)
+    if run and route["state"] == "open" and (not route["job"] or route["job"]["origin"] == "uploaded"):
+        benchmark.run(route["number"])
+        return benchmark.route(route["number"])
+    return route
+
+
+def push(benchmark: Benchmark, checkout: Checkout, branch: str, *, run: bool) -> None:
     helper = f"credential.{checkout.server}.helper"
     run_git(
         checkout.root,
@@ -31,11 +40,6 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
         *("origin", f"refs/heads/{branch}:refs/heads/{branch}"),
         variables={"SHOAL_URL": checkout.server, "SHOAL_TOKEN": benchmark.client.token or ""},
     )
-    route = benchmark.route_of(branch)
-    if run and route["state"] == "open" and (not route["job"] or route["job"]["origin"] == "uploaded"):
-        benchmark.run(route["number"])
-        return benchmark.route(route["number"])
-    return route
 
 
 def _commit(checkout: Checkout, message: str) -> None:

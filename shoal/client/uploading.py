@@ -1,5 +1,6 @@
 """Sending a file in pieces. The server keeps count, so an upload goes on where any earlier one broke off."""
 
+import gc
 import hashlib
 import time
 from collections.abc import Callable
@@ -58,4 +59,6 @@ def _send_rest(client: Client, file: IO[bytes], address: str, size: int, show: C
             # After the last piece, the server reads the whole file before it answers.
             timeout=900 if offset + wanted >= size else 60,
         )
+        # httpx keeps a sent piece in a reference cycle, and dozens would pile up before Python looked for one.
+        gc.collect(1)
         show(state["received"])

@@ -12,12 +12,14 @@ from shoal.client.benchmark import Benchmark
 from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import Route
+from shoal.client.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Workplace:
     benchmark: Benchmark
     clone: Checkout | None
+    workspace: Workspace | None = None
 
     @property
     def checkout(self) -> Checkout:
@@ -30,6 +32,8 @@ class Workplace:
         """By default, the route of the branch that is checked out."""
         if number is not None:
             return self.benchmark.route(number)
+        if self.workspace:
+            return self.benchmark.route_of(self.workspace.branch)
         if not self.clone:
             raise ShoalError("Outside a checkout, give the route's number.", code="no_checkout")
         return self.benchmark.route_of(self.clone.branch)
@@ -45,8 +49,12 @@ class Workplace:
 
 @contextmanager
 def workplace(where: str | None = None, folder: Path = Path()) -> Iterator[Workplace]:
-    """`where` is a benchmark's address or slug. Without it, the checkout around `folder` decides."""
+    """`where` is a benchmark's address or slug. Without it, the checkout or workspace around `folder` decides."""
     clone = Checkout.around(folder)
+    if not where and (space := Workspace.around(folder)) and (not clone or space.root.is_relative_to(clone.root)):
+        with logins.connect(space.server, space.account) as client:
+            yield Workplace(Benchmark(client, space.slug), None, space)
+        return
     named = False
     if not where:
         if not clone:
