@@ -40,7 +40,7 @@ def status(number: RouteNumber = None, benchmark: Where = None, as_json: Json = 
     """Show a route, with its job and its check."""
     with workplace(benchmark) as here:
         route = here.route(number)
-        if number is None and here.checkout.head != route["head"]:
+        if number is None and here.clone and here.checkout.head != route["head"]:
             note(f"Your branch is at {here.checkout.head[:7]}. What follows is about the head that the server has.")
         if as_json:
             print_json(route)

@@ -96,6 +96,12 @@ class Benchmark:
     def reinstate(self, route: int) -> None:
         self.client.request("DELETE", self.path(f"routes/{route}/disqualification/"))
 
+    def reproduce(self, check: int) -> shapes.Agreement:
+        return cast(shapes.Agreement, self._post(f"checks/{check}/reproductions/"))
+
+    def reproduction(self, check: int, job: int) -> shapes.Agreement:
+        return cast(shapes.Agreement, self._get(f"checks/{check}/reproductions/{job}/"))
+
     def job(self, number: int) -> shapes.Job:
         return cast(shapes.Job, self._get(f"jobs/{number}/"))
 

@@ -60,5 +60,5 @@ def _is_shown(name: str) -> bool:
 
 
 def _is_own(folder: Path) -> bool:
-    installed = folder.name in _PACKAGES or any(os.path.exists(folder / mark) for mark in _MARKS_OF_OTHERS_CODE)
+    installed = folder.name in _PACKAGES or any(os.path.lexists(folder / mark) for mark in _MARKS_OF_OTHERS_CODE)
     return _is_shown(folder.name) and not installed

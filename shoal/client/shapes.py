@@ -70,7 +70,7 @@ class Waiting(TypedDict):
 class Job(TypedDict):
     id: int
     state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    origin: Literal["run", "exploratory", "uploaded"]
+    origin: Literal["run", "exploratory", "uploaded", "rerun"]
     fault: str | None
     message: str
     seconds: float | None
@@ -220,3 +220,15 @@ class SideBySide(TypedDict):
     b: Side
     differences: list[Difference]
     caveat: str
+
+
+class Agreement(TypedDict):
+    check: int
+    job: Job
+    done: bool
+    same_outputs: bool | None
+    different_outputs: list[str]
+    different_versions: list[str]
+    same_score: bool | None
+    score: float | None
+    verdict: Verdict | None

@@ -49,7 +49,8 @@ def test_each_convention_gets_the_verdict_of_its_scorer_run_by_hand(cli, empty_s
         variables = {"P": sys.executable, "E": str(source / "evaluator"), "PATH": "/usr/bin:/bin"}
         printed = subprocess.check_output(["sh", "-c", by_hand], cwd=tmp_path, env=variables, text=True)
         expected = json.loads(printed[printed.index("{") :])
-        script = f"import os\nos.chdir(os.environ['SHOAL_APP'])\nopen('raw/wells.csv')\nopen({answer!r}, 'w').write({content!r})"
+        script = "import os\nos.chdir(os.environ['SHOAL_APP'])\nopen('raw/wells.csv')\n"
+        script += f"open({answer!r}, 'w').write({content!r})"
         site.checked(branch, {"run.py": script})
         check = site.visitor.route(branch)["check"]
         assert (check["verdict"] == "passed") == expected["final_pass"] == (branch == "good")
@@ -130,6 +131,13 @@ def test_what_cannot_be_inferred_is_asked_for(cli, tmp_path, shape, words, optio
     assert not (tmp_path / "out").exists()
     cli(*IMPORT, source, "--to", tmp_path / "out", *options)
     assert verdicts(tmp_path / "out", tmp_path) == ["passed", "failed", "error"]
+
+
+def test_a_checkpoint_beside_the_argument_is_an_output_too(cli, tmp_path):
+    inputs = KEY + "answer = Path(sys.argv[1]); open(answer.parent / 'middle.csv')"
+    source = task(tmp_path / "new", inputs, files={"task.md": "Write middle.csv, and then calls.csv."})
+    assert cli.json(*IMPORT, source, "--to", "out")["imported"][0]["outputs"] == ["calls.csv", "middle.csv"]
+    assert verdicts(tmp_path / "work/out", tmp_path) == ["passed", "failed", "error"]
 
 
 def test_data_that_links_to_the_key_is_refused(cli, tmp_path):

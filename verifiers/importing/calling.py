@@ -55,8 +55,8 @@ def inferred_call(task: Task, scorer: Scorer, outputs: Sequence[str]) -> Call:
     named = {basename(text) for text in scorer.strings()}
     folder_words = any(re.search(r"workspace|dir|folder", each.name) for each in scorer.arguments())
     looks_up = basename(outputs[0]) in (named if folder_words or len(outputs) > 1 else scorer.joined())
-    handed = "{submission}" if looks_up else "{answer}"
-    words, env = [], {}
+    handed = "{submission}" if looks_up and not scorer.looks_beside_its_argument() else "{answer}"
+    words, env = list[str](), {}
     for each in scorer.arguments():
         role = _role(task, each, handed) or ("" if words or each.name.startswith("-") else handed)
         if role and (each.required or not role.startswith("{evaluator}") or _is_absolute(each)):

@@ -29,10 +29,10 @@ def plan(task: Task, choices: Choices) -> tuple[list[str], dict[str, Any]]:
     scorer = Scorer(evaluator / program, [evaluator / name for name in task.evaluator if name.endswith(".py")])
     outputs = list(choices.outputs) or answers.outputs_of(task, scorer, known.output if known else "")
     call = calling.known_call(task, scorer, known) if known else calling.inferred_call(task, scorer, outputs)
-    if not (known or choices.outputs) and call.takes("answer") and basename(outputs[0]) in scorer.joined():
-        # The files that the scorer names lie beside its argument, which is the one that it does not name.
-        if len(others := answers.unread(task, outputs)) == 1:
-            outputs = [*others, *outputs]
+    # The files that the scorer names may lie beside its argument, which is then the one that it does not name.
+    guessed = not (known or choices.outputs) and call.takes("answer") and basename(outputs[0]) in scorer.joined()
+    if guessed and len(others := answers.unread(task, outputs)) == 1:
+        outputs = [*others, *outputs]
     return outputs, _table(task, scorer, program, call, outputs) | chosen
 
 
@@ -67,7 +67,7 @@ def _table(task: Task, scorer: Scorer, program: str, call: calling.Call, outputs
         find = f"find . -type f -name {quote(result)}"
         lines = [*lines[:-1], f"{find} -delete", "set +e", lines[-1], "status=$?", "echo", f"{find} -exec awk 1 {{}} +"]
         lines.append("exit $status")
-    elif call.takes("result") and scorer.writes():
+    elif call.takes("result") and (scorer.writes() or not scorer.prints_json()):
         table["result"] = _RESULT
     return {"command": "\n".join(lines), **{key: value for key, value in table.items() if value}}
 

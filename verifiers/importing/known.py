@@ -12,7 +12,7 @@ _GALLERY = "the Cell Painting Gallery and LINCS L1000"
 
 @dataclass(frozen=True)
 class Known:
-    """`output` is the file that the scorer takes as its argument. The release names none for those that take a folder."""
+    """`output` is the scorer's argument. The release names no file for the scorers that take a folder."""
 
     source: str
     licence: str

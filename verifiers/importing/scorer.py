@@ -87,6 +87,13 @@ class Scorer:
                 parts += node.args if _called(node) == "joinpath" else node.args[1:]
         return {posixpath.basename(text) for part in parts for text in self._reach(part)}
 
+    def looks_beside_its_argument(self) -> bool:
+        """Then that argument is a file, whatever other names the scorer knows."""
+        source = [ast.unparse(node) for node in self._own if isinstance(node, ast.Attribute)]
+        given = [name for name, values in self._values.items() if "argv[1]" in ast.unparse(values[0])]
+        start = "|".join([r"Path\((sys\.)?argv\[1\]\)", *map(re.escape, given)])
+        return any(re.fullmatch(rf"({start})\.(parent|with_name)", each) for each in source)
+
     def writes(self) -> bool:
         return any(self._targets())
 

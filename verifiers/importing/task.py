@@ -34,7 +34,7 @@ class Task:
 
     @property
     def name(self) -> str:
-        return Path(os.path.abspath(self.folder)).name
+        return Path(os.path.normpath(self.folder.absolute())).name
 
     @classmethod
     def read(cls, folder: Path) -> Self:

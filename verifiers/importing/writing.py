@@ -26,7 +26,7 @@ from pathlib import Path
 APP = Path(os.environ.get("SHOAL_APP", "/app"))
 OUTPUTS = {outputs!r}
 
-raise SystemExit(f"There is no analysis yet. Make run.py read the data in {{APP}}, and write {{', '.join(OUTPUTS)}} there.")
+raise SystemExit(f"There is no analysis yet. Make run.py read {{APP}}, and write {{', '.join(OUTPUTS)}} there.")
 '''
 
 
