@@ -35,7 +35,7 @@ def generate(seed: int, *, train: Path, conditions: Path, truth: Path) -> None:
     seen, unseen = sorted(pairs[: PAIRS["train"]]), sorted(pairs[PAIRS["train"] :])
 
     own = {target: rng.normal(scale=OWN_EFFECT, size=GENES) for target in targets}
-    effects = {(target,): effect for target, effect in own.items()}
+    effects: dict[tuple[str, ...], np.ndarray] = {(target,): effect for target, effect in own.items()}
     effects |= {pair: own[pair[0]] + own[pair[1]] + rng.normal(scale=INTERACTION, size=GENES) for pair in pairs}
     resting, stress = rng.normal(0.5, 1, size=(len(LINES), GENES)), rng.normal(scale=STRESS, size=(len(LINES), GENES))
 
