@@ -13,6 +13,7 @@ from shoal.api import (
     leaderboard,
     methods,
     publishing,
+    receipts,
     reference,
     routes,
     teamwork,
@@ -64,6 +65,9 @@ _of_a_benchmark = [
     path("checks/", checks.Checks.as_view(), name="checks"),
     path("checks/<int:number>/", checks.CheckDetail.as_view(), name="check"),
     path("checks/<int:number>/hidden/", checks.Hidden.as_view()),
+    path("checks/<int:number>/receipt/", receipts.Receipt.as_view()),
+    path("checks/<int:number>/reproductions/", receipts.Reproductions.as_view()),
+    path("checks/<int:number>/reproductions/<int:job>/", receipts.ReproductionDetail.as_view()),
     path("checks/<int:number>/retry/", checks.Retry.as_view()),
     *code.urlpatterns,
 ]

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 import verifiers.check
+from shoal.accounts.models import Account
 from shoal.append_only import AppendOnly
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.jobs.models import Fault, Job
@@ -50,6 +51,8 @@ class Check(AppendOnly):
     sandboxed = models.BooleanField()
     # The server scored the outputs, but did not compute them.
     uploaded = models.BooleanField(default=False)
+    # Of the Python and libraries that scored it.
+    versions = models.JSONField(default=dict)
     # Reasons to think that the answers were copied. For maintainers only, so that nobody can try until there are none.
     flags = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
@@ -91,3 +94,15 @@ class SealedResult(AppendOnly):
     of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="sealed")
     score = models.FloatField(null=True)
     document = models.JSONField()
+
+
+class Reproduction(models.Model):
+    """A check's commit, run again. It only reports whether it agrees."""
+
+    of = models.ForeignKey(Check, on_delete=models.PROTECT, related_name="reproductions")
+    job = models.OneToOneField(Job, primary_key=True, on_delete=models.PROTECT, related_name="reproduction")
+    asked_by = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+    # Only for maintainers: to anyone else, a method with random outputs would give free tries.
+    scores = models.BooleanField()
+    # The check that its outputs got.
+    document = models.JSONField(null=True)

@@ -9,11 +9,12 @@ from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
-from shoal.checks.models import Check, HiddenDetail, Scoring, SealedResult, Verdict
+from shoal.checks.models import Check, HiddenDetail, Reproduction, Scoring, SealedResult, Verdict
 from shoal.errors import Conflict
-from shoal.jobs.models import Fault, Job, Origin, Priority
+from shoal.jobs.models import ASIDE, Fault, Job, Origin, Priority
 from shoal.jobs.services import require_a_say
 from shoal.leases import LIVE, MAX_LOSSES, State
+from shoal.versions import versions
 from verifiers.check import Scored
 from verifiers.text import some
 
@@ -40,7 +41,10 @@ def passing_check(benchmark: Benchmark, tree: str) -> Check | None:
 def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
     """Queue the job's outputs for this verifier, unless it has seen them or they were made from other data."""
     fits = job.state == State.SUCCEEDED and job.digest == verifier.job_digest and verifier.has_data
-    if fits and job.origin != Origin.EXPLORATORY and not job.scorings.filter(verifier=verifier).exists():
+    wanted = (
+        job.origin not in ASIDE or Reproduction.objects.filter(job=job, scores=True, of__verifier=verifier).exists()
+    )
+    if fits and wanted and not job.scorings.filter(verifier=verifier).exists():
         _queue(job, verifier, priority)
 
 
@@ -79,11 +83,14 @@ def runnable() -> QuerySet[Scoring]:
 def finish(
     scoring: Scoring, scored: Scored, *, sandboxed: bool, flags: Sequence[str] = (), fault: Fault | None = None
 ) -> Check | None:
-    """Write the check. Return None if the lease had passed to another worker."""
+    """Write the check. Return None if the lease had passed to another worker, or the job was only a rerun."""
     if not scoring.end(State.FAILED if scored.check.verdict == "error" else State.SUCCEEDED):
         return None
     job, verifier = scoring.job, scoring.verifier
     result = scored.check.stamped(version=verifier.version, digest=verifier.digest)
+    if job.origin == Origin.RERUN:
+        Reproduction.objects.filter(job=job).update(document=result.model_dump(mode="json"))
+        return None
     uploaded = job.origin == Origin.UPLOADED
     sandboxed = sandboxed and (uploaded or bool(job.sandboxed))
     caveats = [UPLOADED] * uploaded + [NOT_SANDBOXED] * (not sandboxed)
@@ -101,6 +108,7 @@ def finish(
         document=result.model_dump(mode="json"),
         sandboxed=sandboxed,
         uploaded=uploaded,
+        versions=versions(),
         flags=[flag.replace("\0", "") for flag in flags],
     )
     if scored.sealed:

@@ -20,6 +20,7 @@ from shoal.cli import (
     new,
     prepare,
     publish,
+    reproduce,
     routes,
     serve,
     submit,
@@ -54,6 +55,7 @@ for command in (
     routes.disqualify,
     board.leaderboard,
     board.compare,
+    reproduce.reproduce,
     activity.activity,
 ):
     app.command(rich_help_panel=_TAKING_PART)(command)

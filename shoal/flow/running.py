@@ -7,8 +7,9 @@ from django.db.models import F
 from shoal.accounts.models import Account
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.services import may_change, require_author, require_open
+from shoal.checks import receipts
 from shoal.checks import services as checks
-from shoal.checks.models import Check
+from shoal.checks.models import Check, Reproduction
 from shoal.errors import Conflict
 from shoal.flow.advancing import advance, advance_users_of, step
 from shoal.jobs import services as jobs
@@ -79,10 +80,17 @@ def try_check_again(*, actor: Account, check: Check) -> None:
         advance_users_of(check.job)
 
 
+def reproduce(*, actor: Account, check: Check) -> Reproduction:
+    with step(check.benchmark_id) as benchmark:
+        return receipts.reproduce(actor=actor, check=benchmark.checks.get(id=check.id))
+
+
 def try_job_again(*, actor: Account, job: Job) -> Job:
     """Queue a new job in place of one that failed or was cancelled, for the actor's routes that are still on it."""
     with step(job.benchmark_id) as benchmark:
         jobs.require_a_say(actor, job)
+        if job.origin == Origin.RERUN:
+            return reproduce(actor=actor, check=job.reproduction.of).job
         require_open(benchmark)
         if job.origin == Origin.EXPLORATORY:
             return side_jobs.explore(actor=actor, route=job.route, commit=job.commit, command=job.command)

@@ -21,6 +21,11 @@ class Origin(models.TextChoices):
     RUN = "run"
     EXPLORATORY = "exploratory"
     UPLOADED = "uploaded"
+    RERUN = "rerun"
+
+
+# No route stands on these, and they get no check.
+ASIDE = (Origin.EXPLORATORY, Origin.RERUN)
 
 
 def name_of_work(branch: str, of_merge: bool, origin: str) -> str:
@@ -61,6 +66,8 @@ class Job(Leased):
     sandboxed = models.BooleanField(null=True)
     # What its requirements.txt came to, as name==version.
     packages = models.JSONField(default=list)
+    # Of the worker's Python and libraries.
+    versions = models.JSONField(default=dict)
 
     class Meta:
         constraints = [

@@ -10,15 +10,16 @@ from shoal.celery import Queue, wake
 from shoal.errors import NotAllowed
 from shoal.jobs import queue
 from shoal.jobs.execution import Result
-from shoal.jobs.models import Fault, Job, JobLink, Origin, Output, Priority
+from shoal.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
 from shoal.leases import LIVE, MAX_LOSSES, State
 from shoal.routes.models import Commit, Route
+from shoal.versions import versions
 
 
 def job_of(route: Route, commit: Commit) -> Job | None:
     """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
     jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
-    found = list(jobs.exclude(state=State.CANCELLED).exclude(origin=Origin.EXPLORATORY).order_by("-id"))
+    found = list(jobs.exclude(state=State.CANCELLED).exclude(origin__in=ASIDE).order_by("-id"))
     return next((job for job in found if (job.origin, job.state) == (Origin.RUN, State.SUCCEEDED)), None) or next(
         iter(found), None
     )
@@ -155,6 +156,7 @@ def finish(job: Job, result: Result) -> bool:
         peak_memory_mb=result.peak_memory_mb,
         sandboxed=result.sandboxed,
         packages=result.packages,
+        versions=versions(),
     ):
         return False
     Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())

@@ -1,4 +1,4 @@
-"""Jobs that no push causes: an exploratory command, and outputs that were computed elsewhere."""
+"""Jobs that no push causes: an exploratory command, a rerun, and outputs that were computed elsewhere."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,7 @@ from shoal.benchmarks.services import require_author, require_open
 from shoal.benchmarks.uploads import own_upload
 from shoal.errors import Conflict, Refusal, TooLarge, TooManyRequests
 from shoal.jobs import queue, services
-from shoal.jobs.models import Job, JobLink, Origin, Output
+from shoal.jobs.models import ASIDE, Job, JobLink, Origin, Output
 from shoal.leases import LIVE, State
 from shoal.routes.models import Commit, Route
 from verifiers.outputs import are_complete
@@ -27,10 +27,22 @@ def explore(*, actor: Account, route: Route, commit: Commit, command: str) -> Jo
         raise Refusal("The command is empty.")
     if len(command.encode()) > limits.COMMAND_BYTES:
         raise TooLarge(f"A command may be at most {limits.COMMAND_BYTES:,} bytes. Commit it as a script.")
-    live = Job.objects.filter(owner=actor.person_id, origin=Origin.EXPLORATORY, state__in=LIVE)
-    if live.count() >= limits.EXPLORATORY_JOBS:
-        raise Conflict(f"You have {limits.EXPLORATORY_JOBS} exploratory jobs under way. Let one end.", code="too_many")
-    job = services.new_job(route, commit, origin=Origin.EXPLORATORY, command=command, owner_id=actor.person_id)
+    return _queue_aside(actor, route, commit, origin=Origin.EXPLORATORY, command=command)
+
+
+@change()
+def rerun(*, actor: Account, job: Job) -> Job:
+    """Anyone may ask, also once the benchmark is closed. Whatever comes of it, the first result stands."""
+    if job.digest != job.benchmark.verifier.job_digest:
+        raise Conflict("The public data or [job] has changed since, so that run cannot be repeated.", code="outdated")
+    return _queue_aside(actor, job.route, job.commit, origin=Origin.RERUN, of_merge=job.of_merge)
+
+
+def _queue_aside(actor: Account, route: Route, commit: Commit, **fields: Any) -> Job:
+    if Job.objects.filter(owner=actor.person_id, origin__in=ASIDE, state__in=LIVE).count() >= limits.EXPLORATORY_JOBS:
+        under_way = f"{limits.EXPLORATORY_JOBS} exploratory jobs or reruns under way"
+        raise Conflict(f"You have {under_way}. Let one end.", code="too_many")
+    job = services.new_job(route, commit, owner_id=actor.person_id, **fields)
     JobLink.objects.create(route=route, commit=commit, job=job, wanted=False)
     services.announce(job)
     return job
@@ -70,8 +82,8 @@ def take_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[st
 
 @change()
 def cancel_outdated(benchmark: Benchmark) -> None:
-    """No route wants an exploratory job, so nothing else would take it out of the queue."""
-    queued = benchmark.jobs.filter(origin=Origin.EXPLORATORY, state=State.QUEUED)
+    """No route wants an exploratory job or a rerun, so nothing else would take one out of the queue."""
+    queued = benchmark.jobs.filter(origin__in=ASIDE, state=State.QUEUED)
     for job in queued.exclude(digest=benchmark.verifier.job_digest):
         services.cancel(job, message="The public data or [job] changed.")
 

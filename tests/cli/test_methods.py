@@ -67,3 +67,14 @@ def test_the_guide_gives_the_live_ceilings(site):
     guide = site.visitor.page("agent.md")
     assert "`timeout_s = 30`" in guide
     assert "such a check cannot be adopted" in guide
+
+
+def test_routes_are_compared_reproduced_and_disqualified(cli, branch, site, monkeypatch):
+    sums.write(branch, {"run.sh": 'n=$(date +%s%N); echo "60 $n -$n" > "$SHOAL_OUTPUT/answer.txt"'})
+    check = cli.json("submit", "--wait", "-m", "Vary")["check"]["id"]
+    assert "closeness  90    40    50" in cli("compare").stdout
+    assert "These outputs differ: answer.txt." in cli("reproduce", check, status=1).stdout
+    monkeypatch.setenv("SHOAL_TOKEN", site.admin.token)
+    monkeypatch.setenv("SHOAL_URL", site.url)
+    assert "The result is the same: passed, with a score of 90." in cli("reproduce", check).stdout
+    assert cli.json("disqualify", 1, "--reason", "Copied")["disqualified"] == "Copied"
