@@ -5,6 +5,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     initial = True
 
     dependencies = [
@@ -13,118 +14,93 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Verifier",
+            name='Verifier',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("version", models.PositiveIntegerField()),
-                ("digest", models.CharField(max_length=71)),
-                ("job_digest", models.CharField(max_length=71)),
-                ("revision", models.PositiveIntegerField()),
-                ("document", models.JSONField()),
-                ("measured_controls", models.JSONField()),
-                ("has_data", models.BooleanField()),
-                ("changes", models.JSONField(default=list)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField()),
+                ('digest', models.CharField(max_length=71)),
+                ('job_digest', models.CharField(max_length=71)),
+                ('revision', models.PositiveIntegerField()),
+                ('document', models.JSONField()),
+                ('measured_controls', models.JSONField()),
+                ('has_data', models.BooleanField()),
+                ('changes', models.JSONField(default=list)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
-            name="Benchmark",
+            name='Benchmark',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("slug", models.SlugField(max_length=64, unique=True)),
-                ("title", models.TextField()),
-                ("summary", models.TextField()),
-                ("statement", models.TextField()),
-                ("card", models.TextField()),
-                ("calibration", models.JSONField(null=True)),
-                ("document", models.JSONField()),
-                ("is_closed", models.BooleanField(default=False)),
-                ("revealed", models.JSONField(null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("maintainers", models.ManyToManyField(related_name="maintained", to=settings.AUTH_USER_MODEL)),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('slug', models.SlugField(max_length=64, unique=True)),
+                ('title', models.TextField()),
+                ('summary', models.TextField()),
+                ('statement', models.TextField()),
+                ('card', models.TextField()),
+                ('calibration', models.JSONField(null=True)),
+                ('document', models.JSONField()),
+                ('is_closed', models.BooleanField(default=False)),
+                ('revealed', models.JSONField(null=True)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('maintainers', models.ManyToManyField(related_name='maintained', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
-            name="HiddenControls",
+            name='HiddenControls',
             fields=[
-                (
-                    "verifier",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        primary_key=True,
-                        related_name="+",
-                        serialize=False,
-                        to="benchmarks.verifier",
-                    ),
-                ),
-                ("document", models.JSONField()),
+                ('verifier', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='+', serialize=False, to='benchmarks.verifier')),
+                ('document', models.JSONField()),
             ],
             options={
-                "abstract": False,
+                'abstract': False,
             },
         ),
         migrations.AddField(
-            model_name="verifier",
-            name="benchmark",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="verifiers", to="benchmarks.benchmark"
-            ),
+            model_name='verifier',
+            name='benchmark',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='verifiers', to='benchmarks.benchmark'),
         ),
         migrations.AddField(
-            model_name="verifier",
-            name="published_by",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
-            ),
+            model_name='verifier',
+            name='published_by',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL),
         ),
         migrations.AddField(
-            model_name="benchmark",
-            name="current",
-            field=models.ForeignKey(
-                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="benchmarks.verifier"
-            ),
+            model_name='benchmark',
+            name='current',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='benchmarks.verifier'),
         ),
         migrations.CreateModel(
-            name="Upload",
+            name='Upload',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=71)),
-                ("size", models.BigIntegerField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "account",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="uploads", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('digest', models.CharField(max_length=71)),
+                ('size', models.BigIntegerField()),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='uploads', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
-            name="VerifierFile",
+            name='VerifierFile',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("path", models.TextField()),
-                ("digest", models.CharField(max_length=71)),
-                ("size", models.BigIntegerField()),
-                ("executable", models.BooleanField()),
-                (
-                    "verifier",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="files", to="benchmarks.verifier"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('path', models.TextField()),
+                ('digest', models.CharField(max_length=71)),
+                ('size', models.BigIntegerField()),
+                ('executable', models.BooleanField()),
+                ('verifier', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='files', to='benchmarks.verifier')),
             ],
         ),
         migrations.AddConstraint(
-            model_name="verifier",
-            constraint=models.UniqueConstraint(fields=("benchmark", "version"), name="one_verifier_per_version"),
+            model_name='verifier',
+            constraint=models.UniqueConstraint(fields=('benchmark', 'version'), name='one_verifier_per_version'),
         ),
         migrations.AddConstraint(
-            model_name="upload",
-            constraint=models.UniqueConstraint(fields=("account", "digest"), name="one_upload_per_digest"),
+            model_name='upload',
+            constraint=models.UniqueConstraint(fields=('account', 'digest'), name='one_upload_per_digest'),
         ),
         migrations.AddConstraint(
-            model_name="verifierfile",
-            constraint=models.UniqueConstraint(fields=("verifier", "path"), name="one_file_per_path"),
+            model_name='verifierfile',
+            constraint=models.UniqueConstraint(fields=('verifier', 'path'), name='one_file_per_path'),
         ),
     ]
