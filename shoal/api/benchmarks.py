@@ -127,7 +127,7 @@ class DataFile(Shape):
 
 class CardShape(Shape):
     card = serializers.CharField()
-    calibration = serializers.JSONField(allow_null=True)
+    calibration = serializers.DictField(allow_null=True)
 
 
 class Benchmarks(Endpoint):
