@@ -7,7 +7,7 @@ import django_stubs_ext
 import environ
 import psutil
 
-from shoal import limits, paths
+from shoal import limits, paths, stack
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -15,6 +15,7 @@ env = environ.Env()
 HOME = paths.open_home()
 REPOSITORIES = HOME / "repositories"
 CACHE = HOME / "cache"
+CACHE_BYTES = int(env.float("SHOAL_CACHE_GB", 50) * limits.GB)
 ENVIRONMENTS = HOME / "environments"
 UPLOADS = HOME / "uploads"
 SCRATCH = HOME / "scratch"
@@ -48,10 +49,12 @@ INSTALLED_APPS = [
     "shoal.assets",
     "shoal.issues",
     "shoal.routes",
+    "shoal.workers",
     "shoal.jobs",
     "shoal.checks",
     "shoal.adoptions",
     "shoal.board",
+    "shoal.composition",
     "shoal.web",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -100,22 +103,12 @@ STATICFILES_DIRS = [paths.BUNDLE / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = True  # A file that changes under a running server would otherwise be sent with its old length.
 
-DATABASES = {
-    "default": env.db_url_config(env.str("DATABASE_URL"))
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "shoal.sqlite3"}
-}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["OPTIONS"] = {
-        # A deferred transaction that later wants to write fails at once instead of waiting its turn.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
+_CONNECTIONS = env.int("SHOAL_DATABASE_CONNECTIONS", 20)
+DATABASES = {"default": stack.database(env.str("DATABASE_URL", ""), HOME, connections=_CONNECTIONS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
-    "default": {"BACKEND": "shoal.files.folder.FolderStorage", "OPTIONS": {"location": HOME / "files"}},
+    "default": stack.storage(env.str("SHOAL_STORAGE_URL", ""), HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

@@ -112,6 +112,15 @@ class ControlResult(Frozen):
     note: str = ""
 
 
+class Split(Frozen):
+    """A regime, worked out: each condition's arm, or "" for neither. `withheld` says why it may not be shown."""
+
+    name: str
+    arms: tuple[str, str]
+    labels: list[str]
+    withheld: str = ""
+
+
 class Controls(Frozen):
     """Measured once for a verifier version. Empty for a kind without controls. Only two of its fields are public."""
 
@@ -119,6 +128,7 @@ class Controls(Frozen):
     results: dict[str, ControlResult] = {}
     # Of the rivals.
     units: dict[str, Units] = {}
+    regimes: list[Split] = []
     sealed: "Controls | None" = None
 
     def public(self) -> "Controls":

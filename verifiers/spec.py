@@ -221,7 +221,7 @@ class Spec(Table):
     def of_sealed_part(self) -> Self:
         """The same verifier, grading the sealed perturbations in place of the open ones, with no criteria."""
         assert self.sealed is not None
-        verifier = self.verifier.model_copy(update={"sealed": Unsealed(**dict(self.sealed))})
+        verifier = self.verifier.model_copy(update={"sealed": Unsealed(**dict(self.sealed)), "regimes": []})
         return self.model_copy(update={"verifier": verifier, "criteria": []})
 
     @field_validator("slug")

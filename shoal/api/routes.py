@@ -7,12 +7,14 @@ from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, PageURL, SearchByAuthor, Shape
 from shoal.api.checks import CheckShape, check_json, comparing
+from shoal.api.composition import LossShape
 from shoal.api.idempotency import REPEATABLE
 from shoal.api.jobs import JobSummary
 from shoal.api.operations import operation, page_of
 from shoal.benchmarks.services import require_maintainer
 from shoal.board import search, standings
 from shoal.board.models import Stage, Standing
+from shoal.composition.reading import lost_regimes
 from shoal.flow.disqualifying import disqualify, reinstate
 from shoal.http import lookups
 from shoal.routes.models import Route
@@ -61,11 +63,19 @@ class Routes(Endpoint):
         return self.page(RouteShape, rows, "-route_id", lambda page: comparing(benchmark, (s.head_check for s in page)))
 
 
+class RouteDetailShape(RouteShape):
+    lost_regimes = serializers.SerializerMethodField(help_text="Where it is behind main, if it is ahead overall.")
+
+    @extend_schema_field(LossShape(many=True))
+    def get_lost_regimes(self, standing: Standing) -> list[dict[str, Any]]:
+        return [loss.model_dump() for loss in lost_regimes(standing.route.benchmark, standing.head_check)]
+
+
 class RouteDetail(Endpoint):
-    @operation("A route, with its head's job and check", RouteShape)
+    @operation("A route, with its head's job and check", RouteDetailShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
         route = lookups.route(slug, number)
-        return self.answer(RouteShape, route.standing, **comparing(route.benchmark, [route.standing.head_check]))
+        return self.answer(RouteDetailShape, route.standing, **comparing(route.benchmark, [route.standing.head_check]))
 
 
 class Reason(Shape):

@@ -15,13 +15,11 @@ from shoal.activity import feed, presence
 from shoal.adoptions.services import pending_merges
 from shoal.benchmarks import uploads
 from shoal.benchmarks.models import Benchmark
-from shoal.celery import Queue, wake
-from shoal.checks import services as checks
 from shoal.checks.models import Scoring
+from shoal.composition import services as composition
 from shoal.files.cache import clear_abandoned_scratch
 from shoal.flow import automatic, merges, refs, teamwork, work
 from shoal.flow.advancing import advance_outdated
-from shoal.jobs import queue
 from shoal.jobs.models import Job
 from shoal.routes.models import Push
 from shoal.routes.services import end_push
@@ -47,6 +45,7 @@ def keep_up(stop: threading.Event) -> None:
             sweep()
         # Whatever can free a merge writes an event.
         if (newest := feed.newest_id()) != seen or due:
+            _guarded(partial(composition.note_changes, after=-1 if due else seen))
             seen = newest
             land_merges()
             if teamwork.look_for_conflicts():
@@ -70,7 +69,7 @@ def land_merges() -> None:
 
 
 def sweep() -> None:
-    """Pick up after dead workers, lost messages, and servers that died in a push or a publication."""
+    """Pick up after dead workers, and servers that died in a push or a publication."""
     for job in Job.expired():
         _guarded(partial(work.abandon_job, job, lost=True))
     for scoring in Scoring.expired():
@@ -82,10 +81,6 @@ def sweep() -> None:
     _guarded(clear_abandoned_scratch)
     _guarded(presence.forget_old)
     _guarded(uploads.forget_abandoned)
-    if queue.runnable().exists():
-        wake(Queue.JOBS)
-    if checks.runnable().exists():
-        wake(Queue.CHECKS)
 
 
 def _sweep_push(push: Push) -> None:

@@ -12,6 +12,7 @@ PAGES = [
     "leaderboard/",
     "leaderboard/?sort=closeness&first=lower",
     "compare/?a=2",
+    "composition/",
     "issues/",
     "issues/1/",
     "routes/",

@@ -9,12 +9,14 @@ import uvicorn
 from django.apps import apps
 from django.conf import settings
 from django.core import serializers
-from django.db import transaction
+from django.core.management.color import no_style
+from django.db import connection, transaction
 
 from shoal.accounts import services as accounts
 from shoal.asgi import application
 from shoal.client import Client
 from shoal.client.publishing import publish
+from shoal.composition import services as composition
 from shoal.flow import upkeep, work
 from tests.support import sums
 from tests.support.users import PASSWORD, User, until
@@ -54,6 +56,9 @@ class Snapshot:
     def restore(self):
         for row in serializers.deserialize("python", self.rows):
             row.save()
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
+                cursor.execute(statement)
         shutil.rmtree(settings.REPOSITORIES, ignore_errors=True)
         shutil.copytree(self.repositories, settings.REPOSITORIES)
 
@@ -97,6 +102,11 @@ class Site:
         upkeep.land_merges()
         while work.run_next_scoring() or work.run_next_job():
             upkeep.land_merges()
+
+    def compose(self):
+        """Let a worker make the curves that are wanted. Return whether there were any."""
+        composition.note_changes()
+        return composition.run_next()
 
     def checked(self, branch, files, by=None):
         """Push a route, and see it through to its check."""

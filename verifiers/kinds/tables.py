@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from verifiers.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
 from verifiers.kinds.measures import Joining, Measure
 from verifiers.outputs import SUFFIXES
+from verifiers.regimes.naming import Regime
 from verifiers.sealing import Sealed
 from verifiers.text import joined, quoted, suggestion
 
@@ -90,6 +91,7 @@ class Profiles(VerifierTable):
     # What joins the parts of a combination. Empty where no name stands for one.
     combinations: Separator = ""
     sealed: Sealed | None = None
+    regimes: Annotated[list[Regime], Field(max_length=8)] = []
 
     def graded(self, perturbations: Iterable[str]) -> set[str]:
         """Those that this table grades, out of all that the key has."""
@@ -101,6 +103,9 @@ class Profiles(VerifierTable):
 
     def key_files(self) -> tuple[str, ...]:
         return (self.truth,)
+
+    def regime_files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(regime.table for regime in self.regimes if regime.table))
 
     def check_outputs(self, outputs: list[str]) -> None:
         self.prediction_file(outputs)
@@ -123,6 +128,13 @@ class Profiles(VerifierTable):
             raise ValueError(f"{joined(self.label_columns())} must be different columns.")
         if len(set(self.input_files())) < len(self.input_files()):
             raise ValueError("truth, train and rows must name different files.")
+        if len({regime.title for regime in self.regimes}) < len(self.regimes):
+            raise ValueError("Two regimes have the same name. Give one of them its own.")
+        additivity = any(regime.derive == "additivity_violation" for regime in self.regimes)
+        if additivity and not (self.combinations and getattr(self, "train", None)):
+            raise ValueError("A regime of additivity_violation needs combinations, and train for the singles.")
+        if self.regimes and not self.score:
+            raise ValueError("regimes need a score.")
         if self.direction(self.score or "") == "lower" and "better" not in self.model_fields_set:
             raise ValueError(f'{self.score} is an error, and would rank the worst first. Add better = "lower".')
         return self
@@ -150,7 +162,7 @@ class Rowwise(Profiles):
         return CONTROLS
 
     def input_files(self) -> tuple[str, ...]:
-        return (self.truth, self.train, self.rows)
+        return (self.truth, self.train, self.rows, *self.regime_files())
 
     @model_validator(mode="after")
     def _has_sound_bounds(self) -> Self:
@@ -187,7 +199,7 @@ class Cells(Profiles):
         return ("no_change", "mean_perturbed", "additive", "replicate")
 
     def input_files(self) -> tuple[str, ...]:
-        return tuple(path for path in (self.truth, self.train, self.rows) if path)
+        return tuple(path for path in (self.truth, self.train, self.rows, *self.regime_files()) if path)
 
     def uses(self, aggregation: str) -> bool:
         return any(CELL_QUANTITIES[quantity][2] == aggregation for quantity in self.quantities)

@@ -18,7 +18,7 @@ from verifiers.text import joined
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _QUANTITIES = ("rmse_average", "rmse_rank_average", "pearson_average")
-_CHANGES = ("cosine_logfc", "cosine_rank_logfc")
+_CHANGES = ("cosine_logfc", "cosine_rank_logfc", "relative_l2_logfc")
 
 
 @dataclass(frozen=True)
@@ -90,11 +90,12 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
         "control": data.control,
         "combinations": data.separator if combined or data.kind is Kind.CELLS else "",
         "layer": LAYER,
-        "quantities": [*_QUANTITIES, *(() if data.signed else _CHANGES)],
+        "quantities": [*_QUANTITIES, *(("relative_l2_average",) if data.signed else _CHANGES)],
     }
     toml = {name: _toml(value) for name, value in settings.items()}
     toml["context"] = "".join(f"context = {_toml(name)}\n" for name in data.covariates)
     toml["memory_mb"] = str(max(4096, 4 * _megabytes(data)))
+    toml["regimes"] = f"[{', '.join(_regimes(data, combined=bool(combined)))}]"
     chance = _chance_rank(data)
     toml |= {"chance": f"{chance:.2f}", "rank": f"{0.7 * chance:.2f}"}
     prose = {
@@ -113,6 +114,18 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
         "starter/README.md": _fill("starter.md", prose),
         "starter/.gitignore": "/data/\n/output/\n__pycache__/\n.venv/\n",
     }
+
+
+def _regimes(data: Dataset, *, combined: bool) -> list[str]:
+    """Those that the data allow, as TOML."""
+    columns = [f"{{ column = {_toml(name)} }}" for name in data.covariates if data.rows[name].nunique() == 2][:4]
+    if data.kind is Kind.CELLS:
+        labels = [*data.covariates, data.perturbation]
+        present = {label for each in (data.train, data.truth) for label in map(tuple, each.obs[labels].to_numpy())}
+        if any((*label[:-1], data.control) not in present for label in data.rows[labels].to_numpy()):
+            return columns
+    derived = ["additivity_violation", "effect_size"] if combined else ["effect_size"]
+    return [*(f'{{ derive = "{name}" }}' for name in derived), *columns]
 
 
 def _chance_rank(data: Dataset) -> float:

@@ -11,6 +11,7 @@ from shoal.adoptions.models import Adoption, PullRequest, PullRequestComment
 from shoal.benchmarks.services import may_change
 from shoal.board.against_main import Yardstick
 from shoal.checks.models import Check
+from shoal.composition.reading import lost_regimes
 from shoal.errors import Refusal
 from shoal.flow import merges
 from shoal.flow.disqualifying import disqualify, reinstate
@@ -73,6 +74,7 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     context = {
         **_results(route, viewer(request)),
         "reviewed": reviewed,
+        "lost_regimes": lost_regimes(benchmark, route.standing.head_check),
         "adoption": adoption,
         "merge": route.merges.select_related("maintainer").order_by("id").last(),
         "button": _adopt_button(route, account, reviewed),

@@ -8,11 +8,13 @@ from verifiers import cautions, grading
 from verifiers.check import ControlResult, Controls, Scored
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells import baselines, prediction
+from verifiers.kinds.cells.effects import effects
 from verifiers.kinds.cells.key import Key, load_key, require_listed
 from verifiers.kinds.cells.profiles import compare
 from verifiers.kinds.tables import Cells
 from verifiers.outputs import find_outputs
 from verifiers.readers.matrix import Source
+from verifiers.regimes.splitting import split
 from verifiers.spec import Spec
 from verifiers.text import quoted
 
@@ -25,7 +27,8 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     grading.require_groups(spec, key.conditions)
     require_listed(table, folder, key)
     results, units = {}, {}
-    for name, values in _baselines(table, folder, key):
+    training = baselines.load_training(table, folder, key)
+    for name, values in _baselines(table, key, training):
         rival = _is_rival(table, name)
         note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
         summary = grading.summarise(spec, key.conditions, values, {})
@@ -35,15 +38,16 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     for criterion in spec.criteria:
         if "controls" in criterion.limits().values() and not any(result.rival for result in results.values()):
             raise BenchmarkError(f"The criterion {quoted(criterion.name)} has no baseline to beat. Set verifier.train.")
-    return Controls(results=results, units=units)
+    regimes = split(table, folder, key.conditions, lambda: effects(table, key, training))
+    return Controls(results=results, units=units, regimes=regimes)
 
 
 def _is_rival(table: Cells, baseline: str) -> bool:
     return bool(table.train) or baseline == "no_change"
 
 
-def _baselines(table: Cells, folder: Path, key: Key) -> Iterator[tuple[str, grading.PerCondition]]:
-    for name, profiles in baselines.predictions(table, key, baselines.load_training(table, folder, key)):
+def _baselines(table: Cells, key: Key, training: baselines.Training) -> Iterator[tuple[str, grading.PerCondition]]:
+    for name, profiles in baselines.predictions(table, key, training):
         # With the key's controls on both sides, their noise would pass for a predicted change.
         quantities = [each for each in table.quantity_names() if _is_rival(table, name) or "logfc" not in each]
         yield name, compare(key.profiles, profiles, quantities)

@@ -8,11 +8,12 @@ from verifiers.check import Bounds, Controls, Scored
 from verifiers.errors import BenchmarkError
 from verifiers.grading import Conditions, PerCondition
 from verifiers.kinds.rowwise import controls as simple
-from verifiers.kinds.rowwise.key import Key, load_key, load_training
+from verifiers.kinds.rowwise.key import Key, Training, load_key, load_training
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.tables import ERRORS, METRICS, Rowwise
 from verifiers.outputs import find_outputs
 from verifiers.readers.matrix import Floats
+from verifiers.regimes.splitting import Effects, split
 from verifiers.spec import Spec
 
 __all__ = ["measure_controls", "read_prediction", "score"]
@@ -36,7 +37,8 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
         for name, values in measured.items()
     }
     units = {name: grading.units_of(conditions, measured[name], bounds) for name in results if results[name].rival}
-    return Controls(bounds=bounds, results=results, units=units)
+    regimes = split(table, folder, conditions, lambda: _effects(table, key, training))
+    return Controls(bounds=bounds, results=results, units=units, regimes=regimes)
 
 
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
@@ -52,6 +54,13 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     warnings += cautions.of_effect_scale(name, key.truth, prediction)
     warnings += cautions.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])
     return grading.grade(spec, conditions, values, controls, warnings)
+
+
+def _effects(table: Rowwise, key: Key, training: Training) -> Effects:
+    rows: dict[tuple[str, ...], list[Floats]] = {}
+    for context, name, row in zip(training.contexts, training.perturbations, training.values, strict=True):
+        rows.setdefault((context, name) if table.context else (name,), []).append(row)
+    return Effects(key.truth, {label: sum(own[1:], own[0]) / len(own) for label, own in rows.items()})
 
 
 def _conditions(table: Rowwise, key: Key) -> Conditions:

@@ -1,0 +1,15 @@
+from django.db import models
+
+from shoal.benchmarks.models import Benchmark, Verifier
+
+
+class Composition(models.Model):
+    """A benchmark's curves, which can always be made again. Each of the three digests is that of a line-up."""
+
+    benchmark = models.OneToOneField(Benchmark, primary_key=True, on_delete=models.CASCADE, related_name="+")
+    wanted = models.CharField(max_length=64)
+    claimed = models.CharField(max_length=64, blank=True)
+    claimed_at = models.DateTimeField(null=True)
+    made = models.CharField(max_length=64, blank=True)
+    verifier = models.ForeignKey(Verifier, null=True, on_delete=models.CASCADE, related_name="+")
+    document = models.JSONField(null=True)

@@ -1,0 +1,58 @@
+"""What pages and the API read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from django.core.cache import cache
+
+from shoal.benchmarks.models import Benchmark
+from shoal.board.against_main import Yardstick
+from shoal.checks.models import Check
+from shoal.composition.lineup import Entrant, lineup
+from shoal.composition.models import Composition
+from shoal.composition.report import Regime, Report, units_of
+from verifiers.ranking import sort_key
+from verifiers.regimes.mixing import Loss, losses
+
+
+@dataclass(frozen=True)
+class Latest:
+    """While it is `updating`, the curves are those of an earlier line-up, but never of an earlier verifier."""
+
+    state: Literal["no regimes", "awaiting data", "computing", "updating", "current"]
+    entrants: list[Entrant]
+    regimes: list[Regime]
+
+
+def has_regimes(benchmark: Benchmark) -> bool:
+    return bool(getattr(benchmark.spec.verifier, "regimes", None))
+
+
+def latest(benchmark: Benchmark) -> Latest:
+    if not has_regimes(benchmark):
+        return Latest("no regimes", [], [])
+    row = Composition.objects.filter(benchmark=benchmark, verifier=benchmark.current_id).first()
+    if row is None:
+        return Latest("computing" if benchmark.verifier.has_data else "awaiting data", [], [])
+    report = Report.model_validate(row.document)
+    return Latest("current" if row.made == lineup(benchmark).digest else "updating", report.entrants, report.regimes)
+
+
+def version(slug: str) -> str:
+    """It changes when a worker has made new curves."""
+    return Composition.objects.filter(benchmark__slug=slug).values_list("made", flat=True).first() or ""
+
+
+def lost_regimes(benchmark: Benchmark, check: Check | None) -> list[Loss]:
+    """The arms in which a check is behind main, although its score is better. Otherwise there are none."""
+    if check is None or not has_regimes(benchmark) or (main := Yardstick(benchmark).main) is None:
+        return []
+    own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
+    if own is None or mains is None or own >= mains or {check.verifier_id, main.verifier_id} != {benchmark.current_id}:
+        return []
+    key = f"lost-regimes:{check.id}:{main.id}"
+    found: list[Loss] | None = cache.get(key)
+    if found is None:
+        found = losses(benchmark.spec, benchmark.verifier.all_controls.regimes, *units_of([check.id, main.id]))
+        cache.set(key, found)
+    return found

@@ -1,0 +1,80 @@
+"""The document that a worker makes. Anyone may read all of it."""
+
+from collections.abc import Sequence
+
+from shoal.benchmarks.models import Benchmark
+from shoal.checks.models import HiddenDetail
+from shoal.composition.lineup import Entrant, Lineup
+from verifiers.check import Split, Units
+from verifiers.fields import Frozen
+from verifiers.ranking import sort_key
+from verifiers.regimes import mixing
+from verifiers.regimes.mixing import Mix
+
+
+class Arm(Frozen):
+    name: str
+    conditions: int
+    perturbations: int
+
+
+class Finding(Mix):
+    sentence: str
+
+
+class Regime(Frozen):
+    """One that is `withheld` has the reason, and nothing else."""
+
+    name: str
+    withheld: str = ""
+    arms: list[Arm] = []
+    in_neither: int = 0
+    quantities: list[Finding] = []
+
+
+class Report(Frozen):
+    entrants: list[Entrant]
+    regimes: list[Regime]
+
+
+def units_of(checks: Sequence[int | None]) -> list[Units]:
+    documents = dict(HiddenDetail.objects.filter(of__in=checks).values_list("of", "units"))
+    return [Units.model_validate(documents[check or 0]) for check in checks]
+
+
+def draw_up(benchmark: Benchmark, lineup: Lineup) -> Report:
+    spec, controls = benchmark.verifier.spec, benchmark.verifier.all_controls
+    keys = {name: sort_key(controls.results[name].score, spec.verifier.better) or 0 for name in controls.units}
+    baselines = sorted(keys, key=lambda name: (keys[name], name))
+    entrants = [*lineup.entrants, *(Entrant(kind="baseline", name=name) for name in baselines)]
+    checks = [*units_of([each.check for each in lineup.entrants]), *(controls.units[name] for name in baselines)]
+
+    def regime(split: Split) -> Regime:
+        if split.withheld or not checks:
+            return Regime(name=split.name, withheld=split.withheld)
+        pairs = list(zip(split.labels, checks[0].perturbations, strict=True))
+        members = {arm: [name for label, name in pairs if label == arm] for arm in split.arms}
+        return Regime(
+            name=split.name,
+            arms=[Arm(name=arm, conditions=len(own), perturbations=len(set(own))) for arm, own in members.items()],
+            in_neither=split.labels.count(""),
+            quantities=[
+                Finding(**dict(mix), sentence=sentence(mix, entrants, split.arms))
+                for mix in mixing.mixes(spec, split, checks)
+            ],
+        )
+
+    return Report(entrants=entrants, regimes=[regime(split) for split in controls.regimes])
+
+
+def sentence(mix: Mix, entrants: Sequence[Entrant], arms: tuple[str, str]) -> str:
+    first, *later = (entrants[lead.curve].title for lead in mix.leads)
+    if not later:
+        return f"{first} leads at every mix, whether conditions are {arms[0]} or {arms[1]}."
+    shares = [per_cent(lead.share) for lead in mix.leads[1:]]
+    between = "".join(f", then {name} until {share}" for name, share in zip(later, shares[1:], strict=False))
+    return f"{first} leads until {shares[0]} of conditions are {arms[0]}{between}; beyond that, {later[-1]} does."
+
+
+def per_cent(share: float) -> str:
+    return f"{100 * share:.{0 if 0.01 <= share <= 0.99 else 1}f} %"

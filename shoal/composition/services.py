@@ -1,0 +1,63 @@
+"""Upkeep notes which curves are wanted, and a worker makes them when no check is waiting."""
+
+import logging
+from datetime import timedelta
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from shoal.activity.models import Event
+from shoal.benchmarks.models import Benchmark
+from shoal.celery import Queue, wake
+from shoal.composition.lineup import lineup
+from shoal.composition.models import Composition
+from shoal.composition.report import draw_up
+
+logger = logging.getLogger(__name__)
+
+# After this, the worker that claimed them is taken to have failed or died.
+_PATIENCE = timedelta(minutes=2)
+
+
+def note_changes(*, after: int = -1) -> None:
+    """Look at the benchmarks that have had an event since `after`, or at all of them."""
+    benchmarks = Benchmark.objects.filter(document__verifier__regimes__0__isnull=False, current__has_data=True)
+    if after >= 0:
+        benchmarks = benchmarks.filter(id__in=Event.objects.filter(id__gt=after).values("benchmark_id"))
+    known = dict(Composition.objects.filter(benchmark__in=benchmarks).values_list("benchmark", "wanted"))
+    for benchmark in benchmarks.only("current"):
+        if (wanted := lineup(benchmark).digest) != known.get(benchmark.id):
+            Composition.objects.update_or_create(benchmark=benchmark, defaults={"wanted": wanted})
+    if _runnable().exists():
+        wake(Queue.CHECKS)
+
+
+def _runnable() -> QuerySet[Composition]:
+    free = Q(claimed="") | Q(claimed_at__lt=timezone.now() - _PATIENCE)
+    return Composition.objects.filter(free).exclude(made=F("wanted"))
+
+
+def run_next() -> bool:
+    """Return False if no curves were waiting."""
+    waiting = _runnable().order_by(F("claimed_at").asc(nulls_first=True)).values_list("benchmark", "wanted").first()
+    if waiting is None:
+        return False
+    (benchmark_id, wanted), now = waiting, timezone.now()
+    if not _runnable().filter(benchmark=benchmark_id).update(claimed=wanted, claimed_at=now):
+        return True
+    try:
+        benchmark = Benchmark.objects.select_related("current").get(id=benchmark_id)
+        current = lineup(benchmark)
+        document = draw_up(benchmark, current).model_dump(mode="json")
+    except Exception:
+        logger.exception("Could not draw up the composition of benchmark %s", benchmark_id)
+        return True
+    # A stalled worker can wake after its claim was handed on; the time of the claim keeps it from overwriting.
+    Composition.objects.filter(benchmark=benchmark_id, claimed_at=now).update(
+        claimed="", wanted=current.digest, made=current.digest, verifier=current.verifier, document=document
+    )
+    # What is wanted may have changed meanwhile, and was just overwritten.
+    Composition.objects.filter(benchmark=benchmark_id).update(
+        wanted=lineup(Benchmark.objects.only("current").get(id=benchmark_id)).digest
+    )
+    return True

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from shoal.composition import services
+from shoal.composition.models import Composition
+from tests.support import race
+from tests.support.html import text
+from tests.support.race import ROWS, SIGNAL, TRUTH
+from verifiers.sealing import Sealed
+
+REGIMES = 'regimes = [{ column = "cell_type" }, { derive = "effect_size" }]\n'
+IS_B = (ROWS["cell_type"] == "B").to_numpy()[:, None]
+HOSTILE = '"><script>alert(1)</script>'
+
+
+def test_curves_follow_main_and_the_leaders_and_a_lost_regime_is_warned_of(empty_site, client):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            assert client.get("/b/tiny/composition/").status_code == 200
+        return len(made)
+
+    # Main is off by 0.5 everywhere, and the route by 0.1 in B cells and 0.6 in T cells.
+    site = race.publish(empty_site, verifier=REGIMES, start=TRUTH + 0.5)
+    assert "A worker is computing" in site.visitor.page("composition/")
+    assert site.compose()
+    assert not site.compose()
+    few = queries()
+    site.checked(HOSTILE, race.route(TRUTH + np.where(IS_B, 0.1, 0.6)))
+    assert site.visitor.get("composition/")["state"] == "updating"
+    site.compose()
+    assert queries() == few
+
+    found = site.visitor.get("composition/")
+    score = found["regimes"][0]["quantities"][0]
+    assert score["sentence"] == f"main leads until 20 % of conditions are B; beyond that, {HOSTILE} does."
+    assert score["regret"]["values"][::50] == pytest.approx([0, 0.15, 0.4], abs=1e-5)
+    assert "relative_l2" in [each["quantity"] for each in found["regimes"][0]["quantities"]]
+    assert "ground_truth" not in [each["name"] for each in found["entrants"]]
+    page = site.visitor.page("composition/?mix=100&whole=1&regime=none&quantity=none")
+    assert "At 100 %, main is 0.400 behind" in text(page).replace(" %", " %")
+    assert "<script>" not in page
+    assert "drug" not in page + str(found)
+
+    lost = site.visitor.get("routes/1/")["lost_regimes"]
+    assert [(each["arm"], round(each["delta"], 4)) for each in lost] == [("T", -0.1)]
+    assert "a loss larger than the noise" in text(site.visitor.page("routes/1/"))
+    assert site.admin.adopt(HOSTILE).status_code == 201
+    site.work()
+    site.compose()
+    assert [each["kind"] for each in site.visitor.get("composition/")["entrants"][:2]] == ["main", "baseline"]
+    assert site.visitor.get("routes/1/")["lost_regimes"] == []
+
+
+def test_curves_are_of_the_current_verifier_and_never_of_the_sealed_part(empty_site):
+    verifier = REGIMES + "sealed = { share = 0.4 }"
+    site = race.publish(empty_site, verifier=verifier)
+    site.compose()
+    before = site.visitor.get("composition/")["regimes"]
+    is_open = ROWS["sm_name"].isin(Sealed(share=0.4).graded(ROWS["sm_name"])).to_numpy()[:, None]
+    race.publish(site, verifier=verifier, truth=np.where(is_open, TRUTH, 50 * SIGNAL))
+    assert site.visitor.get("composition/") == {"state": "computing", "entrants": [], "regimes": []}
+    site.compose()
+    assert site.visitor.get("composition/")["regimes"] == before
+    assert [arm["conditions"] for arm in before[1]["arms"]] == [24, 24]
+
+
+def test_a_failure_is_tried_again_later_and_a_small_arm_is_explained(empty_site, monkeypatch):
+    site = race.publish(empty_site, verifier='regimes = [{ column = "sm_name", arms = ["drug00", "drug01"] }]')
+    with monkeypatch.context() as patch:
+        patch.setattr(services, "draw_up", lambda *arguments: 1 / 0)
+        assert site.compose()
+    assert not site.compose()
+    Composition.objects.update(claimed_at=Composition.objects.get().claimed_at - services._PATIENCE)
+    assert site.compose()
+    (regime,) = site.visitor.get("composition/")["regimes"]
+    assert (regime["arms"], regime["quantities"]) == ([], [])
+    assert "fewer than 5 perturbations" in site.visitor.page("composition/")

@@ -1,0 +1,27 @@
+"""Each condition's change from its control cells, from which regimes are derived."""
+
+from verifiers.errors import BenchmarkError
+from verifiers.kinds.cells.baselines import Training
+from verifiers.kinds.cells.key import Key, describe
+from verifiers.kinds.cells.profiles import controls_of
+from verifiers.kinds.tables import Cells
+from verifiers.regimes.splitting import Effects
+
+
+def effects(table: Cells, key: Key, training: Training) -> Effects:
+    """Each file is measured against its own controls. Where one has none, the other's stand in."""
+    averages, graded = key.profiles.averages, key.profiles.average.copy()
+    resting = {label: mean for label, mean in training.means.items() if label[-1] == table.control}
+    peers = zip(controls_of(table, key.conditions), key.conditions.peers, strict=True)
+    for slot, (control, members) in enumerate(peers, len(graded)):
+        own = averages.means[slot] if averages.cells[slot] else resting.get(control)
+        if own is None:
+            raise BenchmarkError(f"A derived regime needs the control cells {describe([control])}, in truth or train.")
+        graded[members] -= own
+        resting.setdefault(control, own)
+    changes = {
+        label: mean - resting[control]
+        for label, mean in training.means.items()
+        if (control := (*label[:-1], table.control)) in resting
+    }
+    return Effects(graded, changes)
