@@ -16,7 +16,7 @@ from verifiers.making import splitting
 from verifiers.making.choices import TASKS, Task
 from verifiers.making.dataset import renumbered
 from verifiers.making.sides import hidden_rows
-from verifiers.making.source import reading, texts
+from verifiers.making.source import reading, texts, with_factors
 from verifiers.making.splitting import Condition
 from verifiers.perturbations import canonical
 from verifiers.readers.delimited import read_table
@@ -68,6 +68,8 @@ def build(table: Rowwise | Cells, outputs: list[str], public: Path, folder: Path
     warnings += _link_the_rest(public, folder)
     if len(test) < _FEW:
         warnings.append(f"With {counted(len(test), 'condition')}, the score is noisy. Compare several seeds.")
+    # Their tables and arms are of the real key.
+    table = table.model_copy(update={"regimes": []})
     job = Job(run="holdout", outputs=outputs)
     spec = Spec(slug="holdout", title="Holdout", summary="A part of the public data.", job=job, verifier=table)
     return Holdout(spec, task, sorted(test), warnings)
@@ -86,6 +88,7 @@ def _read_train(table: Rowwise | Cells, path: Path) -> ad.AnnData:
         if not h5py.is_hdf5(path):
             raise BenchmarkError(f"{table.train} is not an h5ad file, and only those can be divided.")
         train = ad.read_h5ad(path)
+    train.obs = with_factors(train.obs, path)
     if absent := [quoted(column) for column in table.label_columns() if column not in train.obs]:
         raise BenchmarkError(f"{table.train} has no column {joined(absent, 'or')} in obs.")
     return train

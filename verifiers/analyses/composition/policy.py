@@ -31,7 +31,8 @@ class Grid(Frozen):
     step: Annotated[float, Field(ge=1 / MAX_STEPS, le=1)] = 0.001
 
     def shares(self) -> Floats:
-        return np.minimum(self.start + np.arange(round((self.stop - self.start) / self.step) + 1) * self.step, 1.0)
+        steps = np.arange(round((self.stop - self.start) / self.step) + 1)
+        return np.asarray(np.minimum(self.start + steps * self.step, 1.0))
 
     @model_validator(mode="after")
     def _ends_at_its_stop(self) -> Self:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from verifiers import cautions, grading
-from verifiers.check import ControlResult, Controls, Scored
+from verifiers.check import ControlResult, Controls, Scored, Units
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells import baselines, prediction
 from verifiers.kinds.cells.effects import effects
@@ -26,8 +26,9 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     key = load_key(table, folder)
     grading.require_groups(spec, key.conditions)
     require_listed(table, folder, key)
-    results, units = {}, {}
     training = baselines.load_training(table, folder, key)
+    results: dict[str, ControlResult] = {}
+    units: dict[str, Units] = {}
     for name, values in _baselines(table, key, training):
         rival = _is_rival(table, name)
         note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
