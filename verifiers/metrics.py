@@ -13,13 +13,28 @@ _BLOCK = 1 << 16
 
 def rmse(truth: Floats, prediction: Floats) -> Floats:
     """√(mean((truth − prediction)²))."""
-    difference = truth - prediction
-    return np.asarray(np.sqrt(_dot(difference, difference) / truth.shape[1]))
+    return np.asarray(np.sqrt(mse(truth, prediction)))
 
 
 def mae(truth: Floats, prediction: Floats) -> Floats:
     """mean(|truth − prediction|)."""
     return np.asarray(np.abs(truth - prediction).mean(axis=1))
+
+
+def mse(truth: Floats, prediction: Floats) -> Floats:
+    """mean((truth − prediction)²)."""
+    return np.asarray(sums_of_squares(truth - prediction) / truth.shape[1])
+
+
+def r2(truth: Floats, prediction: Floats) -> Floats:
+    """1 − Σ(prediction − truth)² / Σ(prediction − mean(prediction))², as PerturBench has it. 0 if that is undefined."""
+    return 1 - unexplained(sums_of_squares(truth - prediction), sums_of_squares(centred(prediction)))
+
+
+def unexplained(squares: Floats, spreads: Floats) -> Floats:
+    """squares / spreads, kept finite. It is 1, and so r2 is 0, for a constant prediction."""
+    with np.errstate(all="ignore"):
+        return np.where(spreads > 0, np.minimum(squares / spreads, 1e200), 1.0)
 
 
 def relative_l2(truth: Floats, prediction: Floats) -> Floats:
@@ -37,7 +52,7 @@ def cosine(truth: Floats, prediction: Floats) -> Floats:
 
 def pearson(truth: Floats, prediction: Floats) -> Floats:
     """The cosine of the centred rows, or 0 where either row is constant."""
-    return cosine(_centred(truth), _centred(prediction))
+    return cosine(centred(truth), centred(prediction))
 
 
 def spearman(truth: Floats, prediction: Floats) -> Floats:
@@ -107,11 +122,15 @@ def squarable(values: Floats) -> tuple[Floats, Floats]:
     return values, squares
 
 
+def sums_of_squares(values: Floats) -> Floats:
+    return _dot(values, values)
+
+
 def _dot(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", left, right))
 
 
-def _centred(values: Floats) -> Floats:
+def centred(values: Floats) -> Floats:
     # Taking the first value off first makes a constant row exactly zero, where its mean alone leaves rounding noise.
     shifted = values - values[:, :1]
     shifted -= shifted.mean(axis=1, keepdims=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from verifiers.metrics import squarable
+from verifiers.metrics import centred, squarable, sums_of_squares, unexplained
 from verifiers.readers.matrix import Floats, Positions
 
 TIE = 1e-12
@@ -46,19 +46,15 @@ def _slices(count: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _squares(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
-
-
 def _squared_distances(truth: Floats, prediction: Floats, *, tie: float = TIE) -> Misfits:
     # |t − p|² = |t|² − 2 t·p + |p|² is one matrix product. From the predictions' centre, it loses few digits.
     centre = prediction.mean(axis=0)
     prediction = prediction - centre
-    sizes = _squares(prediction)
+    sizes = sums_of_squares(prediction)
 
     def misfits(rows: slice) -> tuple[Floats, Floats]:
         observed = truth[rows] - centre
-        terms = _squares(observed)[:, None] + sizes
+        terms = sums_of_squares(observed)[:, None] + sizes
         distances = np.maximum(terms - 2 * (observed @ prediction.T), 0)
         return distances, tie * distances + _ROUNDING * terms
 
@@ -80,11 +76,6 @@ def _with_norms(rows: Floats) -> tuple[Floats, Floats]:
     return rows, np.sqrt(np.where(squares > 0, squares, 1))
 
 
-def _centred(rows: Floats) -> Floats:
-    shifted = rows - rows[:, :1]
-    return np.asarray(shifted - shifted.mean(axis=1, keepdims=True))
-
-
 def _cosines(truth: Floats, prediction: Floats) -> Misfits:
     prediction, sizes = _with_norms(prediction)
 
@@ -98,7 +89,7 @@ def _cosines(truth: Floats, prediction: Floats) -> Misfits:
 
 def _unexplained(truth: Floats, prediction: Floats) -> Misfits:
     """1 − r2, whose denominator is each prediction's own spread."""
-    squared, spreads = _squared_distances(truth, prediction), _squares(_centred(prediction))
+    squared, spreads = _squared_distances(truth, prediction), sums_of_squares(centred(prediction))
 
     def misfits(rows: slice) -> tuple[Floats, Floats]:
         distances, tolerance = squared(rows)
@@ -107,27 +98,11 @@ def _unexplained(truth: Floats, prediction: Floats) -> Misfits:
     return misfits
 
 
-def unexplained(squares: Floats, spreads: Floats) -> Floats:
-    """squares / spreads, kept finite. It is 1, and so r2 is 0, for a constant prediction."""
-    with np.errstate(all="ignore"):
-        return np.where(spreads > 0, np.minimum(squares / spreads, 1e200), 1.0)
-
-
-def mse(truth: Floats, prediction: Floats) -> Floats:
-    """mean((truth − prediction)²)."""
-    return np.asarray(_squares(truth - prediction) / truth.shape[1])
-
-
-def r2(truth: Floats, prediction: Floats) -> Floats:
-    """1 − Σ(prediction − truth)² / Σ(prediction − mean(prediction))², as PerturBench has it. 0 if that is undefined."""
-    return 1 - unexplained(_squares(truth - prediction), _squares(_centred(prediction)))
-
-
 _MISFITS: dict[str, Callable[[Floats, Floats], Misfits]] = {
     "rmse": lambda truth, prediction: _squared_distances(truth, prediction, tie=2 * TIE),
     "mse": _squared_distances,
     "mae": _absolute_distances,
-    "pearson": lambda truth, prediction: _cosines(_centred(truth), _centred(prediction)),
+    "pearson": lambda truth, prediction: _cosines(centred(truth), centred(prediction)),
     "cosine": _cosines,
     "r2": _unexplained,
 }

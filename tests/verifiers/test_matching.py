@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.verifiers.tiny import CELLS, DRUGS, GENES, GUESS, TRUTH, labels
@@ -140,3 +141,28 @@ def test_a_combination_matches_in_any_order(in_index):
     names = ["A+ctrl", "B+A"]
     found = Labelled("p", [], names if in_index else ["0", "1"], {} if in_index else {"guide": names}, ())
     assert match_rows(found, Rows("r", ["0", "1"], {"guide": ["A+B", "A"]}, "+")).positions.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("form", ["{} - {}", "{} / {}", "('{}', '{}')"])
+def test_labels_may_be_joined_in_other_ways(tiny, form):
+    assert is_right(tiny.check(GUESS[SHUFFLE], index=[form.format(CELLS[row], DRUGS[row]) for row in SHUFFLE]))
+
+
+@pytest.mark.parametrize(("column", "values"), [("row_id", range(6)), ("compound", DRUGS)])
+@pytest.mark.parametrize("form", ["h5ad", "to_csv", "to_parquet"])
+def test_a_column_of_another_name_that_shows_a_shuffle_is_not_passed_over(tiny, column, values, form):
+    def check(order):
+        carried = {column: [values[row] for row in order]}
+        if form == "h5ad":
+            return tiny.check(GUESS[order], obs=carried)
+        getattr(pd.DataFrame(GUESS[order], columns=GENES).assign(**carried), form)(tiny.prediction)
+        return tiny.score().check
+
+    assert f"The column '{column}' of prediction.h5ad looks like" in check(SHUFFLE).problems[0]
+    assert is_right(check(list(range(6))))
+
+
+@pytest.mark.parametrize("form", ["to_csv", "to_parquet"])
+def test_an_index_that_was_reset_still_holds_the_ids(tiny, form):
+    getattr(pd.DataFrame(GUESS, columns=GENES).iloc[SHUFFLE].reset_index(), form)(tiny.prediction)
+    assert is_right(tiny.score().check)

@@ -63,8 +63,8 @@ def build(path: Path, choices: Choices) -> Dataset:
         matrix = matrix[:, places]
     listed = _listed(rows, obs, test, choices)
     extra = [name for name in dict.fromkeys([*choices.describe, *choices.keep]) if name not in public.columns]
-    kept = f" and {joined([quoted(name) for name in extra])}" if extra else ""
-    rows.notes.append(f"Rows were renumbered. Of the file's annotations, only the labels{kept} were kept.")
+    kept = joined(["the labels", *map(quoted, extra)])
+    rows.notes.append(f"Rows were renumbered. Of the file's annotations, only {kept} were kept.")
     public = public.join(obs[extra].reset_index(drop=True))
     *covariates, perturbation = rows.frame.columns
     if cells:

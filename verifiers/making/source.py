@@ -15,6 +15,7 @@ from scipy import sparse
 
 from verifiers.errors import BenchmarkError
 from verifiers.making.choices import Undecided
+from verifiers.readers.h5ad_labels import read_column
 from verifiers.text import clipped, quoted
 
 # A dense array or a CSR matrix.
@@ -38,7 +39,17 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_obs(path: Path) -> pd.DataFrame:
     with reading(path), h5py.File(path) as file:
-        return ad.read_h5ad(path, backed="r").obs if _is_old(file) else ad.io.read_elem(file["obs"])
+        obs = ad.read_h5ad(path, backed="r").obs if _is_old(file) else ad.io.read_elem(file["obs"])
+    return with_factors(obs, path)
+
+
+def with_factors(obs: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """SeuratDisk writes a factor's levels without the pointer to them, so anndata returns only its codes."""
+    with reading(path), h5py.File(path) as file:
+        for name in file.get("obs/__categories", ()):
+            if name in obs and pd.api.types.is_numeric_dtype(obs[name]):
+                obs[name] = pd.Categorical([text or None for text in read_column(file, name, len(obs)) or ()])
+    return obs
 
 
 def layers_of(path: Path) -> list[str]:

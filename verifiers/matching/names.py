@@ -88,7 +88,10 @@ def match_genes(matrix: Labelled, genes: list[str]) -> Match:
         return Match(np.arange(len(genes)))
     spelling = respell(matrix.genes, genes, what="gene", name=matrix.name, unique=True)
     if repeated := repeats([gene for gene in matrix.genes if gene in spelling.names]):
-        raise Unreadable(f"{matrix.name} repeats {counted(len(repeated), 'gene')}: {_some(repeated)}. Name each once.")
+        long = " If it has a line for each value, pivot it to a column for each gene." if matrix.is_table else ""
+        raise Unreadable(
+            f"{matrix.name} repeats {counted(len(repeated), 'gene')}: {_some(repeated)}. Name each once.{long}"
+        )
     places = {spelling.names[gene]: place for place, gene in enumerate(matrix.genes) if gene in spelling.names}
     if missing := [gene for gene in genes if gene not in places]:
         by = "the names in the header" if matrix.is_table else "var_names"

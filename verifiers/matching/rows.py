@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from verifiers.errors import Unreadable
+from verifiers.matching.joined import Label, labels_in
 from verifiers.matching.names import Match, respell
 from verifiers.perturbations import canonical
 from verifiers.readers.matrix import Labelled
@@ -13,10 +14,6 @@ from verifiers.readers.spelling import Speller, plain_number
 from verifiers.text import counted, joined, quoted, some
 
 ID = "id"
-
-_SEPARATORS = (", ", "_", "__", ",", "|", " ", "-", "/", ":", ".")
-
-Label = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -65,6 +62,9 @@ def _match(matrix: Labelled, rows: Rows, columns: dict[str, list[str]], use_inde
     for name in rows.columns:
         if name in columns:
             _require_agreement(matrix, rows, name, columns[name], match)
+    in_order = match.positions.tolist() == list(range(len(matrix.index)))
+    if ID not in columns and (in_order or _counts_from(0, matrix.index)):
+        _refuse_other_order(matrix, rows, match)
     return match
 
 
@@ -77,19 +77,10 @@ def _columns_in_index(matrix: Labelled, rows: Rows) -> dict[str, list[str]]:
         ((column, listed),) = rows.columns.items()
         if {canonical(name, rows.combinations) for name in index} & {canonical(n, rows.combinations) for n in listed}:
             return {column: matrix.index}
+    if found := labels_in(matrix.index, rows.labels(), rows.combinations):
+        return dict(zip(rows.columns, found, strict=True))
     if _counts_from(0, matrix.index):
         return {}
-    for separator in _SEPARATORS:
-        for direction in (1, -1):
-            known = {separator.join(labels[::direction]): labels for labels in rows.labels()}
-            speller = Speller(known)
-            meant = [speller.meanings(name) for name in matrix.index]
-            if len(known) == len(rows.ids) and any(meant):
-                found = [
-                    known[names[0]] if len(names) == 1 else (name,) * len(rows.columns)
-                    for name, names in zip(matrix.index, meant, strict=True)
-                ]
-                return {column: [labels[place] for labels in found] for place, column in enumerate(rows.columns)}
     return {name: matrix.index for name, labels in rows.columns.items() if index <= set(labels)}
 
 
@@ -164,6 +155,21 @@ def _require_agreement(matrix: Labelled, rows: Rows, column: str, labels: list[s
                 f"which {rows.name} gives as {quoted(wanted)}. "
                 f"Put {joined(list(rows.columns))} in its {matrix.labels_place}."
             )
+
+
+def _refuse_other_order(matrix: Labelled, rows: Rows, match: Match) -> None:
+    """Rows that are merely counted may have been shuffled, which a column under some other name can show."""
+    for other, texts in matrix.others.items():
+        found = [plain_number(texts[place]).casefold() for place in match.positions]
+        for column, listed in {ID: rows.ids, **rows.columns}.items():
+            wanted = [plain_number(text).casefold() for text in listed]
+            if found != wanted and Counter(found) == Counter(wanted):
+                which = f"The column {quoted(other)}" if other else "An unnamed column"
+                raise Unreadable(
+                    f"{which} of {matrix.name} looks like the {column} of {rows.name}, in another order than the rows "
+                    f"would be taken in. Put {joined(list(rows.columns))}, or {ID}, in its {matrix.labels_place} "
+                    "under just those names."
+                )
 
 
 def _counts(matrix: Labelled, rows: Rows) -> str:

@@ -1,13 +1,13 @@
 """AnnData files, read with h5py alone: importing anndata would take longer than a whole check."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from verifiers.readers import hdf5
+from verifiers.readers import column_key, hdf5
 from verifiers.readers.h5ad_labels import column_names, read_column, read_index
 from verifiers.readers.h5ad_values import blocks_of
 from verifiers.readers.hdf5 import Refused, child
@@ -27,20 +27,22 @@ def open_h5ad(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
             stored = blocks_of(node, what, (len(index), len(genes)), wanted.max_values)
             speller, warnings = Speller(wanted.genes), list[str]()
             complete = speller.known.keys() <= set(genes)
-            transposed = not complete and not speller.count(genes) and 2 * speller.count(index) > len(speller.known)
+            # The rows of a genetic screen are named after genes too.
+            transposed = not complete and 2 * speller.count(genes) <= len(speller.known) < 2 * speller.count(index)
             if transposed:
                 index, genes = genes, index
             elif not complete:
                 genes, warnings = _genes_elsewhere(file, name, genes, speller)
             table = "var" if transposed else "obs"
             found = {column: read_column(file, column, len(index), table) for column in wanted.columns}
+            others = _readable_columns(file, table, len(index), wanted.others, but=wanted.columns)
 
         def blocks() -> Iterator[Block]:
             with hdf5.explained(path, name):
                 yield from (block.transposed() if transposed else block for block in stored())
 
         columns = {column: labels for column, labels in found.items() if labels is not None}
-        yield Source(name, genes, index, columns, tuple(warnings), blocks)
+        yield Source(name, genes, index, columns, tuple(warnings), blocks, others=others)
 
 
 def _first_layer(file: h5py.File, wanted: Sequence[str]) -> tuple[str, Any]:
@@ -63,12 +65,7 @@ def _genes_elsewhere(file: h5py.File, name: str, genes: list[str], speller: Spel
     """The index of var may hold Ensembl ids, say, and one of its columns the symbols."""
     if (in_index := speller.count(genes)) >= len(speller.known):
         return genes, []
-    columns = {}
-    for column in column_names(file, "var")[:_VAR_COLUMNS_SEARCHED]:
-        try:
-            columns[column] = read_column(file, column, len(genes), "var") or []
-        except Refused:
-            continue
+    columns = _readable_columns(file, "var", len(genes), _VAR_COLUMNS_SEARCHED)
     counts = {column: speller.count(labels) for column, labels in columns.items()}
     most = max([in_index, *counts.values()])
     if most < len(speller.known) and speller.count(_raw_genes(file)) > most:
@@ -85,6 +82,16 @@ def _genes_elsewhere(file: h5py.File, name: str, genes: list[str], speller: Spel
             raise Refused(f"names its genes differently in {quoted(best)} and {quoted(other)} of var. Set var_names.")
     named = [label if speller.meanings(label) else gene for label, gene in zip(columns[best], genes, strict=True)]
     return named, [f"The genes of {name} were matched by the column {quoted(best)} of var, not by var_names."]
+
+
+def _readable_columns(
+    file: h5py.File, table: str, length: int, most: int, but: Sequence[str] = ()
+) -> dict[str, list[str]]:
+    columns, skipped = {}, {column_key(name) for name in but}
+    for column in [name for name in column_names(file, table) if column_key(name) not in skipped][:most]:
+        with suppress(Refused):
+            columns[column] = read_column(file, column, length, table) or []
+    return columns
 
 
 def _raw_genes(file: h5py.File) -> list[str]:

@@ -10,8 +10,6 @@ from verifiers.readers.hdf5 import Refused, child, text_attribute
 from verifiers.readers.matrix import MAX_LABELS
 from verifiers.text import quoted
 
-_NA_IN_R = -(2**31)
-
 
 def read_index(file: h5py.File, table: str) -> list[str]:
     node = child(file, table)
@@ -83,7 +81,7 @@ def _array(node: Any, what: str) -> list[str]:
 def _decoded(codes: Any, categories: list[str], what: str) -> list[str]:
     if (codes := hdf5.whole_numbers(codes)) is not None:
         codes = codes.astype(np.int64)
-        codes[codes == _NA_IN_R] = -1
+        codes[codes == hdf5.NA_IN_R] = -1
     if codes is None or (len(codes) and (codes.min() < -1 or codes.max() >= len(categories))):
         raise Refused(f"has codes in {what} that name no category.")
     return list(np.array([*categories, ""], dtype=object)[codes])

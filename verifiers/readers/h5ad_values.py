@@ -62,6 +62,8 @@ def _whole(numbers: Any, part: str, what: str) -> Any:
 
 
 def _floats(values: Any) -> Floats:
+    if values.dtype.kind == "i" and values.dtype.itemsize == 4 and (missing := values == hdf5.NA_IN_R).any():
+        return np.where(missing, np.nan, values)
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(values, dtype=np.float64)
 

@@ -13,6 +13,8 @@ from verifiers.errors import Unreadable
 from verifiers.readers.files import require_regular
 from verifiers.text import clipped, quoted
 
+# The 32-bit integer that R writes for a missing one.
+NA_IN_R = -(2**31)
 MAX_OBJECTS = 20_000
 MAX_CHUNKS = 1 << 18
 MAX_CHUNK_BYTES = 1 << 29

@@ -21,8 +21,9 @@ def header_score(wanted: Wanted) -> Callable[[list[str]], int]:
     def score(cells: list[str]) -> int:
         names = {cell.casefold() for cell in cells if cell[:1].isalpha() or not labels or cell in genes}
         count = len(names & genes) + sum(column_key(name) in labels for name in names - genes)
-        # Each row of a transposed table starts with one such name.
-        return count if count > 1 else 0
+        # Each row of a transposed table starts with one such name. In a genetic screen, a row of labels has more.
+        labels_row = column_key(cells[0]) in labels - {"id"} and count - 1 == len(names & genes) <= len(genes) / 2
+        return count if count > 1 and not (genes and labels_row) else 0
 
     return score
 
@@ -57,8 +58,9 @@ def _upright(grid: Grid, wanted: Wanted, speller: Speller) -> Source:
     genes = [place for place in rest if speller.meanings(header[place])]
     others = sorted(set(rest) - set(genes) - set(unnamed))
     numeric = [place for place in others if _holds_numbers(grid.sample(place))]
-    # Each round trip through pandas puts a new index in front, so the last is the original.
-    index = [place for place in unnamed if any(grid.sample(place))][-1:]
+    # Each round trip through pandas adds an index that only counts: in front, or in Parquet at the end.
+    filled = [place for place in unnamed if any(grid.sample(place))]
+    index = ([place for place in filled if not _only_counts(grid.sample(place))] or filled)[-1:]
     if not index and 0 in others and (0 not in numeric or (genes and _could_be_ids(grid.sample(0)))):
         index, numeric = [0], [place for place in numeric if place]
     if not speller.known and numeric and all(_is_measurement(header[place]) for place in numeric):
@@ -66,7 +68,8 @@ def _upright(grid: Grid, wanted: Wanted, speller: Speller) -> Source:
     if speller.known and not genes:
         raise _no_genes(grid, wanted)
     genes, extra = (genes, numeric) if genes else (numeric, [])
-    lines, found = grid.labels([*labelled.values(), *index])
+    spare = sorted({*filled, *others} - {*index})[: wanted.others]
+    lines, found = grid.labels([*labelled.values(), *spare, *index])
     require_size(grid.name, len(lines), len(genes), wanted.max_values)
 
     def blocks() -> Iterator[Block]:
@@ -83,6 +86,7 @@ def _upright(grid: Grid, wanted: Wanted, speller: Speller) -> Source:
         _warnings(grid, [header[place] for place in extra]),
         blocks,
         is_table=True,
+        others=dict(zip((header[place] for place in spare), found[len(labelled) :], strict=False)),
     )
 
 
@@ -112,6 +116,10 @@ def _transposed(grid: Grid, names_at: int, wanted: Wanted, speller: Speller) -> 
 
 def _holds_numbers(sample: list[str]) -> bool:
     return any(map(is_number, sample)) or set(sample) <= {"", "NA", "NaN", "nan"}
+
+
+def _only_counts(sample: list[str]) -> bool:
+    return any(sample == [str(first + at) for at in range(len(sample))] for first in (0, 1))
 
 
 def _could_be_ids(sample: list[str]) -> bool:

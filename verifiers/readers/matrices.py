@@ -50,4 +50,5 @@ def read_matrix(path: Path, name: str, wanted: Wanted) -> Matrix:
             values[block.rows, block.genes] = (
                 block.values if isinstance(block.values, np.ndarray) else block.values.toarray()
             )
-    return Matrix(name, source.genes, source.index, source.columns, source.warnings, values, is_table=source.is_table)
+    labels = source.genes, source.index, source.columns, source.warnings
+    return Matrix(name, *labels, values, is_table=source.is_table, others=source.others)

@@ -24,13 +24,15 @@ class Wanted:
     """The first of `layers` that an h5ad file has ("X" is its main matrix), and the label `columns` that are present.
 
     Known `genes` show the header, the orientation and which columns are labels. `max_values` bounds the values
-    that are stored and, for a matrix that is read whole, rows × genes.
+    that are stored and, for a matrix that is read whole, rows × genes. `others` is how many of the file's other columns
+    of labels to read too.
     """
 
     layers: Sequence[str]
     columns: Sequence[str] = ()
     genes: Sequence[str] = ()
     max_values: int = MAX_VALUES
+    others: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Labelled:
     columns: dict[str, list[str]]
     warnings: tuple[str, ...]
     is_table: bool = field(default=False, kw_only=True)
+    others: dict[str, list[str]] = field(default_factory=dict, kw_only=True)
 
     @property
     def labels_place(self) -> str:

@@ -1,5 +1,6 @@
 import json
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -182,7 +183,7 @@ def test_another_unit_is_warned_of_and_never_converted(small, convert, warning):
 
 
 def test_one_profile_for_everything_is_called_mode_collapse(small):
-    values, obs = cells(["NT", "A", "A", "A"], noise=0)
+    values, _ = cells(["NT", "A", "A", "A"], noise=0)
     check = small.check(values, cells()[1])
     assert {check.quantities[name] for name in CELL_QUANTITIES if "rank" in name} == {1 / 3}
     assert check.warnings[0].startswith("Mode collapse")
@@ -246,3 +247,23 @@ def test_nothing_but_the_sealed_check_depends_on_the_sealed_cells(small):
     assert (after.check, after.units, small.controls().public()) == (before.check, before.units, controls.public())
     assert (before.sealed.score < 0.1 < after.sealed.score, after.check.warnings) == (True, [])
     assert small.check(guess[0], guess[1].replace({sealed: "X"})).verdict == "invalid"
+
+
+def test_the_layer_prediction_outranks_x(small):
+    values, obs = cells(seed=2)
+    expected = small.check(values, obs).quantities
+    data = anndata.read_h5ad(small.prediction)
+    data.layers["prediction"], data.X = data.X.copy(), np.zeros(data.shape)
+    data.write_h5ad(small.prediction)
+    assert small.score().check.quantities == expected
+
+
+@pytest.mark.parametrize(
+    "change", [str.upper, lambda name: name.replace("A+B", "B+A"), lambda name: name.replace("+", ".")]
+)
+def test_joined_names_of_rows_may_be_spelled_as_labels_may(small, change):
+    values, obs = cells(seed=2, each=1)
+    expected = small.check(values, obs).quantities
+    names = [change(f"{line}_{guide}") for line, guide in obs.to_numpy()]
+    pd.DataFrame(values, index=names, columns=GENES).to_csv(small.prediction)
+    assert small.score().check.quantities == pytest.approx(expected)

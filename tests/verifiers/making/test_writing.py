@@ -1,4 +1,5 @@
 import anndata as ad
+import h5py
 import numpy as np
 import pytest
 from scipy import sparse
@@ -114,3 +115,18 @@ def test_norman_becomes_a_rowwise_benchmark_that_keeps_its_values(tmp_path):
     places = {frozenset(name.split("+")): place for place, name in enumerate(whole.obs["condition"])}
     rows = [places[frozenset(name.split("+"))] for name in truth.obs["condition"]]
     np.testing.assert_array_equal(truth.layers["effect"], whole.X[rows])
+
+
+def test_the_factors_of_seuratdisk_keep_their_names(tmp_path):
+    path = saved(screen(), tmp_path)
+    with h5py.File(path, "r+") as file:
+        for name in ("cell_line", "condition"):
+            codes, levels = file[f"obs/{name}/codes"][()], file[f"obs/{name}/categories"][()]
+            del file[f"obs/{name}"]
+            file[f"obs/{name}"], file[f"obs/__categories/{name}"] = codes, levels
+        file["obs"].attrs["encoding-version"] = "0.1.0"
+        del file.attrs["encoding-type"], file.attrs["encoding-version"]
+    make(path, tmp_path / "new", Choices(normalise=True, split="combinations"))
+    obs = ad.read_h5ad(tmp_path / "new/data/train.h5ad").obs
+    assert set(obs["cell_line"]) == {"x", "y"}
+    assert {"ctrl", *"ABCDE"} <= set(obs["condition"])

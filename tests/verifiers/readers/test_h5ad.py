@@ -115,3 +115,21 @@ def test_a_malformed_file_is_refused_with_the_cause(path, place, replacement, me
 def test_a_sparse_matrix_is_limited_by_its_dense_size(path):
     with pytest.raises(Unreadable, match="declares 3 × 5 values; the limit is 14"):
         read(write_h5ad(path, sparse.csr_matrix((3, 5))), max_values=14)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
+def test_the_integer_na_of_r_is_missing(path, layout):
+    values = read(write_h5ad(path, layout(np.array([[1, -(2**31), 0, 0, 2]], dtype="int32")))).values
+    np.testing.assert_array_equal(values, [[1, np.nan, 0, 0, 2]])
+
+
+@pytest.mark.parametrize("form", ["h5ad", "csv"])
+def test_a_transposed_screen_may_name_its_rows_after_genes(path, form):
+    names = [*GENES[:2], "control"]
+    table = pd.DataFrame(VALUES, index=names, columns=GENES)
+    if form == "h5ad":
+        anndata.AnnData(table.T, var=pd.DataFrame({"line": list("xyz"), "drug": names}, index=names)).write_h5ad(path)
+    else:
+        table.set_axis(pd.MultiIndex.from_arrays([list("xyz"), names], names=["line", "drug"])).T.to_csv(path)
+    matrix = read_matrix(path, path.name, Wanted(["X"], ["line", "drug"], GENES))
+    assert (matrix.values.tolist(), matrix.columns) == (VALUES.tolist(), {"line": list("xyz"), "drug": names})

@@ -117,6 +117,7 @@ def test_every_form_of_many_cells_is_read_in_blocks(tmp_path, monkeypatch, form)
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 def test_blocks_tile_an_h5ad_file_each_time(tmp_path, monkeypatch, layout):
     monkeypatch.setattr(h5ad_values, "BLOCK_VALUES", 7)
+    monkeypatch.setattr(h5ad_values, "DENSE_VALUES", 7)
     with open_matrix(write_h5ad(tmp_path / "p", layout(GUESS), layer="X"), "p", Wanted(["X"])) as source:
         total = np.zeros_like(GUESS)
         for block in [*source.blocks(), *source.blocks()]:

@@ -13,7 +13,7 @@ from verifiers.kinds.cells.aggregating import PSEUDOCOUNT
 from verifiers.kinds.cells.key import MAX_STORED, describe, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.tables import Cells
-from verifiers.matching import match_genes, respell
+from verifiers.matching import labels_in, match_genes, respell
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Source, Wanted
 from verifiers.text import counted, joined, quoted
@@ -21,12 +21,10 @@ from verifiers.text import counted, joined, quoted
 # With fewer cells for each condition than this, a file holds means, and their z-scores are far larger than cells' are.
 FEW_CELLS = 5
 
-_JOINERS = (", ", "_", "__", ",", "|", " ", "-", "/", ":", ".")
-
 
 @contextmanager
 def opened(table: Cells, path: Path, name: str, genes: list[str]) -> Iterator[Source]:
-    wanted = Wanted(layers=["X", "prediction"], columns=table.label_columns(), genes=genes, max_values=MAX_STORED)
+    wanted = Wanted(layers=["prediction", "X"], columns=table.label_columns(), genes=genes, max_values=MAX_STORED)
     try:
         with open_matrix(path, name, wanted) as source:
             yield source
@@ -74,13 +72,9 @@ def _columns(table: Cells, source: Source, wanted: list[Label]) -> dict[str, lis
             columns[column] = [values.pop()] * len(source.index)
     if not (absent := [column for column in names if column not in columns]):
         return columns
+    if len(names) > 1 and (found := labels_in(source.index, wanted, table.combinations)):
+        return dict(zip(names, found, strict=True)) | columns
     index = set(source.index)
-    for joiner in _JOINERS:
-        for direction in (1, -1):
-            known = {joiner.join(label[::direction]): label for label in wanted}
-            if len(names) > 1 and len(known) == len(wanted) and not index.isdisjoint(known):
-                found = [known.get(name, (name,) * len(names)) for name in source.index]
-                return {column: [label[place] for label in found] for place, column in enumerate(names)} | columns
     perturbations = {label[-1].casefold() for label in wanted}
     if absent == [table.perturbation] and any(spelled(table, name).casefold() in perturbations for name in index):
         return columns | {table.perturbation: source.index}

@@ -15,12 +15,12 @@ from verifiers.readers.matrix import Floats, Positions, Source
 
 METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "rmse": metrics.rmse,
-    "mse": ranks.mse,
+    "mse": metrics.mse,
     "mae": metrics.mae,
     "relative_l2": metrics.relative_l2,
     "pearson": metrics.pearson,
     "cosine": metrics.cosine,
-    "r2": ranks.r2,
+    "r2": metrics.r2,
 }
 
 

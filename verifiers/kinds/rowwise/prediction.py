@@ -13,6 +13,7 @@ from verifiers.text import counted, quoted
 
 # A prediction may carry extra genes and rows: up to this many values, or four times the key's if that is more.
 MAX_VALUES = 1 << 25
+_OTHER_COLUMNS = 8
 
 
 def read_prediction(path: Path, name: str, wanted_rows: Rows, wanted_genes: list[str]) -> tuple[Floats, list[str]]:
@@ -20,7 +21,7 @@ def read_prediction(path: Path, name: str, wanted_rows: Rows, wanted_genes: list
     limit = max(MAX_VALUES, 4 * len(wanted_rows.ids) * len(wanted_genes))
     try:
         columns = [*wanted_rows.columns, ID]
-        matrix = read_matrix(path, name, Wanted(["prediction", "X"], columns, wanted_genes, limit))
+        matrix = read_matrix(path, name, Wanted(["prediction", "X"], columns, wanted_genes, limit, _OTHER_COLUMNS))
         genes, rows = match_genes(matrix, wanted_genes), match_rows(matrix, wanted_rows)
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
