@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import connection
 
 from shoal.celery import Queue, app
+from shoal.composition import services as composition
 from shoal.flow import work
 
 logger = logging.getLogger(__name__)
@@ -48,7 +49,19 @@ class Slots:
                     self.wake()
 
 
-slots = {Queue.JOBS: Slots(work.run_next_job), Queue.CHECKS: Slots(work.run_next_scoring)}
+def _score_or_compose() -> bool:
+    """Curves are made only while no check is waiting."""
+    return work.run_next_scoring() or (not work.stopping.is_set() and composition.run_next())
 
-for _queue in Queue:
-    app.task(name=_queue.value)(lambda queue=_queue: slots[queue].wake())
+
+slots = {Queue.JOBS: Slots(work.run_next_job), Queue.CHECKS: Slots(_score_or_compose)}
+
+
+@app.task(name=Queue.JOBS.value)  # type: ignore[untyped-decorator]
+def run_jobs() -> None:
+    slots[Queue.JOBS].wake()
+
+
+@app.task(name=Queue.CHECKS.value)  # type: ignore[untyped-decorator]
+def run_scorings() -> None:
+    slots[Queue.CHECKS].wake()
