@@ -54,7 +54,7 @@ def read_prediction(
 
 def _labels(table: Cells, source: Source, wanted: list[Label]) -> tuple[list[Label], list[str]]:
     """Each cell's condition, in the key's spelling where there is one."""
-    given, columns, warnings = _columns(table, source, wanted), [], []
+    given, columns, warnings = _columns(table, source, wanted), [], list[str]()
     for place, column in enumerate(table.label_columns()):
         found = {name: spelled(table, name) if column == table.perturbation else name for name in set(given[column])}
         known = respell(sorted(set(found.values())), sorted({w[place] for w in wanted}), what=column, name=source.name)
