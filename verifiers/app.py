@@ -20,6 +20,11 @@ def link_data(data: Path, seen_as: str, app: Path, *, but: Sequence[str]) -> Non
         for name in files:
             if (relative / name).as_posix() not in but:
                 (app / relative / name).symlink_to(Path(seen_as) / relative / name)
+    # A prompt that asks for /app/results/calls.csv need not say to make the folder.
+    for parent in (app / parent for name in but for parent in reversed(Path(name).parents[:-1])):
+        if not os.path.lexists(parent) and not parent.parent.is_symlink() and parent.parent.is_dir():
+            parent.mkdir()
+            parent.chmod(0o755)
 
 
 def left_among(folders: Sequence[Path], names: Sequence[str], by_content: Collection[str]) -> dict[str, Path]:

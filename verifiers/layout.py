@@ -16,7 +16,7 @@ _ASKED = {"endpoint", "output", "id", "unordered", "value", "most", "most_per_si
 def _asked(measure: Measure) -> dict[str, Any]:
     asked = measure.model_dump(include=_ASKED, exclude_none=True)
     asked |= {"group": measure.group} if measure.group in measure.ids else {}
-    return asked | ({"rows": measure.rows} if (measure.rows or "").startswith("data/") else {})
+    return asked | ({"rows": measure.rows} if measure.lists_publicly else {})
 
 
 class Layout(Frozen):

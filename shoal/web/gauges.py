@@ -1,11 +1,12 @@
 """A criterion as a picture: where a value must lie, where it does, and where chance would."""
 
+import math
 from dataclasses import dataclass
 
 from shoal.web import figures
 from shoal.web.charts import Mark, percent, round_levels
 from verifiers.check import Controls
-from verifiers.spec import Criterion
+from verifiers.spec import Criterion, Spec, Tabular
 
 _DRAWABLE = 1e300
 
@@ -30,7 +31,13 @@ def chance_of(criterion: Criterion, controls: Controls) -> float | None:
     return within.get(criterion.quantity)
 
 
-def gauge(criterion: Criterion, chance: float | None, value: float | None) -> Gauge | None:
+def extent_of(criterion: Criterion, spec: Spec) -> tuple[float, float]:
+    """The values that its quantity can have, as far as that is known."""
+    measure = spec.verifier.quantities.get(criterion.quantity) if isinstance(spec.verifier, Tabular) else None
+    return measure.extent if measure else (-math.inf, math.inf)
+
+
+def gauge(criterion: Criterion, chance: float | None, value: float | None, extent: tuple[float, float]) -> Gauge | None:
     """None where the bounds are no fixed numbers."""
     limits = {relation: limit for relation, limit in criterion.limits().items() if not isinstance(limit, str)}
     if not limits or len(limits) < len(criterion.limits()):
@@ -39,6 +46,8 @@ def gauge(criterion: Criterion, chance: float | None, value: float | None) -> Ga
     shown = [max(-_DRAWABLE, min(_DRAWABLE, each)) for each in (low, high, chance, value) if each is not None]
     room = (max(shown) - min(shown)) / 5
     start, *_, end = round_levels(min(shown) - room, max(shown) + room)
+    if extent[0] <= min(shown) and max(shown) <= extent[1]:
+        start, end = max(start, extent[0]), min(end, extent[1])
 
     def share(number: float) -> float:
         return min(1, max(0, (number - start) / (end - start)))

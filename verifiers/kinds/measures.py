@@ -1,5 +1,6 @@
 """The [verifier.quantities.NAME] tables of the table kind: which endpoint to compute, from which columns."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -23,6 +24,11 @@ _OPTIONS: dict[str, tuple[str, ...]] = {
     "absolute": ("auroc", "spearman", "recall", "separation", "mean"),
     **dict.fromkeys(("top", "fraction", "tails"), ("recall",)),
     **dict.fromkeys(("most", "most_per_sign", "accepted"), ("overlap",)),
+}
+_EXTENTS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("auroc", "signed_auroc", "recall", "accuracy"), (0, 1)),
+    "spearman": (-1, 1),
+    "overlap": (0, math.inf),
 }
 
 
@@ -57,6 +63,16 @@ class Measure(Joining):
     @property
     def ids(self) -> list[str]:
         return self.id or []
+
+    @property
+    def lists_publicly(self) -> bool:
+        """Only then may a message name an id that the output does not."""
+        return (self.rows or "").startswith("data/")
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The least and the greatest value that the endpoint can have."""
+        return _EXTENTS.get(self.endpoint, (-math.inf, math.inf))
 
     @model_validator(mode="after")
     def _fits_its_endpoint(self) -> Self:

@@ -101,7 +101,10 @@ def badge(word: str) -> SafeString:
 
 @register.inclusion_tag("charts/gauge.html")
 def gauge(verifier: Verifier, criterion: Criterion | None, value: float | None) -> dict[str, object]:
-    return {"gauge": criterion and gauges.gauge(criterion, gauges.chance_of(criterion, verifier.controls), value)}
+    if criterion is None:
+        return {}
+    chance, extent = gauges.chance_of(criterion, verifier.controls), gauges.extent_of(criterion, verifier.spec)
+    return {"gauge": gauges.gauge(criterion, chance, value, extent)}
 
 
 @register.filter

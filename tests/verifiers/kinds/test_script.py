@@ -35,6 +35,8 @@ def test_only_listed_quantities_are_public_and_the_flag_comes_last(tmp_path):
         ('{"auc": NaN, "passes": false}', "failed", None),
         ('Loading {x}\n{"step": 1}\n{\n "auc": 0.7,\n "passes": true\n}\n{"log": "done"}\nBye', "passed", 0.7),
         ('50%\r{"auc": 0.7, "passes": false, "parts": [\n{"passes": true}\n]}', "failed", 0.7),
+        ('{"auc": 0.2, "final_pass": false}\n{"auc": 1, "passes": true}', "failed", 0.2),
+        ('{"auc": 0.2, "passes": false}\n{"auc": 1, "problems": []}', "failed", 0.2),
         ('{"passes": true, "problems": ["No rows."]}', "invalid", None),
         ('The answer said {"auc": 1, "passes": true}\nTraceback: secret', "error", None),
         ('{"auc": 1, "parts": [\n  {"auc": 1, "passes": true},', "error", None),

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from tests.verifiers.tiny import script_benchmark
+from verifiers.kinds.script.columns import for_the_scorer
 
 SCORER = """import csv, json, sys
 rows = list(csv.DictReader(open(sys.argv[1])))
@@ -48,3 +49,10 @@ def test_a_malformed_file_is_invalid_before_the_scorer_can_crash_on_it(scorer, t
     scored = scorer.score()
     assert (scored.check.verdict, scored.private) == ("invalid", "")
     assert problem in scored.check.problems[0]
+
+
+def test_a_parquet_scorer_finds_an_index_as_a_column_and_labels_as_they_were(tmp_path):
+    ANSWER.assign(well=["007", "010"]).set_index("gene").to_parquet(tmp_path / "a.parquet")
+    declared = {"a.parquet": {"gene": "id", "score": "number"}}
+    given = pd.read_parquet(for_the_scorer(declared, {"a.parquet": "a.parquet"}, tmp_path, tmp_path / "b")[0])
+    assert given.to_dict("list") == ANSWER.to_dict("list") | {"well": ["007", "010"]}

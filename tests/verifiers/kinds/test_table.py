@@ -181,3 +181,23 @@ def test_the_format_is_validated_from_what_is_public(gate):
     for rows, result in [(ANSWER[2:4], "valid"), (ANSWER[3:], "invalid")]:
         rows.to_csv(gate.outputs / "answer.csv")
         assert validate(layout, gate.folder, gate.outputs).result == result
+
+
+def test_a_hidden_list_of_rows_is_never_quoted(gate):
+    gate.measure("auroc", 'rows = "evaluator/key.csv"', value="score", target="planted")
+    check = gate.check(ANSWER.replace({"SECRET-a": "SECRET.a"}))
+    assert (check.score, check.warnings) == (pytest.approx(3 / 9), [])
+    assert gate.check(ANSWER[1:]).verdict == "invalid"
+    assert "SECRET" not in gate.check(ANSWER[1:]).model_dump_json()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_exact_id_wins_over_another_spelling_in_any_order(gate, order):
+    gate.measure("overlap", key="feature,sign\nHLA-B,1\nc,1\n", value="sign", target="sign", most=2)
+    assert gate.check("\n".join(["feature,sign", *["HLA-B,1", "HLA.B,-1"][::order]])).score == 1
+    assert gate.check("\n".join(["feature,sign", *["hla-b,1", "HLA.B,-1"][::order]])).verdict == "invalid"
+
+
+def test_wrong_calls_among_one_class_score_nothing_and_are_not_invalid(gate):
+    gate.measure("accuracy", value="call", target="class", among='{ class = "x" }')
+    assert gate.check(ANSWER.assign(call="y")).score == 0

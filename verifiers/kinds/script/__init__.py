@@ -46,11 +46,11 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
 def _find_result(table: Script, raw: bytes) -> dict[str, Any] | None:
     """The last object that has a verdict, else the last that has a quantity, else the last. Logs may be JSON too."""
     objects = _objects(raw.decode("utf-8-sig", errors="replace").replace("\r", "\n").strip())[::-1]
-    for fields in ({*_FLAGS, "problems"}, set(table.quantities)):
-        for candidate in objects:
-            if fields & candidate.keys():
-                return candidate
-    return objects[0] if objects else None
+    # Beside a final_pass, a `passes` is that of some part, such as a checkpoint.
+    flag = next((name for name in _FLAGS if any(name in each for each in objects)), None)
+    verdicts = [each for each in objects if flag in each or each.get("problems")]
+    measured = [each for each in objects if each.keys() & set(table.quantities)]
+    return next(iter(verdicts or measured or objects), None)
 
 
 def _objects(text: str) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Literal
@@ -108,10 +109,13 @@ def _is_plain_parquet(path: Path, columns: Columns) -> bool:
 
     try:
         schema = pq.read_schema(path)
+        # pandas would give the scorer such a column as its index.
+        indexes = {name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)}
         types = [schema.field(column).type for column, kind in columns.items() if kind.startswith("number")]
-    except (pa.ArrowException, OSError, KeyError):
+    except (pa.ArrowException, OSError, KeyError, ValueError, TypeError, AttributeError):
         return False
-    return set(columns) <= set(schema.names) and all(pa.types.is_floating(t) or pa.types.is_integer(t) for t in types)
+    is_whole = set(columns) <= set(schema.names) - indexes
+    return is_whole and all(pa.types.is_floating(t) or pa.types.is_integer(t) for t in types)
 
 
 def _write(path: Path, table: TextTable, columns: Columns) -> None:
@@ -133,6 +137,8 @@ def _typed(table: TextTable, column: str, kind: str, is_parquet: bool) -> Sequen
     cells = table.columns[column]
     if kind in ("text", "id") or (kind == "any" and not is_parquet and not any("," in cell for cell in cells)):
         return cells
+    if kind == "any" and any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in cells):
+        return cells  # Labels such as 007, which a float would change.
     try:
         values = table.numbers(column).tolist()
     except Unreadable:

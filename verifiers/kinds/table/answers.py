@@ -20,7 +20,7 @@ def read_answers(measure: Measure, path: Path, name: str, listed: list[Id] | Non
     """The value of each id, and warnings, as far as the public list can judge them. Raises Unreadable."""
     table = read_table(path, name, required=[*measure.ids, *([measure.value] if measure.value else [])])
     ids, warnings = ids_of(measure, table), list(table.warnings)
-    if listed is not None:
+    if listed is not None and measure.lists_publicly:
         ids, respelled = _respelled(measure, name, ids, listed)
         warnings += respelled
     answers: Answers = {}
@@ -29,7 +29,7 @@ def read_answers(measure: Measure, path: Path, name: str, listed: list[Id] | Non
             raise Unreadable(f"{where(table, row)}: {_some([each])} is there twice, with different values. Keep one.")
     if measure.endpoint == "overlap":
         _require_few(measure, name, answers)
-    if listed is not None:
+    if listed is not None and measure.lists_publicly:
         warnings += _against_the_list(measure, name, answers, listed)
     return answers, warnings
 
@@ -57,12 +57,11 @@ def _require_few(measure: Measure, name: str, answers: Answers) -> None:
 
 
 def _against_the_list(measure: Measure, name: str, answers: Answers, listed: list[Id]) -> list[str]:
-    is_public = (measure.rows or "").startswith("data/")
     if measure.endpoint != "overlap" and (missing := [each for each in listed if each not in answers]):
-        which = f" Missing: {_some(missing)}." if is_public else ""
-        raise Unreadable(f"{name} lacks {len(missing):,} of the {counted(len(listed), 'row')}.{which}")
+        lacks = f"{name} lacks {len(missing):,} of the {counted(len(listed), 'row')}."
+        raise Unreadable(f"{lacks} Missing: {_some(missing)}.")
     known = set(listed)
-    if not is_public or not (extra := [each for each in answers if each not in known]):
+    if not (extra := [each for each in answers if each not in known]):
         return []
     return [f"Ignored {counted(len(extra), 'row')} of {name} that {measure.rows} does not list: {_some(extra)}."]
 
@@ -85,22 +84,30 @@ def _respelled(measure: Measure, name: str, ids: list[Id], wanted: list[Id]) -> 
 def aligned(measure: Measure, name: str, answers: Answers, key: Key) -> Floats:
     """The answer for each of the key's rows. For an overlap that is its sign, or 0 if the output leaves it out."""
     advice = f"Spell {joined(measure.ids)} as the data does."
-    if key.listed is None:
+    wanted = key.listed or key.ids
+    if not measure.lists_publicly:
         try:
-            # What was respelled would show which ids the key holds, so this gives no warning.
-            answers = dict(zip(_respelled(measure, name, list(answers), key.ids)[0], answers.values(), strict=True))
+            answers = _quietly_respelled(measure, name, answers, wanted)
         except Unreadable:
             raise Unreadable(f"{name} has ids that are ambiguous, or are bare row numbers. {advice}") from None
-    if measure.endpoint != "overlap" and (missing := sum(each not in answers for each in key.ids)):
+    if measure.endpoint != "overlap" and (missing := sum(each not in answers for each in wanted)):
         raise Unreadable(f"{name} lacks {counted(missing, 'row')} that must be answered. {advice}")
     if measure.endpoint != "accuracy":
         return np.array([answers.get(each, 0) for each in key.ids], dtype=float)
     classes = {label: number for number, label in enumerate(key.classes)}
-    values = np.array([classes.get(str(answers[each]), -1) for each in key.ids], dtype=float)
-    if (values < 0).all():
+    if classes.keys().isdisjoint(answers.values()):
         examples = some([quoted(label) for label in dict.fromkeys(answers.values())], 3)
         raise Unreadable(f"No {measure.value} of {name} is a class that the task knows. It has {examples}.")
-    return values
+    return np.array([classes.get(str(answers[each]), -1) for each in key.ids], dtype=float)
+
+
+def _quietly_respelled(measure: Measure, name: str, answers: Answers, wanted: list[Id]) -> Answers:
+    """A warning would show which ids are hidden. An exact spelling wins: the other may be an ungraded row."""
+    found: Answers = {}
+    for each, value in zip(_respelled(measure, name, list(answers), wanted)[0], answers.values(), strict=True):
+        if each not in answers and found.setdefault(each, value) != value:
+            raise Unreadable(f"{name} spells one id in two ways.")
+    return found | answers
 
 
 def _some(ids: list[Id]) -> str:

@@ -58,6 +58,9 @@ def _load(measure: Measure, folder: Path) -> Key:
     table = read_table(
         (folder / measure.truth).resolve(), measure.truth, required=[*dict.fromkeys(filter(None, named))]
     )
+    # From all rows: `among` may keep a single class, and calling another is then wrong, but no slip of the pen.
+    called = table.columns[measure.target] if measure.target and measure.endpoint == "accuracy" else []
+    classes = sorted({fold(label) for label in called if label})
     for column, labels in measure.among.items():
         allowed = set(map(fold, labels))
         table = only(table, [row for row, label in enumerate(table.columns[column]) if fold(label) in allowed])
@@ -74,7 +77,7 @@ def _load(measure: Measure, folder: Path) -> Key:
     names, numbered = _numbered(table, measure.group)
     groups = {name: np.flatnonzero(numbered == number) for number, name in enumerate(names)}
     units = _numbered(table, measure.unit)[1] if measure.unit else np.arange(len(ids))
-    return Key(ids, *_targets(measure, table), groups, units, sets, listed)
+    return Key(ids, _targets(measure, table, classes), classes, groups, units, sets, listed)
 
 
 def _numbered(table: TextTable, column: str | None) -> tuple[list[str], Positions]:
@@ -84,21 +87,21 @@ def _numbered(table: TextTable, column: str | None) -> tuple[list[str], Position
     return names.tolist(), numbered
 
 
-def _targets(measure: Measure, table: TextTable) -> tuple[Floats, list[str]]:
+def _targets(measure: Measure, table: TextTable, classes: list[str]) -> Floats:
     if measure.target is None:
-        return np.ones(len(table.lines)), []
+        return np.ones(len(table.lines))
     if measure.endpoint == "accuracy":
-        classes, numbered = np.unique([fold(label) for label in filled(table, measure.target)], return_inverse=True)
-        return numbered.astype(float), classes.tolist()
+        places = {label: place for place, label in enumerate(classes)}
+        return np.array([places[fold(label)] for label in filled(table, measure.target)], dtype=float)
     if measure.positive:
         positive = set(map(fold, measure.positive))
-        return np.array([fold(label) in positive for label in filled(table, measure.target)], dtype=float), []
+        return np.array([fold(label) in positive for label in filled(table, measure.target)], dtype=float)
     targets = numbers(table, measure.target)
     if measure.endpoint in ("signed_auroc", "overlap"):
-        return np.sign(targets), []
+        return np.sign(targets)
     if measure.endpoint != "spearman" and (odd := (targets != 0) & (targets != 1)).any():
         raise Unreadable(
             f"{where(table, int(odd.argmax()))}: {quoted(measure.target)} must be 0 or 1, or true or false. "
             "Or list its positive values under `positive`."
         )
-    return targets, []
+    return targets
