@@ -48,6 +48,7 @@ def test_a_collapsed_model_of_the_practice_cells_has_a_good_rmse_and_fails_on_ra
     (folder / "evaluator").mkdir()
     (folder / "evaluator/seed.txt").write_text(str(seed))
     prepare(folder)
+    assert [split.withheld for split in measure_controls(load(folder), folder).regimes] == ["", ""]
     scripts = ("starter/run.py", "examples/one_profile.py", "examples/shared_and_own.py")
     starter, collapsed, model = results = list(checks(folder, [CELLS / script for script in scripts]))
     assert [check.verdict for check in results] == ["failed", "failed", "passed"]
