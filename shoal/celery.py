@@ -7,6 +7,8 @@ from enum import StrEnum
 from celery import Celery
 from django.conf import settings
 from django.db import transaction
+from kombu import Exchange
+from kombu.common import Broadcast
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shoal.settings")
 logger = logging.getLogger(__name__)
@@ -22,16 +24,25 @@ class Queue(StrEnum):
 app = Celery("shoal", include=["shoal.tasks"], fixups=[])
 app.conf.update(
     task_ignore_result=True,
-    # Without a limit no message waits for an acknowledgement, which a polling transport sends up to 2 s late.
+    # A task is acknowledged at once and ends at once, so no visibility time-out can hand a long job to a second worker.
+    task_acks_late=False,
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     task_publish_retry=False,
 )
 if settings.BROKER_URL:
-    app.conf.broker_url = settings.BROKER_URL
+    app.conf.update(
+        broker_url=settings.BROKER_URL,
+        # Every worker hears every message. Were each for one worker, a busy or small one could swallow it.
+        task_queues=[Broadcast(queue.value) for queue in Queue],
+        # A request that wakes a worker must not wait long for a broker that is down.
+        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 1, "socket_keepalive": True},
+    )
 else:
     _folder = settings.HOME / "queue"
     _folder.mkdir(exist_ok=True)
@@ -47,8 +58,10 @@ def wake(queue: Queue) -> None:
 
     def send() -> None:
         try:
-            app.send_task(queue.value, queue=queue.value, ignore_result=True)
-        except Exception:
-            logger.warning("Could not wake the %s worker; the sweeper will try again.", queue, exc_info=True)
+            # Celery declares no broadcast's exchange, and Redis's transport would then take it for a plain queue.
+            declare = [Exchange(queue.value, "fanout")] if settings.BROKER_URL else None
+            app.send_task(queue.value, queue=queue.value, ignore_result=True, declare=declare)
+        except Exception as error:
+            logger.warning("Could not wake the %s worker; it will look by itself. %r", queue, error)
 
     transaction.on_commit(send)

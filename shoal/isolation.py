@@ -13,4 +13,5 @@ def sandbox() -> Sandbox:
 
 
 def hidden_paths() -> list[Path]:
-    return [settings.HOME, paths.PACKAGE, paths.BUNDLE]
+    files = settings.STORAGES["default"]["OPTIONS"]["location"]
+    return [settings.HOME, paths.PACKAGE, paths.BUNDLE, *([files] if isinstance(files, Path) else [])]

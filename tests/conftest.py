@@ -6,6 +6,7 @@ from django.core.cache import cache
 
 from shoal.checks.process import Spares
 from shoal.sandbox import Unavailable, choose
+from tests.support import services
 from tests.support.process import Shoal
 from tests.support.site import Site, Snapshot, web_server
 
@@ -75,6 +76,18 @@ def site(open_site, snapshots, tmp_path_factory):
     site.work()
     snapshots["sums"] = Snapshot(site, tmp_path_factory.mktemp("snapshot"))
     return site
+
+
+@pytest.fixture(scope="session")
+def scaled_stack():
+    """The variables of PostgreSQL, Redis and S3: those of this run, or else of services started for it."""
+    if "TEST_DATABASE_URL" in os.environ:
+        yield os.environ
+        return
+    if absent := services.missing():
+        pytest.skip(f"This needs {', '.join(absent)}")
+    with services.stack() as variables:
+        yield variables
 
 
 @pytest.fixture

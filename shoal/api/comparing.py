@@ -11,7 +11,9 @@ from shoal.http import lookups
 
 
 class CompareQuery(Shape):
-    a = serializers.CharField(help_text="A route's number or branch. Main is 0.")
+    a = serializers.CharField(
+        default="", help_text="A route's number or branch; main is 0. By default, the best route."
+    )
     b = serializers.CharField(default="0")
 
 
@@ -71,8 +73,7 @@ class Compare(Endpoint):
     @operation("Two routes' differences, for each quantity and group", SideBySideShape, query=CompareQuery)
     def get(self, request: Request, slug: str) -> Response:
         benchmark, asked = lookups.benchmark(slug), self.query(CompareQuery)
-        a, b = (lookups.standing(benchmark, asked[side]) for side in "ab")
-        return self.answer(SideBySideShape, side_by_side(benchmark, a, b))
+        return self.answer(SideBySideShape, side_by_side(benchmark, *lookups.pair(benchmark, **asked)))
 
 
 class Sealed(Endpoint):

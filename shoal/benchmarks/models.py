@@ -1,7 +1,8 @@
 from functools import cached_property
 
 from django.conf import settings
-from django.db import models
+from django.core.cache import cache
+from django.db import models, transaction
 from django.utils import timezone
 
 from shoal.accounts.models import Account
@@ -14,6 +15,15 @@ from verifiers.spec import Spec
 
 def repository_of(slug: str) -> Repository:
     return Repository(settings.REPOSITORIES / f"{slug}.git")
+
+
+def address_of(benchmark_id: int) -> str:
+    """The path of its page. A slug never changes, so rows in a list need not each load their benchmark."""
+    if (slug := cache.get(key := f"slug:{benchmark_id}")) is None:
+        slug = Benchmark.objects.only("slug").get(id=benchmark_id).slug
+        # If its creation is rolled back, another benchmark may get the id.
+        transaction.on_commit(lambda: cache.set(key, slug, timeout=None))
+    return f"/b/{slug}/"
 
 
 class Benchmark(models.Model):

@@ -53,8 +53,8 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     # Read first, so that following the feed from here misses nothing.
     cursor = feed.newest_id_in(benchmark.id)
     routes = standings.of_routes(benchmark)
-    best = list(routes.filter(sort_key__isnull=False).order_by("sort_key", "route")[:_BEST])
-    latest = list(routes.order_by("-route__pushed_at")[:_LATEST])
+    best = list(standings.ranked(benchmark).filter(is_main=False)[:_BEST])
+    latest = list(routes.order_by("-pushed_at")[:_LATEST])
     notes = _notes([*best, *latest])
     unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
     return Briefing(

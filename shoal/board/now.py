@@ -14,6 +14,7 @@ from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.issues.models import Issue
+from shoal.jobs.models import Job
 from shoal.leases import State
 
 
@@ -44,15 +45,16 @@ def accounts_at_work(benchmark_ids: Collection[int]) -> dict[int, dict[int, bool
     seen = Presence.objects.filter(
         benchmark_id__in=benchmark_ids, slot__gte=presence.current_slot() - 2 * presence.SLOT
     )
-    running = Standing.objects.filter(
-        benchmark__in=benchmark_ids, job__state=State.RUNNING, route__author__isnull=False
-    )
+    # From the few running jobs to their routes. Asked for by benchmark, the database would go through all of those.
+    jobs = list(Job.objects.filter(state=State.RUNNING).values_list("id", flat=True))
+    running = Standing.objects.filter(job__in=jobs, route__author__isnull=False)
     found: dict[int, dict[int, bool]] = {number: {} for number in benchmark_ids}
     for benchmark, account, owner in (
         *seen.values_list("benchmark_id", "account", "account__owner"),
         *running.values_list("benchmark", "route__author", "route__author__owner"),
     ):
-        found[benchmark][account] = owner is not None
+        if benchmark in found:
+            found[benchmark][account] = owner is not None
     return found
 
 
@@ -61,8 +63,7 @@ def pulse(benchmark: Benchmark) -> Pulse:
     return Pulse(
         agents=sum(is_agent),
         people=len(is_agent) - sum(is_agent),
-        # Routes are numbered from 1 and never deleted.
-        routes=benchmark.routes.aggregate(last=Max("number"))["last"],
+        routes=standings.route_count(benchmark),
         open_issues=benchmark.issues.filter(state=Issue.State.OPEN).count(),
         active_at=Event.objects.filter(benchmark_id=benchmark.id).latest("id").at,
     )
@@ -73,8 +74,10 @@ def at_work(benchmark: Benchmark) -> list[AtWork]:
     ids = list(accounts_at_work([benchmark.id])[benchmark.id])
     claims = benchmark.issues.filter(claimant__in=ids, claimed_until__gt=timezone.now()).order_by("claimed_until")
     issues = {issue.claimant_id: issue for issue in claims}
-    latest = benchmark.routes.filter(author__in=ids).values("author").annotate(last=Max("id")).values("last")
-    routes = {each.route.author_id: each for each in standings.listed(benchmark).filter(route__in=latest)}
+    latest = (
+        benchmark.routes.filter(author__in=ids).values("author").annotate(last=Max("id")).values_list("last", flat=True)
+    )
+    routes = {each.route.author_id: each for each in standings.listed(benchmark).filter(route__in=list(latest))}
     accounts = Account.objects.filter(id__in=ids).select_related("owner").order_by("name")
     rows = [AtWork(account, issues.get(account.id), routes.get(account.id)) for account in accounts]
     return sorted(

@@ -10,7 +10,7 @@ from shoal.benchmarks.models import Benchmark
 from shoal.board import now
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.models import Standing
-from shoal.routes.models import MAIN_NUMBER, Route
+from shoal.routes.models import Route
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Glance:
 def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
     """The most recently active first."""
     ranked = Standing.objects.filter(benchmark=OuterRef("id"), sort_key__isnull=False).order_by("sort_key", "route")
-    passing = Standing.objects.filter(benchmark=OuterRef("id"), passing=True, route__number__gt=MAIN_NUMBER)
+    passing = Standing.objects.filter(benchmark=OuterRef("id"), passing=True, is_main=False)
     rows = list(
         benchmarks.select_related("current")
         .defer("statement", "card")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Max, QuerySet
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board.models import Stage, Standing
@@ -33,6 +33,9 @@ def write(route: Route, job: Job | None, check: Check | None) -> None:
         stage=_stage(route, job, check),
         job=job,
         head_check=check,
+        is_main=route.is_main,
+        is_closed=route.state == Route.State.CLOSED,
+        pushed_at=route.pushed_at,
         passing=bool(ranks and check and check.passed),
         sort_key=sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None,
     ).save()
@@ -56,12 +59,9 @@ def outdate(benchmark: Benchmark) -> None:
 
 def listed(benchmark: Benchmark) -> QuerySet[Standing]:
     """Standings with all that a list shows of them, main's among them."""
-    rows = benchmark.standings.select_related(
+    return benchmark.standings.select_related(
         "route__head", "route__author__owner", "route__issue", "route__started_from", "job", "head_check"
     )
-    # Each of the three needs its benchmark for its address. Joining that would read its statement once per row.
-    itself = Benchmark.objects.filter(id=benchmark.id).only("slug")
-    return rows.prefetch_related(*(Prefetch(f"{name}__benchmark", itself) for name in ("route", "job", "head_check")))
 
 
 def ranked(benchmark: Benchmark) -> QuerySet[Standing]:
@@ -70,17 +70,26 @@ def ranked(benchmark: Benchmark) -> QuerySet[Standing]:
 
 
 def of_routes(benchmark: Benchmark) -> QuerySet[Standing]:
-    return listed(benchmark).filter(route__number__gt=MAIN_NUMBER)
+    return listed(benchmark).filter(is_main=False)
+
+
+def with_results(benchmark: Benchmark) -> QuerySet[Standing]:
+    """Routes that rank, best first; or where there is no score, those that pass."""
+    if benchmark.spec.verifier.score:
+        return ranked(benchmark).filter(is_main=False)
+    return of_routes(benchmark).filter(passing=True).order_by("head_check")
 
 
 def of_main(benchmark: Benchmark) -> Standing:
-    return listed(benchmark).get(route__number=MAIN_NUMBER)
+    return listed(benchmark).get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
 
 
 def stages(benchmark: Benchmark) -> Stages:
-    counts = benchmark.standings.filter(route__number__gt=MAIN_NUMBER).aggregate(
-        routes=Count("*"),
-        passes=Count("pk", filter=Q(passing=True)),
-        adopted=Count("pk", filter=Q(stage=Stage.ADOPTED)),
-    )
-    return Stages(counts["routes"], benchmark.jobs.count(), counts["passes"], counts["adopted"])
+    routes = benchmark.standings.filter(is_main=False)
+    passing, adopted = routes.filter(passing=True), routes.filter(stage=Stage.ADOPTED)
+    return Stages(route_count(benchmark), benchmark.jobs.count(), passing.count(), adopted.count())
+
+
+def route_count(benchmark: Benchmark) -> int:
+    """Routes are numbered from 1, and never deleted."""
+    return int(benchmark.routes.aggregate(last=Max("number"))["last"])

@@ -1,13 +1,13 @@
 """The leaderboard as a table: its columns, its groups, other orders than the ranking, and each row's rank."""
 
 import bisect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.board import leaderboard, standings
 from shoal.board.leaderboard import Row
-from shoal.routes.models import MAIN_NUMBER
 from verifiers.check import Bounds, Groups, Quantities
 from verifiers.metrics import rescale
 from verifiers.ranking import sort_key
@@ -57,16 +57,18 @@ class Table:
         raw, bounds = within(row.quantities, row.groups, group).get(quantity), self.bounds.get(quantity)
         return Cell(raw, float(rescale(raw, bounds)) if raw is not None and bounds else None)
 
-    def rank(self, row: Row) -> int | None:
-        """A route's place among routes by the one ranking, whatever the table's order. Ties share a place."""
-        if row.kind != "route" or row.standing is None or row.standing.sort_key is None:
-            return None
-        return bisect.bisect_left(self._keys, row.standing.sort_key) + 1
+    def ranks(self, rows: Sequence[Row]) -> Callable[[Row], int | None]:
+        """For these rows: a route's place among routes by the one ranking, whatever the table's order. Ties share it."""
 
-    @cached_property
-    def _keys(self) -> list[float]:
-        ranked = self.benchmark.standings.filter(sort_key__isnull=False, route__number__gt=MAIN_NUMBER)
-        return [key for key in ranked.order_by("sort_key").values_list("sort_key", flat=True) if key is not None]
+        def key(row: Row) -> float | None:
+            return row.standing.sort_key if row.kind == "route" and row.standing else None
+
+        shown = [each for row in rows if (each := key(row)) is not None] or [0.0]
+        routes = self.benchmark.standings.filter(is_main=False)
+        before = routes.filter(sort_key__lt=min(shown)).count()
+        between = routes.filter(sort_key__gte=min(shown), sort_key__lt=max(shown)).values_list("sort_key", flat=True)
+        keys = sorted(each for each in between if each is not None)
+        return lambda row: None if (own := key(row)) is None else before + bisect.bisect_left(keys, own) + 1
 
     def rows(self, *, by: str, group: Group | None, first: str, start: int = 0, stop: int | None = None) -> list[Row]:
         """Rows with the `first` ("higher" or "lower") values of a quantity first, and those without one last."""

@@ -6,7 +6,7 @@ from django.utils import timezone
 import verifiers.check
 from shoal.accounts.models import Account
 from shoal.append_only import AppendOnly
-from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.benchmarks.models import Benchmark, Verifier, address_of
 from shoal.jobs.models import Fault, Job
 from shoal.leases import LIVE, Leased
 
@@ -66,10 +66,12 @@ class Check(AppendOnly):
         indexes = [
             models.Index(fields=["verifier", "tree"], name="checks_by_tree"),
             models.Index(fields=["verifier", "fault"], name="checks_by_fault"),
+            models.Index(fields=["verifier", "id"], name="checks_in_order"),
+            models.Index(fields=["verifier", "score"], name="checks_by_score"),
         ]
 
     def get_absolute_url(self) -> str:
-        return f"{self.benchmark.get_absolute_url()}checks/{self.id}/"
+        return f"{address_of(self.benchmark_id)}checks/{self.id}/"
 
     @property
     def passed(self) -> bool:

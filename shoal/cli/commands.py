@@ -25,6 +25,7 @@ from shoal.cli import (
     serve,
     submit,
     verify,
+    worker,
     workspace,
 )
 from shoal.cli.failures import ReportingGroup
@@ -76,6 +77,7 @@ def mcp(benchmark: Where = None) -> None:
 
 app.command()(demo.demo)
 app.command()(serve.serve)
+app.command()(worker.worker)
 app.command()(verify.verify)
 app.add_typer(analyse.app, name="analyse")
 

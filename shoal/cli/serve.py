@@ -17,6 +17,8 @@ def serve(
     trust_code: Annotated[
         bool, typer.Option("--trust-code", help="Run pushed code with no sandbox. Loopback only.")
     ] = False,
+    processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes, which share the port.")] = 1,
+    workers: Annotated[bool, typer.Option(help="Run jobs and checks here too. See `shoal worker`.")] = True,
 ) -> None:
     """Migrate, then run the site and its workers until Ctrl-C."""
     if trust_code:
@@ -25,26 +27,37 @@ def serve(
     open_state()
     from shoal.server.serve import serve as run
 
-    workers = _may_run_code(listener)
+    workers = workers and _may_run_code(listener)
     say(f"Shoal is serving at {address_of(listener)}/")
-    run(listener, workers=workers)
+    run(listener, workers=workers, processes=processes)
 
 
 def open_state() -> None:
     """Load Django and bring the database up to date."""
-    from shoal.git.process import GitError, require_git
-    from shoal.server.startup import load_django, migrate
+    from django.db import OperationalError
 
+    from shoal.git.process import GitError, require_git
+    from shoal.server.startup import migrate
+
+    load_settings()
     try:
         require_git()
-        load_django()
+        migrate()
     except GitError as error:
         fail(error)
+    except OperationalError as error:
+        fail(f"The database cannot be used: {error}")
+
+
+def load_settings() -> None:
+    from shoal.server.startup import load_django
+
+    try:
+        load_django()
     except OSError as error:
         fail(f"Cannot keep the server's state in {error.filename}: {error.strerror}. Set SHOAL_HOME to another folder.")
     except ValueError as error:
         fail(f"A setting in the environment cannot be read: {error}.")
-    migrate()
 
 
 def listen(host: str, port: int) -> socket.socket:

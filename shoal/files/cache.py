@@ -1,10 +1,12 @@
 """Stored files laid out as folders for a sandbox. They are links into a cache by digest, so nothing is copied twice."""
 
+import errno
+import hashlib
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -47,29 +49,60 @@ def make_readable_folder(folder: Path) -> Path:
 
 
 def lay_out(files: Iterable[tuple[str, str]], folder: Path) -> Path:
-    """Fill `folder` with (path, digest) pairs. Mount it read-only: the files are the cache's own."""
+    """Fill `folder` with (path, digest) pairs. Mount it read-only: the files are the cache's own, or storage's."""
     make_readable_folder(folder)
+    fetched = False
     for path, digest in files:
         target = folder / path
         make_readable_folder(target.parent)
-        _link_or_copy(_cached(digest), target)
+        fetched |= _place(digest, target)
+    if fetched:
+        trim()
     return folder
 
 
-def _cached(digest: str) -> Path:
-    path: Path = settings.CACHE / digest.removeprefix("sha256:")
-    if not path.exists():
-        settings.CACHE.mkdir(mode=0o700, exist_ok=True)
-        with scratch("fetch") as folder:
-            draft = folder / "file"
-            if source := store.local_path(digest):
-                _link_or_copy(source, draft)
-            else:
-                with store.open_blob(digest) as remote, draft.open("wb") as sink:
-                    shutil.copyfileobj(remote, sink)
-            draft.chmod(0o555)
-            draft.replace(path)
-    return path
+def _place(digest: str, target: Path) -> bool:
+    """Return whether the file had to be fetched."""
+    cached: Path = settings.CACHE / digest.removeprefix("sha256:")
+    if stored := store.local_path(digest):
+        with suppress(OSError):  # It is on another file system.
+            target.hardlink_to(stored)
+            return False
+    with suppress(FileNotFoundError):
+        os.utime(cached)
+        _link_or_copy(cached, target)
+        return False
+    settings.CACHE.mkdir(mode=0o700, exist_ok=True)
+    with scratch("fetch") as folder:
+        _fetch(digest, draft := folder / "file")
+        # The target is linked first, so that no trimming can take the file in between.
+        _link_or_copy(draft, target)
+        draft.replace(cached)
+    return True
+
+
+def _fetch(digest: str, path: Path) -> None:
+    hasher = hashlib.sha256()
+    with store.open_blob(digest) as source, path.open("wb") as sink:
+        while chunk := source.read(1 << 20):
+            hasher.update(chunk)
+            sink.write(chunk)
+    if f"sha256:{hasher.hexdigest()}" != digest:
+        raise OSError(errno.EIO, f"The stored file {digest} is damaged. Run `shoal admin fsck`")
+    path.chmod(0o555)
+
+
+def trim() -> None:
+    """Drop the files that were used longest ago until the cache is within its limit. Those in use stay."""
+    files = []
+    for path in settings.CACHE.iterdir():
+        with suppress(FileNotFoundError):
+            files.append((path.stat(), path))
+    excess = sum(status.st_size for status, _ in files) - settings.CACHE_BYTES
+    for status, path in sorted(files, key=lambda file: file[0].st_mtime_ns):
+        if excess > 0 and status.st_nlink == 1:
+            path.unlink(missing_ok=True)
+            excess -= status.st_size
 
 
 def _link_or_copy(source: Path, target: Path) -> None:

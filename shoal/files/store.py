@@ -9,6 +9,8 @@ from typing import IO
 from django.core.files import File
 from django.core.files.storage import default_storage
 
+from shoal.files.folder import FolderStorage
+
 
 @dataclass(frozen=True)
 class Blob:
@@ -49,5 +51,4 @@ def read(digest: str) -> bytes:
 
 def local_path(digest: str) -> Path | None:
     """Where the file lies on this machine, if storage is a folder."""
-    path = getattr(default_storage, "location", None)
-    return Path(path) / _name(digest) if isinstance(path, str) and Path(path).is_absolute() else None
+    return Path(default_storage.path(_name(digest))) if isinstance(default_storage, FolderStorage) else None

@@ -14,6 +14,8 @@ from shoal.jobs import services as jobs
 from shoal.jobs.models import Job, Priority
 from shoal.routes.models import Route
 
+_ROUTES_AT_ONCE = 50
+
 
 @contextmanager
 def step(benchmark_id: int) -> Iterator[Benchmark]:
@@ -55,10 +57,14 @@ def advance_users_of(job: Job) -> None:
         advance(route)
 
 
-def advance_outdated() -> None:
-    """Bring routes up to their benchmark's current verifier, one transaction each so that others get their turn."""
-    for route in Route.objects.filter(standing__verifier=None).order_by("number"):
-        advance(route)
+def advance_outdated() -> bool:
+    """Bring some routes up to their benchmark's current verifier, main first. Return whether more may be left."""
+    outdated = Standing.objects.filter(verifier=None).select_related("route").order_by("-is_main", "-pushed_at")
+    batch = list(outdated[:_ROUTES_AT_ONCE])
+    # One transaction each, so that others get their turn.
+    for standing in batch:
+        advance(standing.route)
+    return len(batch) == _ROUTES_AT_ONCE
 
 
 def _priority(route: Route) -> Priority:

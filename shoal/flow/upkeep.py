@@ -14,7 +14,7 @@ from django.utils import timezone
 from shoal.activity import feed, presence
 from shoal.adoptions.services import pending_merges
 from shoal.benchmarks import uploads
-from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.checks.models import Scoring
 from shoal.composition import services as composition
 from shoal.files.cache import clear_abandoned_scratch
@@ -48,12 +48,26 @@ def keep_up(stop: threading.Event) -> None:
             _guarded(partial(composition.note_changes, after=-1 if due else seen))
             seen = newest
             land_merges()
-            if teamwork.look_for_conflicts():
+            if advance_outdated() | teamwork.look_for_conflicts():
                 seen = -1  # There are more, so come again on the next tick.
 
     while not stop.wait(_TICK_SECONDS):
         _guarded(tick)
     connection.close()
+
+
+def keep_tidy(stop: threading.Event) -> None:
+    """Run until `stop` is set. Packing can take a while, so it does not share the other chores' thread."""
+
+    def tidy() -> None:
+        slugs = list(Benchmark.objects.values_list("slug", flat=True))
+        connection.close()
+        for repository in map(repository_of, slugs):
+            if repository.is_untidy():
+                _guarded(repository.tidy)
+
+    while not stop.wait(settings.LEASE_SECONDS):
+        _guarded(tidy)
 
 
 def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:
@@ -89,7 +103,7 @@ def _sweep_push(push: Push) -> None:
         end_push(push)
 
 
-def _guarded(chore: Callable[[], None]) -> None:
+def _guarded(chore: Callable[[], object]) -> None:
     """One chore's failure must not hold up the others. It comes round again."""
     try:
         chore()

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +14,7 @@ from shoal.git import process
 MAIN = "main"
 HEADS = "refs/heads/"
 KEPT = "refs/shoal/commits/"
+_LOOSE_REFS = 200
 
 # These outrank a tree's own .gitattributes, which could otherwise drop or rewrite files on their way into an archive.
 _ATTRIBUTES = "* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding\n"
@@ -78,6 +80,16 @@ class Repository:
     def keep(self, commit: str) -> None:
         """Keep a commit reachable, whatever happens to the branches."""
         self.text("update-ref", KEPT + commit, commit)
+
+    def is_untidy(self) -> bool:
+        """Each push leaves a loose ref under KEPT, and every later one reads all of those."""
+        return sum(1 for _ in islice((self.path / KEPT).glob("*"), _LOOSE_REFS)) == _LOOSE_REFS
+
+    def tidy(self) -> None:
+        """Pack refs and new objects. It deletes nothing, and is safe while others push and fetch."""
+        self.text("pack-refs", "--all")
+        self.text("repack", "-d", "--quiet", "--geometric=2", "--threads=1")
+        self.text("commit-graph", "write", "--reachable", "--no-progress")
 
     def tree_and_subject(self, commit: str) -> tuple[str, str]:
         tree, _, subject = self.text("log", "-1", "--format=%T %<(200,trunc)%s", commit, "--").partition(" ")

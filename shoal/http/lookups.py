@@ -41,7 +41,13 @@ def route(slug: str, number: int) -> Route:
     return one(benchmark(slug).routes.attempts().filter(number=number), f"route {number} in {slug}")
 
 
-def standing(of: Benchmark, name: str) -> Standing:
+def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
+    """Two routes to compare. By default, the best one and main."""
+    best = None if a else standings.with_results(of).first()
+    return best or _standing(of, a or "0"), _standing(of, b or "0")
+
+
+def _standing(of: Benchmark, name: str) -> Standing:
     """By its route's number, where main is 0, or else by the newest route of that branch."""
     is_number = name.isascii() and name.isdigit() and len(name) < 10
     wanted = {"route__number": int(name)} if is_number else {"route__branch": name.replace("\0", " ")}

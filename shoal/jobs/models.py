@@ -4,7 +4,7 @@ from django.db import models
 
 from shoal.accounts.models import Account
 from shoal.asks import Asks, BadAsks, Grant
-from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.benchmarks.models import Benchmark, Verifier, address_of
 from shoal.leases import Leased, State
 from shoal.routes.models import Commit, Route
 
@@ -84,10 +84,12 @@ class Job(Leased):
             models.Index(fields=["state", "priority", "id"], name="job_queue"),
             models.Index(fields=["benchmark", "tree"], name="jobs_by_tree"),
             models.Index(fields=["owner", "started_at"], name="jobs_by_owner"),
+            models.Index(fields=["benchmark", "id"], name="jobs_by_benchmark"),
+            models.Index(fields=["benchmark", "owner", "counted", "started_at", "fault"], name="attempts"),
         ]
 
     def get_absolute_url(self) -> str:
-        return f"{self.benchmark.get_absolute_url()}jobs/{self.id}/"
+        return f"{address_of(self.benchmark_id)}jobs/{self.id}/"
 
     @property
     def subject(self) -> str:

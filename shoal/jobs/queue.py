@@ -7,11 +7,13 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from django.conf import settings
-from django.db.models import Count, F, Max, QuerySet
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from shoal.accounts.models import Account
 from shoal.jobs.models import Fault, Job
 from shoal.leases import State
+from shoal.workers import services as workers
 from verifiers.text import counted, joined
 
 DAY = timedelta(days=1)
@@ -81,7 +83,7 @@ def attempts(benchmark_id: int) -> QuerySet[Job]:
 
 
 def attempts_by_owner(benchmark_id: int, owners: Collection[int]) -> dict[int, int]:
-    return dict(attempts(benchmark_id).filter(owner__in=owners).values_list("owner").annotate(Count("id")))
+    return dict(attempts(benchmark_id).filter(owner__in=owners).values_list("owner").annotate(count=Count("*")))
 
 
 def quota(owner_id: int, benchmark_id: int) -> Quota | None:
@@ -109,6 +111,8 @@ def may_start(job: Job) -> bool:
     """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
     if job.owner_id is None:
         return True
+    # The benchmark's lock does not cover the person's jobs on other benchmarks.
+    Account.objects.select_for_update(no_key=True).get(id=job.owner_id)
     held_back = job.counted and is_past_quota(job.owner_id, job.benchmark_id)
     return not held_back and job.owner_id not in _owners_at_their_limit()
 
@@ -118,13 +122,15 @@ def waiting(job: Job) -> Waiting | None:
         return None
     if not job.benchmark.verifier.has_data:
         return Waiting("data")
+    sizes = workers.sizes()
+    if not any(job.needs_memory_mb <= memory_mb and job.needs_cores <= cores for memory_mb, cores in sizes):
+        return Waiting("worker", needs=_needs(job))
     place = 0
-    for entry in _line(settings.WORKER_MEMORY_MB, settings.WORKER_CORES):
+    for entry in _line(*map(max, zip(*sizes, strict=True))):
         place += entry.until is None
         if entry.job == job.id:
             return Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place, needs=_needs(job))
-    too_big = job.needs_memory_mb > settings.WORKER_MEMORY_MB or job.needs_cores > settings.WORKER_CORES
-    return Waiting("worker", needs=_needs(job)) if too_big else None
+    return None
 
 
 def _needs(job: Job) -> str:
@@ -137,8 +143,11 @@ def _line(memory_mb: int, cores: int) -> list[_Entry]:
     # A job that cannot be taken must not hold one of its owner's places in the quota.
     fitting = runnable().filter(needs_memory_mb__lte=max(0, memory_mb), needs_cores__lte=max(0, cores))
     queued = list(fitting.values_list("id", "priority", "owner", "benchmark", "counted"))
-    owners = Job.objects.filter(owner__in={row[2] for row in queued}, started_at__gt=timezone.now() - DAY)
-    served = {owner: at.timestamp() for owner, at in owners.values_list("owner").annotate(Max("started_at"))}
+    starts = Job.objects.filter(owner=OuterRef("id"), started_at__isnull=False).order_by("-started_at")
+    owners = Account.objects.filter(id__in={row[2] for row in queued}).annotate(
+        at=Subquery(starts.values("started_at")[:1])
+    )
+    served = {owner: at.timestamp() for owner, at in owners.values_list("id", "at") if at}
     quotas = {key: quota(*key) for key in {(row[2], row[3]) for row in queued if row[2] and row[4]}}
     turns: Counter[tuple[int, int | None]] = Counter()
     ahead: Counter[tuple[int, int]] = Counter()

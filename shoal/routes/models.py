@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from shoal.accounts.models import Account
 from shoal.asks import Asks
-from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.models import Benchmark, address_of
 from shoal.issues.models import Issue
 
 MAIN_NUMBER = 0
@@ -85,11 +85,12 @@ class Route(models.Model):
         ]
         indexes = [
             models.Index(fields=["benchmark", "branch"], name="routes_by_branch"),
+            models.Index(fields=["benchmark", "author", "id"], name="routes_by_author"),
             models.Index(fields=["benchmark"], condition=models.Q(disqualified__gt=""), name="barred"),
         ]
 
     def get_absolute_url(self) -> str:
-        return self.benchmark.get_absolute_url() + ("main/" if self.is_main else f"routes/{self.number}/")
+        return address_of(self.benchmark_id) + ("main/" if self.is_main else f"routes/{self.number}/")
 
     @property
     def is_main(self) -> bool:

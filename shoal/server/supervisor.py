@@ -1,10 +1,12 @@
-"""Keeping the worker processes alive for as long as the server runs."""
+"""Keeping workers and further web processes alive for as long as their parent runs."""
 
 import logging
 import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from django.conf import settings
 
@@ -12,26 +14,48 @@ logger = logging.getLogger(__name__)
 
 _STOP_SECONDS = 15
 
+Chore = Callable[[threading.Event], None]
 
-def supervise(queue: str, stop: threading.Event) -> None:
-    """Run the queue's worker until `stop` is set, and start it again whenever it dies."""
-    while not stop.is_set():
-        worker = subprocess.Popen(
-            # -P, so that a folder named `shoal` or `verifiers` in the working directory is not imported.
-            [sys.executable, "-P", "-m", "shoal.server.worker", queue],
-            env={**os.environ, "SHOAL_HOME": str(settings.HOME)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,  # Celery's banners. Its log goes to standard error.
-            # Ctrl-C goes to the server alone, which then stops its workers in good order.
-            start_new_session=True,
-        )
-        while worker.poll() is None and not stop.wait(0.5):
-            pass
-        try:
-            worker.communicate(timeout=_STOP_SECONDS)
-        except subprocess.TimeoutExpired:
-            worker.kill()
-            worker.wait()
-        if not stop.is_set():
-            logger.error("The %s worker ended with status %s; starting another.", queue, worker.returncode)
-            stop.wait(1)
+
+@contextmanager
+def in_background(chores: Sequence[Chore]) -> Iterator[None]:
+    """Each runs in a thread until the event that it is given is set, at the end of the block."""
+    stop = threading.Event()
+    threads = [threading.Thread(target=chore, args=(stop,)) for chore in chores]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def supervised(module: str, argument: str, *, descriptors: Sequence[int] = ()) -> Chore:
+    """Run a module of this package as a process, and start it again whenever it dies."""
+
+    def supervise(stop: threading.Event) -> None:
+        while not stop.is_set():
+            child = subprocess.Popen(
+                # -P, so that a folder named `shoal` or `verifiers` in the working directory is not imported.
+                [sys.executable, "-P", "-m", f"shoal.server.{module}", argument],
+                env={**os.environ, "SHOAL_HOME": str(settings.HOME)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,  # Celery's banners. Its log goes to standard error.
+                pass_fds=descriptors,
+                # Ctrl-C goes to the parent alone, which then stops its children in good order.
+                start_new_session=True,
+            )
+            while child.poll() is None and not stop.wait(0.5):
+                pass
+            try:
+                child.communicate(timeout=_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                child.kill()
+                child.wait()
+            if not stop.is_set():
+                logger.error("The %s %s ended with status %s; starting another.", module, argument, child.returncode)
+                stop.wait(1)
+
+    return supervise

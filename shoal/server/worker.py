@@ -1,48 +1,79 @@
-"""One Celery worker: `python -m shoal.server.worker QUEUE`. It stops when its standard input closes."""
+"""One Celery worker: `python -m shoal.server.worker QUEUE`."""
 
-import os
-import signal
+import logging
 import sys
 import threading
 import warnings
+from contextlib import suppress
 
 from celery.exceptions import SecurityWarning
-from celery.signals import setup_logging, worker_shutting_down
+from celery.signals import setup_logging, worker_ready, worker_shutting_down
 
-from shoal.server.startup import load_django
+from shoal.server.startup import load_django, stop_with_parent
+
+logger = logging.getLogger(__name__)
 
 
-def main(queue: str) -> None:
+def main(name: str) -> None:
     load_django()
-    from django.conf import settings
+    from django.db import DatabaseError
 
-    from shoal.benchmarks.models import Benchmark
-    from shoal.celery import Queue, app, wake
+    from shoal.celery import Queue, app
     from shoal.checks.process import spares
     from shoal.flow.work import stopping
+    from shoal.tasks import slots
+    from shoal.workers.services import leave
 
+    queue = Queue(name)
     # Celery warns of running as root, but nothing that users wrote runs in this process.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     setup_logging.connect(lambda **_: None, weak=False)  # Keeps Django's logging as it is.
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    if queue == Queue.CHECKS:
-        for kind in {benchmark.spec.verifier.kind for benchmark in Benchmark.objects.all()}:
-            spares.replenish(kind)
-    wake(Queue(queue))
-    # Threads suffice: the work itself happens in sandboxes.
+    # A message that was sent before it listened is gone.
+    worker_ready.connect(lambda **_: slots[queue].wake(), weak=False)
+    stop_with_parent()
+    pulse = threading.Thread(target=_keep_looking, args=(name,))
+    pulse.start()
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
     try:
-        app.Worker(queues=[queue], hostname=queue, pool="threads", concurrency=settings.JOB_SLOTS, **options).start()
+        app.Worker(queues=[name], hostname=name, pool="solo", **options).start()
     finally:
+        stopping.set()
+        pulse.join()
+        slots[queue].wait()
         spares.close()
+        with suppress(DatabaseError):
+            leave()
 
 
-def _stop_with_parent() -> None:
-    """The pipe closes however the parent ends, `kill -9` included."""
-    while os.read(0, 1):
-        pass
-    os.kill(os.getpid(), signal.SIGTERM)
+def _keep_looking(name: str) -> None:
+    """Report for duty, and look for work unasked. So a lost message, or a broker that is down, only delays it."""
+    from django.conf import settings
+    from django.db import connection
+
+    from shoal.benchmarks.models import Benchmark
+    from shoal.celery import Queue
+    from shoal.checks.process import spares
+    from shoal.files.cache import clear_abandoned_scratch
+    from shoal.flow.work import stopping
+    from shoal.tasks import slots
+    from shoal.workers.services import report
+
+    queue, prepared = Queue(name), name != Queue.CHECKS
+    while not stopping.is_set():
+        try:
+            report(queue=queue, busy=slots[queue].busy)
+            clear_abandoned_scratch()
+            for kind in () if prepared else {each.spec.verifier.kind for each in Benchmark.objects.all()}:
+                spares.replenish(kind)
+            prepared = True
+            for _ in range(settings.JOB_SLOTS - slots[queue].busy):
+                slots[queue].wake()
+        except Exception as error:
+            logger.warning("The %s worker cannot look for work: %r", name, error)
+        finally:
+            connection.close()
+        stopping.wait(settings.LEASE_SECONDS / 6)
 
 
 if __name__ == "__main__":

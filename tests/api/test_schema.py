@@ -58,13 +58,15 @@ def strict_schema(site):
 def real_rows(site):
     """Fill the site. Return what gives, for an operation, path parameters that name things which exist."""
     busy.fill(site)
+    rerun = site.admin.post(f"checks/{Check.objects.latest('id').id}/reproductions/").json()["job"]["id"]
+    site.work()
     route, check = site.visitor.get("routes/2/"), Check.objects.latest("id")
     numbers = {"issues": 1, "routes": 2, "jobs": check.job_id, "checks": check.id}
     # The agent's token, so that the maintainer never revokes their own.
     numbers["tokens"] = site.agent.get("/api/v1/tokens/")["results"][0]["id"]
     names = {"data": site.visitor.get("data/")["results"][0]["name"], "outputs": next(iter(check.outputs))}
     names["assets"] = "weights"
-    rest = {"slug": "sums", "rev": "route-2", "path": "run.sh", "sha": route["head"], "name": "owner"}
+    rest = {"slug": "sums", "rev": "route-2", "path": "run.sh", "sha": route["head"], "name": "owner", "job": rerun}
     rest["digest"] = f"sha256:{hashlib.sha256().hexdigest()}"
 
     def of(operation):
@@ -115,7 +117,9 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site, subtests):
     writes = sorted((each for each in operations if each not in reads), key=lambda each: "{slug}/close" in each.path)
     for operation in reads:
         with subtests.test(f"{operation.label}, plainly"):
-            assert send(operation.Case(path_parameters=real(operation)), site.admin).status_code == 200
+            assert send(operation.Case(path_parameters=real(operation)), site.admin).status_code == (
+                404 if operation.path.endswith("/sealed/") else 200
+            )
     for operation in reads + writes:
         with subtests.test(operation.label):
             fuzz(operation, real(operation), site)

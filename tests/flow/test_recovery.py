@@ -76,14 +76,6 @@ def test_a_scoring_that_keeps_losing_its_worker_ends_in_the_servers_error(site):
     assert (check["verdict"], check["fault"]) == ("error", "server")
 
 
-def test_a_lost_message_is_sent_again(site, settings):
-    site.agent.push("try", {"a.txt": "60"})
-    for message in (settings.HOME / "queue").iterdir():
-        message.unlink()
-    upkeep.sweep()
-    assert [message.suffixes for message in (settings.HOME / "queue").iterdir()] == [[".jobs", ".msg"]]
-
-
 def test_a_push_that_git_took_just_before_a_crash_gets_its_author_and_check(site, monkeypatch):
     clone = site.agent.clone()
     clone.commit({"a.txt": "60"})

@@ -9,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+from tests.support.services import new_site
 from tests.support.users import User
 
 SHOAL = str(Path(sys.executable).with_name("shoal"))
@@ -17,8 +18,9 @@ SHOAL = str(Path(sys.executable).with_name("shoal"))
 class Shoal:
     def __init__(self, folder, **variables):
         self.folder, self.home = folder, folder / "home"
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SHOAL_", "DJANGO_"))}
-        self.environment = {**inherited, "SHOAL_HOME": str(self.home), **variables}
+        ours = ("SHOAL_", "DJANGO_", "DATABASE_URL")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.environment = {**inherited, "SHOAL_HOME": str(self.home), **new_site(), **variables}
         self.process = self.url = None
         self.printed = []
 
@@ -39,13 +41,28 @@ class Shoal:
         """Start `shoal serve`, or another command that serves. A second start takes the same port."""
         port = self.url.rpartition(":")[2] if self.url else "0"
         command = [SHOAL, *map(str, arguments or ["serve"]), "--port", port]
+        self.url = self.launch(command).expect(r"at (http://[0-9.:]+)")[1]
+        return self
+
+    def work(self, *arguments):
+        """Start `shoal worker`."""
+        self.launch([SHOAL, "worker", *arguments]).expect("Working on")
+        return self
+
+    def elsewhere(self, name):
+        """The same site from another machine: the same three addresses, and a home of its own."""
+        shared = {key: value for key, value in self.environment.items() if key.startswith(("SHOAL_", "DATABASE_"))}
+        other = Shoal(self.folder / name, **{**shared, "SHOAL_HOME": str(self.folder / name / "home")})
+        other.folder.mkdir()
+        return other
+
+    def launch(self, command):
         self.process = subprocess.Popen(
             command, env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         self._lines = queue.Queue()
         self._reader = threading.Thread(target=self._read, args=(self.process.stdout, self._lines), daemon=True)
         self._reader.start()
-        self.url = self.expect(r"at (http://[0-9.:]+)")[1]
         return self
 
     def _read(self, stream, lines):

@@ -25,9 +25,9 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "stages": standings.stages(benchmark),
         "milestones": progress.milestones(benchmark),
         "main": standings.of_main(benchmark),
-        "leader": standings.of_routes(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route").first(),
+        "leader": standings.with_results(benchmark).first(),
         "lead": comparisons.lead(benchmark),
-        "passed": standings.of_routes(benchmark).filter(passing=True).order_by("head_check")[:_SHOWN],
+        "passed": standings.with_results(benchmark)[:_SHOWN],
         "reference": leaderboard.best_reference(benchmark),
     }
     return benchmark_page(

@@ -10,7 +10,6 @@ from django.utils.http import urlencode
 from shoal.board import search
 from shoal.board.models import Stage
 from shoal.http import lookups
-from shoal.routes.models import Route
 from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
 
@@ -38,7 +37,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark, asked = lookups.benchmark(slug), filters(request, "q", "author")
     issues = search.issues(benchmark, state="open", **asked).order_by("-number")
     routes = search.routes(benchmark, **asked)
-    routes = routes.exclude(route__state=Route.State.CLOSED).order_by("-route__pushed_at")
+    routes = routes.filter(is_closed=False).order_by("-pushed_at")
     context = {
         "issues": _column("Open issues", issues, f"issues/?{urlencode(asked)}", "Open an issue for the next step."),
         "columns": [

@@ -26,12 +26,8 @@ class Steps:
 @live()
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    checked = standings.of_routes(benchmark).filter(head_check__verdict__in=["passed", "failed"])
-    offered = list(
-        checked.filter(sort_key__isnull=not benchmark.spec.verifier.score).order_by("sort_key", "route")[:_OFFERED]
-    )
-    a = lookups.standing(benchmark, request.GET.get("a") or str(offered[0].route.number if offered else 0))
-    b = lookups.standing(benchmark, request.GET.get("b") or "0")
+    offered = standings.with_results(benchmark)[:_OFFERED]
+    a, b = lookups.pair(benchmark, request.GET.get("a", ""), request.GET.get("b", ""))
     context: dict[str, object] = {
         "a": a,
         "b": b,

@@ -47,9 +47,10 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
     def line(row: Row) -> Line:
-        return Line(row, table.rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])
+        return Line(row, rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])
 
     page = page_of(request, lambda start, stop: table.rows(by=by, group=group, first=first, start=start, stop=stop))
+    rank = table.ranks(page.items)
     past, main = history(benchmark), standings.of_main(benchmark)
     # Among hundreds of routes, the two rows that give the others their meaning would be pages away.
     shown = {(row.kind, row.name) for row in page.items}
@@ -81,8 +82,9 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
     """Every row with every figure in full."""
     benchmark = lookups.benchmark(slug)
     table, verifier = Table(benchmark), benchmark.spec.verifier
+    rows = table.rows(by=verifier.score or "", group=None, first=verifier.better)
     columns: dict[str, Callable[[Row], object]] = {
-        "rank": table.rank,
+        "rank": table.ranks(rows),
         "kind": lambda row: row.category,
         "name": lambda row: row.name,
         "author": lambda row: row.standing and row.standing.route.author and row.standing.route.author.name,
@@ -112,7 +114,7 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
     response.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
     writer = csv.writer(response)
     writer.writerow(map(_inert, [*columns, *names]))
-    for row in with_attempts(benchmark, table.rows(by=verifier.score or "", group=None, first=verifier.better)):
+    for row in with_attempts(benchmark, rows):
         values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
         writer.writerow(map(_inert, [*(column(row) for column in columns.values()), *values]))
     return response

@@ -1,0 +1,14 @@
+"""A further web process on its parent's socket: `python -m shoal.server.web DESCRIPTOR`."""
+
+import socket
+import sys
+
+from shoal.server.startup import load_django, stop_with_parent
+
+if __name__ == "__main__":
+    load_django()
+    from shoal.server.serve import web_server
+
+    server = web_server()
+    stop_with_parent()
+    server.run([socket.socket(fileno=int(sys.argv[1]))])

@@ -1,0 +1,42 @@
+"""From the three addresses that an operator may set to Django's settings for them."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import environ
+
+_S3_OPTIONS = {"endpoint": "endpoint_url", "region": "region_name"}
+
+
+def database(url: str, home: Path, *, connections: int) -> dict[str, Any]:
+    config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": home / "shoal.sqlite3"}
+    if url:
+        if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
+            raise ValueError("DATABASE_URL must start with postgresql:// or sqlite://")
+        config = environ.Env.db_url_config(url)
+    if config["ENGINE"].endswith("sqlite3"):
+        # A deferred transaction that later wants to write fails at once instead of waiting its turn.
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+        return config | {"OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}}
+    pool = {"min_size": 1, "max_size": connections, "timeout": 30, "max_idle": 60}
+    # The health check lets the pool drop connections that a restart has broken, before a request meets one.
+    options = {"connect_timeout": 10, **config.get("OPTIONS", {}), "pool": pool}
+    return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+
+
+def storage(url: str, home: Path) -> dict[str, Any]:
+    """s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=NAME, of which only the bucket is needed; or file:///FOLDER."""
+    parts = urlsplit(url)
+    if not url or (parts.scheme == "file" and not parts.netloc and parts.path):
+        folder = Path(unquote(parts.path)) if url else home / "files"
+        return {"BACKEND": "shoal.files.folder.FolderStorage", "OPTIONS": {"location": folder}}
+    if parts.scheme != "s3" or not parts.hostname:
+        raise ValueError("SHOAL_STORAGE_URL must be s3://BUCKET/PREFIX or file:///FOLDER; write a / in a secret as %2F")
+    if unknown := [name for name, _ in parse_qsl(parts.query) if name not in _S3_OPTIONS]:
+        raise ValueError(f"SHOAL_STORAGE_URL has the option {unknown[0]!r}, but takes only endpoint and region")
+    options = {_S3_OPTIONS[name]: value for name, value in parse_qsl(parts.query)}
+    if parts.username:
+        options |= {"access_key": unquote(parts.username), "secret_key": unquote(parts.password or "")}
+    place = {"bucket_name": parts.hostname, "location": unquote(parts.path).strip("/")}
+    return {"BACKEND": "shoal.files.bucket.BucketStorage", "OPTIONS": place | options}

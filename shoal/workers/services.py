@@ -1,0 +1,45 @@
+import os
+import socket
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from shoal.celery import Queue
+from shoal.versions import versions
+from shoal.workers.models import Worker
+
+
+def _this_process() -> dict[str, object]:
+    return {"host": socket.gethostname(), "process": os.getpid()}
+
+
+def report(*, queue: Queue, busy: int) -> None:
+    """Say that this process is alive."""
+    state = {
+        "queue": queue,
+        "slots": settings.JOB_SLOTS,
+        "busy": busy,
+        "memory_mb": settings.WORKER_MEMORY_MB,
+        "cores": settings.WORKER_CORES,
+        "versions": versions(),
+        "seen_at": timezone.now(),
+    }
+    if not Worker.objects.filter(**_this_process()).update(**state):
+        Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+        Worker.objects.create(**_this_process(), **state)
+
+
+def leave() -> None:
+    Worker.objects.filter(**_this_process()).delete()
+
+
+def alive() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS))
+
+
+def sizes() -> list[tuple[int, int]]:
+    """The memory and cores of those that run jobs. With none alive, what a worker on this machine would have."""
+    found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores").distinct()
+    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)]

@@ -1,0 +1,148 @@
+"""`python -m tests.bench.crowding ROUTES`: fill the site's one benchmark with simulated routes, checks and events.
+
+Each route has a branch, five commits with a job and a check each, and a hundred events.
+"""
+
+import random
+import subprocess
+import sys
+from datetime import timedelta
+
+from shoal.server.startup import load_django
+
+load_django()
+
+from django.db import connection, transaction  # noqa: E402
+from django.utils import timezone  # noqa: E402
+
+from shoal.accounts.models import Account  # noqa: E402
+from shoal.activity.models import Counter, Event  # noqa: E402
+from shoal.benchmarks.models import Benchmark  # noqa: E402
+from shoal.board.models import Stage, Standing  # noqa: E402
+from shoal.checks.models import Check, HiddenDetail, Scoring  # noqa: E402
+from shoal.jobs.models import Job, JobLink  # noqa: E402
+from shoal.routes.models import Commit, Route, main_of  # noqa: E402
+
+COMMITS, EVENTS, PEOPLE = 5, 100, 100
+benchmark, generator, now = Benchmark.objects.get(), random.Random(0), timezone.now()
+main, verifier = main_of(benchmark), benchmark.verifier
+model = main.standing.head_check
+
+
+def made(rows):
+    rows = list(rows)
+    return type(rows[0]).objects.bulk_create(rows, batch_size=2000)
+
+
+def commits(count):
+    """In git, with the hidden refs that pushes would have left, and packed as the server would have packed them."""
+    repository, lines = benchmark.repository, []
+    for number in range(count * COMMITS):
+        parent = f":{number}" if number % COMMITS else main.head.sha
+        lines += [
+            f"commit refs/heads/simulated-{number // COMMITS}\nmark :{number + 1}\ncommitter a <a@shoal.invalid> 0 +0000",
+            f"data 9\nSimulated\nfrom {parent}\nM 644 inline note.txt\ndata 9\n{number:09}\n",
+        ]
+    marks = repository.path / "marks"
+    subprocess.run(
+        ["git", "fast-import", "--quiet", f"--export-marks={marks}"],
+        cwd=repository.path,
+        input="\n".join(lines),
+        text=True,
+        check=True,
+    )
+    shas = [line.split()[1] for line in marks.read_text().splitlines()]
+    repository.text("pack-refs", "--all")
+    packed = (repository.path / "packed-refs").read_text().splitlines()[1:] + [
+        f"{sha} refs/shoal/commits/{sha}" for sha in shas
+    ]
+    (repository.path / "packed-refs").write_text("".join(f"{line}\n" for line in packed))
+    repository.tidy()
+    return made(Commit(benchmark=benchmark, sha=sha, tree=sha, subject="Simulated") for sha in shas)
+
+
+def check(job, scoring):
+    score = generator.uniform(0, 2 * model.score)
+    verdict = "passed" if generator.random() < 0.5 else "failed"
+    facts = {"tree": job.tree, "outputs": model.outputs, "verdict": verdict, "score": score, "sandboxed": True}
+    document = {**model.document, "score": score, "verdict": verdict}
+    return Check(
+        benchmark=benchmark,
+        scoring=scoring,
+        job=job,
+        verifier=verifier,
+        document=document,
+        created_at=job.started_at,
+        **facts,
+    )
+
+
+def standing(route, check):
+    stage = Stage.VERIFIED if check.passed else Stage.EXPLORING
+    key = check.score if benchmark.spec.verifier.better == "lower" else -check.score
+    facts = {"stage": stage, "passing": check.passed, "sort_key": key, "is_main": False, "is_closed": False}
+    return Standing(
+        route=route,
+        benchmark=benchmark,
+        verifier=verifier,
+        job=check.job,
+        head_check=check,
+        pushed_at=route.pushed_at,
+        **facts,
+    )
+
+
+def events(count):
+    """Copies of the real ones, which the database makes far sooner than Python would."""
+    fields = [field.column for field in Event._meta.fields if field.column != "id"]
+    columns = ", ".join(map(connection.ops.quote_name, fields))
+    with connection.cursor() as cursor:
+        while (have := Event.objects.latest("id").id) < count:
+            copies = f"SELECT id + {have}, {columns} FROM activity_event WHERE id <= {count - have}"
+            cursor.execute(f"INSERT INTO activity_event (id, {columns}) {copies}")
+    Counter.objects.update(value=have)
+
+
+@transaction.atomic
+def fill(count):
+    people = made(Account(name=f"simulated-{number}") for number in range(PEOPLE))
+    agents = made(Account(name=f"{person.name}-agent", owner=person) for person in people)
+    heads = commits(count)
+    routes = made(
+        Route(
+            benchmark=benchmark,
+            number=number + 1,
+            branch=f"simulated-{number}",
+            head=head,
+            author=agents[number % PEOPLE],
+            tried_against=main.head,
+            pushed_at=now - timedelta(minutes=count - number),
+        )
+        for number, head in enumerate(heads[COMMITS - 1 :: COMMITS])
+    )
+    shared = {"benchmark": benchmark, "digest": verifier.job_digest, "verifier": verifier, "counted": True}
+    done = {"state": "succeeded", "priority": 0}
+    jobs = made(
+        Job(
+            tree=commit.tree,
+            route=route,
+            commit=commit,
+            owner=route.author.owner,
+            started_at=route.pushed_at,
+            **shared,
+            **done,
+        )
+        for number, commit in enumerate(heads)
+        for route in [routes[number // COMMITS]]
+    )
+    made(JobLink(route=job.route, commit=job.commit, job=job) for job in jobs)
+    checks = made(map(check, jobs, made(Scoring(job=job, verifier=verifier, **done) for job in jobs)))
+    made(HiddenDetail(of=each, units=model.hidden.units) for each in checks[COMMITS - 1 :: COMMITS])
+    made(map(standing, routes, checks[COMMITS - 1 :: COMMITS]))
+    events(count * EVENTS)
+
+
+fill(int(sys.argv[1]))
+if connection.vendor == "postgresql":
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.

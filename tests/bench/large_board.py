@@ -1,0 +1,77 @@
+"""Pages and a push on a benchmark with 10,000 routes, beside one with a tenth of that."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from shoal.paths import BUNDLE
+from tests.bench.stacks import each_stack
+from tests.support.process import Shoal
+from tests.support.users import until
+
+SIZES, REQUESTS, PUSHES = (1_000, 10_000), 100, 9
+SLUG = "perturbation-practice"
+
+
+@contextmanager
+def crowded(folder, settings, routes):
+    with Shoal(folder, SHOAL_RATE_LIMITS="off", **settings) as shoal:
+        admin = shoal.start().add_user("admin", SLUG, "--admin")
+        shoal.run("benchmark", "prepare", shutil.copytree(BUNDLE / "benchmarks" / SLUG, folder / SLUG))
+        shoal.publish(folder / SLUG, admin)
+        until(lambda: admin.get("main/")["check"])
+        shoal.stop()
+        subprocess.run([sys.executable, "-m", "tests.bench.crowding", str(routes)], env=shoal.environment, check=True)
+        shoal.start("serve", "--no-workers")
+        yield admin, shoal.user("visitor", None, SLUG), routes
+
+
+def seconds(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def compare(sites):
+    """The two sizes take turns, so that both meet the same machine. An event before each round keeps no page fresh."""
+    pages = {
+        "benchmark page": "",
+        "board": "board/",
+        "leaderboard": "leaderboard/",
+        "feed page": "activity.json?after={}",
+    }
+    times = {(name, routes): [] for name in pages for *_, routes in sites}
+    for turn in range(REQUESTS):
+        for admin, visitor, routes in sites:
+            admin.post("issues/1/comments/" if turn else "issues/", title="Simulated", body="Simulated")
+            for name, path in pages.items():
+                times[name, routes].append(seconds(visitor.page, path.format(routes * turn)))
+    for name in pages:
+        small, large = (1000 * statistics.quantiles(times[name, routes], n=20)[-1] for routes in SIZES)
+        first = 1000 * times[name, SIZES[1]][0]
+        print(f"  {name:15} p95 {small:4.0f} ms, {large:4.0f} ms: {large / small:.2f}×  (first request {first:.0f} ms)")
+
+
+def push(admin, routes):
+    clone, times = admin.clone(), []
+    for number in range(PUSHES):
+        clone.commit({"attempt.txt": str(number)})
+        times.append(seconds(clone.git, "push", "origin", f"@:refs/heads/new-{number}"))
+    print(f"  a push beside {routes:,} branches: median {statistics.median(times):.2f} s, worst {max(times):.2f} s")
+
+
+def main():
+    print("1,000 and 10,000 simulated routes, with 5 checks and 100 events each. Targets: 100 ms, 1.5×, a push in 1 s.")
+    for name, new_site in each_stack():
+        print(name, flush=True)
+        with ExitStack() as stack:
+            folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in SIZES]
+            sites = [stack.enter_context(crowded(f, new_site(), n)) for f, n in zip(folders, SIZES, strict=True)]
+            compare(sites)
+            for admin, _, routes in sites:
+                push(admin, routes)

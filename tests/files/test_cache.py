@@ -1,0 +1,35 @@
+import pytest
+
+from shoal import stack
+from shoal.files import cache, store
+
+
+@pytest.fixture
+def remote(settings, tmp_path, monkeypatch):
+    """Storage is elsewhere, and the cache holds two files of ten bytes."""
+    settings.CACHE, settings.CACHE_BYTES = tmp_path / "cache", 25
+    monkeypatch.setattr(store, "local_path", lambda digest: None)
+    return [store.put_bytes(bytes([number]) * 10).digest for number in range(4)]
+
+
+def test_the_cache_drops_what_was_used_longest_ago_but_nothing_in_use(remote, settings, tmp_path):
+    held = cache.lay_out([("file", remote[0])], tmp_path / "held")
+    for number in (1, 2, 3):
+        with cache.scratch("test") as folder:
+            assert (cache.lay_out([("file", remote[number])], folder) / "file").read_bytes() == bytes([number]) * 10
+    assert {f"sha256:{path.name}" for path in settings.CACHE.iterdir()} == {remote[0], remote[3]}
+    assert (held / "file").stat().st_nlink == 2
+
+
+def test_a_damaged_file_is_not_cached(remote, settings, tmp_path, monkeypatch):
+    open_blob = store.open_blob
+    monkeypatch.setattr(store, "open_blob", lambda digest: open_blob(remote[1]))
+    with pytest.raises(OSError, match="is damaged"):
+        cache.lay_out([("file", remote[0])], tmp_path / "job")
+    assert not list(settings.CACHE.iterdir())
+
+
+@pytest.mark.parametrize("url", ["s3://", "bucket", "s3://b?regoin=x", "file://host/x"])
+def test_a_mistyped_storage_address_is_refused(url, tmp_path):
+    with pytest.raises(ValueError, match="SHOAL_STORAGE_URL"):
+        stack.storage(url, tmp_path)
