@@ -29,7 +29,7 @@ def link_data(data: Path, seen_as: str, app: Path, *, but: Sequence[str]) -> Non
 
 def left_among(folders: Sequence[Path], names: Sequence[str], by_content: Collection[str]) -> dict[str, Path]:
     """Each output's real name, and the first of `folders` that has it. A missing one is put down to the first."""
-    found = {}
+    found: dict[str, Path] = {}
     for name in names:
         choices = [(folder, left_for(folder, name, by_content=by_content, declared=names)) for folder in folders]
         folder, left = next((each for each in choices if _is_own(each[0] / each[1][0])), choices[0])

@@ -47,7 +47,7 @@ def for_the_scorer(
 
     `files` gives each output's real name. One that a plain reader would take differently is written afresh in `spare`.
     """
-    problems, warnings, odd = [], [], {}
+    problems, warnings, odd = [], list[str](), {}
     for output, columns in declared.items():
         path = outputs / files[output]
         try:

@@ -1,5 +1,6 @@
 """An output's values beside the key's rows. No message names an id that only the key holds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def read_answers(measure: Measure, path: Path, name: str, listed: list[Id] | Non
     return answers, warnings
 
 
-def _values(measure: Measure, table: TextTable) -> list[float] | list[str]:
+def _values(measure: Measure, table: TextTable) -> Sequence[float | str]:
     if measure.value is None:
         return [1.0] * len(table.lines)
     if measure.endpoint == "accuracy":
@@ -71,7 +72,7 @@ def _respelled(measure: Measure, name: str, ids: list[Id], wanted: list[Id]) -> 
     if set(ids) >= set(wanted):
         return ids, []
     paired = [place for place, column in enumerate(measure.ids) if measure.unordered and column != measure.group]
-    spellings, warnings = [], []
+    spellings, warnings = [], list[str]()
     for place, column in enumerate(measure.ids):
         places = paired if place in paired else [place]
         found, known = (sorted({each[at] for each in side for at in places}) for side in (ids, wanted))

@@ -40,7 +40,7 @@ class Joined:
     def _hits(self, rows: Positions) -> Floats:
         """Within each accepted set."""
         hit = (self.values[rows] == self.key.targets[rows]) & (self.values[rows] != 0)
-        return np.bincount(self.key.sets[rows], weights=hit) - (np.bincount(self.key.sets[rows]) == 0)
+        return np.asarray(np.bincount(self.key.sets[rows], weights=hit) - (np.bincount(self.key.sets[rows]) == 0))
 
     def _over(self, rows: Positions) -> float | None:
         measure, values, targets = self.measure, self.values[rows], self.key.targets[rows]
