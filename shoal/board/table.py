@@ -58,7 +58,7 @@ class Table:
         return Cell(raw, float(rescale(raw, bounds)) if raw is not None and bounds else None)
 
     def ranks(self, rows: Sequence[Row]) -> Callable[[Row], int | None]:
-        """For these rows: a route's place among routes by the one ranking, whatever the table's order. Ties share it."""
+        """For these rows: a route's place among routes by the one ranking, in any order of the table. Ties share it."""
 
         def key(row: Row) -> float | None:
             return row.standing.sort_key if row.kind == "route" and row.standing else None

@@ -26,7 +26,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     @cached_property
     def connection(self) -> Any:
-        """One for all threads. Each request has a thread of its own, and making a connection takes a tenth of a second."""
+        """One for all threads. Each request has a thread of its own, and making a connection is slow."""
         return super().connection
 
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":

@@ -40,7 +40,8 @@ def commits(count):
     for number in range(count * COMMITS):
         parent = f":{number}" if number % COMMITS else main.head.sha
         lines += [
-            f"commit refs/heads/simulated-{number // COMMITS}\nmark :{number + 1}\ncommitter a <a@shoal.invalid> 0 +0000",
+            f"commit refs/heads/simulated-{number // COMMITS}\nmark :{number + 1}",
+            "committer a <a@shoal.invalid> 0 +0000",
             f"data 9\nSimulated\nfrom {parent}\nM 644 inline note.txt\ndata 9\n{number:09}\n",
         ]
     marks = repository.path / "marks"
