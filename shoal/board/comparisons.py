@@ -48,7 +48,7 @@ class Lead:
 
 
 def leader(benchmark: Benchmark) -> Standing | None:
-    return standings.ranked(benchmark).first()
+    return standings.ranked(benchmark).select_related(None).select_related("head_check").first()
 
 
 def lead(benchmark: Benchmark) -> Lead | None:

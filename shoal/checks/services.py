@@ -9,11 +9,12 @@ from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
+from shoal.checks.alerts import mail_maintainers
 from shoal.checks.models import Check, HiddenDetail, Reproduction, Scoring, SealedResult, Verdict
 from shoal.errors import Conflict
 from shoal.jobs.models import ASIDE, Fault, Job, Origin, Priority
 from shoal.jobs.services import require_a_say
-from shoal.leases import LIVE, MAX_LOSSES, State
+from shoal.leases import LIVE, MAX_LOSSES, Setback, State, rested
 from shoal.versions import versions
 from verifiers.check import Scored
 from verifiers.text import some
@@ -26,7 +27,7 @@ _FAULTS: dict[str, str] = {Verdict.FAILED: Fault.ROUTE, Verdict.INVALID: Fault.R
 
 def check_of(job: Job, verifier: Verifier) -> Check | None:
     """The job's check by this verifier. An error that is being tried again no longer counts."""
-    check = Check.objects.filter(job=job, verifier=verifier).order_by("id").last()
+    check = max(Check.objects.filter(job=job, verifier=verifier), key=lambda each: each.id, default=None)
     return None if check and check.verdict == Verdict.ERROR and _is_scoring(job, verifier) else check
 
 
@@ -75,7 +76,7 @@ def cancel_outdated(benchmark: Benchmark) -> None:
 
 
 def runnable() -> QuerySet[Scoring]:
-    queued = Scoring.objects.filter(state=State.QUEUED, verifier=F("verifier__benchmark__current"))
+    queued = Scoring.objects.filter(rested(), state=State.QUEUED, verifier=F("verifier__benchmark__current"))
     return queued.order_by("priority", "id")
 
 
@@ -118,16 +119,17 @@ def finish(
     _record(check)
     if check.fault == Fault.BENCHMARK:
         _alert(check)
+        mail_maintainers(check)
     return check
 
 
 @change()
-def abandon(scoring: Scoring, *, lost: bool) -> None:
-    """Give up an attempt that its worker was told to stop or, if `lost`, that the server failed at."""
-    if lost and scoring.is_last_try:
+def abandon(scoring: Scoring, setback: Setback) -> None:
+    """Give up an attempt. It is queued again, unless the server has lost it too often."""
+    if setback.is_loss and scoring.is_last_try:
         error = verifiers.check.Check.error(f"The server lost this check {MAX_LOSSES} times. Try it again.")
         finish(scoring, Scored(check=error), sandboxed=True, fault=Fault.SERVER)
-    elif scoring.release(lost=lost):
+    elif scoring.release(setback):
         wake(Queue.CHECKS)
 
 

@@ -11,7 +11,8 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from shoal.activity import feed, presence
+from shoal import outages
+from shoal.activity import feed, presence, statistics
 from shoal.adoptions.services import pending_merges
 from shoal.benchmarks import uploads
 from shoal.benchmarks.models import Benchmark, repository_of
@@ -20,7 +21,10 @@ from shoal.composition import services as composition
 from shoal.files.cache import clear_abandoned_scratch
 from shoal.flow import automatic, merges, refs, teamwork, work
 from shoal.flow.advancing import advance_outdated
+from shoal.git import leftovers
 from shoal.jobs.models import Job
+from shoal.leases import Setback
+from shoal.outages import Outage
 from shoal.routes.models import Push
 from shoal.routes.services import end_push
 
@@ -31,18 +35,45 @@ _TICK_SECONDS = 0.2
 _PUSH_MAY_LAST = timedelta(minutes=10)
 
 
+class _Trouble:
+    """When each kind of outage was last met."""
+
+    def __init__(self) -> None:
+        self._met_at: dict[Outage, float] = {}
+
+    def note(self, outage: Outage, *, quietly: bool = False) -> None:
+        if not (quietly or self._is_recent(outage)):
+            logger.warning("%s Upkeep waits for it.", outage.sentence)
+        self._met_at[outage] = time.monotonic()
+
+    def let_workers_renew(self) -> bool:
+        """A lease that ran out while nobody could write to the database says nothing about its worker."""
+        if connection.vendor == "sqlite" and outages.disk_is_full():
+            self.note(Outage.DATABASE, quietly=True)
+        return not self._is_recent(Outage.DATABASE)
+
+    def _is_recent(self, outage: Outage) -> bool:
+        return outage in self._met_at and time.monotonic() - self._met_at[outage] < settings.LEASE_SECONDS
+
+
+_trouble = _Trouble()
+
+
 def keep_up(stop: threading.Event) -> None:
     """Run until `stop` is set."""
-    for benchmark in Benchmark.objects.all():
-        _guarded(partial(reconcile, benchmark))
     seen, swept_at = -1, 0.0
+    reconciled: set[int] = set()
+    _trouble.note(Outage.DATABASE, quietly=True)  # For all that is known, it was away until now.
 
     def tick() -> None:
         nonlocal seen, swept_at
         due = time.monotonic() - swept_at > settings.LEASE_SECONDS / 6
         if due:
             swept_at = time.monotonic()
-            sweep()
+            for benchmark in Benchmark.objects.exclude(id__in=reconciled):
+                if not _guarded(partial(reconcile, benchmark)):
+                    reconciled.add(benchmark.id)
+            sweep(leases=_trouble.let_workers_renew())
         # Whatever can free a merge writes an event.
         if (newest := feed.newest_id()) != seen or due:
             _guarded(partial(composition.note_changes, after=-1 if due else seen))
@@ -60,13 +91,16 @@ def keep_tidy(stop: threading.Event) -> None:
     """Run until `stop` is set. Packing can take a while, so it does not share the other chores' thread."""
 
     def tidy() -> None:
+        statistics.refresh()
         slugs = list(Benchmark.objects.values_list("slug", flat=True))
         connection.close()
         for repository in map(repository_of, slugs):
-            if repository.is_untidy():
+            for path in leftovers.clear(repository.path, older_than=settings.LEASE_SECONDS / 3):
+                logger.warning("Removed %s, which a killed git had left.", path)
+            if repository.is_untidy() and not outages.disk_is_full():
                 _guarded(repository.tidy)
 
-    while not stop.wait(settings.LEASE_SECONDS):
+    while not stop.wait(settings.LEASE_SECONDS / 3):
         _guarded(tidy)
 
 
@@ -82,14 +116,15 @@ def land_merges() -> None:
         _guarded(partial(automatic.adopt_the_best, benchmark))
 
 
-def sweep() -> None:
+def sweep(*, leases: bool = True) -> None:
     """Pick up after dead workers, and servers that died in a push or a publication."""
-    for job in Job.expired():
-        _guarded(partial(work.abandon_job, job, lost=True))
-    for scoring in Scoring.expired():
-        _guarded(partial(work.abandon_scoring, scoring, lost=True))
+    for job in Job.expired() if leases else ():
+        _guarded(partial(work.abandon_job, job, Setback.SILENCE))
+    for scoring in Scoring.expired() if leases else ():
+        _guarded(partial(work.abandon_scoring, scoring, Setback.SILENCE))
     for push in Push.objects.filter(settled=False, created_at__lt=timezone.now() - timedelta(seconds=2)):
-        _guarded(partial(_sweep_push, push))
+        if _guarded(partial(_sweep_push, push)):
+            break  # Each of the others would hold the repository's lock only to meet the same outage.
     _guarded(advance_outdated)
     _guarded(teamwork.tend_claims)
     _guarded(clear_abandoned_scratch)
@@ -103,10 +138,15 @@ def _sweep_push(push: Push) -> None:
         end_push(push)
 
 
-def _guarded(chore: Callable[[], object]) -> None:
-    """One chore's failure must not hold up the others. It comes round again."""
+def _guarded(chore: Callable[[], object]) -> Outage | None:
+    """One chore's failure must not hold up the others. It comes round again. Return the outage that stopped it."""
     try:
         chore()
-    except Exception:
-        logger.exception("Upkeep failed")
+    except Exception as error:
+        if outage := outages.explaining(error):
+            _trouble.note(outage)
+        else:
+            logger.exception("Upkeep failed")
         connection.close_if_unusable_or_obsolete()
+        return outage
+    return None

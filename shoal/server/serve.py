@@ -1,11 +1,13 @@
 """Web, upkeep and workers, from start to a clean stop."""
 
+import gc
 import signal
 import socket
 import threading
 from collections.abc import Callable
 
 import uvicorn
+from django.urls import get_resolver
 
 from shoal.asgi import application
 from shoal.celery import Queue
@@ -38,6 +40,9 @@ def web_server() -> uvicorn.Server:
         application, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=5
     )
     server = _Server(config)
+    # All that the views import stays for good. Going through it in every full collection would stall a request.
+    get_resolver().url_patterns  # noqa: B018
+    gc.freeze()
     # uvicorn raises the signal again once it has stopped, which would end the process before its workers.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)

@@ -16,6 +16,7 @@ from django.db import connection, transaction  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from shoal.accounts.models import Account  # noqa: E402
+from shoal.activity import statistics  # noqa: E402
 from shoal.activity.models import Counter, Event  # noqa: E402
 from shoal.benchmarks.models import Benchmark  # noqa: E402
 from shoal.board.models import Stage, Standing  # noqa: E402
@@ -144,6 +145,7 @@ def fill(count):
 
 
 fill(int(sys.argv[1]))
+statistics.refresh()
 if connection.vendor == "postgresql":
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.

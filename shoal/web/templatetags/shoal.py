@@ -1,3 +1,4 @@
+import html
 import zlib
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -13,6 +14,7 @@ from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.checks.models import Check
 from shoal.web import figures, gauges
+from shoal.web.charts import Mark
 from shoal.web.markdown import render
 from verifiers.compare import caveat
 from verifiers.spec import Criterion
@@ -116,3 +118,19 @@ def criteria_of(check: Check, benchmark: Benchmark) -> list[Criterion]:
 @register.filter
 def paired(first: Sequence[object], second: Sequence[object]) -> list[tuple[object, object]]:
     return list(zip_longest(first, second[: len(first)]))
+
+
+@register.filter
+def dots(marks: Sequence[Mark]) -> SafeString:
+    """A chart has up to 500, which a template's loop would take longer to draw than the rest of the page."""
+    radius = 2.8 if len(marks) > 60 else 4.5
+
+    def drawn(dot: Mark) -> str:
+        if arrow := {"below": "▼", "above": "▲"}.get(dot.kind):
+            title = f"<title>{html.escape(dot.label)}, off the scale</title>"
+            return (
+                f'<text class="beyond" x="{dot.x}" y="{dot.y}" dy="0.35em" text-anchor="middle">{arrow}{title}</text>'
+            )
+        return f'<circle class="{dot.kind}" cx="{dot.x}" cy="{dot.y}" r="{radius}"><title>{html.escape(dot.label)}</title></circle>'
+
+    return SafeString("".join(map(drawn, marks)))

@@ -31,7 +31,8 @@ class Heading:
 class Line:
     row: Row
     rank: int | None
-    cells: list[Cell]
+    # Called only for a row whose cells have not been drawn before.
+    cells: Callable[[], list[Cell]]
 
 
 @live()
@@ -47,7 +48,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
     def line(row: Row) -> Line:
-        return Line(row, rank(row), [table.cell(row, quantity, group) for quantity in table.quantities])
+        return Line(row, rank(row), lambda: [table.cell(row, quantity, group) for quantity in table.quantities])
 
     page = page_of(request, lambda start, stop: table.rows(by=by, group=group, first=first, start=start, stop=stop))
     rank = table.ranks(page.items)
