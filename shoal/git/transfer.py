@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import uuid
 from collections.abc import AsyncIterator
 from typing import IO
 
@@ -22,6 +23,17 @@ _CONFIG = (
     "receive.autogc=false",
 )
 
+# A few small trees can hold each other so often that they make billions of files. Only a hook sees the new objects
+# while they can still be thrown away.
+_HOOK = """#!/bin/sh
+while read -r old new ref; do
+  if [ "$(git ls-tree -r -t --format=. "$new" 2>/dev/null | head -n $((LIMIT + 1)) | wc -l)" -gt "$LIMIT" ]; then
+    echo "The commit for $ref has more than $STATED files and folders, which is the limit." >&2
+    exit 1
+  fi
+done
+"""
+
 
 def _arguments(repository: Repository, service: str, *flags: str, config: tuple[str, ...] = ()) -> list[str]:
     settings = [word for setting in (*_CONFIG, *config) for word in ("-c", setting)]
@@ -40,10 +52,25 @@ def advertise(repository: Repository, service: str, *, protocol: str) -> bytes:
     return packet(f"# service={service}\n".encode()) + FLUSH + refs
 
 
-def receive_pack(repository: Repository, body: IO[bytes], *, forward_only: bool) -> bytes:
+def receive_pack(repository: Repository, body: IO[bytes], *, forward_only: bool, tree_files: int) -> bytes:
     """Apply a push from a real file, and return git's report, which also tells the client of any failure."""
     config = ("receive.denyNonFastForwards=true",) if forward_only else ()
-    return process.run(repository.path, *_arguments(repository, RECEIVE, config=config), stdin=body, accept=None).stdout
+    _install_hook(repository)
+    arguments, limit = (
+        _arguments(repository, RECEIVE, config=config),
+        {"LIMIT": str(tree_files), "STATED": f"{tree_files:,}"},
+    )
+    return process.run(repository.path, *arguments, stdin=body, env=limit, accept=None).stdout
+
+
+def _install_hook(repository: Repository) -> None:
+    hook = repository.path / "hooks/pre-receive"
+    if not hook.is_file() or hook.read_text() != _HOOK:
+        hook.parent.mkdir(exist_ok=True)
+        draft = hook.with_name(uuid.uuid4().hex)
+        draft.write_text(_HOOK)
+        draft.chmod(0o700)
+        draft.replace(hook)
 
 
 async def upload_pack(repository: Repository, body: IO[bytes], *, protocol: str) -> AsyncIterator[bytes]:

@@ -1,9 +1,11 @@
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from shoal import limits
@@ -37,7 +39,7 @@ def begin_push(
 ) -> Push:
     """Allow all of a push or none of it, and write down who asked."""
     benchmark = lock(benchmark.id)
-    reasons = {}
+    reasons, room = {}, _room_for_branches(actor, benchmark)
     for update in updates:
         try:
             if len(updates) > limits.PUSH_REFS:
@@ -45,6 +47,11 @@ def begin_push(
             if unknown := [option for option in options if option != NO_JOB]:
                 raise Refusal(f"The only push option is {NO_JOB}, not {quoted(unknown[0])}.")
             _allow(actor, benchmark, update)
+            if not update.deletes and not benchmark.routes.filter(branch=update.branch, has_branch=True).exists():
+                room -= 1
+                if room < 0:
+                    have = f"You and your agents have {limits.BRANCHES_PER_PERSON:,} branches here, which is the limit."
+                    raise TooLarge(f"{have} Delete some; their routes stay readable.")
         except Refusal as refusal:
             reasons[update.ref] = refusal.detail
     if reasons:
@@ -52,6 +59,13 @@ def begin_push(
         raise PushRefused({update.ref: reasons.get(update.ref, others) for update in updates})
     wanted = {update.branch: None if update.deletes else update.new for update in updates}
     return Push.objects.create(benchmark=benchmark, account=actor, wanted=wanted, wants_jobs=NO_JOB not in options)
+
+
+def _room_for_branches(actor: Account, benchmark: Benchmark) -> float:
+    if not settings.RATE_LIMITS:
+        return math.inf
+    accounts = Account.objects.filter(Q(id=actor.person_id) | Q(owner=actor.person_id))
+    return limits.BRANCHES_PER_PERSON - benchmark.routes.filter(author__in=accounts, has_branch=True).count()
 
 
 def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:

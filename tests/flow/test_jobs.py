@@ -120,15 +120,33 @@ def test_the_job_runs_exactly_the_tree_whatever_its_attributes_say(site):
     assert site.visitor.request("GET", f"jobs/{route['job']['id']}/log/").text == "$Format:%H$ $Id$\n50\n"
 
 
-def test_a_tree_that_expands_past_the_limit_fails_quickly_and_says_why(site):
+def test_a_tree_of_a_billion_files_is_refused_and_one_past_the_limit_of_bytes_fails_with_the_reason(site, monkeypatch):
     clone = site.agent.clone()
     entry = f"100644 blob {clone.git('rev-parse', '@:a.txt')}"
     for _ in range(9):
         tree = clone.git("mktree", stdin="".join(f"{entry}\t{name}\n" for name in range(10)))
         entry = f"040000 tree {tree}"
-    clone.git("push", "origin", f"{clone.git('commit-tree', '-m', 'A billion files', tree)}:refs/heads/huge")
-    site.work()
-    assert "more than 20,000 files" in failure(site.visitor.route("huge"))
+    huge = clone.git("commit-tree", "-m", "A billion files", tree)
+    assert "more than 20,000 files" in clone.refused("push", "origin", f"{huge}:refs/heads/huge")
+    assert site.visitor.get("routes/")["results"] == []
+
+    monkeypatch.setattr(limits, "TREE_BYTES", limits.MB)
+    site.checked("copies", dict.fromkeys("xyz", "0" * limits.MB))
+    assert "files take 3 MB; the limit is 1 MB" in failure(site.visitor.route("copies"))
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("while :; do sleep 20 & done", "too many processes"),
+        ("for i in 1 2 3; do python -c 'x = []\nwhile True: x.append(b\"x\" * 999999)' & done; wait", "memory limit"),
+        ("cat /dev/zero > a & cat /dev/zero > /tmp/b; sleep 20", "writing more than 64 MB"),
+    ],
+)
+def test_a_job_that_forks_allocates_or_writes_without_end_is_stopped(site, needs_sandbox, monkeypatch, script, words):
+    monkeypatch.setattr(limits, "JOB_DISK_MB", 64)
+    site.checked("endless", {"run.sh": script, "shoal.toml": "memory_mb = 400"})
+    assert words in failure(site.visitor.route("endless"))
 
 
 def test_a_newer_push_cancels_the_queued_job(site):

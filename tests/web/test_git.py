@@ -169,3 +169,40 @@ def test_claiming_that_a_branch_is_new_does_not_get_past_its_author(site):
 
 def test_an_unknown_benchmark_is_said_to_be_so(site):
     assert "There is no benchmark" in site.visitor.clone().refused("ls-remote", f"{site.url}/b/nothing.git")
+
+
+def test_a_small_push_that_unpacks_past_a_limit_is_refused(site, monkeypatch):
+    monkeypatch.setattr(limits, "TREE_BYTES", 4 * limits.MB)
+    monkeypatch.setattr(limits, "PUSH_UNPACKED_BYTES", 9 * limits.MB)
+    base, clone = os.urandom(limits.MB), site.agent.clone()
+    clone.commit({"base": base, "zeros": bytes(3 * limits.MB)})
+    clone.git("push", "origin", "@:refs/heads/try")
+    for files, words in [
+        ({"zeros": bytes(50 * limits.MB)}, "a file of 50 MB; the limit is 4 MB"),
+        ({"base": base * 5}, "a file of 5 MB; the limit is 4 MB"),
+        ({f"copy-{number}": base * 3 + bytes([number]) for number in range(4)}, "unpacks to more than 9 MB"),
+    ]:
+        clone.commit(files)
+        assert words in clone.refused("push", "origin", "@:try")
+        clone.git("reset", "--hard", "@^")
+
+
+def test_a_gzip_bomb_is_read_no_further_than_the_limit(site, monkeypatch):
+    monkeypatch.setattr(limits, "PUSH_BYTES", limits.MB)
+    bomb = gzip.compress(bytes(16 * limits.MB)) * 60
+    for service in ("upload", "receive"):
+        answer = site.agent.request(
+            "POST", f"/b/sums.git/git-{service}-pack", content=bomb, headers={"Content-Encoding": "gzip"}
+        )
+        assert answer.status_code == 400
+
+
+def test_a_person_and_their_agents_share_a_limit_on_branches(site, monkeypatch):
+    monkeypatch.setattr(limits, "BRANCHES_PER_PERSON", 2)
+    site.owner.push("first", {"a.txt": "1"})
+    clone = site.agent.clone()
+    assert "have 2 branches here" in clone.refused("push", "origin", "@:refs/heads/second", "@:refs/heads/third")
+    clone.git("push", "origin", "@:refs/heads/second")
+    clone.commit({"a.txt": "2"})
+    clone.git("push", "origin", "@:second")
+    site.outsider.push("theirs", {"a.txt": "3"})

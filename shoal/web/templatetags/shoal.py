@@ -131,6 +131,7 @@ def dots(marks: Sequence[Mark]) -> SafeString:
             return (
                 f'<text class="beyond" x="{dot.x}" y="{dot.y}" dy="0.35em" text-anchor="middle">{arrow}{title}</text>'
             )
-        return f'<circle class="{dot.kind}" cx="{dot.x}" cy="{dot.y}" r="{radius}"><title>{html.escape(dot.label)}</title></circle>'
+        title = f"<title>{html.escape(dot.label)}</title>"
+        return f'<circle class="{dot.kind}" cx="{dot.x}" cy="{dot.y}" r="{radius}">{title}</circle>'
 
     return SafeString("".join(map(drawn, marks)))

@@ -1,0 +1,34 @@
+"""What a killed git leaves behind: locks, which would refuse every later update of their refs, and half a push."""
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_PATTERNS = ("*.lock", "packed-refs.new", "refs/**/*.lock", "objects/info/*.lock", "objects/tmp_objdir-*")
+# The kernel gives a process's start only to within a second.
+_SLACK_SECONDS = 2
+
+
+def clear(repository: Path, *, older_than: float) -> list[Path]:
+    """Remove those that no living git can own, and return them."""
+    removed = []
+    for path in [path for pattern in _PATTERNS for path in repository.glob(pattern)]:
+        with suppress(FileNotFoundError):
+            made = path.stat().st_mtime
+            if time.time() - made > older_than and not _git_lives(repository, since=made):
+                if path.stat().st_mtime == made:  # Its owner may just have finished, and another have taken it.
+                    (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+                    removed.append(path)
+    return removed
+
+
+def _git_lives(repository: Path, *, since: float) -> bool:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.name().startswith("git") and process.create_time() < since + _SLACK_SECONDS:
+                if process.environ().get("GIT_DIR") in (str(repository), f"{repository}/.", "."):
+                    return True
+    return False
