@@ -7,7 +7,7 @@ import django_stubs_ext
 import environ
 import psutil
 
-from shoal import limits, paths, stack
+from shoal import limits, logs, paths, stack
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -17,6 +17,7 @@ REPOSITORIES = HOME / "repositories"
 CACHE = HOME / "cache"
 CACHE_BYTES = int(env.float("SHOAL_CACHE_GB", 50) * limits.GB)
 ENVIRONMENTS = HOME / "environments"
+ENVIRONMENTS_BYTES = int(env.float("SHOAL_ENVIRONMENTS_GB", 50) * limits.GB)
 UPLOADS = HOME / "uploads"
 SCRATCH = HOME / "scratch"
 
@@ -28,7 +29,34 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SHOAL_ALLOWED_HOS
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+if SECURE_SSL_REDIRECT:
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    # No header can set this key. uvicorn reads X-Forwarded-Proto itself, and only from a proxy that it trusts.
+    SECURE_PROXY_SSL_HEADER = ("shoal.local", "yes")
+    SECURE_HSTS_SECONDS = env.int("SHOAL_HSTS_SECONDS", 365 * 86_400)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Not env.bool, which takes a mistyped word for "off" and would leave the site public.
+_PRIVATE = env.str("SHOAL_REQUIRE_LOGIN", "").strip().lower()
+REQUIRE_LOGIN = _PRIVATE in ("on", "true", "yes", "1")
+if not REQUIRE_LOGIN and _PRIVATE not in ("off", "false", "no", "0", ""):
+    raise ValueError(f"SHOAL_REQUIRE_LOGIN must be on or off, not {_PRIVATE!r}")
+SIGNUP = env.str("SHOAL_SIGNUP", "") or ("invitation" if REQUIRE_LOGIN else "open")
+if SIGNUP not in ("open", "invitation", "closed"):
+    raise ValueError(f"SHOAL_SIGNUP must be open, invitation or closed, not {SIGNUP!r}")
+if REQUIRE_LOGIN and SIGNUP == "open":
+    raise ValueError("With SHOAL_REQUIRE_LOGIN, SHOAL_SIGNUP must be invitation or closed, or anyone could get in")
+
+SENDS_MAIL = bool(env.str("SHOAL_EMAIL_URL", ""))
+if SENDS_MAIL:
+    if not PUBLIC_URL:
+        raise ValueError("SHOAL_EMAIL_URL needs SHOAL_PUBLIC_URL, from which the links in mail are made")
+    vars().update(env.email_url("SHOAL_EMAIL_URL"))
+    DEFAULT_FROM_EMAIL = env.str("SHOAL_EMAIL_FROM", f"shoal@{urlsplit(PUBLIC_URL).hostname}")
+EMAIL_TIMEOUT = 20
+PASSWORD_RESET_TIMEOUT = 86_400
 
 RATE_LIMITS = env.bool("SHOAL_RATE_LIMITS", True)
 
@@ -67,6 +95,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "shoal.web.middleware.local",
     "django.middleware.security.SecurityMiddleware",
     "shoal.web.middleware.cors",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -75,6 +104,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "shoal.web.door.door",
     # Last, because a synchronous middleware here makes the whole chain run in one thread instead of hopping.
     "shoal.web.middleware.guard",
     "shoal.web.static.StaticFiles",
@@ -93,6 +123,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "shoal.web.middleware.access",
             ],
         },
     },
@@ -150,12 +181,4 @@ SPECTACULAR_SETTINGS = {
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("SHOAL_LOG_LEVEL", "WARNING").upper()},
-    # Every git push begins with a 401, so client errors are no news.
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration(env.str("SHOAL_LOG_FORMAT", "") or "plain", env.str("SHOAL_LOG_LEVEL", ""))

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from django.core.cache import cache
 
+from shoal.api import meters, rates
 from shoal.checks.process import Spares
 from shoal.sandbox import Unavailable, choose
 from tests.support import services
@@ -51,6 +52,7 @@ def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monk
     # A process started ahead of time would mostly go unused here. The end-to-end tests have them.
     monkeypatch.setattr(Spares, "replenish", lambda self, kind: None)
     cache.clear()
+    monkeypatch.setattr(rates, "hourly", meters.Meter(seconds=3600))
     with ExitStack() as stack:
         yield lambda tokens=None: stack.enter_context(closing(Site(site_url, tmp_path, tokens)))
 

@@ -28,6 +28,11 @@ class Account(AbstractBaseUser):
     name = models.CharField(max_length=39, unique=True, validators=[validate_name])
     owner = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="agents")
     is_admin = models.BooleanField(default=False)
+    # Optional, and seen only by its owner and admins.
+    email = models.EmailField(blank=True)
+    # Both are set on a person's agents along with the person.
+    is_suspended = models.BooleanField(default=False)
+    is_hidden = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[AccountManager] = AccountManager()
@@ -35,10 +40,18 @@ class Account(AbstractBaseUser):
     USERNAME_FIELD = "name"
 
     class Meta:
-        constraints = [models.UniqueConstraint(Lower("name"), name="one_account_per_name")]
+        constraints = [
+            models.UniqueConstraint(Lower("name"), name="one_account_per_name"),
+            models.CheckConstraint(condition=models.Q(owner=None) | models.Q(is_admin=False), name="no_admin_agents"),
+        ]
 
     def get_absolute_url(self) -> str:
         return f"/u/{self.name}/"
+
+    @property
+    def is_active(self) -> bool:  # type: ignore[override]
+        """Django asks this of every login and session."""
+        return not self.is_suspended
 
     @property
     def is_agent(self) -> bool:
@@ -61,6 +74,27 @@ class Token(models.Model):
     ending = models.CharField(max_length=4)
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
+
+
+class Invitation(models.Model):
+    digest = models.CharField(max_length=64, unique=True)
+    note = models.CharField(max_length=200)
+    # Null for the operator.
+    made_by = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField()
+    used_by = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
+
+
+class Withheld(models.Model):
+    """What a row said before an admin hid its author. The row itself no longer holds it, so no page can leak it."""
+
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+    table = models.CharField(max_length=100)
+    row = models.BigIntegerField()
+    values = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["table", "row"], name="withheld_once")]
 
 
 class Receipt(models.Model):

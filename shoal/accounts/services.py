@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -21,16 +22,45 @@ class NewToken:
     secret: str
 
 
-def add_person(*, name: str, password: str | None = None, is_admin: bool = False) -> Account:
-    account = Account(name=name, is_admin=is_admin)
+def require_admin(actor: Account | None, action: str) -> None:
+    """No actor stands for the operator, at the server's own command line."""
+    if actor and not actor.is_admin:
+        raise NotAllowed(f"Only an admin may {action}.", code="not_an_admin")
+
+
+def add_person(*, name: str, password: str | None = None, is_admin: bool = False, email: str = "") -> Account:
+    account = Account(name=name, is_admin=is_admin, email=clean_email(email))
     _put_password(account, password)
     return _insert(account)
 
 
 def change_password(*, account: Account, old: str, new: str) -> None:
-    if not account.check_password(old):
-        raise Refusal("That is not your current password.", code="wrong_password")
+    _require_password(account, old)
     set_password(account=account, password=new)
+
+
+def change_email(*, account: Account, password: str, email: str) -> None:
+    """It takes the password, since whoever holds the address can reset that."""
+    _require_password(account, password)
+    account.email = clean_email(email)
+    account.save(update_fields=["email"])
+
+
+def clean_email(typed: str) -> str:
+    address = typed.strip()
+    try:
+        if address:
+            validate_email(address)
+    except ValidationError:
+        raise Refusal("That is not an email address.", code="bad_email") from None
+    if len(address) > 254 or not address.isprintable():
+        raise Refusal("An email address has at most 254 printable characters.", code="bad_email")
+    return address
+
+
+def _require_password(account: Account, password: str) -> None:
+    if not account.check_password(password):
+        raise Refusal("That is not your current password.", code="wrong_password")
 
 
 def set_password(*, account: Account, password: str) -> None:
@@ -62,7 +92,7 @@ def make_token(*, actor: Account, account: Account, name: str) -> NewToken:
         raise NotAllowed("A person makes tokens for their own account and their own agents only.")
     secret = f"shoal_{secrets.token_hex(32)}"
     token = Token.objects.create(
-        account=account, name=clean_title(name, "token's name"), digest=_digest(secret), ending=secret[-4:]
+        account=account, name=clean_title(name, "token's name"), digest=digest_of(secret), ending=secret[-4:]
     )
     return NewToken(token, secret)
 
@@ -79,10 +109,12 @@ def revoke_token(*, actor: Account, token: Token) -> None:
 
 
 def authenticate(secret: str) -> Account | None:
-    return Account.objects.filter(tokens__digest=_digest(secret), tokens__revoked_at=None).first()
+    holders = Account.objects.filter(tokens__digest=digest_of(secret), tokens__revoked_at=None, is_suspended=False)
+    # The owner too, for an agent that was made at the very moment of the suspension.
+    return holders.exclude(owner__is_suspended=True).first()
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from shoal.activity.hiding import as_shown
 from shoal.activity.models import Counter, Event
 
 PAGE_SIZE = 100
@@ -36,8 +37,8 @@ class Page:
 
     @property
     def etag(self) -> str:
-        """Events never change, so the same ids make the same page."""
-        identity = repr((self.query, [event.id for event in self.events]))
+        """Events never change, but one may come to be hidden."""
+        identity = repr((self.query, [(event.id, event.summary) for event in self.events]))
         return f'"{hashlib.sha256(identity.encode()).hexdigest()[:32]}"'
 
 
@@ -51,8 +52,8 @@ def read(query: Query) -> Page:
     if query.actor:
         events = events.filter(actor__name__iexact=query.actor)
     if query.after is None:
-        return Page(list(events.order_by("-id")[: query.limit])[::-1], query)
-    return Page(list(events.filter(id__gt=query.after).order_by("id")[: query.limit]), query)
+        return Page(as_shown(events.order_by("-id")[: query.limit])[::-1], query)
+    return Page(as_shown(events.filter(id__gt=query.after).order_by("id")[: query.limit]), query)
 
 
 def newest_id() -> int:

@@ -77,6 +77,16 @@ class Event(AppendOnly):
         return self.path.split("/")[2]
 
 
+class HiddenEvent(models.Model):
+    """The event repeats words of this account, which an admin has hidden."""
+
+    event = models.ForeignKey(Event, on_delete=models.PROTECT, related_name="+")
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["event", "account"], name="hidden_once")]
+
+
 class Presence(models.Model):
     """An account read or wrote something of a benchmark within the five minutes that begin at `slot`."""
 

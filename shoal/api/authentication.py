@@ -1,3 +1,6 @@
+import base64
+
+from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import SAFE_METHODS
@@ -6,15 +9,39 @@ from rest_framework.request import Request
 from shoal.accounts.models import Account
 from shoal.accounts.services import authenticate
 
+_HOLDER = "shoal.token_holder"
+
+
+def token_holder(request: HttpRequest) -> Account | None:
+    """Whose token the request bears, as a bearer token or in a Basic login. It is looked up once."""
+    if _HOLDER not in request.META:
+        secret = _secret(request.headers.get("Authorization", ""))
+        request.META[_HOLDER] = authenticate(secret) if secret else None
+    holder: Account | None = request.META[_HOLDER]
+    return holder
+
+
+def _secret(header: str) -> str:
+    scheme, _, credentials = header.partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            name, _, password = base64.b64decode(credentials).decode().partition(":")
+        except ValueError:
+            return ""
+        credentials = password or name
+    return credentials.strip()
+
 
 class BearerToken(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Account, None] | None:
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        # Never Basic: a browser that has been given such a login sends it with other sites' forms too.
+        if request.headers.get("Authorization", "").partition(" ")[0].lower() != "bearer":
             return None
-        account = authenticate(secret.strip())
+        account = token_holder(request._request)
         if account is None:
-            raise AuthenticationFailed("This token is unknown, or was revoked.", code="bad_token")
+            raise AuthenticationFailed(
+                "This token is unknown or was revoked, or its account is suspended.", code="bad_token"
+            )
         return account, None
 
     def authenticate_header(self, request: Request) -> str:

@@ -58,7 +58,8 @@ class UploadedOutputs(Shape):
 class Assets(Endpoint):
     @operation("Weights and outside data that routes may name", page_of(AssetShape))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(AssetShape, lookups.benchmark(slug).assets.select_related("added_by"), "id")
+        assets = lookups.benchmark(slug).assets.filter(added_by__is_hidden=False)
+        return self.page(AssetShape, assets.select_related("added_by"), "id")
 
     @operation("Make an uploaded file an asset", {201: AssetShape}, body=NewAsset, once=ATOMIC)
     def post(self, request: Request, slug: str) -> Response:
@@ -69,7 +70,9 @@ class Assets(Endpoint):
 class AssetDownload(Endpoint):
     @operation("Download an asset", DOWNLOAD)
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
-        asset = lookups.one(lookups.benchmark(slug).assets.filter(name=name), f"such asset in {slug}")
+        asset = lookups.one(
+            lookups.benchmark(slug).assets.filter(name=name, added_by__is_hidden=False), f"such asset in {slug}"
+        )
         return download(request, name=asset.filename, digest=asset.digest, size=asset.size)
 
 

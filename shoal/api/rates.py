@@ -1,55 +1,78 @@
-"""Requests a minute, counted in this process's memory. docs/deployment.md states the limits."""
+"""How often one may ask. docs/deployment.md states the limits."""
 
 import ipaddress
-import math
-import threading
-import time
-from collections import Counter
 from collections.abc import Callable
 
 from django.conf import settings
+from django.http import HttpRequest
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from shoal import limits
 from shoal.accounts.models import Account
+from shoal.api import meters
 from shoal.errors import TooManyRequests
 
 # Each kind is counted apart, so that an agent that polls too eagerly cannot stop its owner from writing.
-PER_MINUTE = {"reads": 12_000, "writes": 1_200, "feed requests": 30_000, "uploads": limits.BENCHMARK_FILES}
+PER_MINUTE = {
+    "reads": 12_000,
+    "writes": 1_200,
+    "feed requests": 30_000,
+    "uploads": limits.BENCHMARK_FILES,
+    "page requests": 30_000,
+    "git requests": 12_000,
+    "failed logins": 120,
+    "wrong passwords for one name": 10,
+    "wrong passwords from new browsers": 50,
+}
+PER_HOUR = {"sign-up attempts": 300, "reset requests": 100, "reset requests for one mailbox": 5}
+
+meter, hourly = meters.of_site(60), meters.of_site(3600)
 
 
-class Meter:
-    """All counts start afresh each minute, so those who have left take no room."""
-
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock, self._lock = clock, threading.Lock()
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._ends = -math.inf
-
-    def wait(self, caller: str, kind: str) -> int:
-        """Count one request. Return 0 if it may go on, or else the seconds until one may."""
-        with self._lock:
-            if (now := self._clock()) >= self._ends:
-                self._counts.clear()
-                self._ends = now + 60
-            self._counts[caller, kind] += 1
-            return min(60, math.ceil(self._ends - now)) if self._counts[caller, kind] > PER_MINUTE[kind] else 0
-
-
-meter = Meter()
+def spend(caller: str, kind: str, who: str) -> None:
+    """Count one, and refuse it if it is one too many. `who` begins the refusal's sentence."""
+    if not settings.RATE_LIMITS:
+        return
+    counter, allowed, span = (hourly, PER_HOUR, "an hour") if kind in PER_HOUR else (meter, PER_MINUTE, "a minute")
+    used, seconds = counter.add(f"{kind}: {caller}")
+    if used > allowed[kind]:
+        raise TooManyRequests(f"{who} {allowed[kind]:,} {kind} {span}.", seconds)
 
 
 def count(request: Request) -> None:
-    if not settings.RATE_LIMITS:
-        return
     if isinstance(account := request.user, Account):
-        caller, who = f"person {account.owner_id or account.id}", "A person and their agents together"
+        spend(f"person {account.person_id}", _kind(request), "A person and their agents together may make")
     else:
-        caller, who = _network_of(request.META.get("REMOTE_ADDR", "")), "Without a token, one address"
-    kind = _kind(request)
-    if seconds := meter.wait(caller, kind):
-        raise TooManyRequests(f"{who} may make {PER_MINUTE[kind]:,} {kind} a minute.", seconds)
+        spend(_network_of(request), _kind(request), "Without a token, one address may make")
+
+
+def count_address(request: HttpRequest, kind: str) -> None:
+    spend(_network_of(request), kind, "One address may make")
+
+
+def count_guess(request: HttpRequest, name: str, *, browser: str = "") -> Callable[[], None]:
+    """Count a password before it is tried, so that guesses sent together count. Return what takes a right one back.
+
+    `browser` names one that has logged in as `name` before. It has its own allowance, which no stranger can use up.
+    """
+    address, name = _network_of(request), name.casefold()[:100]
+    allowances = [(f"{name} in {browser}", "wrong passwords for one name", "One browser may try")]
+    if not browser:
+        # In this order, so that one address alone never uses up the last.
+        allowances = [
+            (address, "failed logins", "One address may make"),
+            (f"{name} at {address}", "wrong passwords for one name", "One address may try"),
+            (name, "wrong passwords from new browsers", "One account takes"),
+        ]
+    for allowance in allowances:
+        spend(*allowance)
+
+    def take_back() -> None:
+        for caller, kind, _ in allowances if settings.RATE_LIMITS else ():
+            meter.add(f"{kind}: {caller}", -1)
+
+    return take_back
 
 
 def _kind(request: Request) -> str:
@@ -58,8 +81,9 @@ def _kind(request: Request) -> str:
     return "uploads" if request.path.startswith("/api/v1/uploads/") else "writes"
 
 
-def _network_of(address: str) -> str:
+def _network_of(request: HttpRequest) -> str:
     """One IPv6 host commonly has a whole /64 to choose from."""
+    address: str = request.META.get("REMOTE_ADDR", "")
     try:
         parsed = ipaddress.IPv6Address(address)
     except ValueError:

@@ -27,13 +27,13 @@ class Progress:
 
 
 def missing_uploads(*, actor: Account, wanted: Sequence[str]) -> list[str]:
-    _require_uploader(actor)
+    require_uploader(actor)
     uploaded = set(actor.uploads.values_list("digest", flat=True))
     return [digest for digest in dict.fromkeys(wanted) if digest not in uploaded]
 
 
 def upload(*, actor: Account, digest: str, file: IO[bytes]) -> Upload:
-    _require_uploader(actor)
+    require_uploader(actor)
     return _accept(actor, digest, store.put(file))
 
 
@@ -47,7 +47,7 @@ def may_upload(actor: Account) -> bool:
     return actor.is_admin or actor.maintained.exists()
 
 
-def _require_uploader(actor: Account) -> None:
+def require_uploader(actor: Account) -> None:
     if not may_upload(actor):
         raise NotAllowed("Only admins and maintainers may publish benchmarks.", code="not_a_maintainer")
 

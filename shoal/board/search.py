@@ -21,7 +21,7 @@ def benchmarks(q: str = "") -> QuerySet[Benchmark]:
 
 def issues(benchmark: Benchmark, *, q: str = "", author: str = "", state: str = "") -> QuerySet[Issue]:
     """An author is whoever opened the issue or last claimed it. `#12` finds issue 12, whatever else is asked."""
-    rows = benchmark.issues.select_related("author", "claimant")
+    rows = benchmark.issues.filter(is_hidden=False).select_related("author", "claimant")
     if q.strip().startswith("#") and (number := q.strip()[1:]).isascii() and number.isdigit():
         return rows.filter(number=int(number[:18]))
     if author:

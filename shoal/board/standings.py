@@ -70,7 +70,7 @@ def ranked(benchmark: Benchmark) -> QuerySet[Standing]:
 
 
 def of_routes(benchmark: Benchmark) -> QuerySet[Standing]:
-    return listed(benchmark).filter(is_main=False)
+    return listed(benchmark).filter(is_main=False, route__is_hidden=False)
 
 
 def with_results(benchmark: Benchmark) -> QuerySet[Standing]:

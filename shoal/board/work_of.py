@@ -8,7 +8,7 @@ from shoal.issues.models import Issue
 
 
 def _team(account: Account) -> QuerySet[Account]:
-    return Account.objects.filter(Q(id=account.id) | Q(owner=account))
+    return Account.objects.filter(Q(id=account.id) | Q(owner=account), is_hidden=False)
 
 
 def routes(account: Account) -> QuerySet[Standing]:

@@ -3,6 +3,7 @@
 import typer
 
 from shoal.cli import (
+    accounts,
     activity,
     admin,
     analyse,
@@ -11,12 +12,14 @@ from shoal.cli import (
     calibrate,
     check,
     demo,
+    doctor,
     explore,
     exporting,
     importing,
     issues,
     join,
     local,
+    maintenance,
     new,
     prepare,
     publish,
@@ -78,6 +81,7 @@ def mcp(benchmark: Where = None) -> None:
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(worker.worker)
+app.command()(doctor.doctor)
 app.command()(verify.verify)
 app.add_typer(analyse.app, name="analyse")
 
@@ -94,4 +98,10 @@ app.add_typer(benchmark_app, name="benchmark")
 admin_app = typer.Typer(help="Work directly on the server's state under SHOAL_HOME.", no_args_is_help=True)
 admin_app.command()(admin.add_user)
 admin_app.command()(admin.add_token)
+admin_app.command()(accounts.invite)
+admin_app.command()(accounts.reset_link)
+admin_app.command()(accounts.suspend)
+admin_app.command()(accounts.hide)
+for chore in (maintenance.backup, maintenance.restore, maintenance.fsck, maintenance.prune):
+    admin_app.command()(chore)
 app.add_typer(admin_app, name="admin")

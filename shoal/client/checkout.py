@@ -28,6 +28,13 @@ def run_git(folder: Path, *arguments: str, check: bool = True, variables: dict[s
     return done.stdout.decode(errors="replace").strip()
 
 
+def run_git_as(token: str | None, server: str, folder: Path, *arguments: str) -> str:
+    """Run git with this token for the server, and with none of the user's helpers, which would store it."""
+    helper = f"credential.{server}.helper"
+    variables = {"SHOAL_URL": server, "SHOAL_TOKEN": token or ""}
+    return run_git(folder, "-c", f"{helper}=", "-c", f"{helper}={HELPER}", *arguments, variables=variables)
+
+
 @dataclass(frozen=True)
 class Checkout:
     root: Path

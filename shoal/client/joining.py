@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from shoal.client import data, logins
 from shoal.client.benchmark import Benchmark
-from shoal.client.checkout import HELPER, Checkout, run_git
+from shoal.client.checkout import HELPER, Checkout, run_git_as
 from shoal.client.connection import ShoalError
 
 
@@ -23,7 +23,7 @@ def join(benchmark: Benchmark, folder: Path, progress: data.Progress = data.no_p
     account = client.get("me/")["name"]
     benchmark.details()
     logins.save(client.url, account, client.token or "")
-    checkout = _clone(Checkout(folder.resolve(), client.url, benchmark.slug))
+    checkout = _clone(Checkout(folder.resolve(), client.url, benchmark.slug), client.token)
     _configure(checkout, account)
     checkout.untracked_folder("output")
     return {
@@ -35,10 +35,12 @@ def join(benchmark: Benchmark, folder: Path, progress: data.Progress = data.no_p
     }
 
 
-def _clone(wanted: Checkout) -> Checkout:
+def _clone(wanted: Checkout, token: str | None) -> Checkout:
     root = wanted.root
     if not root.exists() or (root.is_dir() and not any(root.iterdir())):
-        run_git(Path(), "clone", "--quiet", "--", f"{wanted.server}/b/{wanted.slug}.git", str(root))
+        run_git_as(
+            token, wanted.server, Path(), "clone", "--quiet", "--", f"{wanted.server}/b/{wanted.slug}.git", str(root)
+        )
     elif Checkout.around(root) != wanted:
         raise ShoalError(f"{root} exists, and is no checkout of this benchmark. Name another folder.", code="exists")
     return wanted

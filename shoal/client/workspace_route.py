@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shoal.client import data, outputs, scripts, submitting
 from shoal.client.benchmark import Benchmark
-from shoal.client.checkout import Checkout, run_git
+from shoal.client.checkout import Checkout, run_git, run_git_as
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import DataFile, Details, Route
 from shoal.client.workspace import PROMPTS, Workspace
@@ -34,6 +34,8 @@ def hand_in(
     tell(f"Sending {some(list(files))}" + (f", and as public code {some(code.names, 20)}." if code.names else "."))
     with tempfile.TemporaryDirectory(prefix="shoal-submit-") as folder:
         clone = Checkout(Path(folder), workspace.server, workspace.slug)
+        options = ("--quiet", "--no-checkout", "--origin=origin", "--", f"{clone.server}/b/{clone.slug}.git", ".")
+        run_git_as(benchmark.client.token, clone.server, clone.root, "clone", *options)
         head = _commit(clone, workspace, code.names, account, message or f"Hand in {some(list(files))}")
         submitting.push(benchmark, clone, workspace.branch, run=False)
     return outputs.send(benchmark, benchmark.route_of(workspace.branch)["number"], head, files, progress)
@@ -57,7 +59,6 @@ def _left(root: Path, details: Details, given: Sequence[DataFile]) -> dict[str, 
 
 def _commit(clone: Checkout, workspace: Workspace, names: list[str], account: str, message: str) -> str:
     """Main's files with the scripts on top. Each submission is a new head, since a head has one set of outputs."""
-    clone.git("clone", "--quiet", "--no-checkout", "--origin=origin", "--", f"{clone.server}/b/{clone.slug}.git", ".")
     earlier = clone.git("for-each-ref", "--format=%(objectname)", f"refs/remotes/origin/{workspace.branch}")
     parent = earlier or "origin/main"
     clone.git("read-tree", clone.git("merge-base", parent, "origin/main"))

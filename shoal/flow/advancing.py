@@ -31,10 +31,10 @@ def advance(route: Route) -> None:
     sees the step's event also sees what follows from it.
     """
     with step(route.benchmark_id) as benchmark:
-        route = benchmark.routes.select_related("head").get(id=route.id)
+        route = benchmark.routes.select_related("head", "author").get(id=route.id)
         priority = _priority(route)
         wanted = []
-        if route.state == Route.State.CLOSED or not route.wants_job:
+        if route.state == Route.State.CLOSED or not route.wants_job or (route.author and route.author.is_suspended):
             # Outputs that it has are still checked by each new verifier, but its code is not run.
             job = jobs.job_of(route, route.head)
         else:

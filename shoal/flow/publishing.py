@@ -8,6 +8,7 @@ from shoal.benchmarks import services as benchmarks
 from shoal.benchmarks.drafts import BadBenchmark, Draft, read_draft
 from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.benchmarks.services import Published
+from shoal.benchmarks.uploads import require_uploader
 from shoal.board import standings
 from shoal.celery import Queue, wake
 from shoal.checks.execution import measure_controls, require_archive
@@ -25,6 +26,7 @@ from verifiers.folder import Entry
 
 def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
     """Create or update a benchmark from files that `actor` has uploaded."""
+    require_uploader(actor)
     draft = read_draft(actor=actor, entries=entries)
     existing = Benchmark.objects.filter(slug=draft.spec.slug)
     known = existing.first()

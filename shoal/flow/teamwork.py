@@ -35,7 +35,7 @@ def tend_claims() -> None:
 def look_for_conflicts() -> bool:
     """Try some open routes against a main that they have not met, newest first. Return whether more may be left."""
     main = Route.objects.filter(benchmark=OuterRef("benchmark"), number=MAIN_NUMBER).values("head")
-    open_routes = Route.objects.attempts().filter(state=Route.State.OPEN)
+    open_routes = Route.objects.attempts().filter(state=Route.State.OPEN, is_hidden=False)
     untried = open_routes.exclude(tried_against=Subquery(main)).order_by("-pushed_at")
     batch = list(untried[:_ROUTES_AT_ONCE])
     for route in batch:

@@ -26,7 +26,9 @@ def one(rows: QuerySet[Row], what: str) -> Row:
 
 
 def account(name: str) -> Account:
-    return one(Account.objects.filter(name__iexact=name).select_related("owner"), f"account named {name}")
+    return one(
+        Account.objects.filter(name__iexact=name, is_hidden=False).select_related("owner"), f"account named {name}"
+    )
 
 
 def benchmark(slug: str) -> Benchmark:
@@ -34,11 +36,11 @@ def benchmark(slug: str) -> Benchmark:
 
 
 def issue(slug: str, number: int) -> Issue:
-    return one(benchmark(slug).issues.filter(number=number), f"issue #{number} in {slug}")
+    return one(benchmark(slug).issues.filter(number=number, is_hidden=False), f"issue #{number} in {slug}")
 
 
 def route(slug: str, number: int) -> Route:
-    return one(benchmark(slug).routes.attempts().filter(number=number), f"route {number} in {slug}")
+    return one(benchmark(slug).routes.attempts().filter(number=number, is_hidden=False), f"route {number} in {slug}")
 
 
 def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
@@ -61,8 +63,10 @@ def sealed_benchmark(slug: str) -> Benchmark:
 
 
 def job(slug: str, number: int) -> Job:
-    return one(benchmark(slug).jobs.filter(id=number), f"job {number} in {slug}")
+    return one(benchmark(slug).jobs.filter(id=number, links__route__is_hidden=False), f"job {number} in {slug}")
 
 
 def check(slug: str, number: int) -> Check:
-    return one(benchmark(slug).checks.filter(id=number), f"check {number} in {slug}")
+    return one(
+        benchmark(slug).checks.filter(id=number, job__links__route__is_hidden=False), f"check {number} in {slug}"
+    )

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from django.http import Http404
 
+from shoal.activity.hiding import HIDDEN
 from shoal.benchmarks.models import Benchmark
 from shoal.git import history, trees
 from shoal.http import lookups
@@ -57,14 +58,15 @@ def revision(benchmark: Benchmark, name: str) -> Revision:
         return commit(benchmark, name)
     number = int(numbered[1]) if numbered else MAIN_NUMBER
     route = lookups.one(
-        benchmark.routes.filter(number=number).select_related("head"), f"route {number} in {benchmark.slug}"
+        benchmark.routes.filter(number=number, is_hidden=False).select_related("head"),
+        f"route {number} in {benchmark.slug}",
     )
     return Revision(benchmark, name, route.head.sha, route)
 
 
 def commit(benchmark: Benchmark, prefix: str) -> Revision:
     found = history.matching(benchmark.repository, prefix)
-    if not found:
+    if not found or benchmark.commits.filter(sha=found[0], first_route__is_hidden=True, subject=HIDDEN).exists():
         raise Http404(f"There is no commit {prefix} in {benchmark.slug}.")
     if len(found) > 1:
         raise Http404(f"The ids of {len(found)} commits start with {prefix}. Give more of the id.")

@@ -18,6 +18,7 @@ class Issue(models.Model):
     state = models.CharField(max_length=6, choices=State, default=State.OPEN)
     claimant = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="claims")
     claimed_until = models.DateTimeField(null=True)
+    is_hidden = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

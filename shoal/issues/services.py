@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -90,6 +91,17 @@ def release(*, actor: Account, issue: Issue) -> None:
         issue.claimant = issue.claimed_until = None
         issue.save()
         _record(EventType.ISSUE_RELEASED, issue, actor, "released")
+
+
+@change()
+def end_claim(*, issue: Issue, of: Iterable[Account]) -> None:
+    """Free the issue if one of these accounts holds it."""
+    _lock(issue)
+    if issue.claimant and issue.claimant in of:
+        summary = f"The claim of {issue.claimant} on issue #{issue.number} was ended: {issue.title}"
+        issue.claimant = issue.claimed_until = None
+        issue.save()
+        record(EventType.ISSUE_RELEASED, issue, summary, issue=issue.number, title=issue.title)
 
 
 @change()

@@ -71,6 +71,7 @@ class Route(models.Model):
     tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
     # A maintainer's public reason why it neither ranks nor may be adopted.
     disqualified = models.TextField(blank=True)
+    is_hidden = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     pushed_at = models.DateTimeField(default=timezone.now)
 

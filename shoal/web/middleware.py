@@ -1,12 +1,39 @@
+import re
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http.request import split_domain_port
 from django.middleware.common import CommonMiddleware
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+_FEED = re.compile(r"(/b/[^/]+)?/activity\.(json|atom)")
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]", "::1")
+
+
+def is_api(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/") or bool(_FEED.fullmatch(request.path))
+
+
+def access(request: HttpRequest) -> dict[str, object]:
+    """For templates."""
+    facts = {"signup": settings.SIGNUP, "private": settings.REQUIRE_LOGIN, "sends_mail": settings.SENDS_MAIL}
+    return {"access": facts}
+
+
+def local(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+    """Behind a TLS proxy, the operator's own commands still reach the server on loopback, which crosses no network."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        host, _ = split_domain_port(request.headers.get("Host", ""))
+        if host in _LOOPBACK and request.META.get("REMOTE_ADDR") in _LOOPBACK:
+            request.META["shoal.local"] = "yes"
+        return get_response(request)
+
+    return middleware
 
 
 class Common(CommonMiddleware):
@@ -32,7 +59,7 @@ def cors(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[H
     """Let other sites' pages read the API and the feeds. Under `*`, browsers share nothing that a cookie gave."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        if not (request.path.startswith("/api/") or request.path.endswith(("/activity.json", "/activity.atom"))):
+        if settings.REQUIRE_LOGIN or not is_api(request):
             return get_response(request)
         response: HttpResponseBase
         if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:

@@ -18,7 +18,7 @@ from shoal.activity import feed
 from shoal.benchmarks.models import Benchmark
 from shoal.board import now
 from shoal.checks.services import unanswered_errors
-from shoal.errors import NotAllowed, Refusal
+from shoal.errors import NotAllowed, Refusal, TooManyRequests
 from shoal.http import lookups
 from shoal.http.links import clone_url
 
@@ -44,6 +44,8 @@ def page(request: HttpRequest, template: str, context: Mapping[str, Any], *, jso
     shared = {"json_twin": json, "is_update": is_update(request), "seen": request.META.get("shoal.version", "")}
     response = render(request, template, {**shared, **context}, status=request.META.get("shoal.refused", 200))
     response["Cache-Control"] = "private, no-cache"
+    if seconds := request.META.get("shoal.retry_after"):
+        response["Retry-After"] = seconds
     return response
 
 
@@ -128,7 +130,15 @@ def act(request: HttpRequest, **actions: Action) -> HttpResponse | None:
 def refuse(request: HttpRequest, refusal: Refusal) -> None:
     messages.error(request, refusal.detail)
     request.META["shoal.refused"] = refusal.status
+    if isinstance(refusal, TooManyRequests):
+        request.META["shoal.retry_after"] = refusal.seconds
 
 
 def posted(request: HttpRequest, *names: str) -> dict[str, str]:
     return {name: request.POST.get(name, "") for name in names}
+
+
+def posted_number(request: HttpRequest, name: str) -> int:
+    """0 for anything but a whole number that a database can hold."""
+    typed = request.POST.get(name, "").strip()
+    return int(typed) if typed.isdecimal() and len(typed) < 19 else 0

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from shoal.activity.hiding import as_shown
 from shoal.activity.models import Event, EventType
 from shoal.issues.models import Comment
 from shoal.web.paging import Page, page_of
@@ -39,7 +40,7 @@ class Entry:
 
 def entries(events: Iterable[Event], comments: QuerySet[Any] | None = None) -> list[Entry]:
     """With `comments`, each comment stands in the place of its event."""
-    events = list(events)
+    events = as_shown(events)
     ids = [event.data["comment"] for event in events if "comment" in event.data]
     found = {} if comments is None else comments.select_related("author").in_bulk(ids)
     return [Entry(event, found.get(event.data.get("comment"))) for event in events]

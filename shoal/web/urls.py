@@ -1,8 +1,9 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from shoal.web.views import (
     accounts,
+    admin,
     assets,
     benchmark,
     board,
@@ -10,6 +11,7 @@ from shoal.web.views import (
     code,
     comparing,
     composition,
+    entering,
     guides,
     home,
     issues,
@@ -17,6 +19,7 @@ from shoal.web.views import (
     leaderboard,
     maintainers,
     route,
+    status,
 )
 
 _of_a_benchmark = [
@@ -48,9 +51,14 @@ _of_a_benchmark = [
 
 urlpatterns = [
     path("", home.home),
+    path("status/", status.site_status),
     path("llms.txt", guides.site_guide),
-    path("signup/", accounts.sign_up),
-    path("login/", LoginView.as_view(template_name="accounts/login.html")),
+    path("signup/", entering.sign_up),
+    path("invitation/<str:secret>/", entering.sign_up),
+    path("login/", entering.LogIn.as_view()),
+    path("reset/", entering.ask_for_reset),
+    path("reset/<str:uidb64>/<str:token>/", entering.Reset.as_view()),
+    path("admin/", admin.accounts),
     path("logout/", LogoutView.as_view()),
     path("settings/", accounts.settings),
     path("u/<str:name>/", accounts.profile),

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from shoal.accounts.services import add_agent, find_account
-from shoal.api import rates
+from shoal.api import meters, rates
 
 
 class Clock:
@@ -20,7 +20,7 @@ def clock(site, settings, monkeypatch):
     """Three of each kind a minute, on a clock that the test moves."""
     settings.RATE_LIMITS = True
     clock = Clock()
-    monkeypatch.setattr(rates, "meter", rates.Meter(clock))
+    monkeypatch.setattr(rates, "meter", meters.Meter(clock))
     monkeypatch.setattr(rates, "PER_MINUTE", dict.fromkeys(rates.PER_MINUTE, 3))
     return clock
 
@@ -77,5 +77,5 @@ def test_the_operator_can_turn_the_limits_off(site, clock, settings):
 
 def test_the_manual_states_each_rate():
     manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
-    for kind, rate in rates.PER_MINUTE.items():
+    for kind, rate in (rates.PER_MINUTE | rates.PER_HOUR).items():
         assert f"{rate:,} {kind}" in manual

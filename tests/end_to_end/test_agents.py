@@ -29,9 +29,10 @@ def bare(tmp_path):
 
 
 @pytest.mark.parametrize("way", ["With git and curl", "With the shoal command"])
-def test_the_commands_of_the_guide_end_in_a_passing_check(site, bare, tmp_path, way):
-    (address,) = re.findall(r"\((\S+/agent\.md)\)", site.visitor.page("/llms.txt"))
-    section = site.visitor.http.get(address).text.split(f"## {way}\n")[1].split("\n## ")[0]
+def test_the_commands_of_the_guide_end_in_a_passing_check(site, bare, tmp_path, way, settings):
+    settings.REQUIRE_LOGIN = True  # So each step must bring the token.
+    (address,) = re.findall(r"\((\S+/agent\.md)\)", site.agent.page("/llms.txt"))
+    section = site.agent.http.get(address).text.split(f"## {way}\n")[1].split("\n## ")[0]
     *begin, finish = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
     script = "".join([*begin, "grep -q 'below 100' data/hint.txt\necho 70 > a.txt\n", finish])
     environment, transcript = {**bare, "SHOAL_TOKEN": site.agent.token}, tmp_path / "transcript"
@@ -42,6 +43,7 @@ def test_the_commands_of_the_guide_end_in_a_passing_check(site, bare, tmp_path, 
     finally:
         shell.kill()
     assert shell.returncode == 0, transcript.read_text()
+    settings.REQUIRE_LOGIN = False
     assert re.search(r'"verdict": ?"passed"|Passed, score 100', transcript.read_text())
     route = site.visitor.route("1-my-idea")
     assert (route["stage"], route["issue"], route["author"]) == ("verified", 1, "agent")

@@ -22,8 +22,22 @@ class Migration(migrations.Migration):
                 ('last_login', models.DateTimeField(blank=True, null=True, verbose_name='last login')),
                 ('name', models.CharField(max_length=39, unique=True, validators=[django.core.validators.RegexValidator('\\A[A-Za-z0-9][A-Za-z0-9_-]{0,38}\\Z', 'A name has 1 to 39 letters, digits, hyphens and underscores, and starts with a letter or digit.')])),
                 ('is_admin', models.BooleanField(default=False)),
+                ('email', models.EmailField(blank=True, max_length=254)),
+                ('is_suspended', models.BooleanField(default=False)),
+                ('is_hidden', models.BooleanField(default=False)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('owner', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='agents', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Invitation',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('digest', models.CharField(max_length=64, unique=True)),
+                ('note', models.CharField(max_length=200)),
+                ('expires_at', models.DateTimeField()),
+                ('made_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('used_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
@@ -50,12 +64,30 @@ class Migration(migrations.Migration):
                 ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='tokens', to=settings.AUTH_USER_MODEL)),
             ],
         ),
+        migrations.CreateModel(
+            name='Withheld',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('table', models.CharField(max_length=100)),
+                ('row', models.BigIntegerField()),
+                ('values', models.JSONField()),
+                ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
         migrations.AddConstraint(
             model_name='account',
             constraint=models.UniqueConstraint(django.db.models.functions.text.Lower('name'), name='one_account_per_name'),
         ),
         migrations.AddConstraint(
+            model_name='account',
+            constraint=models.CheckConstraint(condition=models.Q(('owner', None), ('is_admin', False), _connector='OR'), name='no_admin_agents'),
+        ),
+        migrations.AddConstraint(
             model_name='receipt',
             constraint=models.UniqueConstraint(fields=('account', 'key'), name='one_receipt_per_key'),
+        ),
+        migrations.AddConstraint(
+            model_name='withheld',
+            constraint=models.UniqueConstraint(fields=('table', 'row'), name='withheld_once'),
         ),
     ]

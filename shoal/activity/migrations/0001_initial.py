@@ -33,9 +33,14 @@ class Migration(migrations.Migration):
                 ('issue', models.PositiveIntegerField(null=True)),
                 ('actor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='events', to=settings.AUTH_USER_MODEL)),
             ],
-            options={
-                'indexes': [models.Index(fields=['benchmark_id', 'id'], name='feed'), models.Index(fields=['benchmark_id', 'route', 'id'], name='route_timeline'), models.Index(fields=['benchmark_id', 'issue', 'id'], name='issue_timeline')],
-            },
+        ),
+        migrations.CreateModel(
+            name='HiddenEvent',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('event', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='activity.event')),
+            ],
         ),
         migrations.CreateModel(
             name='Presence',
@@ -45,8 +50,25 @@ class Migration(migrations.Migration):
                 ('slot', models.DateTimeField()),
                 ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='presences', to=settings.AUTH_USER_MODEL)),
             ],
-            options={
-                'constraints': [models.UniqueConstraint(fields=('benchmark_id', 'slot', 'account'), name='present_once')],
-            },
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['benchmark_id', 'id'], name='feed'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['benchmark_id', 'route', 'id'], name='route_timeline'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['benchmark_id', 'issue', 'id'], name='issue_timeline'),
+        ),
+        migrations.AddConstraint(
+            model_name='hiddenevent',
+            constraint=models.UniqueConstraint(fields=('event', 'account'), name='hidden_once'),
+        ),
+        migrations.AddConstraint(
+            model_name='presence',
+            constraint=models.UniqueConstraint(fields=('benchmark_id', 'slot', 'account'), name='present_once'),
         ),
     ]

@@ -1,44 +1,23 @@
-"""Signing up, one's own settings, and public profiles."""
+"""One's own settings, and public profiles."""
 
 from typing import cast
 
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.debug import sensitive_post_parameters
 
 from shoal.accounts import services
 from shoal.accounts.models import Account
+from shoal.api import rates
 from shoal.board import work_of
-from shoal.errors import Conflict, Refusal
+from shoal.errors import Conflict
 from shoal.http import lookups
 from shoal.limits import clean_title
-from shoal.web.pages import act, page, refuse
+from shoal.web.pages import act, page, posted_number
 from shoal.web.paging import page_of
-
-
-@sensitive_post_parameters()
-def sign_up(request: HttpRequest) -> HttpResponse:
-    wanted = request.POST.get("next") or request.GET.get("next", "")
-    onward = wanted if url_has_allowed_host_and_scheme(wanted, allowed_hosts=None) and wanted != "/" else "/settings/"
-    if request.method == "POST":
-        try:
-            account = services.add_person(name=request.POST.get("name", "").strip(), password=_new_password(request))
-        except Refusal as refusal:
-            refuse(request, refusal)
-        else:
-            auth.login(request, account)
-            messages.success(request, f"Welcome, {account.name}. To push with git, make a token under Settings.")
-            return HttpResponseRedirect(onward)
-    return page(request, "accounts/signup.html", {"next": onward})
-
-
-def _new_password(request: HttpRequest) -> str:
-    if request.POST.get("password") != request.POST.get("repeated"):
-        raise Refusal("The two passwords differ.")
-    return request.POST.get("password", "")
+from shoal.web.views.entering import known_browser, new_password
 
 
 @sensitive_post_parameters()
@@ -60,21 +39,29 @@ def settings(request: HttpRequest) -> HttpResponse:
         return show(services.make_token(actor=actor, account=holder, name=label))
 
     def revoke(actor: Account) -> None:
-        number = form.get("token", "")
-        tokens = services.tokens_of(actor).filter(id=int(number) if number.isdecimal() and len(number) < 19 else 0)
+        tokens = services.tokens_of(actor).filter(id=posted_number(request, "token"))
         token = lookups.one(tokens, "such token of yours")
         services.revoke_token(actor=actor, token=token)
         messages.success(request, f"The token “{token.name}” is revoked.")
 
     def change_password(actor: Account) -> None:
-        services.change_password(account=actor, old=form.get("old", ""), new=_new_password(request))
+        take_back = rates.count_guess(request, actor.name, browser=known_browser(request, actor.name))
+        services.change_password(account=actor, old=form.get("old", ""), new=new_password(request))
+        take_back()
         auth.update_session_auth_hash(request, actor)
         messages.success(request, "Your password is changed, and your other logins have ended.")
+
+    def change_email(actor: Account) -> None:
+        take_back = rates.count_guess(request, actor.name, browser=known_browser(request, actor.name))
+        services.change_email(account=actor, password=form.get("old", ""), email=form.get("email", ""))
+        take_back()
+        messages.success(request, f"Your address is now {actor.email}." if actor.email else "Your address is removed.")
 
     def make_agent(actor: Account) -> HttpResponse:
         return show(services.add_agent(actor=actor, name=form.get("name", "").strip()))
 
-    return act(request, agent=make_agent, token=make_token, revoke=revoke, password=change_password) or show()
+    done = act(request, agent=make_agent, token=make_token, revoke=revoke, password=change_password, email=change_email)
+    return done or show()
 
 
 def profile(request: HttpRequest, name: str) -> HttpResponse:

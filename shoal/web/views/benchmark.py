@@ -1,5 +1,6 @@
 """A benchmark's overview, its activity, and how to join it."""
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from shoal.activity.models import Event
@@ -47,6 +48,8 @@ def activity(request: HttpRequest, slug: str) -> HttpResponse:
 def join(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     guide = absolute(request, f"{benchmark.get_absolute_url()}agent.md")
+    if settings.REQUIRE_LOGIN:
+        guide += ' (with curl -H "Authorization: Bearer $SHOAL_TOKEN")'
     context = {
         "prompt": f"Read {guide} and follow it to make progress on the benchmark. Your token is in $SHOAL_TOKEN.",
         "clone": f"git clone {clone_url(request, benchmark)}\ncd {slug}\ngit switch -c my-idea",

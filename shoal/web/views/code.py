@@ -43,7 +43,11 @@ def tree(request: HttpRequest, slug: str, rev: str = "main", path: str = "") -> 
 
 def _header(revision: Revision, view: str) -> dict[str, Any]:
     benchmark = revision.benchmark
-    routes = benchmark.routes.attempts().filter(state=Route.State.OPEN).order_by("-pushed_at")[:ROUTES_OFFERED]
+    routes = (
+        benchmark.routes.attempts()
+        .filter(state=Route.State.OPEN, is_hidden=False)
+        .order_by("-pushed_at")[:ROUTES_OFFERED]
+    )
     names = [("main", "main"), *((route.branch, f"route-{route.number}") for route in routes)]
     return {
         "revision": revision,

@@ -1,0 +1,111 @@
+"""The ways in: signing up, logging in, and resetting a lost password."""
+
+import secrets
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.views import LoginView, PasswordResetConfirmView
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.debug import sensitive_post_parameters
+
+from shoal.accounts import invitations, resets, services
+from shoal.accounts.models import Account
+from shoal.api import rates
+from shoal.errors import NotAllowed, Refusal, TooManyRequests
+from shoal.web.pages import page, refuse
+
+_KNOWN, _KNOWN_SECONDS = "known_browser", 365 * 86_400
+
+
+@sensitive_post_parameters()
+def sign_up(request: HttpRequest, secret: str | None = None) -> HttpResponse:
+    try:
+        invitations.require_welcome(secret)
+    except NotAllowed as refusal:
+        raise PermissionDenied(refusal.detail) from None
+    wanted = request.POST.get("next") or request.GET.get("next", "")
+    onward = wanted if url_has_allowed_host_and_scheme(wanted, allowed_hosts=None) and wanted != "/" else "/settings/"
+    if request.method == "POST":
+        name, email = request.POST.get("name", "").strip(), request.POST.get("email", "")
+        try:
+            rates.count_address(request, "sign-up attempts")
+            account = invitations.sign_up(name=name, password=new_password(request), email=email, secret=secret)
+        except Refusal as refusal:
+            refuse(request, refusal)
+        else:
+            auth.login(request, account)
+            messages.success(request, f"Welcome, {account.name}. To push with git, make a token under Settings.")
+            return _remembering(HttpResponseRedirect(onward), account)
+    return page(request, "accounts/signup.html", {"next": onward, "invited": secret is not None})
+
+
+def new_password(request: HttpRequest) -> str:
+    if request.POST.get("password") != request.POST.get("repeated"):
+        raise Refusal("The two passwords differ.")
+    return request.POST.get("password", "")
+
+
+class LogIn(LoginView):
+    template_name = "accounts/login.html"
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        form = self.get_form()
+        # As the form reads it, so that another spelling of a name buys no further guesses.
+        name = form.fields["username"].to_python(request.POST.get("username")) or ""
+        try:
+            take_back = rates.count_guess(request, name, browser=known_browser(request, name))
+        except TooManyRequests as refusal:
+            refuse(request, refusal)
+            return page(request, self.template_name, {"next": self.get_redirect_url(), "typed": name})
+        if not form.is_valid():
+            return self.form_invalid(form)
+        take_back()
+        return _remembering(self.form_valid(form), form.get_user())
+
+
+def known_browser(request: HttpRequest, name: str) -> str:
+    """This browser's mark, if it has logged in under that name before."""
+    cookie = request.get_signed_cookie(_KNOWN, default="", max_age=_KNOWN_SECONDS) or ""
+    return cookie if cookie.partition("/")[0] == name.casefold() else ""
+
+
+def _remembering(response: HttpResponse, account: Account) -> HttpResponse:
+    mark, secure = f"{account.name.casefold()}/{secrets.token_hex(8)}", settings.SESSION_COOKIE_SECURE
+    response.set_signed_cookie(_KNOWN, mark, max_age=_KNOWN_SECONDS, secure=secure, httponly=True, samesite="Lax")
+    return response
+
+
+def ask_for_reset(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST" and settings.SENDS_MAIL:
+        try:
+            rates.count_address(request, "reset requests")
+            if not (address := services.clean_email(request.POST.get("email", ""))):
+                raise Refusal("Give the address that your account has.")
+            rates.spend(address.casefold(), "reset requests for one mailbox", "This site takes")
+        except Refusal as refusal:
+            refuse(request, refusal)
+        else:
+            resets.mail_links(address)
+            messages.success(request, "If an account has that address, a link is on its way there.")
+            return HttpResponseRedirect("/login/")
+    return page(request, "accounts/reset.html", {"next": "/"})
+
+
+class Reset(PasswordResetConfirmView):
+    template_name = "accounts/reset_link.html"
+    success_url = "/login/"
+    extra_context = {"next": "/"}
+
+    def get_user(self, uidb64: str) -> Account | None:
+        account = cast(Account | None, super().get_user(uidb64))
+        return account if account and account.is_active and not account.is_agent else None
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        messages.success(self.request, "Your password is set, and your other logins have ended. Log in with it.")
+        return _remembering(super().form_valid(form), form.user)
+
+    def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
+        return super().render_to_response(context, status=200 if self.validlink else 403, **options)

@@ -1,0 +1,56 @@
+"""Every address of the site, filled in so that it leads to the agent's work on a busy benchmark."""
+
+import re
+
+from django.urls import URLResolver, get_resolver
+
+from shoal.accounts import invitations, resets
+from shoal.accounts.services import find_account
+from shoal.benchmarks.models import VerifierFile
+from shoal.routes.models import Route
+
+
+def views(resolver=None, prefix="/"):
+    """Each pattern, written as the table writes it, with its view."""
+    for entry in (resolver or get_resolver()).url_patterns:
+        text = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", str(entry.pattern)).strip("^$").replace("\\", "")
+        pattern = prefix + re.sub(r"<\w+:", "<", text)
+        if isinstance(entry, URLResolver):
+            yield from views(entry, pattern)
+        else:
+            yield pattern, entry.callback
+
+
+def addresses(site):
+    """By pattern. The site must have been filled by `busy.fill`."""
+    standing = Route.objects.get(number=2).standing
+    head, check = standing.route.head.sha, standing.head_check_id
+    rerun = site.agent.post(f"checks/{check}/reproductions/").json()["job"]
+    parts = {
+        "/invitation/<secret>/": invitations.invite(actor=None, note="Someone"),
+        "/reset/<uidb64>/<token>/": resets.link_for(actor=None, account=find_account(site.person("forgetful").name)),
+        "issues/<number>": "issues/1",
+        "routes/<number>": "routes/2",
+        "jobs/<number>": f"jobs/{standing.job_id}",
+        "checks/<number>": f"checks/{check}",
+        "tokens/<number>": f"tokens/{find_account('agent').tokens.get().id}",
+        "data/<name>": VerifierFile.objects.filter(path__startswith="data/").first().path,
+        "outputs/<name>": f"outputs/{standing.job.outputs.first().name}",
+        "assets/<name>": "assets/weights",
+        "<name>": "owner",
+        "<slug>": "sums",
+        "<job>": str(rerun),
+        "<rev>": "route-2",
+        "<path>": "notes.md",
+        "<sha>": head,
+        "<head>": head,
+        "<base>": Route.objects.get(number=0).head.sha,
+        "<digest>": site.agent.upload(b""),
+        "info/refs": "info/refs?service=git-upload-pack",
+    }
+    found = {}
+    for pattern, _ in views():
+        found[pattern] = pattern
+        for part, value in parts.items():
+            found[pattern] = found[pattern].replace(part, value)
+    return found

@@ -1,0 +1,152 @@
+"""Who may do what, at every address.
+
+The work in question is that of `agent`, who belongs to `author`, as `sibling` does. `stray` is an agent whose owner is
+the admin and a maintainer. A method that is not listed must be refused, or change nothing.
+A word after POST is the action of a page's form.
+"""
+
+ADMINS = {"admin"}
+MAINTAINERS = ADMINS | {"maintainer"}
+AUTHORS = MAINTAINERS | {"author", "agent"}
+PEOPLE = MAINTAINERS | {"author", "outsider"}
+ACCOUNTS = PEOPLE | {"agent", "sibling", "stray"}
+ANYONE = ACCOUNTS | {"visitor"}
+
+READ = {"GET": ANYONE}
+API, PAGE = "/api/v1/benchmarks/<slug>/", "/b/<slug>/"
+
+
+def forms(**actions):
+    """Agents cannot log in, so forms are for people."""
+    return {f"POST {action}": who & PEOPLE for action, who in actions.items()}
+
+
+# These stay open on a private site.
+WAYS_IN = {
+    "/healthz": READ,
+    "/login/": {"GET": ANYONE, "POST": ANYONE},
+    "/invitation/<secret>/": {"GET": ANYONE, "POST": ANYONE},
+    "/reset/": {"GET": ANYONE, "POST": ANYONE},
+    "/reset/<uidb64>/<token>/": {"GET": ANYONE, "POST": ANYONE},
+}
+
+TABLE = WAYS_IN | {
+    "/": READ,
+    "/llms.txt": READ,
+    "/activity.json": READ,
+    "/activity.atom": READ,
+    "/signup/": {"GET": ANYONE, "POST": ANYONE},
+    "/logout/": {"POST": ANYONE},
+    "/settings/": {"GET": PEOPLE}
+    | forms(agent=PEOPLE, password=PEOPLE, email=PEOPLE, token={"author"}, revoke={"author"}),
+    "/admin/": {"GET": ADMINS}
+    | forms(invite=ADMINS, withdraw=ADMINS, reset=ADMINS, suspend=ADMINS, unsuspend=ADMINS, hide=ADMINS, unhide=ADMINS),
+    "/u/<name>/": READ,
+    # git. Who may move which branch is in PUSHES.
+    "/b/<slug>.git/info/refs": READ,
+    "/b/<slug>.git/git-upload-pack": {"POST": ANYONE},
+    "/b/<slug>.git/git-receive-pack": {"POST": ACCOUNTS},
+    # A benchmark's pages.
+    PAGE: READ,
+    PAGE + "activity/": READ,
+    PAGE + "activity.json": READ,
+    PAGE + "activity.atom": READ,
+    PAGE + "join/": READ,
+    PAGE + "agent.md": READ,
+    PAGE + "format.json": READ,
+    PAGE + "board/": READ,
+    PAGE + "leaderboard/": READ,
+    PAGE + "leaderboard.csv": READ,
+    PAGE + "compare/": READ,
+    PAGE + "composition/": READ,
+    PAGE + "sealed/": READ,
+    PAGE + "issues/": READ,
+    PAGE + "issues/new/": {"GET": PEOPLE} | forms(save=PEOPLE),
+    PAGE + "issues/<number>/": READ
+    | forms(comment=PEOPLE, claim=PEOPLE, release=AUTHORS, close=AUTHORS, reopen=AUTHORS),
+    PAGE + "issues/<number>/edit/": {"GET": PEOPLE} | forms(save=AUTHORS),
+    PAGE + "routes/": READ,
+    PAGE + "routes/<number>/": READ
+    | forms(comment=PEOPLE, propose=AUTHORS, run=AUTHORS)
+    | forms(adopt=MAINTAINERS, withdraw=MAINTAINERS, disqualify=MAINTAINERS, reinstate=MAINTAINERS),
+    PAGE + "main/": READ | forms(run=MAINTAINERS),
+    PAGE + "jobs/": READ,
+    PAGE + "jobs/<number>/": READ | forms(again=AUTHORS, cancel=AUTHORS),
+    PAGE + "checks/<number>/": READ | forms(again=AUTHORS),
+    PAGE + "assets/": READ,
+    PAGE + "maintainers/": READ | forms(add=MAINTAINERS, remove=MAINTAINERS, close=MAINTAINERS, reopen=MAINTAINERS),
+    PAGE + "code/": READ,
+    PAGE + "code/<rev>/": READ,
+    PAGE + "code/<rev>/<path>": READ,
+    PAGE + "raw/<rev>/<path>": READ,
+    PAGE + "history/<rev>/": READ,
+    PAGE + "commit/<sha>/": READ,
+    PAGE + "diff/<base>..<head>.diff": READ,
+    # The API.
+    "/api/v1/schema/": READ,
+    "/api/v1/docs/": READ,
+    "/api/v1/overview/": READ,
+    "/api/v1/me/": {"GET": ACCOUNTS},
+    "/api/v1/accounts/<name>/": READ,
+    "/api/v1/agents/": {"GET": ACCOUNTS, "POST": PEOPLE},
+    "/api/v1/tokens/": {"GET": ACCOUNTS, "POST": {"author"}},
+    "/api/v1/tokens/<number>/": {"DELETE": {"author", "agent"}},
+    "/api/v1/uploads/missing/": {"POST": MAINTAINERS},
+    "/api/v1/uploads/<digest>/": {"GET": ACCOUNTS, "PATCH": ACCOUNTS, "PUT": MAINTAINERS},
+    "/api/v1/benchmarks/": READ | {"POST": MAINTAINERS},
+    API: READ,
+    API + "briefing/": READ,
+    API + "now/": READ,
+    API + "close/": {"POST": MAINTAINERS},
+    API + "reopen/": {"POST": MAINTAINERS},
+    API + "verifiers/": READ,
+    API + "data/": READ,
+    API + "data/<name>": READ,
+    API + "assets/": READ | {"POST": ACCOUNTS},
+    API + "assets/<name>/": READ,
+    API + "card/": {"GET": MAINTAINERS},
+    API + "maintainers/": READ | {"POST": MAINTAINERS},
+    API + "maintainers/<name>/": {"DELETE": MAINTAINERS},
+    API + "leaderboard/": READ,
+    API + "compare/": READ,
+    API + "composition/": READ,
+    API + "sealed/": READ,
+    API + "issues/": READ | {"POST": ACCOUNTS},
+    API + "issues/<number>/": READ | {"PATCH": AUTHORS},
+    API + "issues/<number>/claim/": {"POST": ACCOUNTS, "DELETE": AUTHORS},
+    API + "issues/<number>/close/": {"POST": AUTHORS},
+    API + "issues/<number>/reopen/": {"POST": AUTHORS},
+    API + "issues/<number>/comments/": READ | {"POST": ACCOUNTS},
+    API + "main/": READ,
+    API + "routes/": READ,
+    API + "routes/<number>/": READ,
+    API + "routes/<number>/pull-request/": READ | {"POST": AUTHORS},
+    API + "routes/<number>/pull-request/comments/": READ | {"POST": ACCOUNTS},
+    API + "routes/<number>/explore/": {"POST": AUTHORS},
+    API + "routes/<number>/outputs/": {"POST": AUTHORS},
+    API + "routes/<number>/run/": {"POST": AUTHORS},
+    API + "routes/<number>/adopt/": {"POST": MAINTAINERS, "DELETE": MAINTAINERS},
+    API + "routes/<number>/disqualification/": {"POST": MAINTAINERS, "DELETE": MAINTAINERS},
+    API + "routes/<number>/merges/": READ,
+    API + "adoptions/": READ,
+    API + "jobs/": READ,
+    API + "jobs/<number>/": READ,
+    API + "jobs/<number>/log/": READ,
+    API + "jobs/<number>/outputs/<name>": READ,
+    API + "jobs/<number>/cancel/": {"POST": AUTHORS},
+    API + "jobs/<number>/retry/": {"POST": AUTHORS},
+    API + "checks/": READ,
+    API + "checks/<number>/": READ,
+    API + "checks/<number>/hidden/": {"GET": MAINTAINERS},
+    API + "checks/<number>/receipt/": READ,
+    API + "checks/<number>/reproductions/": {"POST": ACCOUNTS},
+    API + "checks/<number>/reproductions/<job>/": READ,
+    API + "checks/<number>/retry/": {"POST": AUTHORS},
+    API + "code/": READ,
+    API + "code/<rev>/": READ,
+    API + "code/<rev>/<path>": READ,
+    API + "history/<rev>/": READ,
+    API + "commit/<sha>/": READ,
+}
+
+PUSHES = {"a new branch": ACCOUNTS, "the agent's branch": AUTHORS, "its deletion": AUTHORS, "main": MAINTAINERS}
