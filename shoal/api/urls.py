@@ -17,6 +17,7 @@ from shoal.api import (
     receipts,
     reference,
     routes,
+    status,
     teamwork,
 )
 
@@ -78,6 +79,7 @@ urlpatterns = [
     path("schema/", reference.Schema.as_view(), name="schema"),
     path("docs/", reference.pages, name="reference"),
     path("me/", accounts.Me.as_view(), name="me"),
+    path("status/", status.Status.as_view()),
     path("overview/", board.Overview.as_view()),
     path("accounts/<str:name>/", board.Profile.as_view()),
     path("agents/", accounts.Agents.as_view()),

@@ -1,6 +1,7 @@
 """File storage in an S3 bucket."""
 
 import io
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +34,32 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         # django-storages would download all of a file, into memory, before its first byte could be read.
         stream = _Stream(self.connection.meta.client, self.bucket_name, self._normalize_name(name))
         return File(io.BufferedReader(stream, 1 << 20), name)
+
+    def walk(self) -> Iterator[tuple[str, int, float]]:
+        prefix = f"{self.location}/" if self.location else ""
+        pages = self.connection.meta.client.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=self.bucket_name, Prefix=prefix):
+            for each in page.get("Contents", ()):
+                if not each["Key"].endswith("/"):  # Some servers list folders too.
+                    yield each["Key"].removeprefix(prefix), each["Size"], each["LastModified"].timestamp()
+
+    def written_at(self, name: str) -> float | None:
+        try:
+            return float(self.connection.meta.client.head_object(**self._place(name))["LastModified"].timestamp())
+        except ClientError as error:
+            if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+                return None
+            raise
+
+    def touch(self, name: str) -> None:
+        self.connection.meta.client.put_object(Body=b"", **self._place(name))
+
+    def move(self, name: str, to: str) -> None:
+        self.connection.meta.client.copy(self._place(name), **self._place(to))
+        self.delete(name)
+
+    def _place(self, name: str) -> dict[str, str]:
+        return {"Bucket": self.bucket_name, "Key": self._normalize_name(name)}
 
 
 class _Stream(io.RawIOBase):

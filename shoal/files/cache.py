@@ -1,7 +1,6 @@
 """Stored files laid out as folders for a sandbox. They are links into a cache by digest, so nothing is copied twice."""
 
 import errno
-import hashlib
 import os
 import shutil
 import tempfile
@@ -82,12 +81,9 @@ def _place(digest: str, target: Path) -> bool:
 
 
 def _fetch(digest: str, path: Path) -> None:
-    hasher = hashlib.sha256()
     with store.open_blob(digest) as source, path.open("wb") as sink:
-        while chunk := source.read(1 << 20):
-            hasher.update(chunk)
-            sink.write(chunk)
-    if f"sha256:{hasher.hexdigest()}" != digest:
+        arrived = store.measure(source, copy_to=sink)
+    if arrived.digest != digest:
         raise OSError(errno.EIO, f"The stored file {digest} is damaged. Run `shoal admin fsck`")
     path.chmod(0o555)
 

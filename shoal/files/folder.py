@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,9 +18,7 @@ class FolderStorage(FileSystemStorage):
         return name
 
     def _save(self, name: str, content: IO[Any]) -> str:
-        target = Path(self.path(name))
-        Path(self.location).mkdir(mode=0o700, exist_ok=True)
-        target.parent.mkdir(exist_ok=True)
+        target = self._with_parent(name)
         with tempfile.TemporaryDirectory(dir=self.location, prefix=".draft-") as folder:
             draft = Path(folder) / "file"
             with draft.open("wb") as sink:
@@ -29,3 +29,26 @@ class FolderStorage(FileSystemStorage):
             draft.chmod(0o555)
             draft.replace(target)
         return name
+
+    def walk(self) -> Iterator[tuple[str, int, float]]:
+        for folder, _, names in os.walk(self.location):
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):
+                    status = path.stat()
+                    yield str(path.relative_to(self.location)), status.st_size, status.st_mtime
+
+    def written_at(self, name: str) -> float | None:
+        with suppress(FileNotFoundError):
+            return Path(self.path(name)).stat().st_mtime
+        return None
+
+    def touch(self, name: str) -> None:
+        self._with_parent(name).touch()
+
+    def move(self, name: str, to: str) -> None:
+        Path(self.path(name)).replace(self._with_parent(to))
+
+    def _with_parent(self, name: str) -> Path:
+        Path(self.location).mkdir(mode=0o700, exist_ok=True)
+        (path := Path(self.path(name))).parent.mkdir(exist_ok=True)
+        return path

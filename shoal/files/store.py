@@ -2,14 +2,30 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol, cast
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 
 from shoal.files.folder import FolderStorage
+
+RESERVED = "reserved/"
+
+
+class Backend(Protocol):
+    """What both kinds of storage offer beyond Django's own methods."""
+
+    def walk(self) -> Iterator[tuple[str, int, float]]:
+        """Every file's name, size and time of writing."""
+
+    def written_at(self, name: str) -> float | None: ...
+
+    def touch(self, name: str) -> None: ...
+
+    def move(self, name: str, to: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -18,22 +34,40 @@ class Blob:
     size: int
 
 
-def _name(digest: str) -> str:
+def name_of(digest: str) -> str:
     figures = digest.removeprefix("sha256:")
     return f"{figures[:2]}/{figures}"
 
 
-def put(file: IO[bytes]) -> Blob:
-    """Store a seekable file, in steady memory."""
-    file.seek(0)
-    hasher = hashlib.sha256()
+def measure(file: IO[bytes], *, copy_to: IO[bytes] | None = None) -> Blob:
+    """The digest and size of what is left to read, in steady memory."""
+    hasher, size = hashlib.sha256(), 0
     while chunk := file.read(1 << 20):
         hasher.update(chunk)
-    blob = Blob(f"sha256:{hasher.hexdigest()}", file.tell())
-    if not default_storage.exists(_name(blob.digest)):
+        size += len(chunk)
+        if copy_to:
+            copy_to.write(chunk)
+    return Blob(f"sha256:{hasher.hexdigest()}", size)
+
+
+def put(file: IO[bytes]) -> Blob:
+    """Store a seekable file."""
+    file.seek(0)
+    blob = measure(file)
+    if not (default_storage.exists(name_of(blob.digest)) and reserve(blob.digest)):
         file.seek(0)
-        default_storage.save(_name(blob.digest), File(file))
+        default_storage.save(name_of(blob.digest), File(file))
     return blob
+
+
+def reserve(digest: str) -> bool:
+    """Keep an old file from being pruned before a row names it. Return False if it is too late for that."""
+    backend().touch(RESERVED + digest.removeprefix("sha256:"))
+    return default_storage.exists(name_of(digest))
+
+
+def backend() -> Backend:
+    return cast(Backend, default_storage)
 
 
 def put_bytes(content: bytes) -> Blob:
@@ -41,7 +75,7 @@ def put_bytes(content: bytes) -> Blob:
 
 
 def open_blob(digest: str) -> IO[bytes]:
-    return default_storage.open(_name(digest), "rb")
+    return default_storage.open(name_of(digest), "rb")
 
 
 def read(digest: str) -> bytes:
@@ -51,4 +85,9 @@ def read(digest: str) -> bytes:
 
 def local_path(digest: str) -> Path | None:
     """Where the file lies on this machine, if storage is a folder."""
-    return Path(default_storage.path(_name(digest))) if isinstance(default_storage, FolderStorage) else None
+    return Path(default_storage.path(name_of(digest))) if isinstance(default_storage, FolderStorage) else None
+
+
+def discard(digest: str) -> None:
+    """For a damaged file, which would keep `put` from storing a sound one."""
+    default_storage.delete(name_of(digest))

@@ -2,8 +2,13 @@
 
 import logging
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
+from functools import partial
+from typing import TypeVar
 
-from shoal import isolation
+from shoal import isolation, outages
 from shoal.checks import services as checks
 from shoal.checks.execution import score
 from shoal.checks.flags import flags_of
@@ -12,76 +17,132 @@ from shoal.checks.process import spares
 from shoal.flow.advancing import advance_users_of, step
 from shoal.jobs import capacity, queue
 from shoal.jobs import services as jobs
-from shoal.jobs.execution import execute
+from shoal.jobs.execution import Result, execute
 from shoal.jobs.models import Job, Priority
-from shoal.leases import Interrupted, held
+from shoal.leases import Interrupted, Leased, Setback, held
+from shoal.outages import Outage
+from shoal.workers.attempts import logged
+from verifiers.check import Scored
 
 logger = logging.getLogger(__name__)
+Work = TypeVar("Work", Job, Scoring)
 
 # Set when this process is asked to end. Work in hand then goes back to the queue, with nothing held against it.
 stopping = threading.Event()
 
+_storage_failed = threading.Event()
+_in_hand: list[Leased] = []
+_in_hand_lock = threading.Lock()
+
 
 def run_next_job() -> bool:
     """Return False if there was none to run."""
-    with capacity.next_that_fits() as job:
-        if job is None or stopping.is_set():
+    with capacity.next_that_fits() as job, _admitted(job) as admitted:
+        if job is None or not admitted:
             return False
-        _run(job)
+        with step(job.benchmark_id):
+            if not (queue.may_start(job) and jobs.start(job)):
+                return True
+        with _attempt(job, abandon_job) as should_stop:
+            result = execute(job, should_stop=should_stop)
+            outages.patiently(partial(_finish_job, job, result), should_stop=should_stop)
     return True
 
 
-def _run(job: Job) -> None:
-    with step(job.benchmark_id):
-        if not (queue.may_start(job) and jobs.start(job)):
-            return
-    try:
-        with held(job) as gone:
-            result = execute(job, should_stop=lambda: gone.is_set() or stopping.is_set())
-        with step(job.benchmark_id) as benchmark:
-            if jobs.finish(job, result):
-                # Also where its route has moved on: work that was done gets its verdict.
-                checks.ensure_scoring(job=job, verifier=benchmark.verifier, priority=Priority(job.priority))
-                advance_users_of(job)
-    except Exception as error:
-        abandon_job(job, lost=_is_loss(error, job))
+def _finish_job(job: Job, result: Result) -> None:
+    with step(job.benchmark_id) as benchmark:
+        if jobs.finish(job, result):
+            # Also where its route has moved on: work that was done gets its verdict.
+            checks.ensure_scoring(job=job, verifier=benchmark.verifier, priority=Priority(job.priority))
+            advance_users_of(job)
 
 
 def run_next_scoring() -> bool:
     """Return False if there was none to run."""
-    scoring = None if stopping.is_set() else checks.runnable().first()
-    if scoring is None:
-        return False
-    if not scoring.claim():
-        return True
-    try:
-        with held(scoring) as gone:
-            scored = score(scoring, should_stop=lambda: gone.is_set() or stopping.is_set())
-            flags = flags_of(scoring.job, scoring.verifier, scored.check)
-        with step(scoring.job.benchmark_id):
-            if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
-                advance_users_of(scoring.job)
-    except Exception as error:
-        abandon_scoring(scoring, lost=_is_loss(error, scoring))
-    else:
+    scoring = checks.runnable().first()
+    with _admitted(scoring) as admitted:
+        if scoring is None or not admitted:
+            return False
+        if not scoring.claim():
+            return True
+        with _attempt(scoring, abandon_scoring) as should_stop:
+            scored = score(scoring, should_stop=should_stop)
+            outages.patiently(partial(_finish_scoring, scoring, scored), should_stop=should_stop)
+    if not stopping.is_set():
         spares.replenish(scoring.verifier.spec.verifier.kind)
     return True
 
 
-def abandon_job(job: Job, *, lost: bool) -> None:
+def _finish_scoring(scoring: Scoring, scored: Scored) -> None:
+    flags = flags_of(scoring.job, scoring.verifier, scored.check)
+    with step(scoring.job.benchmark_id):
+        if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
+            advance_users_of(scoring.job)
+
+
+def abandon_job(job: Job, setback: Setback) -> None:
     with step(job.benchmark_id):
-        if jobs.abandon(job, lost=lost):
+        if jobs.abandon(job, setback):
             advance_users_of(job)
 
 
-def abandon_scoring(scoring: Scoring, *, lost: bool) -> None:
+def abandon_scoring(scoring: Scoring, setback: Setback) -> None:
     with step(scoring.job.benchmark_id):
-        checks.abandon(scoring, lost=lost)
+        checks.abandon(scoring, setback)
         advance_users_of(scoring.job)
 
 
-def _is_loss(error: Exception, work: Job | Scoring) -> bool:
+@contextmanager
+def _admitted(work: Leased | None) -> Iterator[bool]:
+    """Whether this worker may take it now. A last try runs alone, so that nothing fails for its neighbour's deeds."""
+    if work is None or stopping.is_set() or _is_out_of_order():
+        yield False
+        return
+    with _in_hand_lock:
+        if admitted := not (_in_hand and any(each.is_last_try for each in (work, *_in_hand))):
+            _in_hand.append(work)
+    try:
+        yield admitted
+    finally:
+        if admitted:
+            with _in_hand_lock:
+                _in_hand.remove(work)
+
+
+def _is_out_of_order() -> bool:
+    """Work that is sure to fail here is left in the queue, where a sound worker can find it."""
+    if _storage_failed.is_set() and not outages.storage_is_down():
+        _storage_failed.clear()
+    return _storage_failed.is_set() or outages.disk_is_full()
+
+
+@contextmanager
+def _attempt(work: Work, abandon: Callable[[Work, Setback], None]) -> Iterator[Callable[[], bool]]:
+    """Hold the lease until the end is recorded, be that the block's own or its failure."""
+    with logged(work), held(work) as gone:
+
+        def should_stop() -> bool:
+            return gone.is_set() or stopping.is_set()
+
+        try:
+            yield should_stop
+            return
+        except Exception as error:
+            setback = _setback(error, work)
+        # A copy each time, as a transaction that fails leaves its changes on the object.
+        with suppress(Interrupted):
+            outages.patiently(lambda: abandon(copy(work), setback), should_stop=should_stop)
+
+
+def _setback(error: Exception, work: Leased) -> Setback:
     if isinstance(error, Interrupted):
-        return False
-    logger.error("The server failed at %r", work, exc_info=error)
-    return True
+        return Setback.STOPPED
+    outage = outages.explaining(error)
+    # Its own files are gone by now. If that made room, it may be too large for this disk, and must not go on for ever.
+    if outage is None or (outage is Outage.DISK and not outages.disk_is_full()):
+        logger.error("The server failed at %r", work, exc_info=error)
+        return Setback.FAILED
+    if outage is Outage.STORAGE:
+        _storage_failed.set()
+    logger.warning("%s %r goes back to the queue. %r", outage.sentence, work, error)
+    return Setback.OUTAGE

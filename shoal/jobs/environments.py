@@ -4,12 +4,16 @@ Only wheels are taken, so none of their code runs outside the sandbox.
 """
 
 import errno
+import fcntl
 import hashlib
+import logging
 import os
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -23,20 +27,26 @@ from shoal.files import cache
 from shoal.jobs.requirements import NAME, BadRequirements
 from shoal.leases import Interrupted
 
+logger = logging.getLogger(__name__)
+
 # Every job is promised these, so what a route adds must leave them working.
 _PROMISED = ("anndata", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 _PASSED_ON = ("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _PINS = ".pins"
+_PRUNE_SECONDS = 600
+_IDLE_SECONDS = 30 * 86_400
+# Long enough for a job to go from finding its environment to holding it.
+_FRESH_SECONDS = 60
 
 
 def environment_for(requirements: Sequence[str], *, should_stop: Callable[[], bool]) -> Path:
     installed = {canonicalize_name(each.name): each.version for each in metadata.distributions()}
     identity = repr((requirements, sorted(installed.items()), sys.version, settings.PACKAGE_INDEX))
     folder: Path = settings.ENVIRONMENTS / hashlib.sha256(identity.encode()).hexdigest()
-    if folder.exists():
+    with _lock(fcntl.LOCK_SH), suppress(FileNotFoundError):
+        os.utime(folder)
         return folder
-    settings.ENVIRONMENTS.mkdir(mode=0o700, exist_ok=True)
-    with cache.scratch("environment") as work:
+    with _lock(fcntl.LOCK_SH), cache.scratch("environment") as work:
         draft = _build(requirements, [f"{name}=={version}" for name, version in installed.items()], work, should_stop)
         try:
             draft.rename(folder)
@@ -44,6 +54,77 @@ def environment_for(requirements: Sequence[str], *, should_stop: Callable[[], bo
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise
     return folder
+
+
+@contextmanager
+def in_use(environment: Path | None) -> Iterator[None]:
+    """Keep it from being pruned. The lock ends with the process, however that ends."""
+    if environment is None:
+        yield
+        return
+    with (environment / _PINS).open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+        os.utime(environment)
+
+
+def prune(*, dry_run: bool = False) -> list[tuple[Path, int]]:
+    """Remove environments that have long been idle, then the least recently used while there is too much.
+
+    Return each with its size. Nothing happens while one is being built.
+    """
+    if not settings.ENVIRONMENTS.exists():
+        return []
+    with suppress(BlockingIOError), cache.scratch("pruned") as bin_:
+        sizes = {folder: _size(folder) for folder in settings.ENVIRONMENTS.glob("*/")}
+        excess, removed = sum(sizes.values()) - settings.ENVIRONMENTS_BYTES, []
+        with _lock(fcntl.LOCK_EX | fcntl.LOCK_NB):
+            present = [folder for folder in sizes if folder.exists()]
+            # uv's own cache goes first, as it only makes building quicker.
+            for folder in sorted(present, key=lambda each: (each.name != "wheels", each.stat().st_mtime)):
+                idle = time.time() - folder.stat().st_mtime
+                if idle > (_FRESH_SECONDS if excess > 0 else _IDLE_SECONDS) and not _is_in_use(folder):
+                    if not dry_run:
+                        folder.rename(bin_ / folder.name)
+                    excess -= sizes[folder]
+                    removed.append((folder, sizes[folder]))
+        return removed
+    return []
+
+
+def keep_pruned(stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            prune()
+        except OSError as error:
+            logger.warning("Could not prune environments: %r", error)
+        stop.wait(_PRUNE_SECONDS)
+
+
+def _size(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += Path(parent, name).lstat().st_size
+    return size
+
+
+def _is_in_use(environment: Path) -> bool:
+    with suppress(FileNotFoundError), (environment / _PINS).open("r+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+@contextmanager
+def _lock(how: int) -> Iterator[None]:
+    settings.ENVIRONMENTS.mkdir(mode=0o700, exist_ok=True)
+    with (settings.HOME / "environments.lock").open("w+") as file:
+        fcntl.flock(file, how)
+        yield
 
 
 def pins_of(environment: Path) -> list[str]:
@@ -63,7 +144,7 @@ def _build(requirements: Sequence[str], present: list[str], work: Path, should_s
     if new := [pin for pin in pins if pin not in present]:
         _uv(work, should_stop, "install", "--no-deps", "--compile-bytecode", f"--target={draft}", "--", *new)
     (draft / _PINS).write_text("\n".join(pins))
-    if sum(path.lstat().st_size for path in draft.rglob("*")) > limits.ENVIRONMENT_BYTES:
+    if _size(draft) > limits.ENVIRONMENT_BYTES:
         raise BadRequirements(f"The packages of {NAME} take more than {limits.ENVIRONMENT_BYTES // limits.GB} GB.")
     return draft
 

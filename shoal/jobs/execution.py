@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from shoal import asks, isolation, limits
+from shoal import asks, isolation, limits, outages
 from shoal.files import cache, store
 from shoal.git import archive
 from shoal.jobs import outputs
-from shoal.jobs.environments import environment_for, pins_of
+from shoal.jobs.environments import environment_for, in_use, pins_of
 from shoal.jobs.logs import LiveLog
 from shoal.jobs.models import Job, Origin
 from shoal.jobs.requirements import BadRequirements, requirements_in
@@ -38,8 +38,11 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
     if job.commit.problem:
         return Result(job.commit.problem)
     sandbox, log = isolation.sandbox(), LiveLog(job)
+    disk_was_full = False
 
     def tick() -> bool:
+        nonlocal disk_was_full
+        disk_was_full = disk_was_full or outages.disk_is_full()
         log.flush_if_due()
         return should_stop()
 
@@ -51,20 +54,27 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             environment = environment_for(requirements, should_stop=should_stop) if requirements else None
         except (asks.BadAsks, archive.BadTree, BadRequirements) as error:
             return Result(str(error))
-        outcome = sandbox.start(_command(job, sandbox, folder, environment)).wait(on_log=log.add, should_stop=tick)
+        with in_use(environment):
+            outcome = sandbox.start(_command(job, sandbox, folder, environment)).wait(on_log=log.add, should_stop=tick)
         if outcome.ending is Ending.STOPPED:
             raise Interrupted
         if outcome.ending is Ending.BROKEN:
             raise RuntimeError(f"The sandbox did not start: {outcome.log.decode(errors='replace')}")
+        # A full disk is not the route's fault, and may have cut its outputs short without a word.
+        if outages.disk_is_full() or (disk_was_full and outcome.exit_code):
+            raise outages.no_room()
         result = Result(
             problem=_problem(job, outcome),
-            log=store.put_bytes(outcome.log).digest,
             seconds=outcome.seconds,
             peak_memory_mb=outcome.peak_memory_mb,
             sandboxed=sandbox.isolates,
             packages=pins_of(environment) if environment else [],
         )
-        return _with_outputs(job, result, folder)
+        return outages.patiently(
+            lambda: _with_outputs(job, replace(result, log=store.put_bytes(outcome.log).digest), folder),
+            should_stop=should_stop,
+            holds_disk=True,
+        )
 
 
 def _lay_out(job: Job, folder: Path) -> None:

@@ -21,6 +21,7 @@ def main(name: str) -> None:
     from shoal.celery import Queue, app
     from shoal.checks.process import spares
     from shoal.flow.work import stopping
+    from shoal.jobs import environments
     from shoal.tasks import slots
     from shoal.workers.services import leave
 
@@ -34,6 +35,8 @@ def main(name: str) -> None:
     stop_with_parent()
     pulse = threading.Thread(target=_keep_looking, args=(name,))
     pulse.start()
+    if queue == Queue.JOBS:
+        threading.Thread(target=environments.keep_pruned, args=(stopping,), daemon=True).start()
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
     try:
         app.Worker(queues=[name], hostname=name, pool="solo", **options).start()

@@ -1,0 +1,1 @@
+"""Looking after a site: diagnosis, backup and restoring, checking its state, and clearing out."""

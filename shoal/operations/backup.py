@@ -1,0 +1,152 @@
+"""Backing up a site while it serves.
+
+The rows come from one moment. Repositories and storage only gain content, so afterwards they still hold all that
+those rows name, and just that is copied. The refs are taken from the rows too, so a later push leaves no trace.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.utils import timezone
+
+from shoal.benchmarks.models import Benchmark, repository_of
+from shoal.errors import Refusal
+from shoal.files import store
+from shoal.flow.upkeep import reconcile
+from shoal.git import process
+from shoal.operations import manifest, named, rows, site
+from shoal.operations.manifest import Manifest, Table
+
+_LOCK = "backup.lock"
+
+
+def back_up(folder: Path) -> Manifest:
+    """An earlier backup in the folder stays whole until this one is, and its stored files are not fetched again."""
+    site.require_site()
+    _record_refs()
+    with _opened(folder), site.files_held(to_delete=False):
+        snapshot = Path(tempfile.mkdtemp(prefix="snapshot-", dir=folder))
+        try:
+            made = _fill(folder, snapshot)
+        except BaseException:
+            shutil.rmtree(snapshot)
+            raise
+        (snapshot / manifest.NAME).write_text(made.model_dump_json(indent=2))
+        _flush(snapshot / manifest.NAME)
+        (snapshot / manifest.NAME).replace(folder / manifest.NAME)
+        _flush(folder)
+        _drop_earlier(folder, snapshot)
+    return made
+
+
+def _record_refs() -> None:
+    """A push that git accepted just before a crash belongs in the backup too."""
+    for benchmark in Benchmark.objects.all():
+        if not benchmark.repository.path.is_dir():
+            raise Refusal(f"{benchmark.repository.path} is missing. Run this on a web node, with its SHOAL_HOME.")
+        reconcile(benchmark)
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[None]:
+    storage = settings.STORAGES["default"]["OPTIONS"]["location"]
+    if any(folder.resolve().is_relative_to(own) for own in (settings.HOME, storage) if isinstance(own, Path)):
+        raise Refusal(f"{folder} is inside the site that it would back up. Choose a folder elsewhere.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (folder / _LOCK).exists() and any(path.name != "lost+found" for path in folder.iterdir()):
+        raise Refusal(f"{folder} holds something other than a backup. Name a new or empty folder.")
+    folder.chmod(0o700)
+    with site.alone(folder / _LOCK, f"Another backup is being written to {folder}."):
+        yield
+
+
+def _fill(folder: Path, snapshot: Path) -> Manifest:
+    with rows.snapshot():
+        taken_at = timezone.now()
+        tables = {
+            name: Table(columns=rows.columns(model), rows=rows.dump(model, snapshot / f"{name}.jsonl.gz"))
+            for name, model in rows.tables(apps).items()
+        }
+        slugs = [_list_refs(benchmark, snapshot) for benchmark in Benchmark.objects.only("slug")]
+        with (snapshot / manifest.LIST_OF_FILES).open("w") as sink:
+            sink.writelines(f"{digest}\n" for digest in named.digests())
+    for slug in slugs:
+        _pack(slug, snapshot)
+    lacking = [digest for digest in manifest.listed_files(snapshot) if not _copy(digest, folder)]
+    for part in (*snapshot.iterdir(), snapshot, *folder.glob("files/*"), *folder.glob("files")):
+        _flush(part)
+    return Manifest(
+        format=manifest.FORMAT,
+        release=version("shoal"),
+        taken_at=taken_at,
+        migrations=site.applied_migrations(),
+        snapshot=snapshot.name,
+        tables=tables,
+        repositories=slugs,
+        parts={part.name: str(manifest.digest_of(part)) for part in snapshot.iterdir()},
+        files=sum(1 for _ in manifest.listed_files(snapshot)) - len(lacking),
+        lacking=lacking,
+    )
+
+
+def _list_refs(benchmark: Benchmark, snapshot: Path) -> str:
+    with (snapshot / f"{benchmark.slug}.refs").open("w", encoding="utf-8") as sink:
+        sink.writelines(f"create {name} {sha}\n" for name, sha in named.refs(benchmark))
+    return benchmark.slug
+
+
+def _pack(slug: str, snapshot: Path) -> None:
+    with (
+        (snapshot / f"{slug}.refs").open("rb") as refs,
+        tempfile.TemporaryFile() as commits,
+        (snapshot / f"{slug}.pack").open("wb") as pack,
+    ):
+        commits.writelines(line.rpartition(b" ")[2] for line in refs)
+        commits.seek(0)
+        options = ("--revs", "--stdout", "--quiet", "--delta-base-offset", "--threads=1", "--window-memory=64m")
+        process.run(repository_of(slug).path, "pack-objects", *options, stdin=commits, stdout=pack)
+
+
+def _copy(digest: str, folder: Path) -> bool:
+    """Return False if neither the site nor the earlier backup has a sound copy."""
+    target, draft = manifest.place_of(folder, digest), folder / "draft"
+    if manifest.digest_of(target) == digest:
+        return True
+    try:
+        source = store.open_blob(digest)
+    except FileNotFoundError:
+        return False
+    with source, draft.open("wb") as sink:
+        sound = store.measure(source, copy_to=sink).digest == digest
+    if sound:
+        _flush(draft)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(target)
+    draft.unlink(missing_ok=True)
+    return sound
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _drop_earlier(folder: Path, snapshot: Path) -> None:
+    for other in set(folder.glob("snapshot-*")) - {snapshot}:
+        shutil.rmtree(other)
+    # Sixteen passes over the list, so that only a sixteenth of it is in memory.
+    for figure in "0123456789abcdef":
+        wanted = {digest for digest in manifest.listed_files(snapshot) if digest.startswith(f"sha256:{figure}")}
+        for path in folder.glob(f"files/{figure}?/*"):
+            if f"sha256:{path.name}" not in wanted:
+                path.unlink()

@@ -1,0 +1,187 @@
+"""Trying everything that Shoal needs of this machine, and saying how to fix what fails."""
+
+import fcntl
+import os
+import secrets
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+
+from shoal import isolation, limits
+from shoal.benchmarks.models import VerifierFile
+from shoal.celery import app
+from shoal.files import store
+from shoal.git import process
+from shoal.operations import site, status
+from shoal.redacting import redacted
+from shoal.sandbox import Unavailable
+from shoal.versions import versions
+from verifiers.text import counted, some
+
+State = Literal["ok", "warning", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    check: str
+    state: State
+    detail: str
+    fix: str = ""
+
+
+class _Unwell(Exception):
+    def __init__(self, state: State, detail: str, fix: str = "") -> None:
+        self.state, self.detail, self.fix = state, detail, fix
+
+
+def examine(connect: Callable[[], None]) -> list[Diagnosis]:
+    """`connect` raises at once if the database is out of reach."""
+    database = _try("database", lambda: _database(connect), "Start the database, and check DATABASE_URL.")
+    has_site = database.state == "ok"
+    storage = (
+        "Check SHOAL_STORAGE_URL: the bucket or folder must exist, and let this user read, write, list and delete."
+    )
+    return [
+        _try("git", _git, "Install a recent git, as with `apt install git`."),
+        _try("sandbox", _sandbox, "See docs/sandbox.md."),
+        database,
+        _try("clock", _clock if has_site else _needs_a_site, "Check the database."),
+        _try("broker", _broker, "Start Redis, and check SHOAL_BROKER_URL. Until then, work starts late."),
+        _try("storage", lambda: _storage(has_site), storage),
+        _try("disk", _disk, "Let this user write to SHOAL_HOME."),
+        _try("workers", _workers if has_site else _needs_a_site, "Check the database."),
+    ]
+
+
+def _try(name: str, check: Callable[[], str], fix: str) -> Diagnosis:
+    try:
+        return Diagnosis(name, "ok", redacted(check()))
+    except _Unwell as unwell:
+        return Diagnosis(name, unwell.state, redacted(unwell.detail), unwell.fix)
+    except Exception as error:
+        return Diagnosis(name, "failed", " ".join(redacted(str(error) or repr(error)).split()), fix)
+
+
+def _needs_a_site() -> str:
+    raise _Unwell("skipped", "This needs the site's database.")
+
+
+def _git() -> str:
+    try:
+        process.require_git()
+    except process.GitError as error:
+        if connection.vendor == "postgresql" and not (settings.HOME / "migrate.lock").exists():
+            raise _Unwell("warning", str(error), "Install it if this is to be a web node. Workers need none.") from None
+        raise
+    return process.run(Path(os.devnull), "version").stdout.decode().strip()
+
+
+def _sandbox() -> str:
+    try:
+        sandbox = isolation.sandbox()
+    except Unavailable as error:
+        raise _Unwell("failed", str(error), "See docs/sandbox.md. Until then, no job runs on this machine.") from None
+    if not sandbox.isolates:
+        raise _Unwell("warning", "Pushed code runs with no sandbox.", "Unset SHOAL_SANDBOX.")
+    return f"{sandbox.name} ran Python."
+
+
+def _database(connect: Callable[[], None]) -> str:
+    connect()
+    if not (applied := site.applied_migrations()):
+        fix = "`shoal serve` makes one. On a worker's machine, set DATABASE_URL as on the server."
+        raise _Unwell("warning", f"{connection.display_name} holds no site yet.", fix)
+    if applied != site.known_migrations():
+        fix = "Install one release on all machines, and start `shoal serve`, which migrates."
+        raise _Unwell("failed", "The database is not that of this release.", fix)
+    if connection.vendor == "sqlite":
+        return f"SQLite, in {connection.settings_dict['NAME']}."
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT sum(numbackends), current_setting('max_connections')::int FROM pg_stat_database")
+        used, most = cursor.fetchone()
+    return f"PostgreSQL, with {used} of {most} connections in use."
+
+
+def _clock() -> str:
+    if connection.vendor == "sqlite":
+        return "There is only this machine's."
+    with connection.cursor() as cursor:
+        asked_at = time.time()
+        cursor.execute("SELECT clock_timestamp()")
+        theirs = cursor.fetchone()[0].timestamp()
+    apart = max(0, asked_at - theirs, theirs - time.time())
+    detail = f"It is {apart:.1f} s from the database's."
+    if apart > settings.LEASE_SECONDS / 6:
+        raise _Unwell("failed", detail, "Run NTP on both machines, as with `timedatectl set-ntp true`.")
+    return detail
+
+
+def _broker() -> str:
+    if not settings.BROKER_URL:
+        tempfile.TemporaryFile(dir=settings.HOME / "queue").close()
+        if connection.vendor == "postgresql":
+            detail = "A folder, which wakes no worker on another machine."
+            raise _Unwell("warning", detail, "Set SHOAL_BROKER_URL if there are any.")
+        return "A folder."
+    with app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0, timeout=5)
+        broker.channel().close()
+        return f"{broker.transport.driver_name} answers at {broker.host}."
+
+
+def _storage(has_site: bool) -> str:
+    name, content = f"probe-{secrets.token_hex(8)}", secrets.token_bytes(1024)
+    default_storage.save(name, ContentFile(content))
+    try:
+        with default_storage.open(name) as file:
+            if file.read() != content:
+                raise OSError("A file came back changed.")
+        next(store.backend().walk())
+    finally:
+        default_storage.delete(name)
+    known = VerifierFile.objects.filter(path__startswith="data/").last() if has_site else None
+    if known and not default_storage.exists(store.name_of(known.digest)):
+        fix = "Set SHOAL_STORAGE_URL as on the server. If it is, run `shoal admin fsck` there."
+        raise _Unwell("failed", "It works, but lacks a file that the database names.", fix)
+    return "A file was written, read back and deleted."
+
+
+def _disk() -> str:
+    with tempfile.NamedTemporaryFile(dir=settings.HOME) as first, Path(first.name).open("r+") as second:
+        fcntl.flock(first, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(second, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            pass
+        else:
+            raise _Unwell("failed", f"flock locks nothing in {settings.HOME}.", "Move SHOAL_HOME to another volume.")
+    files = settings.STORAGES["default"]["OPTIONS"]["location"]
+    folders = [each for each in (settings.HOME, settings.SCRATCH, files) if isinstance(each, Path) and each.exists()]
+    folder = min(folders, key=lambda each: shutil.disk_usage(each).free)
+    free = shutil.disk_usage(folder).free / limits.GB
+    detail = f"{free:,.1f} GB is free in {folder}."
+    if free < 10:
+        fix = "Make room: run `shoal admin prune`, or lower SHOAL_CACHE_GB and SHOAL_ENVIRONMENTS_GB."
+        raise _Unwell("failed" if free < 1 else "warning", detail, fix)
+    return detail
+
+
+def _workers() -> str:
+    now = status.status(in_full=True)
+    if unserved := [queue for queue in now.queues if not queue.workers]:
+        waiting = sum(queue.queued for queue in unserved)
+        detail = f"No worker serves {' or '.join(queue.name for queue in unserved)}; {waiting:,} queued."
+        raise _Unwell("failed" if waiting else "warning", detail, "Start `shoal serve`, or `shoal worker`.")
+    if unlike := sorted({str(worker.host) for worker in now.workers if worker.versions != versions()}):
+        detail = f"The libraries on {some(unlike)} are not this machine's, so results may differ."
+        raise _Unwell("warning", detail, "Install from one requirements.lock everywhere, and restart the workers.")
+    return ", ".join(f"{counted(queue.workers, 'worker')} for {queue.name}" for queue in now.queues) + "."

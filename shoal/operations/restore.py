@@ -1,0 +1,137 @@
+"""Filling an empty site from a backup, on either stack."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.apps import apps
+from django.apps.registry import Apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DataError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+
+from shoal.benchmarks.models import repository_of
+from shoal.checks.models import Scoring
+from shoal.composition.models import Composition
+from shoal.errors import Conflict, Refusal
+from shoal.files import store
+from shoal.flow import work
+from shoal.git import process
+from shoal.jobs.models import Job
+from shoal.leases import Setback, State
+from shoal.operations import manifest, rows, site
+from shoal.operations.manifest import Manifest
+from shoal.routes.models import Push
+
+
+def restore(folder: Path) -> Manifest:
+    """Nothing is written until all of the backup has been checked. The rows go in last, and all or none."""
+    backup = _read_manifest(folder)
+    snapshot, begun = folder / backup.snapshot, settings.HOME / "restoring"
+    models = _models_of(backup)
+    with site.alone(settings.HOME / "migrate.lock", "Another command is setting this site up."):
+        # What an interrupted attempt at the same backup left does not count.
+        _require_empty(but_for_files=begun.exists() and begun.read_text() == backup.snapshot)
+        _require_sound(folder, backup)
+        begun.write_text(backup.snapshot)
+        for digest in _files(folder, backup):
+            with manifest.place_of(folder, digest).open("rb") as file:
+                store.put(file)
+        for slug in backup.repositories:
+            _restore_repository(slug, snapshot)
+        MigrationExecutor(connection).migrate(list(dict(backup.migrations).items()))
+        _load_rows(snapshot, models)
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        _requeue()
+        begun.unlink()
+    return backup
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / manifest.NAME
+    if not path.is_file():
+        raise Refusal(f"{folder} holds no complete backup: it has no {manifest.NAME}.")
+    try:
+        document = json.loads(path.read_bytes())
+        later = document["format"] > manifest.FORMAT
+        later = later or not {(app, name) for app, name in document["migrations"]} <= set(site.known_migrations())
+        if later:
+            raise Refusal(f"This backup is from a later release, Shoal {document['release']}. Install that one.")
+        return Manifest.model_validate(document)
+    except (ValueError, KeyError, TypeError):
+        raise Refusal(f"The backup is damaged: {path} cannot be read.") from None
+
+
+def _models_of(backup: Manifest) -> Apps:
+    """As they were in the backup's release."""
+    models: Apps = MigrationLoader(None).project_state(list(backup.migrations)).apps  # type: ignore[arg-type]
+    expected = {name: rows.columns(model) for name, model in rows.tables(models).items()}
+    if expected != {name: table.columns for name, table in backup.tables.items()}:
+        raise Refusal(f"The backup's tables are not this release's. Restore it with Shoal {backup.release}.")
+    return models
+
+
+def _require_empty(*, but_for_files: bool) -> None:
+    advice = "A backup is restored only into an empty home, database and storage."
+    with connection.cursor() as cursor:
+        for table in sorted(set(connection.introspection.table_names()) & set(rows.tables(apps))):
+            cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")
+            if cursor.fetchone():
+                raise Conflict(f"The database is not empty: {table} has rows. {advice}")
+    if but_for_files:
+        return
+    if any(settings.REPOSITORIES.glob("*.git")):
+        raise Conflict(f"{settings.REPOSITORIES} is not empty. {advice}")
+    for name, _, _ in store.backend().walk():
+        raise Conflict(f"Storage is not empty: it holds {name}. {advice}")
+
+
+def _files(folder: Path, backup: Manifest) -> Iterator[str]:
+    lacking = set(backup.lacking)
+    return (digest for digest in manifest.listed_files(folder / backup.snapshot) if digest not in lacking)
+
+
+def _require_sound(folder: Path, backup: Manifest) -> None:
+    def require(path: Path, digest: str) -> None:
+        if (found := manifest.digest_of(path)) != digest:
+            raise Refusal(f"The backup is damaged: {path} {'has changed' if found else 'is missing'}.")
+
+    for name, digest in backup.parts.items():
+        require(folder / backup.snapshot / name, digest)
+    for digest in _files(folder, backup):
+        require(manifest.place_of(folder, digest), digest)
+
+
+def _restore_repository(slug: str, snapshot: Path) -> None:
+    repository = repository_of(slug)
+    with repository.locked():
+        repository.create()
+        with (snapshot / f"{slug}.pack").open("rb") as pack:
+            process.run(repository.path, "index-pack", "--stdin", stdin=pack)
+        with (snapshot / f"{slug}.refs").open("rb") as refs:
+            process.run(repository.path, "update-ref", "--stdin", stdin=refs)
+        repository.tidy()
+
+
+def _load_rows(snapshot: Path, models: Apps) -> None:
+    with transaction.atomic():
+        for name, model in rows.tables(models).items():
+            try:
+                rows.load(model, snapshot / f"{name}.jsonl.gz")
+            except DataError as error:
+                raise Refusal(f"This database cannot hold a row of {name}, so none was restored. {error}") from None
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")
+
+
+def _requeue() -> None:
+    """Whoever was working on something is not here."""
+    for job in Job.objects.filter(state=State.RUNNING):
+        work.abandon_job(job, Setback.STOPPED)
+    for scoring in Scoring.objects.filter(state=State.RUNNING):
+        work.abandon_scoring(scoring, Setback.STOPPED)
+    Push.objects.filter(settled=False).update(settled=True)
+    Composition.objects.update(claimed="")

@@ -1,0 +1,10 @@
+from django.http import HttpRequest, HttpResponse
+
+from shoal.operations.status import status
+from shoal.web.pages import page, viewer
+
+
+def site_status(request: HttpRequest) -> HttpResponse:
+    account = viewer(request)
+    now = status(in_full=bool(account and account.is_admin))
+    return page(request, "status.html", {"status": now}, json="/api/v1/status/")
