@@ -41,7 +41,12 @@ if settings.BROKER_URL:
         # Every worker hears every message. Were each for one worker, a busy or small one could swallow it.
         task_queues=[Broadcast(queue.value) for queue in Queue],
         # A request that wakes a worker must not wait long for a broker that is down.
-        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 1, "socket_keepalive": True},
+        broker_transport_options={
+            "max_retries": 0,
+            "socket_connect_timeout": 1,
+            "socket_timeout": 2,
+            "socket_keepalive": True,
+        },
     )
 else:
     _folder = settings.HOME / "queue"
@@ -51,6 +56,17 @@ else:
         broker_transport="shoal.transport:Transport",
         broker_transport_options={"data_folder_in": _folder, "data_folder_out": _folder, "polling_interval": 0.03},
     )
+
+
+def broker_is_down() -> bool:
+    if not settings.BROKER_URL:
+        return False
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except Exception:
+        return True
+    return False
 
 
 def wake(queue: Queue) -> None:

@@ -5,19 +5,39 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from typing import Any, Self
 
 from django.conf import settings
-from django.db import DatabaseError, connection, models
+from django.db import Error, connection, models
 from django.utils import timezone
 
 logger = logging.getLogger(__name__)
 
 MAX_LOSSES = 3
+_MOST_DOUBLINGS = 6
 
 
 class Interrupted(Exception):
     """The worker is stopping, or the work is no longer its own."""
+
+
+class Setback(Enum):
+    """Why an attempt came to nothing."""
+
+    STOPPED = auto()  # Its worker was asked to stop.
+    OUTAGE = auto()
+    FAILED = auto()  # The server raised an error.
+    SILENCE = auto()  # Its lease ran out.
+
+    @property
+    def is_loss(self) -> bool:
+        return self in (Setback.FAILED, Setback.SILENCE)
+
+
+def rested() -> models.Q:
+    """For queued rows: those that are not pausing after a setback."""
+    return models.Q(lease_until=None) | models.Q(lease_until__lte=timezone.now())
 
 
 def _deadline() -> datetime:
@@ -40,6 +60,7 @@ class Leased(models.Model):
     attempt = models.PositiveIntegerField(default=0)
     # Attempts that the server lost. Work that kills its worker every time must come to an end.
     losses = models.PositiveIntegerField(default=0)
+    # No other attempt starts before this: the end of the lease while it runs, and of the pause while it is queued.
     lease_until = models.DateTimeField(null=True)
     queued_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
@@ -73,9 +94,14 @@ class Leased(models.Model):
     def renew(self) -> bool:
         return self._change(State.RUNNING, lease_until=_deadline())
 
-    def release(self, *, lost: bool) -> bool:
-        """Put this attempt's row back in the queue."""
-        return self._change(State.RUNNING, state=State.QUEUED, losses=self.losses + lost, started_at=None)
+    def release(self, setback: Setback) -> bool:
+        """Put this attempt's row back in the queue. What has just gone wrong is given ever longer to pass."""
+        until = None
+        if setback in (Setback.OUTAGE, Setback.FAILED):
+            pause = settings.LEASE_SECONDS / 6 * 2 ** min(self.attempt - 1, _MOST_DOUBLINGS)
+            until = timezone.now() + timedelta(seconds=pause)
+        losses = self.losses + setback.is_loss
+        return self._change(State.RUNNING, state=State.QUEUED, losses=losses, started_at=None, lease_until=until)
 
     def end(self, state: State, **fields: Any) -> bool:
         """Record how this attempt ended. Return False if its lease had passed to another worker."""
@@ -105,8 +131,8 @@ def held(work: Leased) -> Iterator[threading.Event]:
                 if not work.renew():
                     gone.set()
                     return
-            except DatabaseError:
-                logger.exception("Could not renew the lease of %r", work)
+            except Error as error:
+                logger.warning("Could not renew the lease of %r: %r", work, error)
             finally:
                 connection.close()
 

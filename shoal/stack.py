@@ -19,10 +19,11 @@ def database(url: str, home: Path, *, connections: int) -> dict[str, Any]:
         # A deferred transaction that later wants to write fails at once instead of waiting its turn.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
         return config | {"OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}}
-    pool = {"min_size": 1, "max_size": connections, "timeout": 30, "max_idle": 60}
-    # The health check lets the pool drop connections that a restart has broken, before a request meets one.
-    options = {"connect_timeout": 10, **config.get("OPTIONS", {}), "pool": pool}
-    return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    # The back end does the waiting and the trying again, so the pool gives up on both soon.
+    pool = {"min_size": 1, "max_size": connections, "timeout": 1, "reconnect_timeout": 0, "max_idle": 60}
+    # Without these, a query to a machine that has vanished waits for a quarter of an hour or more.
+    patience = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+    return config | {"ENGINE": "shoal.postgres", "OPTIONS": {**patience, **config.get("OPTIONS", {}), "pool": pool}}
 
 
 def storage(url: str, home: Path) -> dict[str, Any]:

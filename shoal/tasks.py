@@ -7,6 +7,7 @@ from collections.abc import Callable
 from django.conf import settings
 from django.db import connection
 
+from shoal import outages
 from shoal.celery import Queue, app
 from shoal.composition import services as composition
 from shoal.flow import work
@@ -38,8 +39,9 @@ class Slots:
         try:
             while self._run_next():
                 pass
-        except Exception:
-            logger.exception("A worker's turn failed")
+        except Exception as error:
+            if not outages.behind(error):  # The worker's pulse reports those.
+                logger.exception("A worker's turn failed")
         finally:
             connection.close()
             with self._changed:

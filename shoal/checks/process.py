@@ -8,7 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 import verifiers
-from shoal import isolation, limits
+from shoal import isolation, limits, outages
 from shoal.files import cache
 from shoal.leases import Interrupted
 from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, open_output, remove_tree
@@ -63,7 +63,9 @@ class VerifierProcess:
         try:
             self._running.send(self._request(question).model_dump_json().encode() + b"\n")
             wall_s = question.spec.verifier.timeout_s + _GRACE_SECONDS
-            return self._reply(self._running.wait(should_stop=should_stop, wall_s=wall_s))
+            outcome = self._running.wait(should_stop=should_stop, wall_s=wall_s)
+            outages.require_room()  # On a full disk, what a verifier says is no verdict on anyone.
+            return self._reply(outcome)
         finally:
             self.close()
 
@@ -114,7 +116,7 @@ class Spares:
 
     def replenish(self, kind: str) -> None:
         with self._lock:
-            if kind not in self._waiting:
+            if kind not in self._waiting and not outages.disk_is_full():
                 self._waiting[kind] = VerifierProcess(kind, isolation.sandbox())
 
     def close(self) -> None:

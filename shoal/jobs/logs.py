@@ -2,6 +2,8 @@
 
 import time
 
+from django.db import Error, connection
+
 from shoal.files import store
 from shoal.jobs.models import Job, LogChunk
 
@@ -21,8 +23,11 @@ class LiveLog:
 
     def flush_if_due(self) -> None:
         if self._unwritten and time.monotonic() - self._written_at > _FLUSH_SECONDS:
-            LogChunk.objects.create(job=self._job, attempt=self._job.attempt, content=bytes(self._unwritten))
-            self._unwritten.clear()
+            try:
+                LogChunk.objects.create(job=self._job, attempt=self._job.attempt, content=bytes(self._unwritten))
+                self._unwritten.clear()
+            except Error:  # The job goes on without its database, and the text is kept for later.
+                connection.close()
             self._written_at = time.monotonic()
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from shoal.accounts.models import Account
 from shoal.jobs.models import Fault, Job
-from shoal.leases import State
+from shoal.leases import State, rested
 from shoal.workers import services as workers
 from verifiers.text import counted, joined
 
@@ -87,18 +87,28 @@ def attempts_by_owner(benchmark_id: int, owners: Collection[int]) -> dict[int, i
 
 
 def quota(owner_id: int, benchmark_id: int) -> Quota | None:
+    return _quotas({(owner_id, benchmark_id)}).get((owner_id, benchmark_id))
+
+
+def _quotas(keys: set[tuple[int, int]]) -> dict[tuple[int, int], Quota]:
+    """By owner and benchmark, with one query for each benchmark however many wait."""
     if not (settings.RATE_LIMITS and settings.DAILY_CHECKS):
-        return None
-    recent = attempts(benchmark_id).filter(owner=owner_id, started_at__gt=timezone.now() - DAY)
-    starts = recent.order_by("started_at").values_list("started_at", flat=True)
-    return Quota(settings.DAILY_CHECKS, [start + DAY for start in starts if start])
+        return {}
+    quotas = {key: Quota(settings.DAILY_CHECKS, []) for key in keys}
+    for benchmark_id in {benchmark for _, benchmark in keys}:
+        owners = [owner for owner, benchmark in keys if benchmark == benchmark_id]
+        recent = attempts(benchmark_id).filter(owner__in=owners, started_at__gt=timezone.now() - DAY)
+        for owner, start in recent.order_by("started_at").values_list("owner", "started_at"):
+            quotas[owner, benchmark_id].expiries.append(start + DAY)
+    return quotas
 
 
 def next_job(*, memory_mb: int = 2**31, cores: int = 2**31) -> Job | None:
     """The first in line that may start and needs no more than is given."""
     full = _owners_at_their_limit()
+    pausing = set(Job.objects.filter(~rested(), state=State.QUEUED).values_list("id", flat=True))
     ready = (each.job for each in _line(memory_mb, cores) if each.until is None and each.owner not in full)
-    number = next(ready, None)
+    number = next((each for each in ready if each not in pausing), None)
     return None if number is None else Job.objects.get(id=number)
 
 
@@ -148,7 +158,7 @@ def _line(memory_mb: int, cores: int) -> list[_Entry]:
         at=Subquery(starts.values("started_at")[:1])
     )
     served = {owner: at.timestamp() for owner, at in owners.values_list("id", "at") if at}
-    quotas = {key: quota(*key) for key in {(row[2], row[3]) for row in queued if row[2] and row[4]}}
+    quotas = _quotas({(row[2], row[3]) for row in queued if row[2] and row[4]})
     turns: Counter[tuple[int, int | None]] = Counter()
     ahead: Counter[tuple[int, int]] = Counter()
     line = []

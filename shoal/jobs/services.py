@@ -11,7 +11,7 @@ from shoal.errors import NotAllowed
 from shoal.jobs import queue
 from shoal.jobs.execution import Result
 from shoal.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
-from shoal.leases import LIVE, MAX_LOSSES, State
+from shoal.leases import LIVE, MAX_LOSSES, Setback, State
 from shoal.routes.models import Commit, Route
 from shoal.versions import versions
 
@@ -166,15 +166,16 @@ def finish(job: Job, result: Result) -> bool:
 
 
 @change()
-def abandon(job: Job, *, lost: bool) -> bool:
-    """Give up an attempt that its worker was told to stop or, if `lost`, that the server failed at."""
-    if lost and job.is_last_try:
+def abandon(job: Job, setback: Setback) -> bool:
+    """Give up an attempt. The job is queued again, unless the server has lost it too often."""
+    if setback.is_loss and job.is_last_try:
         message = f"The server lost this job {MAX_LOSSES} times. That is not held against the route; run it again."
         if ended := job.end(State.FAILED, fault=Fault.SERVER, message=message):
             record_end(job)
         return ended
-    if released := job.release(lost=lost):
-        _record(EventType.JOB_QUEUED, job, "is queued again, as its worker stopped")
+    if released := job.release(setback):
+        cause = "the server had an outage" if setback is Setback.OUTAGE else "its worker stopped"
+        _record(EventType.JOB_QUEUED, job, f"is queued again, as {cause}")
         wake(Queue.JOBS)
     return released
 

@@ -1,10 +1,15 @@
 """Error pages. A program that asked for JSON gets JSON."""
 
+import sys
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.urls import is_valid_path
+from django.utils.log import log_response
 
+from shoal import outages
 from shoal.benchmarks.models import Benchmark
+from shoal.errors import Refusal
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -29,7 +34,24 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _answer(request, 404, "not_found", "Not found", detail)
 
 
+def too_many(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    return _answer(request, refusal.status, refusal.code, "Too many requests", refusal.detail, personal=False)
+
+
+def unavailable(request: HttpRequest, outage: outages.Outage) -> HttpResponse:
+    if request.path.endswith((".git/info/refs", "-pack")):  # git shows its user only plain text.
+        response = HttpResponse(f"{outage.advice}\n", status=503, content_type="text/plain; charset=utf-8")
+    else:
+        response = _answer(request, 503, outage.value, "Briefly out of service", outage.advice, personal=False)
+    response["Retry-After"] = outages.RETRY_SECONDS
+    # One line takes the place of Django's traceback, which would be the same for every request of the outage.
+    log_response("%s %r", outage.sentence, sys.exception(), response=response, request=request)
+    return response
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    if outage := outages.explaining(sys.exception()):
+        return unavailable(request, outage)
     detail = "The server failed, through no fault of yours. Its log says why."
     return _answer(request, 500, "server_error", "Something went wrong", detail, personal=False)
 

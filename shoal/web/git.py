@@ -1,7 +1,7 @@
 """git's smart HTTP protocol: anyone clones, a token pushes."""
 
-import base64
 import gzip
+import logging
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -12,19 +12,21 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
-from shoal import limits
+from shoal import limits, outages
 from shoal.accounts.models import Account
-from shoal.accounts.services import authenticate
 from shoal.activity import presence
+from shoal.api.authentication import token_holder
 from shoal.benchmarks.models import Benchmark
 from shoal.flow.refs import settle
-from shoal.git import packets, transfer
+from shoal.git import packets, packs, transfer
 from shoal.git.repository import MAIN
 from shoal.http.body_limit import was_cut
 from shoal.http.links import absolute
 from shoal.jobs import queue
 from shoal.routes.models import Route
 from shoal.routes.services import PushRefused, begin_push
+
+logger = logging.getLogger(__name__)
 
 
 @never_cache
@@ -35,10 +37,12 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
         return _not_found()
     if service not in (transfer.UPLOAD, transfer.RECEIVE):
         return _plain(403, "Only git's smart HTTP protocol is served here.")
-    if account := _account(request):
+    if account := token_holder(request):
         presence.note(account=account, benchmark_id=benchmark.id)
     elif service == transfer.RECEIVE:
         return _ask_for_token()
+    if service == transfer.RECEIVE:
+        outages.require_room()  # Only at this point does git show its user the reason.
     advertisement = transfer.advertise(benchmark.repository, service, protocol=_protocol(request))
     return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
 
@@ -66,7 +70,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
 def push(request: HttpRequest, slug: str) -> HttpResponse:
     if not (benchmark := _benchmark(slug)):
         return _not_found()
-    if not (account := _account(request)):
+    if not (account := token_holder(request)):
         return _ask_for_token()
     # Unbuffered, so that git finds the file's position where it was left.
     with tempfile.TemporaryFile(buffering=0) as body:
@@ -89,12 +93,24 @@ def _receive(
     if not asked.updates:  # git probes like this before it sends a large push.
         return b""
     try:
+        packs.require_room(body, packs.Room(limits.PUSH_OBJECTS, limits.TREE_BYTES, limits.PUSH_UNPACKED_BYTES))
         pushed = begin_push(actor=account, benchmark=benchmark, updates=asked.updates, options=asked.options)
+    except packs.TooBig as error:
+        return packets.refusal(asked, {update.ref: str(error) for update in asked.updates})
     except PushRefused as refused:
         return packets.refusal(asked, refused.reasons)
     body.seek(0)
-    report = transfer.receive_pack(benchmark.repository, body, forward_only=MAIN in pushed.wanted)
-    lines = [line for route in settle(pushed) for line in _news(request, route)]
+    report = transfer.receive_pack(
+        benchmark.repository, body, forward_only=MAIN in pushed.wanted, tree_files=limits.TREE_FILES
+    )
+    try:
+        lines = [line for route in settle(pushed) for line in _news(request, route)]
+    except Exception as error:
+        # The refs have moved, so an error would be a lie. Upkeep settles the push, however long that takes.
+        outage = outages.explaining(error)
+        logger.error("Push %s is left to upkeep: %r", pushed.id, error, exc_info=not outage)
+        cause = outage.sentence if outage else "The server could not record this push yet."
+        lines = [cause, "What git reports as pushed is kept. Its route and job will follow; do not push it again."]
     return packets.with_messages(asked, report, lines)
 
 
@@ -124,17 +140,6 @@ def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:
         raise packets.ProtocolError("The request is not valid gzip.") from None
     sink.seek(0)
     return size <= limit and not was_cut(request)
-
-
-def _account(request: HttpRequest) -> Account | None:
-    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "basic":
-        try:
-            name, _, password = base64.b64decode(credentials).decode().partition(":")
-        except ValueError:
-            return None
-        credentials = password or name
-    return authenticate(credentials.strip())
 
 
 def _benchmark(slug: str) -> Benchmark | None:

@@ -15,6 +15,7 @@ BENCHES = (
     "large_board",
     "composition",
     "large_data",
+    "many_agents",
 )
 
 parser = argparse.ArgumentParser(prog="python -m tests.bench")

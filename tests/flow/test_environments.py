@@ -8,6 +8,7 @@ from shoal.jobs.requirements import BadRequirements, requirements_in
 from shoal.paths import BUNDLE
 from tests.reference import reference
 from tests.support import sums
+from tests.support.users import until
 
 RUN = "python -c 'import guess; print(guess.NUMBER)' > $SHOAL_OUTPUT/answer.txt"
 
@@ -91,7 +92,9 @@ def broken_index():
 
 def test_an_index_that_fails_is_the_servers_fault(site, settings, broken_index):
     settings.PACKAGE_INDEX = broken_index.replace("://", "://operator:secret@")
-    site.checked("try", {"requirements.txt": "guess"})
+    settings.LEASE_SECONDS = 0.6  # The pauses between tries are fractions of it.
+    site.agent.push("try", {"requirements.txt": "guess"})
+    until(lambda: site.work() or job_of(site, "try")["fault"])
     job = job_of(site, "try")
     assert (job["fault"], "secret" in job["message"]) == ("server", False)
 

@@ -53,7 +53,10 @@ def test_a_stalled_worker_cannot_overwrite_the_next_attempt(site):
 def test_a_job_that_the_server_keeps_losing_fails_as_the_servers_fault_and_runs_on_the_next_push(site, monkeypatch):
     clone = site.agent.push("try", {"a.txt": "60"})
     monkeypatch.setattr(work, "execute", crash)
-    site.work()
+    for attempt in (1, 2, 3):
+        site.work()
+        assert Job.objects.last().attempt == attempt  # It pauses between tries.
+        Job.objects.update(lease_until=LONG_AGO)
     job = site.visitor.route("try")["job"]
     assert (job["state"], job["fault"], Job.objects.get(id=job["id"]).attempt) == ("failed", "server", 3)
     assert "died here" not in job["message"]
@@ -80,7 +83,7 @@ def test_a_push_that_git_took_just_before_a_crash_gets_its_author_and_check(site
     clone = site.agent.clone()
     clone.commit({"a.txt": "60"})
     monkeypatch.setattr(git_views, "settle", crash)
-    clone.refused("push", "origin", "@:try")
+    assert "Its route and job will follow" in clone.git("push", "origin", "@:try")
     monkeypatch.undo()
     assert "Another account is pushing" in site.outsider.clone().refused("push", "-f", "origin", "@:try")
 

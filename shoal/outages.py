@@ -1,0 +1,132 @@
+"""Telling an outage from a fault. An outage is nobody's doing and passes, so work waits for it and requests get a 503."""
+
+import errno
+import logging
+import shutil
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import InterfaceError, OperationalError, connection
+
+from shoal import limits
+from shoal.leases import Interrupted
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+RETRY_SECONDS = 5
+# With less than this free, a disk counts as full.
+ROOM_BYTES = 16 * limits.MB
+# Finished work waits for so many leases to be recorded. After that it is done again.
+_PATIENCE_LEASES = 120
+
+_SQLITE_AWAY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+# Connection failures, want of resources, shutdowns, and a standby that has not been promoted yet.
+_POSTGRES_AWAY = ("08", "53", "57P", "25006")
+
+
+class Outage(StrEnum):
+    DATABASE = "database"
+    STORAGE = "storage"
+    DISK = "disk"
+
+    @property
+    def sentence(self) -> str:
+        return {
+            Outage.DATABASE: "The server cannot reach its database.",
+            Outage.STORAGE: "The server cannot reach its file storage.",
+            Outage.DISK: "The server's disk is full.",
+        }[self]
+
+    @property
+    def advice(self) -> str:
+        return f"{self.sentence} What it has accepted is safe. Try again shortly."
+
+
+def behind(error: BaseException | None) -> Outage | None:
+    """The outage that caused this error, if one did."""
+    while error is not None:
+        if outage := _named_by(error):
+            return outage
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return None
+
+
+def _named_by(error: BaseException) -> Outage | None:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Outage.DISK
+    if isinstance(error, sqlite3.Error):
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return Outage.DISK if code == sqlite3.SQLITE_FULL else Outage.DATABASE if code in _SQLITE_AWAY else None
+    if connection.vendor == "postgresql":
+        state = getattr(error.__cause__, "sqlstate", None)
+        if state.startswith(_POSTGRES_AWAY) if state else isinstance(error, OperationalError | InterfaceError):
+            return Outage.DATABASE
+    # It takes long to import, and has been if storage is a bucket.
+    if boto := sys.modules.get("botocore.exceptions"):
+        if isinstance(error, boto.ConnectionError | boto.HTTPClientError | boto.IncompleteReadError):
+            return Outage.STORAGE
+        if isinstance(error, boto.ClientError):
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+            return Outage.STORAGE if status >= 500 or status in (401, 403, 429) else None
+    return None
+
+
+def explaining(error: BaseException | None) -> Outage | None:
+    """As `behind`, but a full disk is taken to explain any error: git and others report one in words of their own."""
+    return Outage.DISK if disk_is_full() else behind(error)
+
+
+def disk_is_full() -> bool:
+    files = settings.STORAGES["default"]["OPTIONS"]["location"]
+    folders = [settings.HOME, settings.SCRATCH, settings.REPOSITORIES, *([files] if isinstance(files, Path) else [])]
+    for folder in (*folders, tempfile.gettempdir()):
+        with suppress(OSError):
+            if shutil.disk_usage(folder).free < ROOM_BYTES:
+                return True
+    return False
+
+
+def require_room() -> None:
+    if disk_is_full():
+        raise no_room()
+
+
+def no_room() -> OSError:
+    return OSError(errno.ENOSPC, Outage.DISK.sentence)
+
+
+def storage_is_down() -> bool:
+    try:
+        default_storage.exists("00/probe")
+    except Exception:
+        return True
+    return False
+
+
+def patiently(act: Callable[[], T], *, should_stop: Callable[[], bool], holds_disk: bool = False) -> T:
+    """Try `act` until no outage is in its way. One who `holds_disk` must not wait for room, but give theirs back."""
+    deadline, told = time.monotonic() + _PATIENCE_LEASES * settings.LEASE_SECONDS, False
+    while True:
+        try:
+            return act()
+        except Exception as error:
+            outage = behind(error)
+            if outage is None or (holds_disk and outage is Outage.DISK) or time.monotonic() > deadline:
+                raise
+            if not told:
+                logger.warning("%s Waiting for it. %r", outage.sentence, error)
+            told = True
+        connection.close()
+        if should_stop():
+            raise Interrupted
+        time.sleep(min(1, settings.LEASE_SECONDS / 12))

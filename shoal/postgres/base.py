@@ -1,0 +1,62 @@
+"""The pool alone cannot tell a busy database from a dead one, and waits out its whole time for either."""
+
+import threading
+import time
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+_BUSY_SECONDS = 30
+_FRESH_SECONDS = 0.25
+
+
+class _Probe:
+    """Whether a connection can be made. Threads share the answer, and none waits for another's attempt."""
+
+    def __init__(self) -> None:
+        self._turn, self._tried_at = threading.Lock(), 0.0
+        self.failure = ""
+
+    def require(self, parameters: dict[str, Any]) -> None:
+        if time.monotonic() - self._tried_at > _FRESH_SECONDS and self._turn.acquire(blocking=False):
+            try:
+                psycopg.connect(**parameters).close()
+                self.failure = ""
+            except psycopg.OperationalError as error:
+                # A server with no connection to spare is up, and one of ours will come free.
+                crowded = "too many" in str(error) or "connection slots" in str(error)
+                self.failure = "" if crowded else str(error)
+            finally:
+                self._tried_at = time.monotonic()
+                self._turn.release()
+        if failure := self.failure:
+            raise psycopg.OperationalError(failure)
+
+
+_probe = _Probe()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if not self.pool:
+            return super().get_new_connection(conn_params)
+        deadline, doubtful = time.monotonic() + _BUSY_SECONDS, False
+        while True:
+            if doubtful or _probe.failure:
+                _probe.require(conn_params)
+            doubtful = True
+            try:
+                connection = super().get_new_connection(conn_params)
+            except PoolTimeout:
+                if time.monotonic() > deadline:
+                    raise
+                continue
+            # The pool's own check sleeps ever longer between the connections that a restart has broken.
+            try:
+                ConnectionPool.check_connection(connection)
+            except psycopg.Error:
+                self.pool.putconn(connection)
+            else:
+                return connection
