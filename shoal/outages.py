@@ -1,4 +1,4 @@
-"""Telling an outage from a fault. An outage is nobody's doing and passes, so work waits for it and requests get a 503."""
+"""Telling an outage from a fault. An outage is nobody's doing, so work waits for it and requests get a 503."""
 
 import errno
 import logging

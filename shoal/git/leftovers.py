@@ -18,17 +18,21 @@ def clear(repository: Path, *, older_than: float) -> list[Path]:
     for path in [path for pattern in _PATTERNS for path in repository.glob(pattern)]:
         with suppress(FileNotFoundError):
             made = path.stat().st_mtime
-            if time.time() - made > older_than and not _git_lives(repository, since=made):
-                if path.stat().st_mtime == made:  # Its owner may just have finished, and another have taken it.
-                    (shutil.rmtree if path.is_dir() else Path.unlink)(path)
-                    removed.append(path)
+            if time.time() - made < older_than or _git_lives(repository, since=made):
+                continue
+            if path.stat().st_mtime == made:  # Its owner may just have finished, and another have taken it.
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
+                removed.append(path)
     return removed
 
 
 def _git_lives(repository: Path, *, since: float) -> bool:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.name().startswith("git") and process.create_time() < since + _SLACK_SECONDS:
-                if process.environ().get("GIT_DIR") in (str(repository), f"{repository}/.", "."):
-                    return True
+            old_enough = process.name().startswith("git") and process.create_time() < since + _SLACK_SECONDS
+            if old_enough and process.environ().get("GIT_DIR") in (str(repository), "."):
+                return True
     return False

@@ -6,6 +6,7 @@ the waiting happens out here, where all readers share one watcher.
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -84,9 +85,10 @@ def _look(waiting: dict[feed.Query, _Readers]) -> dict[feed.Query, _Answer]:
                 if page.events:
                     pages[query] = _Answer(page.body, page.etag)
                 readers.empty_at = newest
-    except DatabaseError:
-        logger.exception("Could not read the feed")
+    except DatabaseError as error:
+        logger.warning("Could not read the feed: %r", error)
         connection.close()
+        time.sleep(1)
     return pages
 
 

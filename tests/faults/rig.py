@@ -19,7 +19,7 @@ FILES = sums.FILES | {
     "benchmark.toml": sums.FILES["benchmark.toml"].replace("timeout_s = 30", "timeout_s = 300"),
     "evaluator/score.py": sums.FILES["evaluator/score.py"].replace(
         'if "crash"',
-        f'if "{HELD_CHECK}" in words:\n    import subprocess\n    subprocess.run(["sleep", "{HELD_CHECK}"])\nif "crash"',
+        f'import subprocess\nif "{HELD_CHECK}" in words: subprocess.run(["sleep", "{HELD_CHECK}"])\nif "crash"',
     ),
 }
 
