@@ -10,6 +10,7 @@ from shoal.sandbox import Unavailable, choose
 from tests.support import services
 from tests.support.process import Shoal
 from tests.support.site import Site, Snapshot, web_server
+from tests.support.verifier import InProcess
 
 
 @pytest.hookimpl(wrapper=True)
@@ -47,8 +48,11 @@ def site_url():
 
 
 @pytest.fixture
-def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monkeypatch):
+def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monkeypatch, request):
     settings.SANDBOX = sandbox_name
+    if not request.node.get_closest_marker("verifier_process"):
+        for module in ("process", "execution"):
+            monkeypatch.setattr(f"shoal.checks.{module}.VerifierProcess", InProcess)
     # A process started ahead of time would mostly go unused here. The end-to-end tests have them.
     monkeypatch.setattr(Spares, "replenish", lambda self, kind: None)
     cache.clear()

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.urls import URLResolver, get_resolver
 
 from shoal.benchmarks.models import VerifierFile
@@ -10,6 +11,8 @@ from shoal.jobs.models import Job
 from tests.support import sums
 from tests.support.sums import MARKER
 from verifiers.calibration.report import Calibration, Finding, Interval, JudgedArm, Target
+
+pytestmark = pytest.mark.verifier_process
 
 CALIBRATION = Calibration(
     gap=False,

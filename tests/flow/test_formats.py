@@ -6,6 +6,8 @@ import pytest
 from tests.support.html import text
 from tests.verifiers.tiny import GENES, GUESS, rowwise_benchmark
 
+pytestmark = pytest.mark.verifier_process
+
 CSV = pd.DataFrame(GUESS, columns=GENES).to_csv(index_label="id")
 
 

@@ -6,6 +6,8 @@ from shoal.client import ShoalError
 from tests.support import sums
 from tests.support.html import text
 
+pytestmark = pytest.mark.verifier_process
+
 ARCHIVED = '\n[[archived]]\noutputs = "evaluator/archive/good.txt"\nscore = 95\nverdict = "passed"\n'
 
 

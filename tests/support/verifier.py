@@ -1,0 +1,24 @@
+"""The verifier inside the test's own process. Starting its real one takes longer than all the rest of a check."""
+
+from shoal.files import cache
+from verifiers.process import answer
+from verifiers.protocol import Reply, Request
+
+
+class InProcess:
+    def __init__(self, kind, sandbox):
+        pass
+
+    def ask(self, question, *, should_stop=None):
+        with cache.scratch("verifier") as folder:
+            request = Request(
+                action="controls" if question.outputs is None else "score",
+                spec=question.spec,
+                folder=cache.lay_out(question.benchmark_files, folder / "benchmark"),
+                outputs=cache.lay_out(question.outputs or (), folder / "outputs"),
+                scratch=folder / "scorer",
+                result=folder / "unused",
+                controls=question.controls,
+            )
+            reply = answer(Request.model_validate_json(request.model_dump_json()))
+        return Reply.model_validate_json(reply.model_dump_json())
