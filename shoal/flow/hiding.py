@@ -1,9 +1,10 @@
 """Hiding what an account wrote, and bringing it back.
 
-Its words are moved out of their rows, so that no page, search or export has to remember to leave them out. Either
-direction, if it is cut short, is finished by doing it again.
+Its words are moved out of their rows, so that no page, search or export has to remember to leave them out. Hiding
+that is cut short is finished by doing it again.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.apps import apps
@@ -65,18 +66,20 @@ def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
     repository = route.benchmark.repository
     with repository.locked():
         record_branches(route.benchmark, [route.branch])
+        route.refresh_from_db()
+        row = Route.objects.filter(id=route.id, is_hidden=False)
+        # First, since after a crash the missing branch would be taken for one that its author deleted.
+        _remember(author, row, ["branch", "has_branch", "state", "disqualified", "is_hidden"])
+        if route.has_branch:
+            repository.text("update-ref", "-d", HEADS + route.branch)
         with step(route.benchmark_id):
-            route.refresh_from_db()
             cancel_pending(route=route, message=HIDDEN)
             # No branch can have a space in its name.
             name = f"hidden route {route.number}"
-            row = Route.objects.filter(id=route.id, is_hidden=False)
-            _withhold(author, row, branch=name, has_branch=False, disqualified=HIDDEN, is_hidden=True)
+            row.update(branch=name, has_branch=False, disqualified=HIDDEN, is_hidden=True)
             facts: dict[str, Any] = {"route": route.number, "branch": name, "reason": HIDDEN}
             record(EventType.ROUTE_DISQUALIFIED, route, f"Route {route.number} was hidden", actor=actor, **facts)
             advance(route)
-        if route.has_branch:
-            repository.text("update-ref", "-d", HEADS + route.branch)
 
 
 def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
@@ -84,9 +87,14 @@ def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
     repository = route.benchmark.repository
     with repository.locked():
         record_branches(route.benchmark, [was["branch"]])
+        route.refresh_from_db()
+        if route.state == Route.State.ADOPTED:  # A maintainer may have pushed its head to main meanwhile.
+            was["state"] = route.state
         if was["has_branch"] and not repository.move(was["branch"], old="", new=route.head.sha):
             # Someone has taken the name since, so the route ends as one whose branch was deleted.
-            was |= {"has_branch": False, "state": Route.State.CLOSED if route.is_open else route.state}
+            was["has_branch"] = False
+            if was["state"] == Route.State.OPEN:
+                was["state"] = Route.State.CLOSED
         with step(route.benchmark_id):
             _put_back(withheld)
             if not was["disqualified"]:
@@ -134,13 +142,15 @@ def _checks_of(author: Account, benchmark: int) -> list[int]:
 
 
 def _withhold(account: Account, rows: QuerySet[Any], **stand_ins: object) -> None:
+    _remember(account, rows, stand_ins)
+    rows.update(**stand_ins)
+
+
+def _remember(account: Account, rows: QuerySet[Any], fields: Iterable[str]) -> None:
     """A row that is withheld already keeps its first record, which has the real words."""
     table = rows.model._meta.label
-    kept = [
-        Withheld(account=account, table=table, row=was.pop("id"), values=was) for was in rows.values("id", *stand_ins)
-    ]
+    kept = [Withheld(account=account, table=table, row=was.pop("id"), values=was) for was in rows.values("id", *fields)]
     Withheld.objects.bulk_create(kept, ignore_conflicts=True)
-    rows.update(**stand_ins)
 
 
 def _put_back(withheld: Withheld) -> None:

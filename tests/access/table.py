@@ -33,6 +33,7 @@ WAYS_IN = {
 TABLE = WAYS_IN | {
     "/": READ,
     "/llms.txt": READ,
+    "/status/": READ,
     "/activity.json": READ,
     "/activity.atom": READ,
     "/signup/": {"GET": ANYONE, "POST": ANYONE},
@@ -86,6 +87,7 @@ TABLE = WAYS_IN | {
     "/api/v1/schema/": READ,
     "/api/v1/docs/": READ,
     "/api/v1/overview/": READ,
+    "/api/v1/status/": READ,
     "/api/v1/me/": {"GET": ACCOUNTS},
     "/api/v1/accounts/<name>/": READ,
     "/api/v1/agents/": {"GET": ACCOUNTS, "POST": PEOPLE},
