@@ -1,0 +1,74 @@
+import json
+import shutil
+from datetime import timedelta
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.utils import timezone
+from typer.testing import CliRunner
+
+from shoal.activity.models import Counter, Event
+from shoal.benchmarks.models import repository_of
+from shoal.board.models import Standing
+from shoal.cli.commands import app
+from shoal.files import store
+from shoal.git.repository import KEPT
+from shoal.jobs import services as jobs
+from shoal.jobs.models import Job, Output
+from shoal.operations.fsck import fsck
+from shoal.routes.models import Route
+
+
+def kinds(**options):
+    return [problem.kind for problem in fsck(**options)]
+
+
+def test_what_can_be_rebuilt_is_found_left_alone_and_then_repaired(site):
+    site.checked("good", {"a.txt": "60"})
+    head = site.agent.push("stuck", {"a.txt": "61"}).head
+    assert fsck() == []
+    repository, job = repository_of("sums"), Job.objects.get(state="queued")
+    jobs.start(job)
+    Job.objects.filter(id=job.id).update(lease_until=timezone.now() - timedelta(hours=1))
+    repository.text("update-ref", "-d", "refs/heads/good")
+    repository.text("update-ref", "-d", KEPT + head)
+    store.discard(job.commit.archive)
+    Standing.objects.filter(route__branch="good").update(sort_key=-1000, passing=False)
+    Standing.objects.filter(is_main=True).delete()
+    Counter.objects.update(value=1)
+
+    events = Event.objects.count()
+    assert kinds() == kinds() == ["events", "refs", "refs", "files", "work", "standings", "standings"]
+    assert Event.objects.count() == events
+    assert all(problem.repaired for problem in fsck(repair=True))
+    assert fsck() == []
+    site.work()
+    assert [site.agent.route(branch)["check"]["score"] for branch in ("good", "stuck")] == [90, 91]
+
+
+def test_a_branch_made_on_disk_is_recorded(site):
+    repository = repository_of("sums")
+    repository.move("by-hand", old="", new=repository.branches()["main"])
+    assert kinds(repair=True) == ["refs"]
+    assert Route.objects.filter(branch="by-hand").exists()
+    assert fsck() == []
+
+
+def test_what_is_lost_is_named_and_fails_the_command(site):
+    digest = Output.objects.get().digest
+    content = store.read(digest)
+    store.discard(digest)
+    default_storage.save(store.name_of(digest), ContentFile(b"rot"))
+    try:
+        assert kinds(quick=True) == []
+        with connection.cursor() as cursor:
+            cursor.execute("DELETE FROM activity_event WHERE id = 2")
+        shutil.rmtree(repository_of("sums").path / "objects" / Route.objects.get().head.tree[:2])
+        done = CliRunner().invoke(app, ["admin", "fsck", "--repair", "--json"])
+    finally:
+        store.discard(digest)
+        store.put_bytes(content)
+    problems = json.loads(done.stdout)["problems"]
+    assert (done.exit_code, [each["kind"] for each in problems]) == (1, ["events", "git", "files"])
+    assert problems[2]["detail"] == f"{digest}, the content of output {Output.objects.get().id}, is damaged."
