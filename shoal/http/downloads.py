@@ -17,7 +17,7 @@ def download(request: HttpRequest, *, name: str, digest: str, size: int) -> Http
     start = int(resumed[1]) if resumed and request.headers.get("If-Range", tag) == tag else 0
     if start and start >= size:
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
-    response = StreamingHttpResponse(_chunks(digest, start), content_type="application/octet-stream")
+    response = StreamingHttpResponse(_Chunks(digest, start), content_type="application/octet-stream")
     response["Content-Disposition"] = content_disposition_header(True, name.rpartition("/")[2]) or "attachment"
     response["Content-Length"] = size - start
     response["Accept-Ranges"] = "bytes"
@@ -28,9 +28,17 @@ def download(request: HttpRequest, *, name: str, digest: str, size: int) -> Http
     return response
 
 
-async def _chunks(digest: str, start: int) -> AsyncIterator[bytes]:
-    # Under ASGI, Django would read a synchronous iterator to its end before sending any of it.
-    with await asyncio.to_thread(store.open_blob, digest) as file:
-        file.seek(start)
-        while chunk := await asyncio.to_thread(file.read, 1 << 20):
-            yield chunk
+class _Chunks:
+    def __init__(self, digest: str, start: int) -> None:
+        # Opened before the status is sent, so that storage which is down gives a 503 and not an empty 200.
+        self._file = store.open_blob(digest)
+        self._file.seek(start)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        # Under ASGI, Django would read a synchronous iterator to its end before sending any of it.
+        with self._file:
+            while chunk := await asyncio.to_thread(self._file.read, 1 << 20):
+                yield chunk
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,5 +1,6 @@
 """The pool alone cannot tell a busy database from a dead one, and waits out its whole time for either."""
 
+import logging
 import threading
 import time
 from typing import Any
@@ -10,6 +11,9 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 _BUSY_SECONDS = 30
 _FRESH_SECONDS = 0.25
+
+# It would warn several times of each failure, which whoever meets it reports anyway.
+logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 
 
 class _Probe:

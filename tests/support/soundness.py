@@ -18,7 +18,7 @@ def every(user, path, **params):
 
 def is_at_rest(user):
     return not any(user.get("jobs/", state=state, limit=1)["results"] for state in ("queued", "running")) and (
-        not user.get()["stages"].get("computing") and user.get("main/")["stage"] != "computing"
+        not user.get("routes/", stage="computing", limit=1)["results"] and user.get("main/")["stage"] != "computing"
     )
 
 
