@@ -36,6 +36,8 @@ def test_a_folder_or_one_file_of_any_name_gets_the_servers_check(tiny, values, s
     digest = verifier_digest(load(tiny.folder), scan(tiny.folder))
     expected = tiny.check(values).model_dump(mode="json") | {"verifier": {"version": None, "digest": digest}}
     assert expected["verdict"] == verdict
+    if verdict != "invalid":
+        expected["caveat"] = "With only 3 of the 20 units that it needs, the interval is too narrow."
     assert checked(tiny.folder, tiny.outputs) == (status, expected)
     assert checked(tiny.folder, write_h5ad(tiny.root / "my try.bin", values)) == (status, expected)
 
@@ -79,8 +81,9 @@ def test_a_person_sees_the_verdict_the_criteria_and_the_groups(tiny):
     score = tiny.check().score
     lines = [" ".join(line.split()) for line in invoke(tiny.folder, tiny.outputs).stdout.splitlines()]
     assert lines[0] == f"Passed, score {score:.4g}"
-    assert lines[3].startswith(f"Good required {score:.4g} above 0.")
-    assert lines[5] == "Quantity Value Rescaled B cells Myeloid cells"
+    assert lines[1].endswith("over 3 perturbations")
+    assert lines[5].startswith(f"Good required {score:.4g} above 0.")
+    assert lines[7] == "Quantity Value Rescaled B cells Myeloid cells"
 
 
 def test_a_check_from_the_api_cannot_drive_the_terminal(capsys):

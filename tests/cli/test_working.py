@@ -22,7 +22,7 @@ def test_submit_exits_by_the_verdict_and_a_passing_route_is_adopted(site, cli, c
     sums.write(checkout, {"run.sh": sums.FILES["starter/run.sh"], "a.txt": "70"})
     assert "Passed, score 100" in cli("submit", "--wait", "-m", "Guess 70").stdout
     assert cli.json("pr")["title"] == "Guess 70"
-    assert cli("leaderboard").stdout.splitlines()[1].split()[:5] == ["100", "route", "1", "idea", "agent"]
+    assert cli("leaderboard").stdout.splitlines()[1].split()[:6] == ["100", "-", "route", "1", "idea", "agent"]
     assert "Guess 70" in cli("briefing").stdout
     admin = {"SHOAL_URL": site.url, "SHOAL_TOKEN": site.admin.token}
     assert cli.json("adopt", 1, "--head", "0000000", env=admin, status=4)["code"] == "head_moved"

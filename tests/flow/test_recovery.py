@@ -144,7 +144,7 @@ def test_advancing_again_adds_nothing_and_rebuilds_standings(site):
 def test_a_worker_needs_no_repository(site, settings):
     site.agent.push("try", {"a.txt": "60"})
     shutil.rmtree(settings.REPOSITORIES)
-    shutil.rmtree(settings.CACHE)
+    shutil.rmtree(settings.CACHE, ignore_errors=True)
     site.work()
     assert site.visitor.route("try")["check"]["score"] == 90
 

@@ -75,5 +75,5 @@ def test_a_benchmark_without_a_score_lists_who_has_passed(site):
     site.checked("passes", {"a.txt": "60"})
     site.checked("fails", {"a.txt": "0"})
     assert re.findall(r'class="title"[^>]*>([^<]+)', site.visitor.page("leaderboard/")) == ["passes"]
-    assert "there is no score" in site.visitor.page("/")
+    assert "Routes that pass 1 a gate" in text(site.visitor.page("/"))
     assert "Best route" not in site.visitor.page("")
