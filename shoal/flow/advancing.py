@@ -44,8 +44,7 @@ def advance(route: Route) -> None:
             if merge.commit and merge.commit_id != route.head_id:
                 wanted.append(jobs.ensure_job(route=route, commit=merge.commit, priority=Priority.FRESH))
         jobs.let_go(route=route, keep=wanted)
-        if job:
-            job.refresh_from_db()
+        job = jobs.job_of(route, route.head)  # Letting go may have changed or cancelled it.
         for each in {*wanted, job}:
             if each:
                 checks.ensure_scoring(job=each, verifier=benchmark.verifier, priority=priority)
