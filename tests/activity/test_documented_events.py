@@ -42,7 +42,7 @@ def test_every_type_of_event_has_the_fields_that_the_manual_gives(site):
     look_for_conflicts()
     site.admin.post("routes/2/disqualification/", reason="Copied")
     site.admin.request("DELETE", "routes/2/disqualification/")
-    site.checked("crashes", {"a.txt": "crash"})
+    site.checked("crashes", {"a.txt": "crash\n"})
     site.publish(sums.write(site.benchmark, {"README.md": "Reworded"}))
     site.admin.post("close/")
     site.admin.post("reopen/")
