@@ -15,6 +15,10 @@ from shoal.routes.models import Commit, Push, Route, main_of
 def settle(push: Push) -> list[Route]:
     """Record what git made of a push. Return the routes that are now where it asked."""
     benchmark = push.benchmark
+    # Most of the work needs no lock, and others' pushes must not queue behind a large tree or slow storage.
+    for branch, sha in benchmark.repository.branches(push.wanted).items():
+        if sha == push.wanted[branch]:
+            stored_commit(benchmark, sha)
     with benchmark.repository.locked():
         record_branches(benchmark, push.wanted)
     routes.end_push(push)

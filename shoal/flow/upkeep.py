@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -122,9 +123,13 @@ def sweep(*, leases: bool = True) -> None:
         _guarded(partial(work.abandon_job, job, Setback.SILENCE))
     for scoring in Scoring.expired() if leases else ():
         _guarded(partial(work.abandon_scoring, scoring, Setback.SILENCE))
-    for push in Push.objects.filter(settled=False, created_at__lt=timezone.now() - timedelta(seconds=2)):
-        if _guarded(partial(_sweep_push, push)):
-            break  # Each of the others would hold the repository's lock only to meet the same outage.
+    unsettled: defaultdict[int, list[Push]] = defaultdict(list)
+    # Younger ones are most likely being settled by their own requests.
+    overdue = timezone.now() - timedelta(seconds=settings.LEASE_SECONDS / 3)
+    for push in Push.objects.filter(settled=False, created_at__lt=overdue):
+        unsettled[push.benchmark_id].append(push)
+    for pushes in unsettled.values():
+        _guarded(partial(_sweep_pushes, pushes))
     _guarded(advance_outdated)
     _guarded(teamwork.tend_claims)
     _guarded(clear_abandoned_scratch)
@@ -132,10 +137,19 @@ def sweep(*, leases: bool = True) -> None:
     _guarded(uploads.forget_abandoned)
 
 
-def _sweep_push(push: Push) -> None:
-    reconcile(push.benchmark, list(push.wanted))
-    if timezone.now() - push.created_at > _PUSH_MAY_LAST:
-        end_push(push)
+def _sweep_pushes(pushes: list[Push]) -> None:
+    """Those of one benchmark, in one turn at its lock: when they are merely slow, that lock is what they wait for."""
+    try:
+        reconcile(pushes[0].benchmark, [branch for push in pushes for branch in push.wanted])
+    except Exception as error:
+        if len(pushes) == 1 or outages.explaining(error):
+            raise
+        for push in pushes:  # One that cannot be recorded must not hold up the rest.
+            _guarded(partial(_sweep_pushes, [push]))
+        return
+    for push in pushes:
+        if timezone.now() - push.created_at > _PUSH_MAY_LAST:
+            end_push(push)
 
 
 def _guarded(chore: Callable[[], object]) -> Outage | None:

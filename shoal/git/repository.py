@@ -79,7 +79,8 @@ class Repository:
 
     def keep(self, commit: str) -> None:
         """Keep a commit reachable, whatever happens to the branches."""
-        self.text("update-ref", KEPT + commit, commit)
+        # Two pushes of one commit may do this at once.
+        self.text("-c", "core.filesRefLockTimeout=2000", "update-ref", KEPT + commit, commit)
 
     def is_untidy(self) -> bool:
         """Each push leaves a loose ref under KEPT, and every later one reads all of those."""

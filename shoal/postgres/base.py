@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -40,27 +41,37 @@ class _Probe:
 
 
 _probe = _Probe()
+# One thread at a time waits at the pool. Were all to, each would go to the back whenever it had looked at the database.
+_turn = threading.Lock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.pool:
             return super().get_new_connection(conn_params)
-        deadline, doubtful = time.monotonic() + _BUSY_SECONDS, False
+        deadline = time.monotonic() + _BUSY_SECONDS
+        if _probe.failure:
+            _probe.require(conn_params)
         while True:
-            if doubtful or _probe.failure:
-                _probe.require(conn_params)
-            doubtful = True
-            try:
-                connection = super().get_new_connection(conn_params)
-            except PoolTimeout:
-                if time.monotonic() > deadline:
-                    raise
-                continue
+            connection = self._from_pool(conn_params, deadline)
             # The pool's own check sleeps ever longer between the connections that a restart has broken.
             try:
                 ConnectionPool.check_connection(connection)
             except psycopg.Error:
                 self.pool.putconn(connection)
+                _probe.require(conn_params)
             else:
                 return connection
+
+    def _from_pool(self, parameters: dict[str, Any], deadline: float) -> Any:
+        if _turn.acquire(timeout=max(0, deadline - time.monotonic())):
+            try:
+                while time.monotonic() < deadline:
+                    if failure := _probe.failure:
+                        raise psycopg.OperationalError(failure)
+                    with suppress(PoolTimeout):
+                        return super().get_new_connection(parameters)
+                    _probe.require(parameters)
+            finally:
+                _turn.release()
+        raise PoolTimeout(f"No connection to the database came free in {_BUSY_SECONDS} s.")

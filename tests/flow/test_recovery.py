@@ -160,7 +160,7 @@ def outside_transactions(monkeypatch):
             owner, name, lambda *a, **k: (seen.append(connection.in_atomic_block), original(*a, **k))[1]
         )
 
-    for owner, name in ((process, "environment"), (store, "_name"), (Sandbox, "locate")):
+    for owner, name in ((process, "environment"), (store, "name_of"), (Sandbox, "locate")):
         watch(owner, name)
     return seen
 
