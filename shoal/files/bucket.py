@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from botocore.config import Config
@@ -66,7 +66,7 @@ class _Stream(io.RawIOBase):
     """An object, read as it arrives. Seeking starts a new request."""
 
     def __init__(self, client: Any, bucket: str, key: str) -> None:
-        self._get = lambda **range_: client.get_object(Bucket=bucket, Key=key, **range_)
+        self._get = partial(client.get_object, Bucket=bucket, Key=key)
         self._body, self._position = None, 0
         try:
             answer = self._get()

@@ -47,9 +47,9 @@ def fsck(*, quick: bool = False, repair: bool = False) -> list[Problem]:
     """`quick` reads neither stored files nor git's blobs."""
     site.require_site()
     # A repair may write an event, so those come first.
-    checks = [_events, partial(_repositories, quick), partial(_files, quick), _work, _standings]
+    checks = [_events(), _repositories(quick), _files(quick), _work(), _standings()]
     with site.files_held(to_delete=False):
-        return [_settle(finding, repair) for check in checks for finding in list(check())]
+        return [_settle(finding, repair) for check in checks for finding in list(check)]
 
 
 def _settle(finding: Finding, repair: bool) -> Problem:

@@ -66,7 +66,7 @@ def _read_manifest(folder: Path) -> Manifest:
 
 def _models_of(backup: Manifest) -> Apps:
     """As they were in the backup's release."""
-    models: Apps = MigrationLoader(None).project_state(list(backup.migrations)).apps  # type: ignore[arg-type]
+    models: Apps = MigrationLoader(None).project_state(list(backup.migrations)).apps
     expected = {name: rows.columns(model) for name, model in rows.tables(models).items()}
     if expected != {name: table.columns for name, table in backup.tables.items()}:
         raise Refusal(f"The backup's tables are not this release's. Restore it with Shoal {backup.release}.")

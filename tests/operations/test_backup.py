@@ -20,6 +20,8 @@ from shoal.operations.fsck import fsck
 from shoal.operations.restore import restore
 from tests.support import services
 
+pytestmark = pytest.mark.usefixtures("own_storage")
+
 
 def wipe():
     call_command("flush", interactive=False)
@@ -92,10 +94,8 @@ def test_a_second_backup_fetches_only_what_is_new_and_the_first_outlives_its_fai
 
 def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(site, tmp_path):
     lost = Output.objects.get().digest
-    content = store.read(lost)
     store.discard(lost)
     made = back_up(tmp_path / "backup")
-    store.put_bytes(content)
     assert made.lacking == [lost]
     assert made.files == len(list(tmp_path.glob("backup/files/*/*"))) > 5
 

@@ -2,6 +2,7 @@ import json
 import shutil
 from datetime import timedelta
 
+import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
@@ -18,6 +19,8 @@ from shoal.jobs import services as jobs
 from shoal.jobs.models import Job, Output
 from shoal.operations.fsck import fsck
 from shoal.routes.models import Route
+
+pytestmark = pytest.mark.usefixtures("own_storage")
 
 
 def kinds(**options):
@@ -57,18 +60,13 @@ def test_a_branch_made_on_disk_is_recorded(site):
 
 def test_what_is_lost_is_named_and_fails_the_command(site):
     digest = Output.objects.get().digest
-    content = store.read(digest)
     store.discard(digest)
     default_storage.save(store.name_of(digest), ContentFile(b"rot"))
-    try:
-        assert kinds(quick=True) == []
-        with connection.cursor() as cursor:
-            cursor.execute("DELETE FROM activity_event WHERE id = 2")
-        shutil.rmtree(repository_of("sums").path / "objects" / Route.objects.get().head.tree[:2])
-        done = CliRunner().invoke(app, ["admin", "fsck", "--repair", "--json"])
-    finally:
-        store.discard(digest)
-        store.put_bytes(content)
+    assert kinds(quick=True) == []
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM activity_event WHERE id = 2")
+    shutil.rmtree(repository_of("sums").path / "objects" / Route.objects.get().head.tree[:2])
+    done = CliRunner().invoke(app, ["admin", "fsck", "--repair", "--json"])
     problems = json.loads(done.stdout)["problems"]
     assert (done.exit_code, [each["kind"] for each in problems]) == (1, ["events", "git", "files"])
     assert problems[2]["detail"] == f"{digest}, the content of output {Output.objects.get().id}, is damaged."

@@ -8,9 +8,11 @@ import zipfile
 import pytest
 from uv import find_uv_bin
 
+from shoal.client import Client
+from shoal.client.publishing import publish
 from shoal.paths import BUNDLE as CHECKOUT
 from tests.support import sums
-from tests.support.users import Clone, until
+from tests.support.users import Clone
 
 PREPARED = ("data/train.csv", "evaluator/key.csv", "calibration.json")
 SEEN = """python -c "
@@ -68,17 +70,19 @@ def test_an_installed_shoal_runs_the_demo(way, request, source, shoal, sandbox_n
     uv("venv", "--python", sys.executable, environment := tmp_path / "environment")
     uv("pip", "install", "--python", environment, "--constraints", source.folder / "requirements.lock", package)
     shoal.url = shoal.launch([environment / "bin/shoal", "demo", "--port", "0"]).expect(r"at (http://[0-9.:]+)")[1]
-    shoal.expect("Published planted-morphology")
+    shoal.expect("Published perturbation-prediction")
 
-    visitor = shoal.user("visitor", None, "planted-morphology")
+    visitor = shoal.user("visitor", None, "perturbation-prediction")
     assert "/static/shoal.css" in visitor.page("")
     assert visitor.page("/static/shoal.css") == (CHECKOUT / "static/shoal.css").read_text()
-    route = until(lambda: next((each for each in visitor.get("routes/")["results"] if each["check"]), None), 120)
-    assert route["check"]["verdict"] == {"1-all-wells": "failed", "2-per-plate": "passed"}[route["branch"]]
-    assert route["branch"] in visitor.page(f"routes/{route['number']}/")
 
-    if way == "wheel" and sandbox_name != "none":
-        curious = shoal.add_user("curious", "planted-morphology", "--admin")
-        job = curious.post("routes/0/explore/", command=SEEN).json()["id"]
-        until(lambda: curious.get(f"jobs/{job}/")["finished_at"], 120)
-        assert curious.request("GET", f"jobs/{job}/log/").text.strip() == "[[], []]"
+    # The demo's own routes wait for a calibration, which takes longer than all of this.
+    admin = shoal.add_user("admin", "sums", "--admin")
+    with Client(shoal.url, admin.token) as client:
+        publish(client, sums.write(tmp_path / "sums", sums.FILES))
+    admin.push("curious", {"a.txt": "60", "run.sh": SEEN + sums.FILES["starter/run.sh"]})
+    route = admin.finished("curious")
+    assert route["check"]["score"] == 90
+    assert "curious" in admin.page(f"routes/{route['number']}/")
+    if sandbox_name != "none":
+        assert admin.request("GET", f"jobs/{route['job']['id']}/log/").text.strip() == "[[], []]"
