@@ -89,7 +89,7 @@ def explaining(error: BaseException | None) -> Outage | None:
 def disk_is_full() -> bool:
     files = settings.STORAGES["default"]["OPTIONS"]["location"]
     folders = [settings.HOME, settings.SCRATCH, settings.REPOSITORIES, *([files] if isinstance(files, Path) else [])]
-    for folder in (*folders, tempfile.gettempdir()):
+    for folder in (*folders, Path(tempfile.gettempdir())):
         with suppress(OSError):
             if shutil.disk_usage(folder).free < ROOM_BYTES:
                 return True

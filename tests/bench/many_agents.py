@@ -159,6 +159,9 @@ def one_round(shoal, new_site, *, kills):
             drained, cpu = time.monotonic() - pushed, cpu_seconds(shoal) - cpu
             doomed, count = meanwhile.result() if kills else ([], 0)
             assert_sound(shoal, admin, accepted={each.branch: each.head for each in agents}, doomed=doomed)
+        except Exception:
+            print(*shoal.printed[-200:], sep="")
+            raise
         finally:
             stop.set()
     seen, pushes = following.result(), [seconds for each in agents for seconds in each.pushes]

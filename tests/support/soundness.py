@@ -75,7 +75,7 @@ def assert_sound(shoal, user, *, accepted, doomed=(), lost=(), home=None, second
         if branch in lost:
             assert (row["job"]["state"], row["job"]["fault"]) == ("failed", "server"), row
         else:
-            assert row["check"]["verdict"] in ("passed", "failed"), row
+            assert row["check"]["verdict"] in ("passed", "failed"), user.get(f"checks/{row['check']['id']}/hidden/")
             assert branch == "main" or row["author"], row
 
     ran = {job["id"] for job in every(user, "jobs/", state="succeeded")}
