@@ -7,7 +7,7 @@ import gzip
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -84,19 +84,20 @@ def load(model: type[Model], path: Path) -> None:
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in _read(model, path):
+                for row in chain.from_iterable(_batches(model, path)):
                     copy.write_row(row)
         else:
             blanks = ", ".join(["%s"] * len(columns(model)))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({blanks})", _read(model, path))  # type: ignore[arg-type]
+            for batch in _batches(model, path):  # Django would keep all that one call is given.
+                cursor.executemany(f"INSERT INTO {target} VALUES ({blanks})", batch)
         for statement in connection.ops.sequence_reset_sql(no_style(), [model]):
             cursor.execute(statement)
 
 
-def _read(model: type[Model], path: Path) -> Iterator[list[Any]]:
+def _batches(model: type[Model], path: Path) -> Iterator[list[list[Any]]]:
     binary = [place for place, field in enumerate(_fields(model)) if field.get_internal_type() == "BinaryField"]
     with gzip.open(path, "rt") as lines:
-        for row in chain.from_iterable(map(json.loads, lines)):
-            for place in binary:
+        for batch in map(json.loads, lines):
+            for row, place in product(batch, binary):
                 row[place] = None if row[place] is None else bytes.fromhex(row[place])
-            yield row
+            yield batch
