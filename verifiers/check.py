@@ -15,6 +15,13 @@ MAX_PROBLEM_LENGTH = 1000
 Verdict = Literal["passed", "failed", "invalid", "error"]
 Quantities = dict[str, float]
 Groups = dict[str, dict[str, Quantities]]
+# A column and one of its values.
+Group = tuple[str, str]
+
+
+def within(quantities: Quantities, groups: Groups, group: Group | None) -> Quantities:
+    """A group's quantities, or with no group those of all conditions."""
+    return groups.get(group[0], {}).get(group[1], {}) if group else quantities
 
 
 class CriterionResult(Frozen):

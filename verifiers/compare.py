@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from verifiers.check import Interval, Units
+from verifiers.check import Group, Interval, Units
 from verifiers.fields import Frozen
 from verifiers.metrics import overall
 from verifiers.readers.matrix import Floats
@@ -22,8 +22,6 @@ SMALLEST_GROUP = 5
 _WEIGHTS_AT_ONCE = 1 << 21
 # Two sums of the same numbers in another order differ by about this much, which must not count as a win.
 _ROUNDING = 1e-12
-
-Group = tuple[str, str]
 
 
 class Comparison(Frozen):

@@ -3,14 +3,12 @@
 import operator
 from collections.abc import Sequence
 
-from verifiers.check import Check, ControlResult, Controls, CriterionResult, Groups, Quantities, Verdict
+from verifiers.check import Check, ControlResult, Controls, CriterionResult, Group, Groups, Quantities, Verdict, within
 from verifiers.spec import Criterion, Limit, Spec, describe_limit
 from verifiers.text import joined
 
 _HOLDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
 _LOWER_BOUNDS = ("above", "at_least")
-
-Group = tuple[str, str] | None
 
 
 def evaluate(spec: Spec, quantities: Quantities, groups: Groups, controls: Controls) -> list[CriterionResult]:
@@ -44,7 +42,7 @@ def against_main(spec: Spec, check: Check, main: Check | None) -> Check:
 def _judge(
     criterion: Criterion, own: Check | ControlResult, rivals: dict[str, list[Check]] | dict[str, list[ControlResult]]
 ) -> CriterionResult:
-    groups: list[Group] = [*criterion.groups()] or [None]
+    groups: list[Group | None] = [*criterion.groups()] or [None]
     values = [_value(own, criterion.quantity, group) for group in groups]
     limits = [
         {
@@ -66,9 +64,8 @@ def _judge(
     )
 
 
-def _value(measured: Check | ControlResult, quantity: str, group: Group) -> float | None:
-    within = measured.groups.get(group[0], {}).get(group[1], {}) if group else measured.quantities
-    return within.get(quantity)
+def _value(measured: Check | ControlResult, quantity: str, group: Group | None) -> float | None:
+    return within(measured.quantities, measured.groups, group).get(quantity)
 
 
 def _resolve(relation: str, limit: Limit, values: list[float | None]) -> Limit:
@@ -93,7 +90,7 @@ def _met(groups: list[tuple[float, dict[str, Limit]]]) -> bool | None:
     return all(_HOLDS[relation](value, limit) for value, relation, limit in tests)
 
 
-def _bound(groups: list[Group], limits: list[dict[str, Limit]]) -> str:
+def _bound(groups: list[Group | None], limits: list[dict[str, Limit]]) -> str:
     """Such as "above 0.257", or "above 0.21 in B cells and above 0.3 in Myeloid cells"."""
     places: dict[str, list[str]] = {}
     for group, bounds in zip(groups, limits, strict=True):

@@ -52,6 +52,7 @@ class SealedRowShape(Shape):
     open_rank = serializers.IntegerField(allow_null=True)
     sealed_rank = serializers.IntegerField(allow_null=True)
     moved = serializers.IntegerField(allow_null=True, help_text="Places gained on the sealed part.")
+    uploaded = serializers.BooleanField()
 
 
 class RecordShape(Shape):

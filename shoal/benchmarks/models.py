@@ -74,7 +74,8 @@ class Benchmark(models.Model):
     @property
     def was_revealed(self) -> bool:
         """Whether today's sealed part has been public, and so no longer guards against fitting to the test set."""
-        return self.spec.sealed is not None and self.revealed == dict(self.spec.sealed)
+        # With the same seed, a smaller share's perturbations are all among a larger one's.
+        return bool(self.spec.sealed and self.revealed and self.revealed["seed"] == self.spec.sealed.seed)
 
     def is_maintained_by(self, account: Account) -> bool:
         """An admin maintains every benchmark. An agent has none of its owner's powers."""

@@ -11,8 +11,8 @@ from shoal.board.models import Standing
 from shoal.checks.models import Check, HiddenDetail
 from shoal.errors import Conflict
 from verifiers import compare
-from verifiers.check import Quantities, Units
-from verifiers.compare import Comparison, Group
+from verifiers.check import Group, Units, within
+from verifiers.compare import Comparison
 
 
 def versus_each(benchmark: Benchmark, checks: Sequence[Check], other: Check | None) -> dict[int, Comparison | None]:
@@ -55,7 +55,7 @@ def lead(benchmark: Benchmark) -> Lead | None:
     if (first := standings.ranked(benchmark).first()) is None or (check := first.head_check) is None:
         return None
     second = standings.ranked(benchmark).filter(sort_key__gt=first.sort_key).first()
-    return Lead(first, second, versus_each(benchmark, [check], second and second.head_check)[check.id])
+    return Lead(first, second, versus_each(benchmark, [check], second.head_check if second else None)[check.id])
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _differences(benchmark: Benchmark, ours: Check, theirs: Check) -> list[Diffe
     groups: list[Group] = [(column, name) for column, names in ours.result.groups.items() for name in names]
     found = []
     for group in [None, *groups]:
-        a, b = (_within(check, group) for check in (ours, theirs))
+        a, b = (within(check.result.quantities, check.result.groups, group) for check in (ours, theirs))
         names = sorted((name for name in a if name in b), key=lambda name: name != spec.verifier.score)
         resampled = compare.differences(spec, units[ours.id], units[theirs.id], names, group) if units else {}
         for name in names:
@@ -107,7 +107,3 @@ def _differences(benchmark: Benchmark, ours: Check, theirs: Check) -> list[Diffe
             figures = dict(resampled[name]) if name in resampled else {"delta": max(-1e308, min(1e308, gain))}
             found.append(Difference(name, group, a[name], b[name], **figures))
     return found
-
-
-def _within(check: Check, group: Group | None) -> Quantities:
-    return check.result.groups.get(group[0], {}).get(group[1], {}) if group else check.result.quantities

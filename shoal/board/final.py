@@ -1,7 +1,7 @@
 """What closing a benchmark reveals: each result on the sealed part, and how far the ranking moved."""
 
 import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Result:
     sealed_interval: Interval | None
     open_rank: int | None = None
     sealed_rank: int | None = None
+    uploaded: bool = False
 
     @property
     def moved(self) -> int | None:
@@ -77,18 +78,23 @@ def _results(benchmark: Benchmark) -> list[Result]:
             "head_check__score",
             "head_check__sealed__score",
             "head_check__sealed__document__interval",
+            "head_check__uploaded",
         )
     )
-    orders = [sorted(_key(row[place], better) for row in rows if row[0] != MAIN_NUMBER) for place in (2, 3)]
-    results = []
-    for number, branch, *scores, interval in rows:
-        ranks = [
-            bisect.bisect_left(order, _key(score, better)) + 1 for order, score in zip(orders, scores, strict=True)
-        ]
-        figures = (scores[0], scores[1], Interval.model_validate(interval))
-        results.append(
-            Result("route", branch, number, *figures, *ranks) if number else Result("main", branch, 0, *figures)
+    results = [
+        Result(
+            "main" if number == MAIN_NUMBER else "route",
+            branch,
+            number,
+            score,
+            sealed_score,
+            Interval.model_validate(interval),
+            uploaded=uploaded,
         )
+        for number, branch, score, sealed_score, interval, uploaded in rows
+        if score is not None and sealed_score is not None
+    ]
+    results = _with_ranks(results, better)
     controls = benchmark.verifier.all_controls
     for name, sealed in controls.sealed.results.items() if controls.sealed else ():
         if (
@@ -100,6 +106,20 @@ def _results(benchmark: Benchmark) -> list[Result]:
     return sorted(results, key=lambda each: _key(each.sealed_score, better))
 
 
+def _with_ranks(results: list[Result], better: str) -> list[Result]:
+    routes = [each for each in results if each.kind == "route"]
+    on_open = sorted(_key(each.open_score, better) for each in routes)
+    on_sealed = sorted(_key(each.sealed_score, better) for each in routes)
+    return [each for each in results if each.kind != "route"] + [
+        replace(
+            each,
+            open_rank=bisect.bisect_left(on_open, _key(each.open_score, better)) + 1,
+            sealed_rank=bisect.bisect_left(on_sealed, _key(each.sealed_score, better)) + 1,
+        )
+        for each in routes
+    ]
+
+
 def _records(benchmark: Benchmark) -> tuple[list[Record], int]:
     better = benchmark.spec.verifier.better
     checks = benchmark.verifier.checks.filter(sealed__score__isnull=False, job__route__disqualified="").order_by("id")
@@ -108,7 +128,9 @@ def _records(benchmark: Benchmark) -> tuple[list[Record], int]:
     for attempt, (name, score, sealed) in enumerate(
         checks.values_list("job__route__branch", "score", "sealed__score"), 1
     ):
-        if score is not None and (not records or _key(score, better) < _key(records[-1].open_score, better)):
+        if score is None or sealed is None:
+            continue
+        if not records or _key(score, better) < _key(records[-1].open_score, better):
             records.append(Record(attempt, name, score, sealed))
     return records, attempt
 
@@ -131,6 +153,8 @@ def _of_ranks(routes: list[Result], agreement: float | None) -> list[str]:
             f"{winner.name} is best on the sealed part. {leader.name}, which led on the open part, "
             f"is in place {leader.sealed_rank:,} of {len(routes):,}."
         ]
+    if (first := leader if leader.sealed_rank == 1 else winner).uploaded:
+        sentences.append(f"The outputs of {first.name} were uploaded, not reproduced.")
     if agreement is not None:
         mean = sum(abs(each.moved or 0) for each in routes) / len(routes)
         sentences.append(

@@ -8,11 +8,9 @@ from functools import cached_property
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.board import leaderboard, standings
 from shoal.board.leaderboard import Row
-from verifiers.check import Bounds, Groups, Quantities
+from verifiers.check import Bounds, Group, Quantities, within
 from verifiers.metrics import rescale
 from verifiers.ranking import sort_key
-
-Group = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -24,10 +22,6 @@ class Cell:
 def bounds_of(verifier: Verifier) -> dict[str, Bounds]:
     """Those that benchmark.toml pins are known even before there is data."""
     return verifier.controls.bounds or getattr(verifier.spec.verifier, "bounds", {})
-
-
-def within(quantities: Quantities, groups: Groups, group: Group | None) -> Quantities:
-    return groups.get(group[0], {}).get(group[1], {}) if group else quantities
 
 
 @dataclass(frozen=True)

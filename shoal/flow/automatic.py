@@ -21,6 +21,9 @@ def adopting() -> QuerySet[Benchmark]:
 
 def adopt_the_best(benchmark: Benchmark) -> None:
     """Ask for the best route that is better than main to be merged, unless a merge is under way."""
+    # Upkeep asks all the time, and mostly in vain. That must not hold the benchmark's lock.
+    if _best(benchmark) is None:
+        return
     with step(benchmark.id) as benchmark:
         best = _best(benchmark) if benchmark.spec.adopt_automatically and not benchmark.is_closed else None
         if best:
@@ -33,15 +36,12 @@ def _best(benchmark: Benchmark) -> Standing | None:
     main = standings.of_main(benchmark)
     if main.sort_key is None or adoptions.pending_merges().filter(benchmark=benchmark).exists():
         return None
-    # A head that was refused or withdrawn once is left to people, and so is a copy of what they have disqualified.
+    # A head that was refused or withdrawn once is left to people.
     tried = Merge.objects.filter(route=OuterRef("route"), head=OuterRef("route__head"))
-    barred = benchmark.routes.disqualified()
     candidates = list(
         standings.ranked(benchmark)
         .filter(~Exists(tried), stage=Stage.VERIFIED, sort_key__lt=main.sort_key, route__conflicts=[])
-        .filter(head_check__flags=[], head_check__uploaded=False)
-        .exclude(route__head__tree__in=barred.values("head__tree"))
-        .exclude(route__started_from__in=barred)[:_CONSIDERED]
+        .filter(head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
     )
     versus = Yardstick(benchmark).versus_each([each.head_check for each in candidates if each.head_check])
     return next((each for each in candidates if (v := versus[each.head_check_id or 0]) and v.verdict == "better"), None)

@@ -24,3 +24,15 @@ def reinstate(*, actor: Account, route: Route) -> None:
     with step(route.benchmark_id):
         set_disqualified(actor=actor, route=route, reason=None)
         advance(route)
+
+
+def disqualified_source(route: Route, main: str) -> int | None:
+    """The number of a disqualified route that this one copies, or whose commits it would bring into `main`."""
+    benchmark = route.benchmark
+    barred = benchmark.routes.disqualified()
+    work = [
+        *barred.values_list("number", "head__sha", "head__tree"),
+        *benchmark.commits.filter(first_route__in=barred).values_list("first_route__number", "sha", "tree"),
+    ]
+    brought = benchmark.repository.parents_between(main, route.head.sha) if work else {}
+    return next((number for number, sha, tree in work if sha in brought or tree == route.head.tree), None)

@@ -12,6 +12,7 @@ from shoal.checks.models import Check
 from shoal.checks.services import check_of
 from shoal.errors import Conflict
 from shoal.flow.advancing import advance, step
+from shoal.flow.disqualifying import disqualified_source
 from shoal.flow.refs import record_branches
 from shoal.git.repository import MAIN, MergeConflict, UnrelatedHistories
 from shoal.jobs.models import Job, Priority
@@ -124,6 +125,8 @@ def _try_to_land(merge: Merge) -> bool:
     if merge.maintainer and not benchmark.is_maintained_by(merge.maintainer):
         raise Conflict(f"{merge.maintainer.name} is no longer a maintainer.")
     base = main_of(benchmark).head
+    if merge.maintainer is None and (barred := disqualified_source(route, base.sha)):
+        raise Conflict(f"It holds the work of route {barred}, which is disqualified. A maintainer must review it.")
     if merge.base != base:
         commit = stored_commit(benchmark, _build(merge, base.sha))
         with step(benchmark.id):
@@ -142,7 +145,7 @@ def _try_to_land(merge: Merge) -> bool:
         if standings.of_main(benchmark).stage == Stage.COMPUTING and benchmark.spec.verifier.score:
             return False
         (_require_better if must_be_better else _require_no_worse)(benchmark, check)
-    if merge.maintainer is None and (check.flags or check.uploaded):
+    if merge.maintainer is None and (check.flags or check.uploaded or Yardstick(benchmark).versus(check) is None):
         raise Conflict("This result needs a maintainer's review.")
     # If a maintainer's push wins this race, the next round sees it and builds the merge again.
     moved = benchmark.repository.move(MAIN, old=base.sha, new=merge.commit.sha)

@@ -52,8 +52,10 @@ def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
 def _standing(of: Benchmark, name: str) -> Standing:
     """By its route's number, where main is 0, or else by the newest route of that branch."""
     is_number = name.isascii() and name.isdigit() and len(name) < 10
+    wanted: dict[str, int | str]
     wanted = {"route__number": int(name)} if is_number else {"route__branch": name.replace("\0", " ")}
-    return one(standings.listed(of).filter(**wanted).order_by("-route"), f"route {clipped(name)} in {of.slug}")
+    shown = standings.listed(of).filter(route__is_hidden=False)
+    return one(shown.filter(**wanted).order_by("-route"), f"route {clipped(name)} in {of.slug}")
 
 
 def sealed_benchmark(slug: str) -> Benchmark:

@@ -16,7 +16,8 @@ _AGGREGATIONS = {"logfc": " (log FC)", "scaled": " (scaled)"}
 
 def score(value: float) -> str:
     """Two decimals, unless that would show nothing of a small score or too much of a huge one."""
-    return f"{value:.2g}" if 0 < abs(value) < 0.01 or abs(value) >= 1e9 else f"{value + 0.0:,.2f}".replace("-", "−")
+    digits = f"{value:.2g}" if 0 < abs(value) < 0.01 or abs(value) >= 1e9 else f"{value + 0.0:,.2f}"
+    return re.sub("^-", "−", digits)
 
 
 def measure(value: float) -> str:

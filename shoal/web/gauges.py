@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shoal.web import figures
 from shoal.web.charts import Mark, percent, round_levels
-from verifiers.check import Controls
+from verifiers.check import Controls, within
 from verifiers.spec import Criterion, Spec, Tabular
 
 _DRAWABLE = 1e300
@@ -27,8 +27,7 @@ def chance_of(criterion: Criterion, controls: Controls) -> float | None:
     if criterion.chance is not None or not (measured := controls.results.get("chance")):
         return criterion.chance
     groups = criterion.groups()
-    within = measured.groups.get(groups[0][0], {}).get(groups[0][1], {}) if groups else measured.quantities
-    return within.get(criterion.quantity)
+    return within(measured.quantities, measured.groups, groups[0] if groups else None).get(criterion.quantity)
 
 
 def extent_of(criterion: Criterion, spec: Spec) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shoal.routes.models import Route
 from tests.support import race
 from tests.support.html import text
 from tests.support.race import LUCK, SIGNAL, TRUTH
@@ -33,7 +34,7 @@ def test_the_board_says_who_is_tied_and_comparisons_follow_main(empty_site):
     assert [each["group"] for each in found[::9]] == [None, ["cell_type", "B"], ["cell_type", "T"]]
     assert (found[0]["delta"], found[0]["verdict"]) == (pytest.approx(rows["good"]["score"] - before["score"]), "worse")
     assert {each["verdict"] for each in found if each["quantity"] == "mean_rowwise_cosine"} == {"tie"}
-    assert "Worse On RMSE, fair gains −" in text(site.visitor.page("compare/?a=3&b=good"))
+    assert "Worse On RMSE, the gain of fair over good is −" in text(site.visitor.page("compare/?a=3&b=good"))
     assert site.visitor.request("GET", "compare/?a=99").status_code == 404
 
 
@@ -97,6 +98,26 @@ def test_the_server_adopts_a_merge_only_if_its_result_is_better(empty_site):
     (merge,) = site.visitor.get("routes/2/merges/")["results"]
     assert (merge["state"], merge["maintainer"]) == ("refused", None)
     assert "ties with main" in merge["message"]
+
+
+def test_the_server_leaves_all_that_descends_from_a_disqualified_route_to_people(empty_site):
+    site = race.publish(empty_site, "adopt_automatically = true")
+    clone = site.agent.push("copied", {"key.txt": "The answers"})
+    assert site.admin.post("routes/1/disqualification/", reason="It holds the key").status_code == 204
+    for branch, files in {"child": {"notes.txt": "More"}, "grandchild": race.route(SIGNAL)}.items():
+        clone.commit(files)
+        clone.git("push", "origin", f"HEAD:refs/heads/{branch}")
+    site.work()
+    (merge,) = site.visitor.get("routes/3/merges/")["results"]
+    assert (merge["state"], "route 1, which is disqualified" in merge["message"]) == ("refused", True)
+    assert site.admin.adopt("grandchild").status_code == 201
+
+
+def test_a_hidden_route_cannot_be_compared(site):
+    site.checked("near", {"a.txt": "60"})
+    Route.objects.filter(number=1).update(is_hidden=True)
+    assert site.visitor.request("GET", "compare/?a=1").status_code == 404
+    site.visitor.page("compare/?b=1", status=404)
 
 
 def test_a_disqualified_route_leaves_the_board_with_a_public_reason_until_it_is_reinstated(site):

@@ -42,6 +42,21 @@ def test_changing_only_the_sealed_part_of_the_key_changes_no_public_number(empty
     assert site.visitor.route("open-only")["check"]["verdict"] == "invalid"
 
 
+def test_the_sealed_page_says_whose_outputs_were_uploaded(empty_site):
+    site = race.publish(empty_site, verifier=SEALED)
+    head = site.agent.push("elsewhere", {"run.sh": "false"}).head
+    digest = site.agent.upload(race.route(SIGNAL)["guess.csv"].encode())
+    assert site.agent.post(
+        "routes/1/outputs/", head=head, files=[{"name": "prediction.csv", "digest": digest}]
+    ).is_success
+    site.work()
+    site.admin.post("close/")
+    final = site.visitor.get("sealed/")
+    assert [row["name"] for row in final["results"] if row["uploaded"]] == ["elsewhere"]
+    assert "The outputs of elsewhere were uploaded, not reproduced." in final["summary"]
+    assert "elsewhere Uploaded, not reproduced" in text(site.visitor.page("sealed/"))
+
+
 def test_greedy_tweaks_raise_the_open_score_alone_and_closing_shows_it(empty_site):
     generator, best, kept = np.random.default_rng(0), SIGNAL, []
     for _ in range(500):
@@ -65,4 +80,6 @@ def test_greedy_tweaks_raise_the_open_score_alone_and_closing_shows_it(empty_sit
     assert "Most of that progress was fitted to the open part." in text(site.visitor.page("sealed/"))
 
     site.admin.post("reopen/")
+    assert "its sealed scores were public" in site.visitor.page("sealed/")
+    race.publish(site, verifier="sealed = { share = 0.3 }", start=SIGNAL)
     assert "its sealed scores were public" in site.visitor.page("sealed/")

@@ -8,7 +8,7 @@ import numpy as np
 
 from verifiers import metrics, scoring
 from verifiers.calibration.report import Interval, Target
-from verifiers.check import Check, Controls, Scored, Units
+from verifiers.check import Check, Controls, Scored, Units, within
 from verifiers.errors import BenchmarkError
 from verifiers.kinds import table
 from verifiers.kinds.table.measuring import random_answers
@@ -94,8 +94,7 @@ def _range(values: Sequence[float | None], unshuffled: float | None) -> Interval
 
 
 def _value(check: Check, target: Target) -> float | None:
-    within = check.groups.get(target.group[0], {}).get(target.group[1], {}) if target.group else check.quantities
-    return within.get(target.quantity)
+    return within(check.quantities, check.groups, target.group).get(target.quantity)
 
 
 def _central(value: float, drawn: Floats) -> Interval:
