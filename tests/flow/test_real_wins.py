@@ -131,3 +131,12 @@ def test_a_disqualified_route_leaves_the_board_with_a_public_reason_until_it_is_
     assert site.admin.adopt("copied").json()["code"] == "disqualified"
     site.admin.request("DELETE", "routes/1/disqualification/")
     assert site.admin.adopt("copied").status_code == 201
+
+
+def test_the_server_waits_while_main_has_no_score(empty_site):
+    site = race.publish(empty_site, "adopt_automatically = true", "sealed = { share = 0.3 }", start=SIGNAL[:3])
+    site.checked("good", race.route(SIGNAL))
+    assert site.visitor.route("good")["stage"] == "verified"
+    assert "main has no figures" in site.visitor.page("compare/")
+    site.admin.post("close/")
+    assert "good led on the open part" in site.visitor.page("sealed/")
