@@ -87,7 +87,7 @@ class BenchmarkShape(BenchmarkSummary):
     sealed_share = serializers.FloatField(source="spec.sealed.share", allow_null=True)
     adopt_only_better = serializers.BooleanField(source="spec.adopt_only_better")
     adopt_automatically = serializers.BooleanField(source="spec.adopt_automatically")
-    source = serializers.CharField(source="spec.source")
+    source = serializers.CharField(source="spec.source")  # type: ignore[assignment]
     licence = serializers.CharField(source="spec.licence")
     notices = serializers.ListField(source="spec.notices", child=serializers.CharField())
 

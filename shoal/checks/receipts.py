@@ -13,7 +13,7 @@ from shoal.leases import LIVE
 
 
 def receipt(check: Check) -> dict[str, Any]:
-    """All of it is public. The verifier's digest covers the hidden files, whose own digests would allow guessing them."""
+    """All of it is public. Hidden files are not listed, since a small one could be guessed from its digest."""
     job, verifier = check.job, check.verifier
     assets = check.benchmark.assets.filter(name__in=job.commit.asks.assets).order_by("name")
     return {

@@ -99,7 +99,8 @@ def _quotas(keys: set[tuple[int, int]]) -> dict[tuple[int, int], Quota]:
         owners = [owner for owner, benchmark in keys if benchmark == benchmark_id]
         recent = attempts(benchmark_id).filter(owner__in=owners, started_at__gt=timezone.now() - DAY)
         for owner, start in recent.order_by("started_at").values_list("owner", "started_at"):
-            quotas[owner, benchmark_id].expiries.append(start + DAY)
+            if owner and start:
+                quotas[owner, benchmark_id].expiries.append(start + DAY)
     return quotas
 
 
@@ -167,7 +168,9 @@ def _line(memory_mb: int, cores: int) -> list[_Entry]:
         if owner and counts and (allowance := quotas.get((owner, benchmark))):
             until = allowance.room_for(ahead[owner, benchmark])
             ahead[owner, benchmark] += 1
-        line.append(((priority, turns[priority, owner], served.get(owner, 0.0), number), _Entry(number, owner, until)))
+        line.append(
+            ((priority, turns[priority, owner], served.get(owner or 0, 0.0), number), _Entry(number, owner, until))
+        )
         turns[priority, owner] += until is None
     return [entry for _, entry in sorted(line, key=lambda pair: pair[0])]
 

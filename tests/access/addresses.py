@@ -25,7 +25,7 @@ def addresses(site):
     """By pattern. The site must have been filled by `busy.fill`."""
     standing = Route.objects.get(number=2).standing
     head, check = standing.route.head.sha, standing.head_check_id
-    rerun = site.agent.post(f"checks/{check}/reproductions/").json()["job"]
+    rerun = site.agent.post(f"checks/{check}/reproductions/").json()["job"]["id"]
     parts = {
         "/invitation/<secret>/": invitations.invite(actor=None, note="Someone"),
         "/reset/<uidb64>/<token>/": resets.link_for(actor=None, account=find_account(site.person("forgetful").name)),

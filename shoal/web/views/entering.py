@@ -1,7 +1,7 @@
 """The ways in: signing up, logging in, and resetting a lost password."""
 
 import secrets
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib import auth, messages
@@ -100,7 +100,7 @@ class Reset(PasswordResetConfirmView):
     extra_context = {"next": "/"}
 
     def get_user(self, uidb64: str) -> Account | None:
-        account = cast(Account | None, super().get_user(uidb64))
+        account = super().get_user(uidb64)
         return account if account and account.is_active and not account.is_agent else None
 
     def form_valid(self, form: Any) -> HttpResponse:

@@ -151,7 +151,11 @@ def test_ranks_are_recorded_within_each_context_and_show_mode_collapse(tiny):
 
 @pytest.mark.parametrize(
     ("values", "warning"),
-    [(GUESS * 10, "in another unit"), ((abs(GUESS) * 50).round(), "raw counts"), (np.maximum(GUESS + 2.5, 0), "no negative value")],
+    [
+        (GUESS * 10, "in another unit"),
+        ((abs(GUESS) * 50).round(), "raw counts"),
+        (np.maximum(GUESS + 2.5, 0), "no negative value"),
+    ],
 )
 def test_another_unit_is_warned_of_and_never_converted(tiny, values, warning):
     check = tiny.check(values, obs=labels())

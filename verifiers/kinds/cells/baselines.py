@@ -90,7 +90,8 @@ def predictions(table: Cells, key: Key, training: Training) -> Iterator[tuple[st
         return
     members = {group: [label for label in treated if label[:-1] == group] for group in sorted(groups)}
     shifts = {group: training.pooled(found) - resting[group] for group, found in members.items() if found}
-    typical = dict.fromkeys(groups, np.mean(list(shifts.values()), axis=0)) | shifts
+    overall = np.asarray(np.mean(list(shifts.values()), axis=0))
+    typical = {group: shifts.get(group, overall) for group in groups}
     yield "mean_perturbed", predicted(np.stack([typical[label[:-1]] for label in labels]))
     if controls and additive.has_combinations(labels, table.combinations):
         effects = {label: training.means[label] - resting[label[:-1]] for label in treated}
