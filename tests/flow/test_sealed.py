@@ -1,4 +1,6 @@
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 
@@ -55,6 +57,13 @@ def test_the_sealed_page_says_whose_outputs_were_uploaded(empty_site):
     assert [row["name"] for row in final["results"] if row["uploaded"]] == ["elsewhere"]
     assert "The outputs of elsewhere were uploaded, not reproduced." in final["summary"]
     assert "elsewhere Uploaded, not reproduced" in text(site.visitor.page("sealed/"))
+
+
+def test_a_benchmark_that_closes_without_its_data_has_nothing_to_reveal(empty_site):
+    practice = Path(__file__).parents[2] / "benchmarks/perturbation-practice"
+    empty_site.publish(shutil.copytree(practice, empty_site.folder / "bare", ignore=shutil.ignore_patterns("*.h5ad")))
+    empty_site.admin.post("close/")
+    assert "Nothing has a score on the sealed part." in empty_site.visitor.page("sealed/")
 
 
 def test_greedy_tweaks_raise_the_open_score_alone_and_closing_shows_it(empty_site):
