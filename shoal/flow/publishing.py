@@ -1,5 +1,6 @@
 """Publishing a folder: everything is validated first, and then one transaction makes it so."""
 
+import math
 from collections.abc import Sequence
 
 from shoal.accounts.models import Account
@@ -21,6 +22,7 @@ from shoal.jobs import side_jobs
 from shoal.routes.commits import snapshot
 from shoal.routes.services import start_main
 from verifiers.check import Controls
+from verifiers.compare import SMALLEST_GROUP
 from verifiers.folder import Entry
 
 
@@ -36,6 +38,7 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
     unchanged = known and known.verifier.digest == draft.digest
     controls = known.verifier.all_controls if known and unchanged else measure_controls(draft)
     require_archive(draft, controls)
+    _require_units(draft, controls)
     repository = repository_of(draft.spec.slug)
     with repository.locked():
         benchmark = existing.first()
@@ -44,6 +47,15 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
         published = _update(actor, draft, controls, benchmark)
     advance_outdated()
     return published
+
+
+def _require_units(draft: Draft, controls: Controls) -> None:
+    """With a handful of units, almost any gain would count as better."""
+    units = max((result.interval.units for result in controls.results.values() if result.interval), default=math.inf)
+    if (draft.spec.adopt_only_better or draft.spec.adopt_automatically) and units < SMALLEST_GROUP:
+        raise BadBenchmark(
+            f"Adopting by comparison needs {SMALLEST_GROUP} graded perturbations, and there are {units}."
+        )
 
 
 def _create(actor: Account, draft: Draft, controls: Controls, repository: Repository) -> Published:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shoal.client import ShoalError
 from shoal.routes.models import Route
 from tests.support import race
 from tests.support.html import text
@@ -140,3 +141,8 @@ def test_the_server_waits_while_main_has_no_score(empty_site):
     assert "main has no figures" in site.visitor.page("compare/")
     site.admin.post("close/")
     assert "good led on the open part" in site.visitor.page("sealed/")
+
+
+def test_adoption_by_comparison_is_refused_with_a_handful_of_units(empty_site):
+    with pytest.raises(ShoalError, match="needs 5 graded perturbations, and there are 4"):
+        race.publish(empty_site, "adopt_automatically = true", "sealed = { share = 0.9 }")
