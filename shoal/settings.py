@@ -7,7 +7,7 @@ import django_stubs_ext
 import environ
 import psutil
 
-from shoal import limits, logs, paths, stack
+from shoal import limits, logs, paths, stack, variables
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -15,16 +15,18 @@ env = environ.Env()
 HOME = paths.open_home()
 REPOSITORIES = HOME / "repositories"
 CACHE = HOME / "cache"
-CACHE_BYTES = int(env.float("SHOAL_CACHE_GB", 50) * limits.GB)
+CACHE_BYTES = int(variables.number("SHOAL_CACHE_GB", 50) * limits.GB)
 ENVIRONMENTS = HOME / "environments"
-ENVIRONMENTS_BYTES = int(env.float("SHOAL_ENVIRONMENTS_GB", 50) * limits.GB)
+ENVIRONMENTS_BYTES = int(variables.number("SHOAL_ENVIRONMENTS_GB", 50) * limits.GB)
 UPLOADS = HOME / "uploads"
 SCRATCH = HOME / "scratch"
 
 SECRET_KEY = env.str("SHOAL_SECRET_KEY", "") or paths.secret_key(HOME)
-DEBUG = env.bool("SHOAL_DEBUG", False)
+DEBUG = variables.switch("SHOAL_DEBUG", False)
 
-PUBLIC_URL = env.str("SHOAL_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = variables.address("SHOAL_PUBLIC_URL", "https", "http").rstrip("/")
+if PUBLIC_URL and (not urlsplit(PUBLIC_URL).hostname or urlsplit(PUBLIC_URL).path):
+    raise ValueError("SHOAL_PUBLIC_URL must name a host and no path, as in https://shoal.example.org")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SHOAL_ALLOWED_HOSTS", default=[])]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
@@ -35,21 +37,17 @@ if SECURE_SSL_REDIRECT:
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     # No header can set this key. uvicorn reads X-Forwarded-Proto itself, and only from a proxy that it trusts.
     SECURE_PROXY_SSL_HEADER = ("shoal.local", "yes")
-    SECURE_HSTS_SECONDS = env.int("SHOAL_HSTS_SECONDS", 365 * 86_400)
+    SECURE_HSTS_SECONDS = variables.whole("SHOAL_HSTS_SECONDS", 365 * 86_400, least=0)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-# Not env.bool, which takes a mistyped word for "off" and would leave the site public.
-_PRIVATE = env.str("SHOAL_REQUIRE_LOGIN", "").strip().lower()
-REQUIRE_LOGIN = _PRIVATE in ("on", "true", "yes", "1")
-if not REQUIRE_LOGIN and _PRIVATE not in ("off", "false", "no", "0", ""):
-    raise ValueError(f"SHOAL_REQUIRE_LOGIN must be on or off, not {_PRIVATE!r}")
+REQUIRE_LOGIN = variables.switch("SHOAL_REQUIRE_LOGIN", False)
 SIGNUP = env.str("SHOAL_SIGNUP", "") or ("invitation" if REQUIRE_LOGIN else "open")
 if SIGNUP not in ("open", "invitation", "closed"):
     raise ValueError(f"SHOAL_SIGNUP must be open, invitation or closed, not {SIGNUP!r}")
 if REQUIRE_LOGIN and SIGNUP == "open":
     raise ValueError("With SHOAL_REQUIRE_LOGIN, SHOAL_SIGNUP must be invitation or closed, or anyone could get in")
 
-SENDS_MAIL = bool(env.str("SHOAL_EMAIL_URL", ""))
+SENDS_MAIL = bool(variables.address("SHOAL_EMAIL_URL", "smtp+tls", "smtp+ssl", "smtp"))
 if SENDS_MAIL:
     if not PUBLIC_URL:
         raise ValueError("SHOAL_EMAIL_URL needs SHOAL_PUBLIC_URL, from which the links in mail are made")
@@ -58,17 +56,17 @@ if SENDS_MAIL:
 EMAIL_TIMEOUT = 20
 PASSWORD_RESET_TIMEOUT = 86_400
 
-RATE_LIMITS = env.bool("SHOAL_RATE_LIMITS", True)
+RATE_LIMITS = variables.switch("SHOAL_RATE_LIMITS", True)
 
-SANDBOX = env.str("SHOAL_SANDBOX", "auto")
-JOB_SLOTS = env.int("SHOAL_JOB_SLOTS", 2)
+SANDBOX = variables.text("SHOAL_SANDBOX", "auto")
+JOB_SLOTS = variables.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
-WORKER_MEMORY_MB = env.int("SHOAL_WORKER_MEMORY_MB", psutil.virtual_memory().total // limits.MB)
-WORKER_CORES = env.int("SHOAL_WORKER_CORES", os.cpu_count() or 1)
-JOBS_PER_PERSON = max(1, env.int("SHOAL_JOBS_PER_PERSON", 2))
-DAILY_CHECKS = env.int("SHOAL_DAILY_CHECKS", 100)
-LEASE_SECONDS = env.float("SHOAL_LEASE_SECONDS", 30)
-VERIFIER_MEMORY_MB = env.int("SHOAL_VERIFIER_MEMORY_MB", 8192)
+WORKER_MEMORY_MB = variables.whole("SHOAL_WORKER_MEMORY_MB", psutil.virtual_memory().total // limits.MB)
+WORKER_CORES = variables.whole("SHOAL_WORKER_CORES", os.cpu_count() or 1)
+JOBS_PER_PERSON = variables.whole("SHOAL_JOBS_PER_PERSON", 2)
+DAILY_CHECKS = variables.whole("SHOAL_DAILY_CHECKS", 100, least=0)
+LEASE_SECONDS = variables.number("SHOAL_LEASE_SECONDS", 30, least=1)
+VERIFIER_MEMORY_MB = variables.whole("SHOAL_VERIFIER_MEMORY_MB", 8192)
 
 INSTALLED_APPS = [
     "shoal.accounts",
@@ -134,8 +132,9 @@ STATICFILES_DIRS = [paths.BUNDLE / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = True  # A file that changes under a running server would otherwise be sent with its old length.
 
-_CONNECTIONS = env.int("SHOAL_DATABASE_CONNECTIONS", 20)
-DATABASES = {"default": stack.database(env.str("DATABASE_URL", ""), HOME, connections=_CONNECTIONS)}
+_CONNECTIONS = variables.whole("SHOAL_DATABASE_CONNECTIONS", 20)
+_DATABASE_URL = variables.address("DATABASE_URL", "postgresql", "postgres", "sqlite")
+DATABASES = {"default": stack.database(_DATABASE_URL, HOME, connections=_CONNECTIONS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
@@ -146,7 +145,7 @@ STORAGES = {
 # Only values that can be computed again and never go stale, so each process may have its own.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}}
 
-BROKER_URL = env.str("SHOAL_BROKER_URL", "")
+BROKER_URL = variables.address("SHOAL_BROKER_URL", "redis", "rediss")
 
 LOGIN_URL = "/login/"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"

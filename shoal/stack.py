@@ -12,8 +12,6 @@ _S3_OPTIONS = {"endpoint": "endpoint_url", "region": "region_name"}
 def database(url: str, home: Path, *, connections: int) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": home / "shoal.sqlite3"}
     if url:
-        if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
-            raise ValueError("DATABASE_URL must start with postgresql:// or sqlite://")
         config = environ.Env.db_url_config(url)
     if config["ENGINE"].endswith("sqlite3"):
         # A deferred transaction that later wants to write fails at once instead of waiting its turn.
@@ -24,6 +22,12 @@ def database(url: str, home: Path, *, connections: int) -> dict[str, Any]:
     # Without these, a query to a machine that has vanished waits for a quarter of an hour or more.
     patience = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
     return config | {"ENGINE": "shoal.postgres", "OPTIONS": {**patience, **config.get("OPTIONS", {}), "pool": pool}}
+
+
+def make_room_for_slots(config: dict[str, Any], slots: int) -> None:
+    """A slot keeps its connection while it works. With none left to renew them, a worker's leases would lapse."""
+    if pool := config["OPTIONS"].get("pool"):
+        pool["max_size"] = max(pool["max_size"], 2 * slots + 1)
 
 
 def storage(url: str, home: Path) -> dict[str, Any]:

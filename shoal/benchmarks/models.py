@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from shoal.accounts.models import Account
 from shoal.append_only import AppendOnly
+from shoal.documents import DocumentField
 from shoal.git.repository import Repository
 from verifiers.check import Controls
 from verifiers.folder import Entry
@@ -33,9 +34,9 @@ class Benchmark(models.Model):
     statement = models.TextField()
     card = models.TextField()
     # calibration.json, and whether it is `current` and `frozen`. Like the card, it is for maintainers only.
-    calibration = models.JSONField(null=True)
+    calibration = DocumentField(null=True)
     # benchmark.toml with today's wording. What it says of scoring is always the current verifier's.
-    document = models.JSONField()
+    document = DocumentField()
     # Null only inside the transaction that first publishes the benchmark.
     current = models.ForeignKey("Verifier", null=True, on_delete=models.PROTECT, related_name="+")
     maintainers = models.ManyToManyField(Account, related_name="maintained")
@@ -89,8 +90,8 @@ class Verifier(AppendOnly):
     # Of the public data and [job] alone. Versions that share it share their jobs.
     job_digest = models.CharField(max_length=71)
     revision = models.PositiveIntegerField()
-    document = models.JSONField()
-    measured_controls = models.JSONField()
+    document = DocumentField()
+    measured_controls = DocumentField()
     has_data = models.BooleanField()
     changes = models.JSONField(default=list)
     published_by = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
@@ -118,7 +119,7 @@ class Verifier(AppendOnly):
 
 class HiddenControls(AppendOnly):
     verifier = models.OneToOneField(Verifier, primary_key=True, on_delete=models.PROTECT, related_name="+")
-    document = models.JSONField()
+    document = DocumentField()
 
 
 class VerifierFile(models.Model):

@@ -7,6 +7,7 @@ import verifiers.check
 from shoal.accounts.models import Account
 from shoal.append_only import AppendOnly
 from shoal.benchmarks.models import Benchmark, Verifier, address_of
+from shoal.documents import DocumentField
 from shoal.jobs.models import Fault, Job
 from shoal.leases import LIVE, Leased
 
@@ -47,7 +48,7 @@ class Check(AppendOnly):
     verdict = models.CharField(max_length=7, choices=Verdict)
     fault = models.CharField(max_length=9, choices=Fault, blank=True)
     score = models.FloatField(null=True)
-    document = models.JSONField()
+    document = DocumentField()
     sandboxed = models.BooleanField()
     # The server scored the outputs, but did not compute them.
     uploaded = models.BooleanField(default=False)
@@ -86,7 +87,7 @@ class HiddenDetail(AppendOnly):
     """The part of a check that only maintainers may read, kept apart so that no list loads it by accident."""
 
     of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="hidden")
-    units = models.JSONField(null=True)
+    units = DocumentField(null=True)
     scorer_output = models.TextField()
 
 
@@ -95,7 +96,7 @@ class SealedResult(AppendOnly):
 
     of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="sealed")
     score = models.FloatField(null=True)
-    document = models.JSONField()
+    document = DocumentField()
 
 
 class Reproduction(models.Model):
@@ -107,4 +108,4 @@ class Reproduction(models.Model):
     # Only for maintainers: to anyone else, a method with random outputs would give free tries.
     scores = models.BooleanField()
     # The check that its outputs got.
-    document = models.JSONField(null=True)
+    document = DocumentField(null=True)

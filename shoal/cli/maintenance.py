@@ -51,7 +51,7 @@ def _require_nothing_lacking(made: "Manifest") -> None:
 
 
 def fsck(
-    quick: Annotated[bool, typer.Option("--quick", help="See that files exist, without reading them.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Read no file's content, and skip the standings.")] = False,
     repair: Annotated[bool, typer.Option("--repair", help="Rebuild what can be rebuilt.")] = False,
     as_json: Json = False,
 ) -> None:

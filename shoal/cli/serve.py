@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.terminal import fail, note, say
+from shoal.redacting import redacted
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes any free one.")]
 
@@ -46,7 +47,7 @@ def open_state() -> None:
     except GitError as error:
         fail(error)
     except OperationalError as error:
-        fail(f"The database cannot be used: {error}")
+        fail(redacted(f"The database cannot be used: {error}"))
 
 
 def load_settings() -> None:
@@ -57,7 +58,7 @@ def load_settings() -> None:
     except OSError as error:
         fail(f"Cannot keep the server's state in {error.filename}: {error.strerror}. Set SHOAL_HOME to another folder.")
     except ValueError as error:
-        fail(f"A setting in the environment cannot be read: {error}.")
+        fail(redacted(f"A setting in the environment cannot be read: {error}."))
 
 
 def listen(host: str, port: int) -> socket.socket:

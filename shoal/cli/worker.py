@@ -10,6 +10,7 @@ import typer
 
 from shoal.cli.serve import load_settings
 from shoal.cli.terminal import fail, say
+from shoal.redacting import redacted
 
 
 class Only(StrEnum):
@@ -51,7 +52,7 @@ def _require_a_site() -> None:
         require_database()
         executor = MigrationExecutor(connection)
     except OperationalError as error:
-        fail(f"The database cannot be used: {error}")
+        fail(redacted(f"The database cannot be used: {error}"))
     if set(executor.loader.applied_migrations) != set(executor.loader.disk_migrations):
         fail("The database is not that of this release. Start `shoal serve` first, and install the same release here.")
     folder = settings.STORAGES["default"]["OPTIONS"]["location"]

@@ -1,6 +1,7 @@
 from django.db import models
 
 from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.documents import DocumentField
 
 
 class Composition(models.Model):
@@ -12,4 +13,4 @@ class Composition(models.Model):
     claimed_at = models.DateTimeField(null=True)
     made = models.CharField(max_length=64, blank=True)
     verifier = models.ForeignKey(Verifier, null=True, on_delete=models.CASCADE, related_name="+")
-    document = models.JSONField(null=True)
+    document = DocumentField(null=True)

@@ -35,7 +35,8 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
     # Main goes first, so that a merge which landed just before a crash is recorded before a push can cancel it.
     if real.get(MAIN) != recorded[MAIN]:
         _record_merge(benchmark, real.get(MAIN))
-    for branch in sorted({*real, *recorded} - {MAIN}):
+    # Deletions come next. Rows that held both `a` and `a/b`, however briefly, could make a backup that git refuses.
+    for branch in sorted({*real, *recorded} - {MAIN}, key=lambda name: (name in real, name)):
         if real.get(branch) != recorded.get(branch):
             _record_route(benchmark, branch, real.get(branch))
     # A maintainer may push a route and its merge at once, so that is looked at last.

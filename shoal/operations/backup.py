@@ -16,8 +16,9 @@ from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
 
+from shoal.activity.models import Event
 from shoal.benchmarks.models import Benchmark, repository_of
-from shoal.errors import Refusal
+from shoal.errors import Conflict, Refusal
 from shoal.files import store
 from shoal.flow.upkeep import reconcile
 from shoal.git import process
@@ -32,6 +33,7 @@ def back_up(folder: Path) -> Manifest:
     site.require_site()
     _record_refs()
     with _opened(folder), site.files_held(to_delete=False):
+        _require_no_loss(folder)
         snapshot = Path(tempfile.mkdtemp(prefix="snapshot-", dir=folder))
         try:
             made = _fill(folder, snapshot)
@@ -65,6 +67,21 @@ def _opened(folder: Path) -> Iterator[None]:
     folder.chmod(0o700)
     with site.alone(folder / _LOCK, f"Another backup is being written to {folder}."):
         yield
+
+
+def _require_no_loss(folder: Path) -> None:
+    """A server that starts on a lost volume makes a new site, whose nightly backup must not replace the old one's."""
+    try:
+        earlier = Manifest.model_validate_json((folder / manifest.NAME).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return
+    # Neither benchmarks nor events are ever deleted.
+    slugs, events = Benchmark.objects.values_list("slug", flat=True), earlier.tables[Event._meta.db_table].rows
+    if set(earlier.repositories) - set(slugs) or events > Event.objects.count():
+        raise Conflict(
+            f"The backup in {folder} holds benchmarks or events that this site lacks, so it is kept. "
+            "Check SHOAL_HOME and DATABASE_URL, restore it, or name another folder."
+        )
 
 
 def _fill(folder: Path, snapshot: Path) -> Manifest:

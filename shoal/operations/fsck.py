@@ -44,10 +44,10 @@ class Problem:
 
 
 def fsck(*, quick: bool = False, repair: bool = False) -> list[Problem]:
-    """`quick` reads neither stored files nor git's blobs."""
+    """`quick` reads neither stored files nor git's blobs, and skips the standings, which take a transaction each."""
     site.require_site()
     # A repair may write an event, so those come first.
-    checks = [_events(), _repositories(quick), _files(quick), _work(), _standings()]
+    checks = [_events(), _repositories(quick), _files(quick), _work(), iter(()) if quick else _standings()]
     with site.files_held(to_delete=False):
         return [_settle(finding, repair) for check in checks for finding in list(check)]
 

@@ -16,8 +16,10 @@ logger = logging.getLogger(__name__)
 
 def main(name: str) -> None:
     load_django()
+    from django.conf import settings
     from django.db import DatabaseError
 
+    from shoal import stack
     from shoal.celery import Queue, app
     from shoal.checks.process import spares
     from shoal.flow.work import stopping
@@ -26,6 +28,7 @@ def main(name: str) -> None:
     from shoal.workers.services import leave
 
     queue = Queue(name)
+    stack.make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
     # Celery warns of running as root, but nothing that users wrote runs in this process.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     warnings.filterwarnings("ignore", message=r"\s*In Celery 5.1")  # Of late acknowledgement, which is not used.

@@ -49,6 +49,15 @@ def test_a_restored_site_has_the_same_rows_code_and_outputs(site, tmp_path):
     assert site.agent.route("later")["check"]["score"] == 100
 
 
+def test_the_backup_of_an_emptied_site_does_not_replace_the_last_good_one(site, tmp_path):
+    made = back_up(tmp_path / "backup")
+    wipe()
+    with pytest.raises(Refusal, match="that this site lacks"):
+        back_up(tmp_path / "backup")
+    assert restore(tmp_path / "backup") == made
+    assert back_up(tmp_path / "backup").repositories == ["sums"]
+
+
 def test_what_happens_during_a_backup_leaves_no_trace_and_running_jobs_are_queued_again(site, tmp_path, monkeypatch):
     clone = site.agent.push("early", {"a.txt": "60"})
     early, dump = clone.head, rows.dump

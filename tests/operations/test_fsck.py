@@ -43,6 +43,7 @@ def test_what_can_be_rebuilt_is_found_left_alone_and_then_repaired(site):
 
     events = Event.objects.count()
     assert kinds() == kinds() == ["events", "refs", "refs", "files", "work", "standings", "standings"]
+    assert kinds(quick=True) == ["events", "refs", "refs", "files", "work"]
     assert Event.objects.count() == events
     assert all(problem.repaired for problem in fsck(repair=True))
     assert fsck() == []

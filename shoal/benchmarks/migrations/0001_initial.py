@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+import shoal.documents
 from django.conf import settings
 from django.db import migrations, models
 
@@ -21,8 +22,8 @@ class Migration(migrations.Migration):
                 ('digest', models.CharField(max_length=71)),
                 ('job_digest', models.CharField(max_length=71)),
                 ('revision', models.PositiveIntegerField()),
-                ('document', models.JSONField()),
-                ('measured_controls', models.JSONField()),
+                ('document', shoal.documents.DocumentField()),
+                ('measured_controls', shoal.documents.DocumentField()),
                 ('has_data', models.BooleanField()),
                 ('changes', models.JSONField(default=list)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
@@ -37,8 +38,8 @@ class Migration(migrations.Migration):
                 ('summary', models.TextField()),
                 ('statement', models.TextField()),
                 ('card', models.TextField()),
-                ('calibration', models.JSONField(null=True)),
-                ('document', models.JSONField()),
+                ('calibration', shoal.documents.DocumentField(null=True)),
+                ('document', shoal.documents.DocumentField()),
                 ('is_closed', models.BooleanField(default=False)),
                 ('revealed', models.JSONField(null=True)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
@@ -49,7 +50,7 @@ class Migration(migrations.Migration):
             name='HiddenControls',
             fields=[
                 ('verifier', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='+', serialize=False, to='benchmarks.verifier')),
-                ('document', models.JSONField()),
+                ('document', shoal.documents.DocumentField()),
             ],
             options={
                 'abstract': False,

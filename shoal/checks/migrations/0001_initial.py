@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+import shoal.documents
 from django.conf import settings
 from django.db import migrations, models
 
@@ -24,7 +25,7 @@ class Migration(migrations.Migration):
                 ('verdict', models.CharField(choices=[('passed', 'Passed'), ('failed', 'Failed'), ('invalid', 'Invalid'), ('error', 'Error')], max_length=7)),
                 ('fault', models.CharField(blank=True, choices=[('route', 'Route'), ('benchmark', 'Benchmark'), ('server', 'Server')], max_length=9)),
                 ('score', models.FloatField(null=True)),
-                ('document', models.JSONField()),
+                ('document', shoal.documents.DocumentField()),
                 ('sandboxed', models.BooleanField()),
                 ('uploaded', models.BooleanField(default=False)),
                 ('versions', models.JSONField(default=dict)),
@@ -39,7 +40,7 @@ class Migration(migrations.Migration):
             name='HiddenDetail',
             fields=[
                 ('of', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='hidden', serialize=False, to='checks.check')),
-                ('units', models.JSONField(null=True)),
+                ('units', shoal.documents.DocumentField(null=True)),
                 ('scorer_output', models.TextField()),
             ],
             options={
@@ -51,7 +52,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('of', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='sealed', serialize=False, to='checks.check')),
                 ('score', models.FloatField(null=True)),
-                ('document', models.JSONField()),
+                ('document', shoal.documents.DocumentField()),
             ],
             options={
                 'abstract': False,
@@ -62,7 +63,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('job', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='reproduction', serialize=False, to='jobs.job')),
                 ('scores', models.BooleanField()),
-                ('document', models.JSONField(null=True)),
+                ('document', shoal.documents.DocumentField(null=True)),
                 ('asked_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('of', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='reproductions', to='checks.check')),
             ],
