@@ -1,9 +1,12 @@
 """Stored files laid out as folders for a sandbox. They are links into a cache by digest, so nothing is copied twice."""
 
 import errno
+import hashlib
 import os
 import shutil
+import socket
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,11 +16,18 @@ from django.conf import settings
 from shoal.files import store
 from shoal.sandbox import remove_tree
 
+# Web nodes share a home, and cannot see each other's processes. So a machine that has gone is known only by its age.
+_FOREIGN_SECONDS = 7 * 86_400
+
 
 def new_scratch(purpose: str) -> Path:
-    """A new folder on the cache's file system. Its name holds the process id, for `clear_abandoned_scratch`."""
+    """A new folder on the cache's file system. Its name says whose it is, for `clear_abandoned_scratch`."""
     settings.SCRATCH.mkdir(mode=0o700, exist_ok=True)
-    return Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-{purpose}-", dir=settings.SCRATCH))
+    return Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-{purpose}-{_machine()}-", dir=settings.SCRATCH))
+
+
+def _machine() -> str:
+    return hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]
 
 
 @contextmanager
@@ -32,10 +42,20 @@ def scratch(purpose: str) -> Iterator[Path]:
 def clear_abandoned_scratch() -> None:
     """Remove what killed processes left behind."""
     for folder in settings.SCRATCH.glob("[0-9]*-*"):
-        try:
-            os.kill(int(folder.name.partition("-")[0]), 0)
-        except (ProcessLookupError, PermissionError):
+        if _is_abandoned(folder):
             remove_tree(folder)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    try:
+        if f"-{_machine()}-" not in folder.name:
+            return time.time() - folder.stat().st_mtime > _FOREIGN_SECONDS
+        os.kill(int(folder.name.partition("-")[0]), 0)
+    except (ProcessLookupError, PermissionError):
+        return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 def make_readable_folder(folder: Path) -> Path:

@@ -124,6 +124,8 @@ def _try_to_land(merge: Merge) -> bool:
         raise Conflict("The server no longer adopts routes by itself.")
     if merge.maintainer and not benchmark.is_maintained_by(merge.maintainer):
         raise Conflict(f"{merge.maintainer.name} is no longer a maintainer.")
+    if merge.maintainer and merge.maintainer.is_suspended:
+        raise Conflict(f"{merge.maintainer.name}, who asked for it, is suspended.")
     base = main_of(benchmark).head
     if merge.maintainer is None and (barred := disqualified_source(route, base.sha)):
         raise Conflict(f"It holds the work of route {barred}, which is disqualified. A maintainer must review it.")

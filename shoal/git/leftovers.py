@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from shoal.git import marks
+
 _PATTERNS = ("*.lock", "packed-refs.new", "refs/**/*.lock", "objects/info/*.lock", "objects/tmp_objdir-*")
 # The kernel gives a process's start only to within a second.
 _SLACK_SECONDS = 2
@@ -30,6 +32,9 @@ def clear(repository: Path, *, older_than: float) -> list[Path]:
 
 
 def _git_lives(repository: Path, *, since: float) -> bool:
+    if (began := marks.earliest(repository)) is not None and began < since + _SLACK_SECONDS:
+        return True
+    # One that an operator runs by hand has no mark.
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             old_enough = process.name().startswith("git") and process.create_time() < since + _SLACK_SECONDS

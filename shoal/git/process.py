@@ -3,11 +3,14 @@
 import os
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, cast
 
+from shoal.git import marks
+
 MINIMUM_VERSION = (2, 38)  # For `merge-tree --write-tree`.
+_TAKING_LOCKS = {"receive-pack", "update-ref", "pack-refs", "repack", "commit-graph"}
 
 
 class GitError(Exception):
@@ -37,14 +40,17 @@ def run(
     accept: tuple[int, ...] | None = (0,),
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git to its end. Raise unless its exit status is in `accept`; None accepts any."""
-    done = subprocess.run(
-        ["git", *arguments],
-        input=stdin if isinstance(stdin, bytes) else None,
-        stdin=None if isinstance(stdin, bytes) else stdin,
-        stdout=stdout or subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env=environment(repository, env),
-    )
+    takes_locks = not _TAKING_LOCKS.isdisjoint(arguments) and repository.is_dir()
+    with marks.at_work(repository) if takes_locks else nullcontext(()) as descriptors:
+        done = subprocess.run(
+            ["git", *arguments],
+            input=stdin if isinstance(stdin, bytes) else None,
+            stdin=None if isinstance(stdin, bytes) else stdin,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=environment(repository, env),
+            pass_fds=descriptors,
+        )
     if accept is not None and done.returncode not in accept:
         raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
     return done

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError
@@ -10,6 +11,7 @@ from django.db import DatabaseError, connection, transaction
 from shoal import outages
 from shoal.git import leftovers, process
 from shoal.git.repository import Repository
+from tests.support.users import until
 
 
 def test_a_bad_query_is_no_outage(db):
@@ -40,3 +42,24 @@ def test_a_lock_stays_while_its_git_lives(tmp_path):
     assert leftovers.clear(repository.path, older_than=3600) == []
     assert leftovers.clear(repository.path, older_than=0) == [repository.path / "refs/heads/a/b.lock"]
     assert repository.move("a/b", old="", new=commit)
+
+
+def test_a_lock_stays_while_its_git_lives_on_another_machine(tmp_path, monkeypatch):
+    monkeypatch.setattr(leftovers.psutil, "process_iter", list)
+    repository = Repository(tmp_path / "some.git")
+    repository.create()
+    commit = repository.commit(repository.text("mktree"), parents=[], message="Start", author="ada")
+    reading, writing = os.pipe()
+    with (
+        ThreadPoolExecutor() as pool,
+        os.fdopen(reading, "rb") as source,
+        os.fdopen(writing, "wb", buffering=0) as sink,
+    ):
+        git = pool.submit(process.run, repository.path, "update-ref", "--stdin", stdin=source)
+        sink.write(f"start\nupdate refs/heads/a {commit}\nprepare\n".encode())
+        until((repository.path / "refs/heads/a.lock").exists)
+        assert leftovers.clear(repository.path, older_than=0) == []
+        sink.write(b"commit\n")
+        sink.close()
+        git.result()
+    assert repository.branches() == {"a": commit}

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from shoal import stack
@@ -33,3 +35,16 @@ def test_a_damaged_file_is_not_cached(remote, settings, tmp_path, monkeypatch):
 def test_a_mistyped_storage_address_is_refused(url, tmp_path):
     with pytest.raises(ValueError, match="SHOAL_STORAGE_URL"):
         stack.storage(url, tmp_path)
+
+
+def test_another_machines_scratch_folder_stays_although_its_process_is_unknown_here(settings, tmp_path, monkeypatch):
+    settings.SCRATCH = tmp_path / "scratch"
+    live = cache.new_scratch("live")
+    with monkeypatch.context() as patch:
+        patch.setattr(cache.os, "getpid", lambda: 2**22 + 1)  # Above any that the kernel gives.
+        cache.new_scratch("dead")
+        patch.setattr(cache.socket, "gethostname", lambda: "another")
+        theirs, old = cache.new_scratch("publishing"), cache.new_scratch("old")
+    os.utime(old, (0, 0))
+    cache.clear_abandoned_scratch()
+    assert set(settings.SCRATCH.iterdir()) == {live, theirs}

@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from shoal.accounts.services import find_account
 from shoal.flow import work
+from shoal.flow.suspending import suspend
 from shoal.git.repository import Repository
 from shoal.jobs.execution import Result
 from tests.support import sums
@@ -225,6 +227,13 @@ def test_a_pending_merge_dies_with_its_maintainers_powers(moved):
     moved.admin.request("DELETE", "maintainers/maintainer/")
     moved.work()
     assert last_merge(moved, "second")["message"] == "maintainer is no longer a maintainer."
+
+
+def test_a_pending_merge_dies_with_its_maintainers_suspension(moved):
+    moved.maintainer().adopt("second")
+    suspend(actor=None, account=find_account("maintainer"))
+    moved.work()
+    assert last_merge(moved, "second")["message"] == "maintainer, who asked for it, is suspended."
 
 
 def test_a_push_to_main_that_wins_the_race_is_not_overwritten(site, monkeypatch):
