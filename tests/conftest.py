@@ -2,7 +2,9 @@ import os
 from contextlib import ExitStack, closing
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
 from django.core.cache import cache
+from django.db.models.signals import post_migrate
 
 from shoal.api import meters, rates
 from shoal.checks.process import Spares
@@ -19,6 +21,12 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SHOAL_TESTS_MAY_SKIP") == "no":
         report.outcome, report.longrepr = "failed", f"Nothing may skip here. {report.longrepr[-1]}"
     return report
+
+
+def pytest_sessionstart():
+    # Shoal uses no permission rows, and making them afresh after every test would take longer than many a test.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
 
 
 def _why_no_sandbox():

@@ -7,6 +7,8 @@ from shoal.append_only import RewriteRefused
 from shoal.checks.models import Check, Scoring
 from tests.support import sums
 
+pytestmark = pytest.mark.verifier_process
+
 
 @pytest.mark.parametrize(
     ("answer", "verdict", "score", "fault", "stage"),
@@ -76,8 +78,6 @@ def test_an_error_may_be_tried_again_and_both_checks_stay(site):
 def test_no_verifier_process_serves_two_checks_or_sees_the_servers_home(site, settings, needs_sandbox):
     nosy = f"""\
 import json, os, pathlib
-
-pytestmark = pytest.mark.verifier_process
 traces = [pathlib.Path("/tmp/seen"), pathlib.Path("seen")]
 found = sum(path.exists() for path in traces) + os.path.exists({str(settings.HOME)!r})
 for path in traces:
