@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from verifiers.kinds.tables import METRICS
+
 
 def reference(path):
     """The file or folder at `path` under $SHOAL_REFERENCE. Skips the calling test where that is not set."""
@@ -12,3 +14,8 @@ def reference(path):
     if not root:
         pytest.skip("SHOAL_REFERENCE does not name the folder of real reference data")
     return Path(root).resolve() / path
+
+
+def official(quantities):
+    """Those of a rowwise check that Open Problems' own code gives too."""
+    return {name: quantities[name] for name in ("overall", *METRICS)}

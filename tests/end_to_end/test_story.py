@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shoal.paths import BUNDLE
-from tests.reference import reference
+from tests.reference import official, reference
 from tests.verifiers.preparing.stand_ins import unprepared
 
 RIDGE = (BUNDLE / "benchmarks/perturbation-practice/examples/ridge.py").read_text()
@@ -105,9 +105,9 @@ def test_the_whole_loop_on_real_blood_cells(shoal, needs_sandbox):
     check, board = tell_the_story(shoal, folder, "op3-pbmc", method)
 
     ridge = expected["cases"]["ridge.h5ad"]
-    assert check["quantities"] == pytest.approx(ridge["quantities"], abs=1e-6)
+    assert official(check["quantities"]) == pytest.approx(ridge["quantities"], abs=1e-6)
     for group, quantities in ridge["groups"]["cell_type"].items():
-        assert check["groups"]["cell_type"][group] == pytest.approx(quantities, abs=1e-6)
+        assert official(check["groups"]["cell_type"][group]) == pytest.approx(quantities, abs=1e-6)
     controls = {row["name"]: row["quantities"] for row in board if row["control"]}
     for name, quantities in expected["controls"].items():
-        assert controls[name] == pytest.approx(quantities, abs=1e-6)
+        assert official(controls[name]) == pytest.approx(quantities, abs=1e-6)

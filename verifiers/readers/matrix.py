@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from verifiers.errors import Unreadable
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -41,7 +44,7 @@ class Block:
 
     rows: slice
     genes: slice
-    values: Floats | sparse.csr_array
+    values: "Floats | sparse.csr_array"
 
     def transposed(self) -> "Block":
         values = self.values.T

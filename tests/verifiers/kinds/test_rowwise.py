@@ -3,18 +3,14 @@ import json
 import numpy as np
 import pytest
 
-from tests.reference import reference
+from tests.reference import official, reference
 from tests.verifiers.tiny import GENES, GUESS, ROWWISE, TRAIN, TRUTH, criterion, labels, spec_of, write_h5ad
 from verifiers import scoring
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.rowwise.controls import predictions
 from verifiers.kinds.rowwise.key import load_key, load_training
-from verifiers.kinds.tables import CONTROLS, METRICS
+from verifiers.kinds.tables import CONTROLS
 from verifiers.spec import load
-
-
-def official(quantities):
-    return {name: quantities[name] for name in ("overall", *METRICS)}
 
 
 @pytest.fixture(scope="module")
