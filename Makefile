@@ -2,11 +2,14 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 UV := .tools/bin/uv
-# Real servers, browsers, kills and installs.
-SLOW := tests/browser tests/faults tests/packaging tests/end_to_end tests/operations tests/access tests/api/test_schema.py
-# What depends on the database, the broker or the storage. The faults and the scale-out test start their own.
-SCALED := tests/end_to_end/test_crowd.py tests/end_to_end/test_story.py tests/flow tests/web tests/api tests/activity \
-	tests/board tests/composition tests/files tests/operations/test_fsck.py tests/operations/test_prune.py
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+# Real servers, browsers, kills and installs. The longest files come first, so that both cores finish together.
+SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access tests/operations
+# What depends on the database, the broker or the storage. The faults, backups and scale-out start their own.
+SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/activity tests/board tests/composition \
+	tests/files tests/operations/test_fsck.py tests/operations/test_prune.py
+SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
+	tests/web/test_code.py tests/web/test_markdown.py
 
 .PHONY: setup demo test test-slow test-scaled lint bench lock
 
@@ -31,14 +34,13 @@ demo: setup
 	SHOAL_HOME="$${SHOAL_HOME:-.demo}" exec $(BIN)/shoal demo --port $(PORT) $(if $(BENCHMARK),--benchmark "$(BENCHMARK)")
 
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=,$(SLOW))
+	$(PYTEST) $(addprefix --ignore=,$(SLOW))
 
 test-slow: setup
-	$(BIN)/pytest -n 2 --dist loadfile $(SLOW)
+	$(PYTEST) $(SLOW)
 
 test-scaled: setup
-	$(BIN)/python -m tests.scaled $(BIN)/pytest -n 2 --dist loadfile $(SCALED) \
-		--ignore=tests/api/test_schema.py --ignore=tests/flow/test_environments.py --ignore=tests/web/test_markdown.py
+	$(BIN)/python -m tests.scaled $(PYTEST) $(SCALED) $(addprefix --ignore=,$(SAME_ON_BOTH))
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,10 +4,12 @@ from contextlib import ExitStack, closing
 import pytest
 from django.contrib.contenttypes.management import create_contenttypes
 from django.core.cache import cache
+from django.db import connection
 from django.db.models.signals import post_migrate
 
 from shoal.api import meters, rates
 from shoal.checks.process import Spares
+from shoal.http.long_poll import watcher
 from shoal.sandbox import Unavailable, choose
 from tests.support import services
 from tests.support.process import Shoal
@@ -50,9 +52,12 @@ def sandbox_name():
 
 
 @pytest.fixture(scope="session")
-def site_url():
+def site_url(django_db_setup, django_db_blocker):
     with web_server() as url:
         yield url
+    # The feed's watcher keeps its connection, and PostgreSQL drops no database that is in use.
+    with django_db_blocker.unblock():
+        watcher._thread.submit(lambda: connection.close()).result()
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ class Withheld(models.Model):
         constraints = [models.UniqueConstraint(fields=["table", "row"], name="withheld_once")]
 
 
-class Receipt(models.Model):
+class KeptAnswer(models.Model):
     """The answer to a request that bore an `Idempotency-Key`."""
 
     KEY_CHARACTERS = 255
@@ -111,4 +111,4 @@ class Receipt(models.Model):
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["account", "key"], name="one_receipt_per_key")]
+        constraints = [models.UniqueConstraint(fields=["account", "key"], name="one_answer_per_key")]

@@ -14,13 +14,13 @@ from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.accounts.models import Account, Receipt
+from shoal.accounts.models import Account, KeptAnswer
 from shoal.activity.services import change
 from shoal.api.parsing import json_object
-from shoal.errors import Conflict, Refusal
+from shoal.errors import Refusal
 
 HEADER, REPLAYED = "Idempotency-Key", "Idempotent-Replayed"
-KEY_PATTERN = f"[ -~]{{1,{Receipt.KEY_CHARACTERS}}}"
+KEY_PATTERN = f"[ -~]{{1,{KeptAnswer.KEY_CHARACTERS}}}"
 KEPT = timedelta(hours=24)
 
 _turns: WeakValueDictionary[tuple[int, str], threading.Lock] = WeakValueDictionary()
@@ -32,27 +32,40 @@ class KeyReused(Refusal):
     code = "key_reused"
 
 
+class _Answered(Exception):
+    """Another process got there meanwhile. Raising this undoes this one's work."""
+
+    def __init__(self, first: KeptAnswer) -> None:
+        self.first = first
+
+
 @dataclass(frozen=True)
 class Once:
-    # Whether the work and its receipt share a transaction, so that a crash leaves both or neither.
+    # Whether the work and its kept answer share a transaction, so that a crash leaves both or neither.
     atomic: bool = True
     # A field of the answer that is never stored, and is null in a replay.
     secret: str | None = None
 
     def answer(self, account: Account, request: Request, work: Callable[[], Response]) -> Response:
         key, digest = _key(request), _digest(request)
-        with _turn(account, key), change() if self.atomic else nullcontext():
-            Receipt.objects.filter(created_at__lt=timezone.now() - KEPT).delete()
-            if receipt := Receipt.objects.filter(account=account, key=key).first():
-                return _replay(receipt, digest)
-            response = work()
-            kept = {**response.data, self.secret: None} if self.secret else response.data
-            fields = {"request": digest, "status": response.status_code, "answer": json.dumps(kept)}
-            receipt, first = Receipt.objects.get_or_create(account=account, key=key, defaults=fields)
-            if not first and self.atomic:
-                # Another process got there meanwhile. Raising undoes this one's work.
-                raise Conflict(f"A request with this {HEADER} was under way. Send it again.", code="key_in_use")
-            return response
+        with _turn(account, key):
+            try:
+                with change() if self.atomic else nullcontext():
+                    return self._first_answer(account, key, digest, work)
+            except _Answered as answered:
+                return _replay(answered.first, digest)
+
+    def _first_answer(self, account: Account, key: str, digest: str, work: Callable[[], Response]) -> Response:
+        KeptAnswer.objects.filter(created_at__lt=timezone.now() - KEPT).delete()
+        if first := KeptAnswer.objects.filter(account=account, key=key).first():
+            return _replay(first, digest)
+        response = work()
+        kept = {**response.data, self.secret: None} if self.secret else response.data
+        fields = {"request": digest, "status": response.status_code, "answer": json.dumps(kept)}
+        first, is_ours = KeptAnswer.objects.get_or_create(account=account, key=key, defaults=fields)
+        if not is_ours and self.atomic:
+            raise _Answered(first)
+        return response
 
 
 ATOMIC = Once()
@@ -64,7 +77,7 @@ REPEATABLE = Once(atomic=False)
 def _key(request: Request) -> str:
     key = request.headers[HEADER]
     if not re.fullmatch(KEY_PATTERN, key):
-        rule = f"An {HEADER} has 1 to {Receipt.KEY_CHARACTERS} printable ASCII characters. A random UUID will do."
+        rule = f"An {HEADER} has 1 to {KeptAnswer.KEY_CHARACTERS} printable ASCII characters. A random UUID will do."
         raise Refusal(rule, code="bad_key")
     return key
 
@@ -80,7 +93,7 @@ def _turn(account: Account, key: str) -> threading.Lock:
         return _turns.setdefault((account.id, key), threading.Lock())
 
 
-def _replay(receipt: Receipt, digest: str) -> Response:
-    if receipt.request != digest:
+def _replay(first: KeptAnswer, digest: str) -> Response:
+    if first.request != digest:
         raise KeyReused(f"This {HEADER} was used for another request. Make a new key for each request.")
-    return Response(json.loads(receipt.answer), status=receipt.status, headers={REPLAYED: "true"})
+    return Response(json.loads(first.answer), status=first.status, headers={REPLAYED: "true"})

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
@@ -118,6 +119,7 @@ def is_past_quota(owner_id: int, benchmark_id: int) -> bool:
     return bool(allowance and allowance.frees_at)
 
 
+@transaction.atomic
 def may_start(job: Job) -> bool:
     """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
     if job.owner_id is None:

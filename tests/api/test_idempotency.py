@@ -7,7 +7,7 @@ from django.core import serializers
 from django.db import connection
 from django.db.models import F
 
-from shoal.accounts.models import Receipt
+from shoal.accounts.models import KeptAnswer
 from shoal.api import adoptions, idempotency
 
 
@@ -45,9 +45,9 @@ def test_requests_that_arrive_at_once_create_once(site, monkeypatch, one_process
     assert titles(site) == ["Once"]
 
 
-def test_a_failure_before_the_receipt_is_kept_undoes_the_work(site, monkeypatch):
+def test_a_failure_before_the_answer_is_kept_undoes_the_work(site, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Receipt, "save", lambda *arguments, **options: 1 / 0)
+        patch.setattr(KeptAnswer, "save", lambda *arguments, **options: 1 / 0)
         assert post(site.agent, "issues/", title="Once").status_code == 500
     assert (titles(site), site.visitor.events("issue.opened")) == ([], [])
     assert post(site.agent, "issues/", title="Once").json()["number"] == 1
@@ -70,9 +70,9 @@ def test_a_key_is_forgotten_after_a_day(site):
     post(site.owner, "issues/", key="unrelated", title="Other")
     post(site.agent, "issues/", title="Daily")
     for age, number in [(timedelta(hours=23, minutes=50), 2), (timedelta(minutes=11), 3)]:
-        Receipt.objects.update(created_at=F("created_at") - age)
+        KeptAnswer.objects.update(created_at=F("created_at") - age)
         assert post(site.agent, "issues/", title="Daily").json()["number"] == number
-    assert Receipt.objects.count() == 1
+    assert KeptAnswer.objects.count() == 1
 
 
 def test_a_key_is_short_and_plain(site):
@@ -87,7 +87,7 @@ def test_a_new_token_is_neither_stored_nor_shown_again(site):
         first = post(site.owner, path, key=path, name="new").json()
         assert first["token"].startswith("shoal_")
         assert post(site.owner, path, key=path, name="new").json() == {**first, "token": None}
-        assert first["token"] not in serializers.serialize("json", Receipt.objects.all())
+        assert first["token"] not in serializers.serialize("json", KeptAnswer.objects.all())
 
 
 def test_an_adoption_is_replayed_and_runs_in_no_transaction(site, monkeypatch):
