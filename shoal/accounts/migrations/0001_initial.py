@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='Receipt',
+            name='KeptAnswer',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('key', models.CharField(max_length=255)),
@@ -83,8 +83,8 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(condition=models.Q(('owner', None), ('is_admin', False), _connector='OR'), name='no_admin_agents'),
         ),
         migrations.AddConstraint(
-            model_name='receipt',
-            constraint=models.UniqueConstraint(fields=('account', 'key'), name='one_receipt_per_key'),
+            model_name='keptanswer',
+            constraint=models.UniqueConstraint(fields=('account', 'key'), name='one_answer_per_key'),
         ),
         migrations.AddConstraint(
             model_name='withheld',
