@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from .census import Census, Descendants, Namespace
@@ -20,6 +21,7 @@ from .inside.init import Orders
 from .log import Log
 from .memory import MemoryGauge
 
+NICENESS = 19
 TICK_S = 0.1
 SET_UP_S = 30.0
 WIND_DOWN_S = 10.0
@@ -122,6 +124,7 @@ class Running:
                 start_new_session=True,
                 umask=0o022,
             )
+        _give_way(launcher.pid)
         assert launcher.stdin and launcher.stdout  # noqa: PT018
         self._stdin, self._output = launcher.stdin, launcher.stdout
         self._census: Census = Namespace(self._control) if launch.orders["isolated"] else Descendants(launcher.pid)
@@ -231,6 +234,15 @@ class Running:
         stdin, self._stdin = self._stdin, None
         if stdin is not None:
             stdin.close()
+
+
+def _give_way(leader: int) -> None:
+    """Where a command shares cores with the site, it takes what the site's requests leave."""
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PGRP, leader, NICENESS)
+    # Linux may share the cores between sessions first, and then ignores the niceness of their processes.
+    with suppress(OSError):
+        Path(f"/proc/{leader}/autogroup").write_text(str(NICENESS))
 
 
 def _feed(stdin: IO[bytes], data: bytes) -> None:

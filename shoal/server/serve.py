@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 
@@ -43,6 +44,8 @@ def web_server() -> uvicorn.Server:
     # All that the views import stays for good. Going through it in every full collection would stall a request.
     get_resolver().url_patterns  # noqa: B018
     gc.freeze()
+    # A thread that holds a benchmark's lock gives the interpreter up at each query, and must get it back soon.
+    sys.setswitchinterval(0.0005)
     # uvicorn raises the signal again once it has stopped, which would end the process before its workers.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)

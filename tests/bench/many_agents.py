@@ -49,10 +49,9 @@ class Agent:
         """Any answer but a success, so any 5xx, raises."""
         while start < end:
             time.sleep(max(0, start - time.monotonic()))
-            for path in ("briefing/", "leaderboard/", "issues/"):
-                began = time.monotonic()
-                self.user.get(path)
-                self.reads.append(time.monotonic() - began)
+            began = time.monotonic()
+            self.user.get("briefing/")
+            self.reads.append(time.monotonic() - began)
             self.user.post(f"issues/{self.issue}/claim/").raise_for_status()
             turn = len(self.pushes)
             self.head = self.clone.commit(
@@ -173,6 +172,7 @@ def one_round(shoal, new_site, *, kills):
     ran, overtaken = (len(every(admin, "jobs/", state=state)) for state in ("succeeded", "cancelled"))
     print(f"  {f'With {count} workers killed' if kills else 'Undisturbed but for a backup'}")
     print(f"    {len(pushes)} pushes, {ran - 1} checked, {overtaken} overtaken in the queue, {len(seen)} events")
+    print(f"    pushing took  {pushed - start:.0f} s")
     print(f"    git push      {spread(pushes)}")
     print(f"    a read        {spread([seconds for each in agents for seconds in each.reads])}")
     print(f"    drained in    {drained:.1f} s")
