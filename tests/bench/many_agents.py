@@ -145,18 +145,18 @@ def one_round(shoal, new_site, *, kills):
     agents, stop = enrol(shoal, admin), threading.Event()
     cpu, start = cpu_seconds(shoal), time.monotonic()
     end = start + SECONDS
-    with ThreadPoolExecutor(AGENTS + 2) as pool:
+    with ThreadPoolExecutor(AGENTS + 3) as pool:
         following = pool.submit(follow, shoal.user("follower", None, "sums"), stop)
         try:
             working = [pool.submit(each.run, start + n * PUSH_EVERY / AGENTS, end) for n, each in enumerate(agents)]
-            beside = (kill_at_random, shoal, end) if kills else (back_up, shoal, admin, start + SECONDS / 2)
-            meanwhile = pool.submit(*beside)
+            backing_up = pool.submit(back_up, shoal, admin, start + SECONDS / 2)
+            killing = pool.submit(kill_at_random, shoal, end if kills else start)
             for each in working:
                 each.result()
             pushed = time.monotonic()
             until(lambda: time.sleep(0.5) or is_at_rest(admin), DRAIN_SECONDS)
             drained, cpu = time.monotonic() - pushed, cpu_seconds(shoal) - cpu
-            doomed, count = meanwhile.result() if kills else ([], 0)
+            doomed, count = killing.result()
             assert_sound(shoal, admin, accepted={each.branch: each.head for each in agents}, doomed=doomed)
         except Exception:
             print(*shoal.printed[-200:], sep="")
@@ -170,7 +170,7 @@ def one_round(shoal, new_site, *, kills):
     errors = [line for line in shoal.printed if "locked" in line or ("ERROR" in line and "status -9" not in line)]
     assert not errors, "".join(shoal.printed)
     ran, overtaken = (len(every(admin, "jobs/", state=state)) for state in ("succeeded", "cancelled"))
-    print(f"  {f'With {count} workers killed' if kills else 'Undisturbed but for a backup'}")
+    print(f"  {f'With {count} workers killed' if kills else 'With no worker killed'}")
     print(f"    {len(pushes)} pushes, {ran - 1} checked, {overtaken} overtaken in the queue, {len(seen)} events")
     print(f"    pushing took  {pushed - start:.0f} s")
     print(f"    git push      {spread(pushes)}")
@@ -178,7 +178,7 @@ def one_round(shoal, new_site, *, kills):
     print(f"    drained in    {drained:.1f} s")
     if not kills:  # A killed worker's sandboxes take their CPU time with them.
         print(f"    CPU per push  {cpu / len(pushes):.2f} s", flush=True)
-        print(f"    restored      {assert_restores(shoal, admin, new_site, meanwhile.result())} checks, all the same")
+    print(f"    restored      {assert_restores(shoal, admin, new_site, backing_up.result())} checks, all the same")
 
 
 def main():
