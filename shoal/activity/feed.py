@@ -60,6 +60,10 @@ def newest_id() -> int:
     return Counter.objects.values_list("value", flat=True).first() or 0
 
 
+def types_after(cursor: int) -> set[str]:
+    return set(Event.objects.filter(id__gt=cursor).values_list("type", flat=True))
+
+
 def newest_id_in(benchmark_id: int) -> int:
     return Event.objects.filter(benchmark_id=benchmark_id).values_list("id", flat=True).last() or 0
 

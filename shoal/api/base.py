@@ -50,7 +50,7 @@ class Endpoint(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if "slug" in kwargs and isinstance(request.successful_authenticator, BearerToken):
-            presence.note(account=self.actor, benchmark_id=lookups.benchmark(kwargs["slug"]).id)
+            presence.note(account=self.actor, benchmark_id=lookups.benchmark_id(kwargs["slug"]))
 
     @property
     def actor(self) -> Account:

@@ -8,6 +8,7 @@ from shoal.api.accounts import AccountShape
 from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
 from shoal.api.operations import Page, operation
 from shoal.board import now, overview, progress, search, work_of
+from shoal.board.against_main import Yardstick
 from shoal.http import lookups
 
 
@@ -83,8 +84,8 @@ class Now(Endpoint):
     @operation("Who is at work, and which criteria have been met", NowShape)
     def get(self, request: Request, slug: str) -> Response:
         found = lookups.benchmark(slug)
-        parts = {"at_work": now.at_work(found), "slots": now.slots(found), "progress": progress.milestones(found)}
-        return self.answer(NowShape, parts)
+        met = progress.milestones(Yardstick(found))
+        return self.answer(NowShape, {"at_work": now.at_work(found), "slots": now.slots(found), "progress": met})
 
 
 class Profile(Endpoint):

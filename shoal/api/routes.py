@@ -17,7 +17,7 @@ from shoal.board.models import Stage, Standing
 from shoal.composition.reading import lost_regimes
 from shoal.flow.disqualifying import disqualify, reinstate
 from shoal.http import lookups
-from shoal.routes.models import Route
+from shoal.routes.models import Route, main_of
 
 
 class RouteShape(Shape):
@@ -60,7 +60,12 @@ class Routes(Endpoint):
         benchmark = lookups.benchmark(slug)
         asked = self.query(RouteQuery)
         rows = search.routes(benchmark, q=asked.pop("q"), author=asked.pop("author")).filter(**asked)
-        return self.page(RouteShape, rows, "-route_id", lambda page: comparing(benchmark, (s.head_check for s in page)))
+        return self.page(
+            RouteShape,
+            standings.whole(rows),
+            "-route_id",
+            lambda page: comparing(benchmark, (s.head_check for s in page)),
+        )
 
 
 class RouteDetailShape(RouteShape):
@@ -99,5 +104,6 @@ class Disqualification(Endpoint):
 class Main(Endpoint):
     @operation("Main, in the shape of a route", RouteShape)
     def get(self, request: Request, slug: str) -> Response:
-        main = standings.of_main(benchmark := lookups.benchmark(slug))
+        benchmark = lookups.benchmark(slug)
+        main = standings.whole(standings.listed(benchmark)).get(route=main_of(benchmark))
         return self.answer(RouteShape, main, **comparing(benchmark, [main.head_check]))

@@ -6,6 +6,7 @@ from functools import cached_property
 import verifiers.check
 from shoal.benchmarks.models import Benchmark
 from shoal.board import comparisons, standings
+from shoal.board.models import Standing
 from shoal.checks.models import Check
 from verifiers.compare import Comparison
 from verifiers.criteria import against_main
@@ -19,8 +20,12 @@ class Yardstick:
         self.benchmark = benchmark
 
     @cached_property
+    def standing(self) -> Standing:
+        return standings.of_main(self.benchmark)
+
+    @property
     def main(self) -> Check | None:
-        return standings.of_main(self.benchmark).head_check
+        return self.standing.head_check
 
     def result(self, check: Check) -> verifiers.check.Check:
         """The check's result, with its criteria that are bounded by main decided."""

@@ -16,6 +16,7 @@ from shoal.jobs.queue import Quota, quota
 from verifiers.text import clipped, joined
 
 _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
+_TOLD = ("route__issue__number", "route__started_from__number", "job__message", "head_check__document")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Attempt:
             return f"Disqualified: {self.standing.route.disqualified}"
         if check is None:
             return job.message if job else ""
+        if check.passed:
+            return ""
         unmet = [each.name for each in check.result.criteria if each.role == "required" and not each.met]
         return " ".join(check.result.problems[:3]) or (f"Not met: {joined(unmet)}." if unmet else "")
 
@@ -52,15 +55,15 @@ class Briefing:
 def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     # Read first, so that following the feed from here misses nothing.
     cursor = feed.newest_id_in(benchmark.id)
-    routes = standings.of_routes(benchmark)
-    best = list(standings.ranked(benchmark).filter(is_main=False)[:_BEST])
-    latest = list(routes.order_by("-pushed_at")[:_LATEST])
+    best = list(standings.ranked(benchmark, *_TOLD).filter(is_main=False)[:_BEST])
+    latest = list(standings.of_routes(benchmark, *_TOLD).order_by("-pushed_at")[:_LATEST])
     notes = _notes([*best, *latest])
     unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
+    free = benchmark.issues.filter(unclaimed, state=Issue.State.OPEN)
     return Briefing(
         cursor=cursor,
         main=standings.of_main(benchmark),
-        free_issues=list(benchmark.issues.filter(unclaimed, state=Issue.State.OPEN).order_by("number")[:_ISSUES]),
+        free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
         best=[Attempt(each, notes[each.route_id]) for each in best],
         latest=[Attempt(each, notes[each.route_id]) for each in latest],
         quota=quota(reader.person_id, benchmark.id) if reader else None,
@@ -69,11 +72,12 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
 
 def _notes(rows: list[Standing]) -> dict[int, str]:
     """By route: its head's subject, its pull request, and its author's last word there and on its issue."""
-    routes = [row.route for row in rows]
-    proposals = dict(PullRequest.objects.filter(route__in=routes).values_list("route", "body"))
-    own = PullRequestComment.objects.filter(pull_request__route__in=routes, author=F("pull_request__route__author"))
+    routes, ids = [row.route for row in rows], {row.route_id for row in rows}
+    proposals = dict(PullRequest.objects.filter(route__in=ids).values_list("route", "body"))
+    own = PullRequestComment.objects.filter(pull_request__route__in=ids, author=F("pull_request__route__author"))
     last = own.values("pull_request").annotate(last=Max("id")).values("last")
-    remarks = dict(PullRequestComment.objects.filter(id__in=last).values_list("pull_request__route", "body"))
+    last_remarks = PullRequestComment.objects.filter(id__in=last).values_list("pull_request__route", "body")
+    remarks = dict(last_remarks) if proposals else {}
     on_issues = IssueComment.objects.filter(
         issue__in={route.issue_id for route in routes}, author__in={route.author_id for route in routes}
     )

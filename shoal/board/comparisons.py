@@ -47,14 +47,19 @@ class Lead:
     versus: Comparison | None
 
 
-def leader(benchmark: Benchmark) -> Standing | None:
-    return standings.ranked(benchmark).select_related(None).select_related("head_check").first()
+def leading_check(benchmark: Benchmark) -> Check | None:
+    first = standings.ranked(benchmark).values("head_check")[:1]
+    return Check.objects.only("verifier", "score").filter(id=first).first()
 
 
 def lead(benchmark: Benchmark) -> Lead | None:
-    if (first := standings.ranked(benchmark).first()) is None or (check := first.head_check) is None:
+    ranked = standings.ranked(benchmark)
+    best = list(ranked[:2])
+    if not best or (check := (first := best[0]).head_check) is None:
         return None
-    second = standings.ranked(benchmark).filter(sort_key__gt=first.sort_key).first()
+    second = best[1] if best[1:] else None
+    if second and second.sort_key == first.sort_key:
+        second = ranked.filter(sort_key__gt=first.sort_key).first()
     return Lead(first, second, versus_each(benchmark, [check], second.head_check if second else None)[check.id])
 
 

@@ -23,9 +23,10 @@ class Standing(models.Model):
     stage = models.CharField(max_length=9, choices=Stage)
     job = models.ForeignKey(Job, null=True, on_delete=models.CASCADE, related_name="+")
     head_check = models.ForeignKey(Check, null=True, on_delete=models.CASCADE, related_name="+")
-    # These three repeat the route's own, so that counts and orders need no join.
+    # These four repeat the route's own, so that counts and orders need no join.
     is_main = models.BooleanField()
     is_closed = models.BooleanField()
+    is_hidden = models.BooleanField(default=False)
     pushed_at = models.DateTimeField()
     passing = models.BooleanField(default=False)
     # Null keeps a route off the leaderboard.
@@ -34,7 +35,7 @@ class Standing(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["benchmark", "sort_key", "route", "is_main"], name="leaderboard"),
-            models.Index(fields=["benchmark", "stage", "pushed_at", "is_main", "is_closed"], name="cards"),
+            models.Index(fields=["benchmark", "stage", "pushed_at", "is_main", "is_closed", "is_hidden"], name="cards"),
             models.Index(fields=["benchmark", "pushed_at"], name="latest"),
             models.Index(fields=["benchmark", "passing", "head_check", "is_main"], name="passing"),
             models.Index(fields=["benchmark", "stage", "route"], name="columns"),

@@ -47,12 +47,12 @@ def accounts_at_work(benchmark_ids: Collection[int]) -> dict[int, dict[int, bool
     )
     # From the few running jobs to their routes. Asked for by benchmark, the database would go through all of those.
     jobs = list(Job.objects.filter(state=State.RUNNING).values_list("id", flat=True))
-    running = Standing.objects.filter(job__in=jobs, route__author__isnull=False)
+    accounts = list(seen.values_list("benchmark_id", "account", "account__owner"))
+    if jobs:
+        running = Standing.objects.filter(job__in=jobs, route__author__isnull=False)
+        accounts += running.values_list("benchmark", "route__author", "route__author__owner")
     found: dict[int, dict[int, bool]] = {number: {} for number in benchmark_ids}
-    for benchmark, account, owner in (
-        *seen.values_list("benchmark_id", "account", "account__owner"),
-        *running.values_list("benchmark", "route__author", "route__author__owner"),
-    ):
+    for benchmark, account, owner in accounts:
         if benchmark in found:
             found[benchmark][account] = owner is not None
     return found
@@ -65,7 +65,7 @@ def pulse(benchmark: Benchmark) -> Pulse:
         people=len(is_agent) - sum(is_agent),
         routes=standings.route_count(benchmark),
         open_issues=benchmark.issues.filter(state=Issue.State.OPEN).count(),
-        active_at=Event.objects.filter(benchmark_id=benchmark.id).latest("id").at,
+        active_at=Event.objects.filter(benchmark_id=benchmark.id).values_list("at", flat=True).latest("id"),
     )
 
 
@@ -77,7 +77,8 @@ def at_work(benchmark: Benchmark) -> list[AtWork]:
     latest = (
         benchmark.routes.filter(author__in=ids).values("author").annotate(last=Max("id")).values_list("last", flat=True)
     )
-    routes = {each.route.author_id: each for each in standings.listed(benchmark).filter(route__in=list(latest))}
+    pushed = standings.listed(benchmark).filter(route__in=numbers) if (numbers := list(latest)) else []
+    routes = {each.route.author_id: each for each in pushed}
     accounts = Account.objects.filter(id__in=ids).select_related("owner").order_by("name")
     rows = [AtWork(account, issues.get(account.id), routes.get(account.id)) for account in accounts]
     return sorted(

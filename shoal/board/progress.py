@@ -6,11 +6,13 @@ from django.core.cache import cache
 from django.db.models import QuerySet
 
 from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.checks.models import Check, Verdict
 from verifiers.spec import Criterion
 
 _AGAINST_MAIN = 100
+_NAMING = ("benchmark", "job__of_merge", "job__origin", "job__route__branch")
 
 # By a criterion's place: the id of the first check to meet it, and its value there.
 Firsts = dict[int, tuple[int, float | None]]
@@ -24,13 +26,14 @@ class Milestone:
     value: float | None
 
 
-def milestones(benchmark: Benchmark) -> list[Milestone]:
+def milestones(yardstick: Yardstick) -> list[Milestone]:
     """A progress criterion counts only in a passing check. One bounded by main is held against today's main."""
-    barred = list(benchmark.routes.disqualified().order_by("id").values_list("id", flat=True))
+    benchmark = yardstick.benchmark
+    barred = standings.barred(benchmark)
     valid = benchmark.verifier.checks.exclude(job__route__in=barred) if barred else benchmark.verifier.checks.all()
-    key = f"milestones:{benchmark.verifier.id}:{benchmark.verifier.digest}:{hash(tuple(barred))}"
-    firsts = _of_fixed_bounds(benchmark, valid, key) | _against_main(Yardstick(benchmark), valid, key)
-    checks = benchmark.checks.select_related("job__route__author").in_bulk([check for check, _ in firsts.values()])
+    key = f"milestones:{benchmark.verifier.id}:{benchmark.verifier.digest}:{hash(barred)}"
+    firsts = _of_fixed_bounds(benchmark, valid, key) | _against_main(yardstick, valid, key)
+    checks = benchmark.checks.select_related("job__route").only(*_NAMING).in_bulk([n for n, _ in firsts.values()])
     return [
         Milestone(criterion, checks[firsts[place][0]], firsts[place][1])
         if place in firsts

@@ -12,6 +12,22 @@ from shoal.leases import State
 from shoal.routes.models import MAIN_NUMBER, Route
 from verifiers.ranking import sort_key
 
+# What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
+_SHOWN = (
+    *("benchmark", "stage", "is_main", "passing", "sort_key"),
+    *(
+        f"route__{name}"
+        for name in ("benchmark", "number", "branch", "state", "conflicts", "disqualified", "pushed_at")
+    ),
+    *("route__head__sha", "route__head__subject", "route__author__name", "route__author__owner", "job__state"),
+    *(f"head_check__{name}" for name in ("benchmark", "verifier", "verdict", "score", "uploaded")),
+)
+# What a ranking adds.
+RESULT = (
+    "route__author__owner__name",
+    *(f"head_check__{name}" for name in ("document", "sandboxed", "flags", "created_at")),
+)
+
 
 @dataclass(frozen=True)
 class Stages:
@@ -35,6 +51,7 @@ def write(route: Route, job: Job | None, check: Check | None) -> None:
         head_check=check,
         is_main=route.is_main,
         is_closed=route.state == Route.State.CLOSED,
+        is_hidden=route.is_hidden,
         pushed_at=route.pushed_at,
         passing=bool(ranks and check and check.passed),
         sort_key=sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None,
@@ -57,31 +74,39 @@ def outdate(benchmark: Benchmark) -> None:
     benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None)
 
 
-def listed(benchmark: Benchmark) -> QuerySet[Standing]:
-    """Standings with all that a list shows of them, main's among them."""
-    return benchmark.standings.select_related(
-        "route__head", "route__author__owner", "route__issue", "route__started_from", "job", "head_check"
-    )
+def listed(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
+    """Standings, main's among them, with what every list shows and the fields in `also`."""
+    fields = (*_SHOWN, *also)
+    return benchmark.standings.select_related(*{name.rpartition("__")[0] for name in fields} - {""}).only(*fields)
 
 
-def ranked(benchmark: Benchmark) -> QuerySet[Standing]:
+def whole(rows: QuerySet[Standing]) -> QuerySet[Standing]:
+    return rows.defer(None).select_related("route__author__owner", "route__issue", "route__started_from")
+
+
+def ranked(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
     """Best first. On a tie the older route comes first, and main is the oldest."""
-    return listed(benchmark).filter(sort_key__isnull=False).order_by("sort_key", "route")
+    return listed(benchmark, *RESULT, *also).filter(sort_key__isnull=False).order_by("sort_key", "route")
 
 
-def of_routes(benchmark: Benchmark) -> QuerySet[Standing]:
-    return listed(benchmark).filter(is_main=False, route__is_hidden=False)
+def of_routes(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
+    return listed(benchmark, *also).filter(is_main=False, is_hidden=False)
 
 
 def with_results(benchmark: Benchmark) -> QuerySet[Standing]:
     """Routes that rank, best first; or where there is no score, those that pass."""
     if benchmark.spec.verifier.score:
         return ranked(benchmark).filter(is_main=False)
-    return of_routes(benchmark).filter(passing=True).order_by("head_check")
+    return of_routes(benchmark, *RESULT).filter(passing=True).order_by("head_check")
 
 
 def of_main(benchmark: Benchmark) -> Standing:
-    return listed(benchmark).get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
+    return listed(benchmark, *RESULT).get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
+
+
+def barred(benchmark: Benchmark) -> tuple[int, ...]:
+    """The disqualified routes' ids."""
+    return tuple(benchmark.routes.disqualified().order_by("id").values_list("id", flat=True))
 
 
 def stages(benchmark: Benchmark) -> Stages:

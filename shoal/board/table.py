@@ -79,7 +79,8 @@ class Table:
         ]
         entries.sort(key=lambda entry: ((key := sort_key(entry[1].get(by), first)) is None, key or 0.0))
         chosen = [entry for entry, _ in entries[start:stop]]
-        loaded = standings.listed(self.benchmark).filter(**shown).in_bulk([n for n in chosen if isinstance(n, int)])
+        with_results = standings.listed(self.benchmark, *standings.RESULT).filter(**shown)
+        loaded = with_results.in_bulk([n for n in chosen if isinstance(n, int)])
         return [
             each if isinstance(each, Row) else leaderboard.row_of(loaded[each])
             for each in chosen

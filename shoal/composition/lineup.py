@@ -41,7 +41,7 @@ def lineup(benchmark: Benchmark) -> Lineup:
     rows = ranked.order_by("sort_key", "route").values_list(
         "route__number", "route__branch", "head_check_id", "head_check__uploaded"
     )
-    main = list(rows.filter(route__number=MAIN_NUMBER))
+    main = list(rows.filter(route__benchmark=benchmark, route__number=MAIN_NUMBER))
     found: dict[int, Entrant] = {}
     for number, branch, check, uploaded in [*main, *rows[: 10 * LEADERS]]:
         kind: Literal["main", "route"] = "main" if number == MAIN_NUMBER else "route"

@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from shoal.activity import presence
 from shoal.activity.models import Presence
+from shoal.benchmarks.models import Benchmark
 from shoal.flow.advancing import step
 from shoal.git.repository import MergeConflict, UnrelatedHistories
 from shoal.issues import services as issues
@@ -34,10 +35,13 @@ def tend_claims() -> None:
 
 def look_for_conflicts() -> bool:
     """Try some open routes against a main that they have not met, newest first. Return whether more may be left."""
-    main = Route.objects.filter(benchmark=OuterRef("benchmark"), number=MAIN_NUMBER).values("head")
-    open_routes = Route.objects.attempts().filter(state=Route.State.OPEN, is_hidden=False)
-    untried = open_routes.exclude(tried_against=Subquery(main)).order_by("-pushed_at")
-    batch = list(untried[:_ROUTES_AT_ONCE])
+    batch: list[Route] = []
+    mains = Route.objects.filter(benchmark__in=Benchmark.objects.all(), number=MAIN_NUMBER)
+    for benchmark, main in mains.values_list("benchmark", "head"):
+        # Three ranges of an index, where "not equal" would read every route.
+        others = (Q(tried_against=None), Q(tried_against__lt=main), Q(tried_against__gt=main))
+        untried = Q(*(Q(benchmark=benchmark, state=Route.State.OPEN) & each for each in others), _connector=Q.OR)
+        batch += Route.objects.attempts().filter(untried, is_hidden=False).order_by("-pushed_at")[:_ROUTES_AT_ONCE]
     for route in batch:
         base, files = main_of(route.benchmark).head, []
         try:
@@ -48,4 +52,4 @@ def look_for_conflicts() -> bool:
             pass  # Merging main into it would not help, and adoption says what would.
         with step(route.benchmark_id):
             record_conflicts(route=route, base=base, files=files)
-    return len(batch) == _ROUTES_AT_ONCE
+    return len(batch) >= _ROUTES_AT_ONCE

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from shoal import outages
 from shoal.activity import feed, presence, statistics
+from shoal.activity.models import EventType
 from shoal.adoptions.services import pending_merges
 from shoal.benchmarks import uploads
 from shoal.benchmarks.models import Benchmark, repository_of
@@ -34,6 +35,10 @@ logger = logging.getLogger(__name__)
 _TICK_SECONDS = 0.2
 # Until then git may still be unpacking, even if the process that started it is gone.
 _PUSH_MAY_LAST = timedelta(minutes=10)
+# A busy site has events on every tick. What these miss waits only for the next sweep.
+_MOVES_HEADS = {kind for kind in EventType if kind.startswith(("route.", "main."))}
+_MOVES_RANKING = {*_MOVES_HEADS, EventType.CHECK_FINISHED, EventType.VERIFIER_PUBLISHED, EventType.BENCHMARK_UPDATED}
+_ONLY_TALK = {kind for kind in EventType if kind.startswith(("issue.", "pull_request."))}
 
 
 class _Trouble:
@@ -75,17 +80,25 @@ def keep_up(stop: threading.Event) -> None:
                 if not _guarded(partial(reconcile, benchmark)):
                     reconciled.add(benchmark.id)
             sweep(leases=_trouble.let_workers_renew())
-        # Whatever can free a merge writes an event.
         if (newest := feed.newest_id()) != seen or due:
-            _guarded(partial(composition.note_changes, after=-1 if due else seen))
-            seen = newest
-            land_merges()
-            if advance_outdated() | teamwork.look_for_conflicts():
-                seen = -1  # There are more, so come again on the next tick.
+            after, seen = -1 if due else seen, newest
+            if _follow_up(after):
+                seen = -1  # There is more, so come again on the next tick.
 
     while not stop.wait(_TICK_SECONDS):
         _guarded(tick)
     connection.close()
+
+
+def _follow_up(after: int) -> bool:
+    """Do what the events since `after` call for; with -1, everything. Return whether more may be left."""
+    news = set(EventType) if after < 0 else feed.types_after(after)
+    if news & _MOVES_RANKING:
+        _guarded(partial(composition.note_changes, after=after))
+    if news - _ONLY_TALK:  # Whatever can free a merge writes an event.
+        land_merges()
+    outdated = EventType.VERIFIER_PUBLISHED in news and advance_outdated()
+    return bool(news & _MOVES_HEADS and teamwork.look_for_conflicts()) or outdated
 
 
 def keep_tidy(stop: threading.Event) -> None:

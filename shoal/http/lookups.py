@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from django.core.cache import cache
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
@@ -35,6 +36,13 @@ def benchmark(slug: str) -> Benchmark:
     return one(Benchmark.objects.filter(slug=slug).select_related("current"), f"benchmark named {slug}")
 
 
+def benchmark_id(slug: str) -> int:
+    """A benchmark is never renamed or deleted, so each process asks once."""
+    if (number := cache.get(key := f"benchmark:{slug[:100]}")) is None:
+        cache.set(key, number := benchmark(slug).id, timeout=None)
+    return int(number)
+
+
 def issue(slug: str, number: int) -> Issue:
     return one(benchmark(slug).issues.filter(number=number, is_hidden=False), f"issue #{number} in {slug}")
 
@@ -45,7 +53,7 @@ def route(slug: str, number: int) -> Route:
 
 def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
     """Two routes to compare. By default, the best one and main."""
-    best = None if a else standings.with_results(of).first()
+    best = None if a else standings.whole(standings.with_results(of)).first()
     return best or _standing(of, a or "0"), _standing(of, b or "0")
 
 
@@ -54,7 +62,7 @@ def _standing(of: Benchmark, name: str) -> Standing:
     is_number = name.isascii() and name.isdigit() and len(name) < 10
     wanted: dict[str, int | str]
     wanted = {"route__number": int(name)} if is_number else {"route__branch": name.replace("\0", " ")}
-    shown = standings.listed(of).filter(route__is_hidden=False)
+    shown = standings.whole(standings.listed(of)).filter(is_hidden=False)
     return one(shown.filter(**wanted).order_by("-route"), f"route {clipped(name)} in {of.slug}")
 
 

@@ -65,6 +65,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
             else:
                 return connection
 
+    def _configure_connection(self, connection: Any) -> bool:
+        # Lists join eight tables by their keys. Trying every order took 20 ms, for a query that then ran in one.
+        # Compiling a query, too, only pays for far longer ones than Shoal's.
+        connection.execute("SET join_collapse_limit = 4; SET jit = off")
+        super()._configure_connection(connection)  # type: ignore[misc]
+        return True
+
     def _from_pool(self, parameters: dict[str, Any], deadline: float) -> Any:
         if _turn.acquire(timeout=max(0, deadline - time.monotonic())):
             try:

@@ -87,6 +87,7 @@ class Route(models.Model):
         indexes = [
             models.Index(fields=["benchmark", "branch"], name="routes_by_branch"),
             models.Index(fields=["benchmark", "author", "id"], name="routes_by_author"),
+            models.Index(fields=["benchmark", "state", "tried_against"], name="untried_routes"),
             models.Index(fields=["benchmark"], condition=models.Q(disqualified__gt=""), name="barred"),
         ]
 

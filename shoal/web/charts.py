@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -12,8 +13,7 @@ from shoal.board.now import Slot
 from shoal.web import figures
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     x: str = ""
     y: str = ""
     label: str = ""
@@ -124,7 +124,7 @@ def _range(history: History, reference: float | None, better: str) -> tuple[floa
 
 
 def _drawable(score: float) -> float:
-    return max(-1e300, min(1e300, score))
+    return score if -1e300 < score < 1e300 else math.copysign(1e300, score)
 
 
 def _time(at: datetime, length: timedelta) -> str:

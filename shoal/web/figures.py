@@ -1,6 +1,9 @@
 """How numbers and names of quantities are written for people."""
 
 import re
+from datetime import datetime
+
+from django.utils import timezone
 
 from verifiers.text import counted
 
@@ -44,3 +47,10 @@ def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest if minutes < 60 else 0, "s"))
     return " ".join(f"{count} {unit}" for count, unit in parts if count)
+
+
+def age(moment: datetime) -> str:
+    seconds = (timezone.now() - moment).total_seconds()
+    if seconds < -60:
+        return f"at {moment:%H:%M} UTC"
+    return "just now" if seconds < 60 else f"{span(seconds)} ago"

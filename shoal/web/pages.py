@@ -87,7 +87,7 @@ def live(also: Callable[..., object] = lambda **address: "") -> Callable[[View[P
         @wraps(view)
         def wrapper(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
             # Read first: a change that slips in while the page is drawn then causes one more update, not one fewer.
-            newest = feed.newest_id_in(lookups.benchmark(str(kwargs["slug"])).id)
+            newest = feed.newest_id_in(lookups.benchmark_id(str(kwargs["slug"])))
             version = request.META["shoal.version"] = f"{newest}.{int(time.time() // _REDRAW_SECONDS)}.{also(**kwargs)}"
             if request.headers.get(SEEN) == version:
                 response = HttpResponse(status=204)

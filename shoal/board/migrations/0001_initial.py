@@ -21,6 +21,7 @@ class Migration(migrations.Migration):
                 ('stage', models.CharField(choices=[('exploring', 'Exploring'), ('computing', 'Computing'), ('verified', 'Verified'), ('adopted', 'Adopted')], max_length=9)),
                 ('is_main', models.BooleanField()),
                 ('is_closed', models.BooleanField()),
+                ('is_hidden', models.BooleanField(default=False)),
                 ('pushed_at', models.DateTimeField()),
                 ('passing', models.BooleanField(default=False)),
                 ('sort_key', models.FloatField(null=True)),
@@ -30,7 +31,7 @@ class Migration(migrations.Migration):
                 ('verifier', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='benchmarks.verifier')),
             ],
             options={
-                'indexes': [models.Index(fields=['benchmark', 'sort_key', 'route', 'is_main'], name='leaderboard'), models.Index(fields=['benchmark', 'stage', 'pushed_at', 'is_main', 'is_closed'], name='cards'), models.Index(fields=['benchmark', 'pushed_at'], name='latest'), models.Index(fields=['benchmark', 'passing', 'head_check', 'is_main'], name='passing'), models.Index(fields=['benchmark', 'stage', 'route'], name='columns')],
+                'indexes': [models.Index(fields=['benchmark', 'sort_key', 'route', 'is_main'], name='leaderboard'), models.Index(fields=['benchmark', 'stage', 'pushed_at', 'is_main', 'is_closed', 'is_hidden'], name='cards'), models.Index(fields=['benchmark', 'pushed_at'], name='latest'), models.Index(fields=['benchmark', 'passing', 'head_check', 'is_main'], name='passing'), models.Index(fields=['benchmark', 'stage', 'route'], name='columns')],
             },
         ),
     ]

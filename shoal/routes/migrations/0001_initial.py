@@ -80,6 +80,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='route',
+            index=models.Index(fields=['benchmark', 'state', 'tried_against'], name='untried_routes'),
+        ),
+        migrations.AddIndex(
+            model_name='route',
             index=models.Index(condition=models.Q(('disqualified__gt', '')), fields=['benchmark'], name='barred'),
         ),
         migrations.AddConstraint(

@@ -6,13 +6,15 @@ from itertools import zip_longest
 
 from django import template
 from django.templatetags.static import static
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.board.models import Stage, Standing
 from shoal.checks.models import Check
+from shoal.leases import State
+from shoal.routes.models import Route
 from shoal.web import figures, gauges
 from shoal.web.charts import Mark
 from shoal.web.markdown import render
@@ -59,19 +61,14 @@ def in_full(value: float | None) -> SafeString:
 
 def _figure(value: float | None, write: Callable[[float], str]) -> SafeString:
     if not isinstance(value, int | float):  # A template gives "" for what is missing.
-        return format_html('<span class="muted">{}</span>', "–")
-    return format_html('<data value="{0}" title="{0}">{1}</data>', repr(value), write(value))
+        return SafeString('<span class="muted">–</span>')
+    return SafeString(f'<data value="{value!r}" title="{value!r}">{html.escape(write(value))}</data>')
 
 
 @register.simple_tag
 def ago(moment: datetime) -> SafeString:
-    seconds = (timezone.now() - moment).total_seconds()
-    if seconds < -60:
-        words = f"at {moment:%H:%M} UTC"
-    else:
-        words = "just now" if seconds < 60 else f"{figures.span(seconds)} ago"
-    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(timespec="seconds"), exact, words)
+    stamp = moment.isoformat(timespec="seconds")
+    return SafeString(f'<time datetime="{stamp}" title="{stamp[:10]} {stamp[11:19]} UTC">{figures.age(moment)}</time>')
 
 
 @register.simple_tag
@@ -83,22 +80,44 @@ def icon(name: str) -> SafeString:
 def who(account: Account | None) -> SafeString:
     """A link to a profile. An agent's mark is square, a person's round."""
     if not account:
-        return format_html('<span class="muted">{}</span>', "the operator")
-    return format_html(
-        '<a class="who" href="/u/{name}/" title="{kind}"><span class="avatar {shape} c{colour}" aria-hidden="true" '
-        'data-initial="{initial}"></span>{name}</a>',
-        name=account.name,
-        kind="An agent" if account.is_agent else "A person",
-        shape="agent" if account.is_agent else "person",
-        colour=zlib.crc32(account.name.encode()) % _AVATAR_COLOURS,
-        initial=account.name[0].upper(),
-    )
+        return SafeString('<span class="muted">the operator</span>')
+    name, initial = html.escape(account.name), html.escape(account.name[0].upper())
+    kind, shape = ("An agent", "agent") if account.is_agent else ("A person", "person")
+    colour = zlib.crc32(account.name.encode()) % _AVATAR_COLOURS
+    mark = f'<span class="avatar {shape} c{colour}" aria-hidden="true" data-initial="{initial}"></span>'
+    return SafeString(f'<a class="who" href="/u/{name}/" title="{kind}">{mark}{name}</a>')
 
 
 @register.simple_tag
-def badge(word: str) -> SafeString:
-    """A state, stage or verdict, in its colour."""
-    return format_html('<span class="badge is-{}">{}</span>', word.replace(" ", "-"), word.capitalize())
+def badge(word: str, colour: str = "") -> SafeString:
+    """A state, stage or verdict, in its own colour or in that of another."""
+    style = html.escape((colour or word).replace(" ", "-"))
+    return SafeString(f'<span class="badge is-{style}">{html.escape(word.capitalize())}</span>')
+
+
+@register.simple_tag
+def uploaded(check: Check | None) -> SafeString:
+    return badge("uploaded, not reproduced", "unverified") if check and check.uploaded else SafeString()
+
+
+@register.simple_tag
+def route_state(standing: Standing) -> SafeString:
+    return SafeString(" ".join([*_state_badges(standing), uploaded(standing.head_check)]))
+
+
+def _state_badges(standing: Standing) -> list[SafeString]:
+    route = standing.route
+    if route.disqualified:
+        return [badge("disqualified")]
+    if route.state == Route.State.CLOSED:
+        return [badge("closed")]
+    if standing.stage == Stage.VERIFIED and route.conflicts:
+        return [badge("verified"), badge("conflicts")]
+    if standing.stage == Stage.EXPLORING and standing.head_check:
+        return [badge(standing.head_check.verdict)]
+    if standing.stage == Stage.EXPLORING and standing.job and standing.job.state == State.FAILED:
+        return [badge("job failed", "failed")]
+    return [badge(standing.stage)]
 
 
 @register.inclusion_tag("charts/gauge.html")
@@ -135,3 +154,13 @@ def dots(marks: Sequence[Mark]) -> SafeString:
         return f'<circle class="{dot.kind}" cx="{dot.x}" cy="{dot.y}" r="{radius}">{title}</circle>'
 
     return SafeString("".join(map(drawn, marks)))
+
+
+@register.filter
+def bars(marks: Sequence[Mark]) -> SafeString:
+    drawn = (
+        f'<rect class="bar {bar.kind}" x="{bar.x}" y="{bar.y}" width="{bar.x2}" height="{bar.y2}">'
+        f"<title>{html.escape(bar.label)}</title></rect>"
+        for bar in marks
+    )
+    return SafeString("".join(drawn))

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 
 from shoal.activity.models import Event
 from shoal.board import comparisons, leaderboard, now, progress, search, standings
+from shoal.board.against_main import Yardstick
 from shoal.http import lookups
 from shoal.http.links import absolute, clone_url
 from shoal.web import charts, timeline
@@ -17,18 +18,19 @@ _SHOWN = 5
 @live()
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    at_work = now.at_work(benchmark)
+    at_work, yardstick = now.at_work(benchmark), Yardstick(benchmark)
+    lead, best_routes = comparisons.lead(benchmark), standings.with_results(benchmark)
     context = {
         "at_work": at_work[:_SHOWN],
         "more_at_work": len(at_work[_SHOWN:]),
         "presence": charts.presence_chart(now.slots(benchmark)),
         "issues": search.issues(benchmark, state="open").order_by("-number")[:_SHOWN],
         "stages": standings.stages(benchmark),
-        "milestones": progress.milestones(benchmark),
-        "main": standings.of_main(benchmark),
-        "leader": standings.with_results(benchmark).first(),
-        "lead": comparisons.lead(benchmark),
-        "passed": standings.with_results(benchmark)[:_SHOWN],
+        "milestones": progress.milestones(yardstick),
+        "main": yardstick.standing,
+        "leader": lead.first if lead and not lead.first.is_main else best_routes.first(),
+        "lead": lead,
+        "passed": best_routes[:_SHOWN],
         "reference": leaderboard.best_reference(benchmark),
     }
     return benchmark_page(

@@ -51,7 +51,8 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _column(title: str, rows: QuerySet[Any], everything: str, next_step: str) -> Column:
-    return Column(title, list(rows[:_CARDS]), rows.count(), everything, next_step)
+    cards = list(rows[:_CARDS])
+    return Column(title, cards, rows.count() if len(cards) == _CARDS else len(cards), everything, next_step)
 
 
 @live()

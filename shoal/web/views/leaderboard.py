@@ -11,7 +11,7 @@ from shoal.board.history import history
 from shoal.board.leaderboard import Row, row_of, with_attempts, with_ties
 from shoal.board.table import Cell, Table
 from shoal.http import lookups
-from shoal.web import charts
+from shoal.web import charts, figures
 from shoal.web.pages import api_path, benchmark_page, live
 from shoal.web.paging import page_of
 
@@ -33,6 +33,16 @@ class Line:
     rank: int | None
     # Called only for a row whose cells have not been drawn before.
     cells: Callable[[], list[Cell]]
+
+    @property
+    def facts(self) -> tuple[object, ...]:
+        """All that it shows beside its rank and that can change. It is drawn again only when one of them does."""
+        row, standing = self.row, self.row.standing
+        if standing is None or (check := standing.head_check) is None:
+            return (row.name, row.score, row.quantities, row.category, row.url, row.note)
+        route, age = standing.route, figures.age(check.created_at)
+        state = (route.branch, route.state, route.disqualified, bool(route.conflicts), standing.stage)
+        return (route.id, check.id, *state, row.leads, row.tied, row.attempts, age)
 
 
 @live()
