@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import environ
+from django.db import connection
 
 _S3_OPTIONS = {"endpoint": "endpoint_url", "region": "region_name"}
 
@@ -28,6 +29,12 @@ def make_room_for_slots(config: dict[str, Any], slots: int) -> None:
     """A slot keeps its connection while it works. With none left to renew them, a worker's leases would lapse."""
     if pool := config["OPTIONS"].get("pool"):
         pool["max_size"] = max(pool["max_size"], 2 * slots + 1)
+
+
+def spare_connection() -> None:
+    """Let others use this thread's connection until its next query. Requests that wait for git must not hold all."""
+    if getattr(connection, "pool", None) and not connection.in_atomic_block:
+        connection.close()
 
 
 def storage(url: str, home: Path) -> dict[str, Any]:

@@ -34,6 +34,8 @@ def answer(request: Request) -> Reply:
 def _get_ready(kind: str | None) -> None:
     # Collecting cycles costs time, and this process ends before they could matter.
     gc.disable()
+    # pydantic would read the metadata of every installed package in search of them.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     if kind:
         # The metrics use no BLAS, whose threads spin on every core when numpy is imported. A scorer's may use it.
         if kind != "script":

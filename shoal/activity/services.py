@@ -21,16 +21,17 @@ class Subject(Protocol):
 
 
 @contextmanager
-def change() -> Iterator[None]:
+def change(*, savepoint: bool = True) -> Iterator[None]:
     """A transaction that may record events.
 
     They are written when the outermost block ends, so that the counter is the last lock taken and cannot deadlock.
+    Without a savepoint, which costs two queries, a failure inside another block fails that one too.
     """
     outer = _unwritten.get()
     events: list[Event] = []
     reset = _unwritten.set(events)
     try:
-        with transaction.atomic():
+        with transaction.atomic(savepoint=savepoint):
             yield
             if outer is None and events:
                 _append(events)
@@ -64,5 +65,5 @@ def _append(events: list[Event]) -> None:
     for event in events:
         counter.value += 1
         event.id, event.at = counter.value, now
-    counter.save()
+    Counter.objects.update(value=counter.value)
     Event.objects.bulk_create(events)

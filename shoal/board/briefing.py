@@ -1,6 +1,7 @@
 """What someone who has just arrived needs to know, so as to repeat nobody's work."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from django.db.models import F, Max, Q
 from django.utils import timezone
@@ -13,6 +14,7 @@ from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.issues.models import Issue, IssueComment
 from shoal.jobs.queue import Quota, quota
+from shoal.routes.models import MAIN_NUMBER
 from verifiers.text import clipped, joined
 
 _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
@@ -55,14 +57,21 @@ class Briefing:
 def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     # Read first, so that following the feed from here misses nothing.
     cursor = feed.newest_id_in(benchmark.id)
-    best = list(standings.ranked(benchmark, *_TOLD).filter(is_main=False)[:_BEST])
-    latest = list(standings.of_routes(benchmark, *_TOLD).order_by("-pushed_at")[:_LATEST])
+    # The two lists overlap, and one wide query costs far less than three.
+    orders = (
+        standings.ranked(benchmark).filter(is_main=False)[:_BEST],
+        standings.of_routes(benchmark).order_by("-pushed_at")[:_LATEST],
+        benchmark.routes.filter(number=MAIN_NUMBER),
+    )
+    ids = [list(order.values_list("pk", flat=True)) for order in orders]
+    rows = standings.listed(benchmark, *_TOLD).in_bulk({*chain(*ids)})
+    best, latest, (main,) = ([rows[number] for number in each] for each in ids)
     notes = _notes([*best, *latest])
     unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
     free = benchmark.issues.filter(unclaimed, state=Issue.State.OPEN)
     return Briefing(
         cursor=cursor,
-        main=standings.of_main(benchmark),
+        main=main,
         free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
         best=[Attempt(each, notes[each.route_id]) for each in best],
         latest=[Attempt(each, notes[each.route_id]) for each in latest],

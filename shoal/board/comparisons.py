@@ -53,7 +53,7 @@ def leading_check(benchmark: Benchmark) -> Check | None:
 
 
 def lead(benchmark: Benchmark) -> Lead | None:
-    ranked = standings.ranked(benchmark)
+    ranked = standings.ranked(benchmark, "head_check__document")
     best = list(ranked[:2])
     if not best or (check := (first := best[0]).head_check) is None:
         return None

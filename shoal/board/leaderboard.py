@@ -8,7 +8,7 @@ from typing import Literal
 
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
-from shoal.board import comparisons, standings
+from shoal.board import comparisons, results, standings
 from shoal.board.models import Standing
 from shoal.jobs.queue import attempts_by_owner
 from verifiers.check import Groups, Interval, Quantities
@@ -102,7 +102,7 @@ def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> li
     # At most len(others) references come before any route, so earlier routes need not be read.
     skipped = max(0, start - len(others))
     ranked = standings.ranked(benchmark)[skipped:stop]
-    routes = [row_of(standing) for standing in ranked]
+    routes = [row_of(standing) for standing in results.filled(ranked)]
     if skipped and not routes:
         skipped = benchmark.standings.filter(sort_key__isnull=False).count()
     merged = heapq.merge(others, routes, key=lambda row: _place(benchmark, row))
@@ -112,7 +112,7 @@ def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> li
 def _passed(benchmark: Benchmark, others: list[Row], start: int, stop: int | None) -> list[Row]:
     """With no score to rank by: those that pass, the first to do so first, and then the references."""
     passing = standings.listed(benchmark, *standings.RESULT).filter(passing=True).order_by("head_check", "route")
-    routes = [row_of(standing) for standing in passing[start:stop]]
+    routes = [row_of(standing) for standing in results.filled(passing[start:stop])]
     count = start + len(routes) if routes else passing.count()
     return routes + others[max(0, start - count) : None if stop is None else max(0, stop - count)]
 

@@ -22,10 +22,10 @@ _SHOWN = (
     *("route__head__sha", "route__head__subject", "route__author__name", "route__author__owner", "job__state"),
     *(f"head_check__{name}" for name in ("benchmark", "verifier", "verdict", "score", "uploaded")),
 )
-# What a ranking adds.
+# What a ranking adds. `results.filled` gives the checks their figures.
 RESULT = (
     "route__author__owner__name",
-    *(f"head_check__{name}" for name in ("document", "sandboxed", "flags", "created_at")),
+    *(f"head_check__{name}" for name in ("sandboxed", "flags", "created_at")),
 )
 
 
@@ -101,7 +101,7 @@ def with_results(benchmark: Benchmark) -> QuerySet[Standing]:
 
 
 def of_main(benchmark: Benchmark) -> Standing:
-    return listed(benchmark, *RESULT).get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
+    return listed(benchmark, *RESULT, "head_check__document").get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
 
 
 def barred(benchmark: Benchmark) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from shoal.benchmarks.models import Benchmark, Verifier
-from shoal.board import leaderboard, standings
+from shoal.board import leaderboard, results, standings
 from shoal.board.leaderboard import Row
 from verifiers.check import Bounds, Group, Quantities, within
 from verifiers.metrics import rescale
@@ -81,6 +81,7 @@ class Table:
         chosen = [entry for entry, _ in entries[start:stop]]
         with_results = standings.listed(self.benchmark, *standings.RESULT).filter(**shown)
         loaded = with_results.in_bulk([n for n in chosen if isinstance(n, int)])
+        results.filled(loaded.values())
         return [
             each if isinstance(each, Row) else leaderboard.row_of(loaded[each])
             for each in chosen

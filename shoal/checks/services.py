@@ -80,7 +80,7 @@ def runnable() -> QuerySet[Scoring]:
     return queued.order_by("priority", "id")
 
 
-@change()
+@change(savepoint=False)
 def finish(
     scoring: Scoring, scored: Scored, *, sandboxed: bool, flags: Sequence[str] = (), fault: Fault | None = None
 ) -> Check | None:

@@ -24,8 +24,10 @@ def note_changes(*, after: int = -1) -> None:
     benchmarks = Benchmark.objects.filter(document__verifier__regimes__0__isnull=False, current__has_data=True)
     if after >= 0:
         benchmarks = benchmarks.filter(id__in=Event.objects.filter(id__gt=after).values("benchmark_id"))
-    known = dict(Composition.objects.filter(benchmark__in=benchmarks).values_list("benchmark", "wanted"))
-    for benchmark in benchmarks.only("current"):
+    if not (wanting := list(benchmarks.only("current"))):
+        return
+    known = dict(Composition.objects.filter(benchmark__in=wanting).values_list("benchmark", "wanted"))
+    for benchmark in wanting:
         if (wanted := lineup(benchmark).digest) != known.get(benchmark.id):
             Composition.objects.update_or_create(benchmark=benchmark, defaults={"wanted": wanted})
     if _runnable().exists():

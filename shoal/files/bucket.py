@@ -10,6 +10,8 @@ from botocore.exceptions import ClientError
 from django.core.files import File
 from storages.backends.s3 import S3Storage
 
+_IN_ONE_REQUEST = 1 << 20
+
 
 class BucketStorage(S3Storage):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
@@ -34,6 +36,13 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         # django-storages would download all of a file, into memory, before its first byte could be read.
         stream = _Stream(self.connection.meta.client, self.bucket_name, self._normalize_name(name))
         return File(io.BufferedReader(stream, 1 << 20), name)
+
+    def _save(self, name: str, content: "File[bytes]") -> str:
+        if content.size > _IN_ONE_REQUEST:
+            return str(super()._save(name, content))
+        # boto3's managed upload starts threads, which for a small file cost more than the request.
+        self.connection.meta.client.put_object(Body=content.read(), **self._place(name))
+        return name
 
     def walk(self) -> Iterator[tuple[str, int, float]]:
         prefix = f"{self.location}/" if self.location else ""

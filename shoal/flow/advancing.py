@@ -1,11 +1,13 @@
 """The one function that decides what a route still lacks."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+
+from django.db.models import Q
 
 from shoal.activity.services import change
 from shoal.adoptions.services import pending_merges
-from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.benchmarks.services import lock
 from shoal.board import standings
 from shoal.board.models import Standing
@@ -24,36 +26,43 @@ def step(benchmark_id: int) -> Iterator[Benchmark]:
         yield lock(benchmark_id)
 
 
-def advance(route: Route) -> None:
+def advance(route: Route, locked: Benchmark | None = None) -> None:
     """Create whatever is missing for the route's head and its merge result, and write its standing.
 
     It is idempotent and touches only the database. So every step calls it inside its own transaction, and whoever
-    sees the step's event also sees what follows from it.
+    sees the step's event also sees what follows from it. A step that leaves the benchmark as it is may pass it on.
     """
-    with step(route.benchmark_id) as benchmark:
-        route = benchmark.routes.select_related("head", "author").get(id=route.id)
-        priority = _priority(route)
-        wanted = []
-        if route.state == Route.State.CLOSED or not route.wants_job or (route.author and route.author.is_suspended):
-            # Outputs that it has are still checked by each new verifier, but its code is not run.
-            job = jobs.job_of(route, route.head)
-        else:
-            job = jobs.ensure_job(route=route, commit=route.head, priority=priority)
-            wanted.append(job)
-        for merge in pending_merges().filter(route=route).select_related("commit"):
-            if merge.commit and merge.commit_id != route.head_id:
-                wanted.append(jobs.ensure_job(route=route, commit=merge.commit, priority=Priority.FRESH))
-        jobs.let_go(route=route, keep=wanted)
+    _advance(route.benchmark_id, Q(id=route.id), locked)
+
+
+def advance_users_of(job: Job, locked: Benchmark | None = None) -> None:
+    _advance(job.benchmark_id, Q(id__in=job.links.values("route")), locked)
+
+
+def _advance(benchmark_id: int, which: Q, locked: Benchmark | None) -> None:
+    with nullcontext(locked) if locked else step(benchmark_id) as benchmark:
+        for route in benchmark.routes.filter(which).select_related("head", "author", "standing").order_by("id"):
+            _complete(route, benchmark.verifier)
+
+
+def _complete(route: Route, verifier: Verifier) -> None:
+    priority = _priority(route)
+    wanted = []
+    if route.state == Route.State.CLOSED or not route.wants_job or (route.author and route.author.is_suspended):
+        # Outputs that it has are still checked by each new verifier, but its code is not run.
+        job = jobs.job_of(route, route.head)
+    else:
+        job = jobs.ensure_job(route=route, commit=route.head, priority=priority)
+        wanted.append(job)
+    for merge in pending_merges().filter(route=route):
+        if merge.commit and merge.commit_id != route.head_id:
+            wanted.append(jobs.ensure_job(route=route, commit=merge.commit, priority=Priority.FRESH))
+    if jobs.let_go(route=route, keep=wanted):
         job = jobs.job_of(route, route.head)  # Letting go may have changed or cancelled it.
-        for each in {*wanted, job}:
-            if each:
-                checks.ensure_scoring(job=each, verifier=benchmark.verifier, priority=priority)
-        standings.write(route, job, checks.check_of(job, benchmark.verifier) if job else None)
-
-
-def advance_users_of(job: Job) -> None:
-    for route in Route.objects.filter(job_links__job=job).distinct():
-        advance(route)
+    for each in {*wanted, job}:
+        if each:
+            checks.ensure_scoring(job=each, verifier=verifier, priority=priority)
+    standings.write(route, job, checks.check_of(job, verifier) if job and not job.is_live else None)
 
 
 def advance_outdated() -> bool:
@@ -67,6 +76,6 @@ def advance_outdated() -> bool:
 
 
 def _priority(route: Route) -> Priority:
-    if not Standing.objects.filter(route=route, verifier=None).exists():
+    if not hasattr(route, "standing") or route.standing.verifier_id:
         return Priority.FRESH
     return Priority.MAIN_AGAIN if route.is_main else Priority.ROUTE_AGAIN

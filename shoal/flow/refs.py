@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 
+from django.db.models import F
+
+from shoal import stack
 from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
 from shoal.benchmarks.models import Benchmark
@@ -19,11 +22,12 @@ def settle(push: Push) -> list[Route]:
     for branch, sha in benchmark.repository.branches(push.wanted).items():
         if sha == push.wanted[branch]:
             stored_commit(benchmark, sha)
+    stack.spare_connection()
     with benchmark.repository.locked():
         record_branches(benchmark, push.wanted)
     routes.end_push(push)
-    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")
-    return [route for route in held if route.head.sha == push.wanted[route.branch]]
+    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("standing__job")
+    return [route for route in held.annotate(sha=F("head__sha")) if route.sha == push.wanted[route.branch]]
 
 
 def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) -> None:
@@ -58,7 +62,7 @@ def _record_route(benchmark: Benchmark, branch: str, sha: str | None) -> None:
             route = benchmark.routes.get(branch=branch, has_branch=True)
             routes.record_deletion(actor=actor, route=route)
         adoptions.cancel_pending(route=route, message="The branch changed after it was reviewed.")
-        advance(route)
+        advance(route, benchmark)
 
 
 def _origin(benchmark: Benchmark, branch: str, sha: str) -> Route | None:

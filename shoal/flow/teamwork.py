@@ -1,5 +1,6 @@
 """Keeping people out of each other's way: claims that follow their holders, and news of conflicts with main."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 
 from django.db.models import Exists, OuterRef, Q
@@ -7,13 +8,13 @@ from django.utils import timezone
 
 from shoal.activity import presence
 from shoal.activity.models import Presence
-from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.flow.advancing import step
-from shoal.git.repository import MergeConflict, UnrelatedHistories
+from shoal.git.repository import MergeConflict, Repository, UnrelatedHistories
 from shoal.issues import services as issues
 from shoal.jobs.models import Job
 from shoal.leases import State
-from shoal.routes.models import MAIN_NUMBER, Route, main_of
+from shoal.routes.models import MAIN_NUMBER, Commit, Route
 from shoal.routes.services import record_conflicts
 
 _ROUTES_AT_ONCE = 20
@@ -35,21 +36,27 @@ def tend_claims() -> None:
 
 def look_for_conflicts() -> bool:
     """Try some open routes against a main that they have not met, newest first. Return whether more may be left."""
-    batch: list[Route] = []
     mains = Route.objects.filter(benchmark__in=Benchmark.objects.all(), number=MAIN_NUMBER)
-    for benchmark, main in mains.values_list("benchmark", "head"):
+    more = False
+    for benchmark, slug, main in mains.values_list("benchmark", "benchmark__slug", "head"):
         # Three ranges of an index, where "not equal" would read every route.
         others = (Q(tried_against=None), Q(tried_against__lt=main), Q(tried_against__gt=main))
         untried = Q(*(Q(benchmark=benchmark, state=Route.State.OPEN) & each for each in others), _connector=Q.OR)
-        batch += Route.objects.attempts().filter(untried, is_hidden=False).order_by("-pushed_at")[:_ROUTES_AT_ONCE]
-    for route in batch:
-        base, files = main_of(route.benchmark).head, []
+        routes = Route.objects.attempts().filter(untried, is_hidden=False).select_related("head")
+        if batch := list(routes.order_by("-pushed_at")[:_ROUTES_AT_ONCE]):
+            _try_against(Commit.objects.get(id=main), repository_of(slug), batch)
+        more = more or len(batch) == _ROUTES_AT_ONCE
+    return more
+
+
+def _try_against(base: Commit, repository: Repository, routes: list[Route]) -> None:
+    for route in routes:
+        files = []
         try:
-            route.benchmark.repository.merge_tree(base.sha, route.head.sha)
+            repository.merge_tree(base.sha, route.head.sha)
         except MergeConflict as conflict:
             files = conflict.files
         except UnrelatedHistories:
             pass  # Merging main into it would not help, and adoption says what would.
-        with step(route.benchmark_id):
+        with step(route.benchmark_id) if files else nullcontext():  # Only a conflict writes an event.
             record_conflicts(route=route, base=base, files=files)
-    return len(batch) >= _ROUTES_AT_ONCE

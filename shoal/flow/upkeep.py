@@ -32,7 +32,7 @@ from shoal.routes.services import end_push
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.2
+_TICK_SECONDS, _LONGEST_PAUSE = 0.2, 1.0
 # Until then git may still be unpacking, even if the process that started it is gone.
 _PUSH_MAY_LAST = timedelta(minutes=10)
 # A busy site has events on every tick. What these miss waits only for the next sweep.
@@ -85,8 +85,13 @@ def keep_up(stop: threading.Event) -> None:
             if _follow_up(after):
                 seen = -1  # There is more, so come again on the next tick.
 
-    while not stop.wait(_TICK_SECONDS):
+    pause = _TICK_SECONDS
+    while not stop.wait(pause):
+        began = time.monotonic()
         _guarded(tick)
+        # On a busy site, fewer and fuller ticks leave more to the requests.
+        rest = 0 if seen == -1 else min(10 * (time.monotonic() - began), _LONGEST_PAUSE)
+        pause = max(_TICK_SECONDS, rest)
     connection.close()
 
 

@@ -54,7 +54,7 @@ def _finish_job(job: Job, result: Result) -> None:
         if jobs.finish(job, result):
             # Also where its route has moved on: work that was done gets its verdict.
             checks.ensure_scoring(job=job, verifier=benchmark.verifier, priority=Priority(job.priority))
-            advance_users_of(job)
+            advance_users_of(job, benchmark)
 
 
 def run_next_scoring() -> bool:
@@ -75,9 +75,9 @@ def run_next_scoring() -> bool:
 
 def _finish_scoring(scoring: Scoring, scored: Scored) -> None:
     flags = flags_of(scoring.job, scoring.verifier, scored.check)
-    with step(scoring.job.benchmark_id):
+    with step(scoring.job.benchmark_id) as benchmark:
         if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
-            advance_users_of(scoring.job)
+            advance_users_of(scoring.job, benchmark)
 
 
 def abandon_job(job: Job, setback: Setback) -> None:

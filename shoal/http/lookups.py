@@ -62,7 +62,7 @@ def _standing(of: Benchmark, name: str) -> Standing:
     is_number = name.isascii() and name.isdigit() and len(name) < 10
     wanted: dict[str, int | str]
     wanted = {"route__number": int(name)} if is_number else {"route__branch": name.replace("\0", " ")}
-    shown = standings.whole(standings.listed(of)).filter(is_hidden=False)
+    shown = standings.whole(standings.listed(of)).filter(route__is_hidden=False)
     return one(shown.filter(**wanted).order_by("-route"), f"route {clipped(name)} in {of.slug}")
 
 

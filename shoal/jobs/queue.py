@@ -107,11 +107,13 @@ def _quotas(keys: set[tuple[int, int]]) -> dict[tuple[int, int], Quota]:
 
 def next_job(*, memory_mb: int = 2**31, cores: int = 2**31) -> Job | None:
     """The first in line that may start and needs no more than is given."""
+    if not (line := _line(memory_mb, cores)):
+        return None
     full = _owners_at_their_limit()
     pausing = set(Job.objects.filter(~rested(), state=State.QUEUED).values_list("id", flat=True))
-    ready = (each.job for each in _line(memory_mb, cores) if each.until is None and each.owner not in full)
+    ready = (each.job for each in line if each.until is None and each.owner not in full)
     number = next((each for each in ready if each not in pausing), None)
-    return None if number is None else Job.objects.get(id=number)
+    return None if number is None else Job.objects.select_related("route", "commit").get(id=number)
 
 
 def is_past_quota(owner_id: int, benchmark_id: int) -> bool:
@@ -119,7 +121,7 @@ def is_past_quota(owner_id: int, benchmark_id: int) -> bool:
     return bool(allowance and allowance.frees_at)
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def may_start(job: Job) -> bool:
     """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
     if job.owner_id is None:
@@ -156,6 +158,8 @@ def _line(memory_mb: int, cores: int) -> list[_Entry]:
     # A job that cannot be taken must not hold one of its owner's places in the quota.
     fitting = runnable().filter(needs_memory_mb__lte=max(0, memory_mb), needs_cores__lte=max(0, cores))
     queued = list(fitting.values_list("id", "priority", "owner", "benchmark", "counted"))
+    if not queued:
+        return []
     starts = Job.objects.filter(owner=OuterRef("id"), started_at__isnull=False).order_by("-started_at")
     owners = Account.objects.filter(id__in={row[2] for row in queued}).annotate(
         at=Subquery(starts.values("started_at")[:1])

@@ -19,13 +19,13 @@ from shoal.versions import versions
 def job_of(route: Route, commit: Commit) -> Job | None:
     """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
     jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
-    found = list(jobs.exclude(state=State.CANCELLED).exclude(origin__in=ASIDE).order_by("-id"))
-    return next((job for job in found if (job.origin, job.state) == (Origin.RUN, State.SUCCEEDED)), None) or next(
-        iter(found), None
+    standing = [job for job in jobs if job.state != State.CANCELLED and job.origin not in ASIDE]
+    return max(
+        standing, key=lambda job: ((job.origin, job.state) == (Origin.RUN, State.SUCCEEDED), job.id), default=None
     )
 
 
-@change()
+@change(savepoint=False)
 def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool = False) -> Job:
     """The job for a commit: the one it has, or one that ran the same tree, or a new one.
 
@@ -40,7 +40,8 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
             _take_over_if_held_back(job, route)
             summary = f"{route.branch} has the tree of job {job.id}, which is not run again"
             record(EventType.JOB_REUSED, job, summary, job=job.id, route=route.number, commit=commit.sha)
-    JobLink.objects.update_or_create(route=route, commit=commit, job=job, defaults={"wanted": True})
+    link, key = JobLink(route=route, commit=commit, job=job), ["route", "commit", "job"]
+    JobLink.objects.bulk_create([link], update_conflicts=True, unique_fields=key, update_fields=["wanted"])
     return job
 
 
@@ -55,13 +56,14 @@ def _take_over_if_held_back(job: Job, route: Route) -> None:
 
 def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest)
-    runs = jobs.filter(origin=Origin.RUN)
-    job = runs.filter(state=State.SUCCEEDED).first()
+    runs = list(jobs.filter(origin=Origin.RUN).order_by("id"))
+    job = next((run for run in runs if run.state == State.SUCCEEDED), None)
     if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
         # Main takes over the outputs of the route that it adopted, as it may be unable to compute them here.
         job = jobs.filter(origin=Origin.UPLOADED, route__state=Route.State.ADOPTED).order_by("id").last()
-    job = job or runs.filter(state__in=LIVE).first()
-    return job or (None if again else runs.filter(state=State.FAILED).exclude(fault=Fault.SERVER).last())
+    job = job or next((run for run in runs if run.is_live), None)
+    failed = [run for run in runs if run.state == State.FAILED and run.fault != Fault.SERVER]
+    return job or (failed[-1] if failed and not again else None)
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
@@ -100,21 +102,29 @@ def announce(job: Job) -> None:
     wake(Queue.JOBS)
 
 
-@change()
-def let_go(*, route: Route, keep: Collection[Job]) -> None:
-    """Cancel the route's other jobs if they have not started, or are on old data, and no other route wants them."""
-    dropped = route.job_links.filter(wanted=True).exclude(job__in=keep)
-    jobs = list(Job.objects.filter(links__in=dropped, state__in=LIVE).distinct())
-    dropped.update(wanted=False)
+@change(savepoint=False)
+def let_go(*, route: Route, keep: Collection[Job]) -> bool:
+    """Cancel the route's other jobs if they have not started, or are on old data, and no other route wants them.
+
+    Return whether it had any that were live.
+    """
+    kept = {job.id for job in keep}
+    links = route.job_links.filter(wanted=True)
+    dropped = {job for job in links.values_list("job", flat=True) if job not in kept}
+    if not dropped:
+        return False
+    jobs = list(Job.objects.filter(id__in=dropped, state__in=LIVE))
+    links.filter(job__in=dropped).update(wanted=False)
     for job in jobs:
         outdated = job.digest != route.benchmark.verifier.job_digest
         if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():
             reason = "The public data or [job] changed." if outdated else "Its route moved on before it started."
             Job.objects.filter(id=job.id).update(counted=False)  # If it had started, that was no doing of its owner's.
             cancel(job, message=reason)
+    return bool(jobs)
 
 
-@change()
+@change(savepoint=False)
 def cancel(job: Job, *, message: str) -> None:
     """A worker that is running the job learns of this when it next renews its lease."""
     if job.cancel(message=message):
@@ -134,7 +144,7 @@ def require_a_say(actor: Account, job: Job) -> None:
         )
 
 
-@change()
+@change(savepoint=False)
 def start(job: Job) -> bool:
     if not job.claim():
         return False
@@ -142,7 +152,7 @@ def start(job: Job) -> bool:
     return True
 
 
-@change()
+@change(savepoint=False)
 def finish(job: Job, result: Result) -> bool:
     """Record how an attempt ended. Return False if its lease had passed to another worker."""
     # What main holds was put there by the benchmark's maintainers.
@@ -165,7 +175,7 @@ def finish(job: Job, result: Result) -> bool:
     return True
 
 
-@change()
+@change(savepoint=False)
 def abandon(job: Job, setback: Setback) -> bool:
     """Give up an attempt. The job is queued again, unless the server has lost it too often."""
     if setback.is_loss and job.is_last_try:

@@ -39,16 +39,20 @@ def begin_push(
 ) -> Push:
     """Allow all of a push or none of it, and write down who asked."""
     benchmark = lock(benchmark.id)
-    reasons, room = {}, _room_for_branches(actor, benchmark)
+    reasons, room = {}, None
+    named = benchmark.routes.filter(
+        branch__in=[u.branch for u in updates[: limits.PUSH_REFS] if u.branch.isprintable()]
+    )
+    routes = {route.branch: route for route in named.filter(has_branch=True)}
     for update in updates:
         try:
             if len(updates) > limits.PUSH_REFS:
                 raise TooLarge(f"One push may change at most {limits.PUSH_REFS} branches.")
             if unknown := [option for option in options if option != NO_JOB]:
                 raise Refusal(f"The only push option is {NO_JOB}, not {quoted(unknown[0])}.")
-            _allow(actor, benchmark, update)
-            if not update.deletes and not benchmark.routes.filter(branch=update.branch, has_branch=True).exists():
-                room -= 1
+            _allow(actor, benchmark, update, routes.get(update.branch))
+            if not update.deletes and update.branch not in routes:
+                room = (_room_for_branches(actor, benchmark) if room is None else room) - 1
                 if room < 0:
                     have = f"You and your agents have {limits.BRANCHES_PER_PERSON:,} branches here, which is the limit."
                     raise TooLarge(f"{have} Delete some; their routes stay readable.")
@@ -68,7 +72,7 @@ def _room_for_branches(actor: Account, benchmark: Benchmark) -> float:
     return limits.BRANCHES_PER_PERSON - benchmark.routes.filter(author__in=accounts, has_branch=True).count()
 
 
-def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:
+def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route | None) -> None:
     branch = update.branch
     require_open(benchmark)
     if not update.ref.startswith(HEADS):
@@ -82,8 +86,9 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate) -> None:
         raise Refusal(f"A branch's name is at most {limits.BRANCH_CHARACTERS} printable characters of UTF-8.")
     if _MISLEADING.fullmatch(branch) or not branch:
         raise Refusal("That name could be taken for main, a commit or an option; choose another.")
-    if route := benchmark.routes.filter(branch=branch, has_branch=True).first():
-        require_author(actor, route.author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")
+    if route:
+        author = actor if route.author_id == actor.id else route.author
+        require_author(actor, author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")
     # The branch may already be in git while its route is yet to be written.
     elif any(branch in push.wanted for push in benchmark.pushes.filter(settled=False).exclude(account=actor)):
         raise Conflict("Another account is pushing a branch of this name; choose another.")
@@ -170,7 +175,7 @@ def mark_adopted(route: Route) -> None:
     route.save(update_fields=["state", "conflicts"])
 
 
-@change()
+@change(savepoint=False)
 def record_push(
     *, actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, origin: Route | None = None
 ) -> Route:

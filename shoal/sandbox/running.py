@@ -21,7 +21,8 @@ from .inside.init import Orders
 from .log import Log
 from .memory import MemoryGauge
 
-NICENESS = 19
+# A tenth of an ordinary share. With less, any busy neighbour would run a job into its time limit.
+NICENESS = 10
 TICK_S = 0.1
 SET_UP_S = 30.0
 WIND_DOWN_S = 10.0

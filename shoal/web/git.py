@@ -7,19 +7,20 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, cast
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
-from shoal import limits, outages
+from shoal import limits, outages, stack
 from shoal.accounts.models import Account
 from shoal.activity import presence
 from shoal.api.authentication import token_holder
-from shoal.benchmarks.models import Benchmark
+from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.flow.refs import settle
 from shoal.git import packets, packs, transfer
 from shoal.git.repository import MAIN
+from shoal.http import lookups
 from shoal.http.body_limit import was_cut
 from shoal.http.links import absolute
 from shoal.jobs import queue
@@ -33,17 +34,18 @@ logger = logging.getLogger(__name__)
 @require_GET
 def refs(request: HttpRequest, slug: str) -> HttpResponse:
     service = request.GET.get("service", "")
-    if not (benchmark := _benchmark(slug)):
+    if not (benchmark_id := _id_of(slug)):
         return _not_found()
     if service not in (transfer.UPLOAD, transfer.RECEIVE):
         return _plain(403, "Only git's smart HTTP protocol is served here.")
     if account := token_holder(request):
-        presence.note(account=account, benchmark_id=benchmark.id)
+        presence.note(account=account, benchmark_id=benchmark_id)
     elif service == transfer.RECEIVE:
         return _ask_for_token()
     if service == transfer.RECEIVE:
         outages.require_room()  # Only at this point does git show its user the reason.
-    advertisement = transfer.advertise(benchmark.repository, service, protocol=_protocol(request))
+    stack.spare_connection()
+    advertisement = transfer.advertise(repository_of(slug), service, protocol=_protocol(request))
     return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
 
 
@@ -51,8 +53,9 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
 @never_cache
 @require_POST
 def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
-    if not (benchmark := _benchmark(slug)):
+    if not _id_of(slug):
         return _not_found()
+    stack.spare_connection()
     body = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives the view, and upload_pack closes it.
     try:
         if not _copy_body(request, body, limits.REQUEST_BYTES):
@@ -60,7 +63,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
     except packets.ProtocolError as error:
         body.close()
         return _plain(400, str(error))
-    answer = transfer.upload_pack(benchmark.repository, body, protocol=_protocol(request))
+    answer = transfer.upload_pack(repository_of(slug), body, protocol=_protocol(request))
     return StreamingHttpResponse(answer, content_type="application/x-git-upload-pack-result")
 
 
@@ -68,7 +71,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
 @never_cache
 @require_POST
 def push(request: HttpRequest, slug: str) -> HttpResponse:
-    if not (benchmark := _benchmark(slug)):
+    if not _id_of(slug):
         return _not_found()
     if not (account := token_holder(request)):
         return _ask_for_token()
@@ -80,7 +83,7 @@ def push(request: HttpRequest, slug: str) -> HttpResponse:
         except packets.ProtocolError as error:
             return _plain(400, str(error))
         if whole:
-            report = _receive(request, account, benchmark, asked, body)
+            report = _receive(request, account, lookups.benchmark(slug), asked, body)
         else:
             reason = f"A push may be at most {limits.PUSH_BYTES // limits.MB} MB; keep data and weights out of git."
             report = packets.refusal(asked, {update.ref: reason for update in asked.updates})
@@ -100,6 +103,7 @@ def _receive(
     except PushRefused as refused:
         return packets.refusal(asked, refused.reasons)
     body.seek(0)
+    stack.spare_connection()
     report = transfer.receive_pack(
         benchmark.repository, body, forward_only=MAIN in pushed.wanted, tree_files=limits.TREE_FILES
     )
@@ -123,6 +127,7 @@ def _news(request: HttpRequest, route: Route) -> Iterator[str]:
     elif not job.is_live:
         yield f"This tree was already run, as job {job.id}."
     else:
+        job.benchmark = route.benchmark
         wait = queue.waiting(job)
         yield f"Job {job.id} is {job.state}. {wait.sentence if wait else ''}".strip()
 
@@ -142,8 +147,11 @@ def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:
     return size <= limit and not was_cut(request)
 
 
-def _benchmark(slug: str) -> Benchmark | None:
-    return Benchmark.objects.filter(slug=slug).select_related("current").first()
+def _id_of(slug: str) -> int | None:
+    try:
+        return lookups.benchmark_id(slug)
+    except Http404:
+        return None
 
 
 def _protocol(request: HttpRequest) -> str:

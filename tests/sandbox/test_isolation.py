@@ -81,10 +81,19 @@ def test_a_command_has_no_privileges(isolated):
     assert "0" not in status["Uid"] + status["Gid"] + status["Groups"]
 
 
-def test_a_command_has_its_own_session_processes_and_descriptors(isolated):
+def test_a_command_gives_way_to_the_site_and_has_no_terminal(isolated):
     outcome = isolated.python("""
         import os
-        print(os.getsid(0), sorted(name for name in os.listdir("/proc") if name.isdigit()))
+        terminal = open("/proc/self/stat").read().rpartition(")")[2].split()[4]
+        print(os.nice(0), terminal, os.getsid(0) == os.getsid(1))
+    """)
+    assert outcome.log == b"10 0 True\n"
+
+
+def test_a_command_has_its_own_group_processes_and_descriptors(isolated):
+    outcome = isolated.python("""
+        import os
+        print(os.getpgid(0), sorted(name for name in os.listdir("/proc") if name.isdigit()))
         print([number for number in range(1024) if os.path.exists(f"/proc/self/fd/{number}")])
         print(os.access("/proc/1/fd", os.R_OK))
     """)

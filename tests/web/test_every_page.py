@@ -8,6 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from shoal.accounts.models import Account
+from shoal.board import results
 from shoal.web.views import home
 from tests.support import busy, sums
 from tests.support.html import text
@@ -87,6 +88,7 @@ def test_the_number_of_queries_does_not_grow_with_what_a_page_lists(site, client
         found = {}
         for path in pages:
             cache.clear()
+            results._known.clear()
             with CaptureQueriesContext(connection) as queries:
                 assert client.get(path).status_code == 200
             found[path] = len(queries)

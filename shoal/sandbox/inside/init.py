@@ -106,8 +106,7 @@ def _spawn(orders: Orders, line: _socket.socket) -> int | None:
     os.environb[b"PATH"] = env[b"PATH"]
     signals = _signal.valid_signals() - {_signal.SIGKILL, _signal.SIGSTOP}
     try:
-        if orders["isolated"]:
-            return os.posix_spawnp(argv[0], argv, env, setsigdef=signals, setsid=True)
+        # It stays in the launcher's session, which has no terminal. A new one would be scheduled as the site's equal.
         return os.posix_spawnp(argv[0], argv, env, setsigdef=signals, setpgroup=0)
     except (OSError, ValueError) as error:
         print(f"Cannot run {os.fsdecode(argv[0])}: {getattr(error, 'strerror', error)}", file=sys.stderr, flush=True)

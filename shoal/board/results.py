@@ -1,0 +1,33 @@
+"""Checks' results, read and parsed once by each process. A check never changes, so none goes stale."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable
+from datetime import datetime
+
+import verifiers.check
+from shoal.board.models import Standing
+from shoal.checks.models import Check
+
+_KEPT = 1000
+# With its time, since an id alone is given out again after a rollback or a restoring.
+_known: OrderedDict[tuple[int, datetime], verifiers.check.Check] = OrderedDict()
+_lock = threading.Lock()
+
+
+def filled(standings: Iterable[Standing]) -> list[Standing]:
+    """The standings, each with its check's `result`, in at most one more query."""
+    standings = list(standings)
+    checks = [each.head_check for each in standings if each.head_check]
+    with _lock:
+        results = {check.id: result for check in checks if (result := _known.get((check.id, check.created_at)))}
+    if missing := {check.id for check in checks} - results.keys():
+        loaded = Check.objects.only("document").in_bulk(missing)
+        results |= {number: check.result for number, check in loaded.items()}
+    with _lock:
+        for check in checks:
+            check.result = _known[check.id, check.created_at] = results[check.id]
+            _known.move_to_end((check.id, check.created_at))
+        while len(_known) > _KEPT:
+            _known.popitem(last=False)
+    return standings
