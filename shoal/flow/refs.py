@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from django.db.models import F
-
 from shoal import stack
 from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
@@ -26,8 +24,8 @@ def settle(push: Push) -> list[Route]:
     with benchmark.repository.locked():
         record_branches(benchmark, push.wanted)
     routes.end_push(push)
-    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("standing__job")
-    return [route for route in held.annotate(sha=F("head__sha")) if route.sha == push.wanted[route.branch]]
+    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")
+    return [route for route in held if route.head.sha == push.wanted[route.branch]]
 
 
 def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) -> None:
