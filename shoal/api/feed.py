@@ -73,7 +73,7 @@ class AtomFeed(Endpoint):
 
 
 def _query(request: Request, slug: str | None, asked: dict[str, Any]) -> feed.Query:
-    benchmark_id = lookups.benchmark(slug).id if slug else None
+    benchmark_id = lookups.benchmark_id(slug) if slug else None
     return feed.Query(benchmark_id, asked["after"], absolute(request), asked["limit"], asked["type"], asked["actor"])
 
 

@@ -14,7 +14,7 @@ class Stage(models.TextChoices):
 
 
 class Standing(models.Model):
-    """Where a route's head stands. Lists read only this, and `flow.advance` can always make it again."""
+    """Where a route's head stands. Lists read only this, and `advance` can always make it again."""
 
     route = models.OneToOneField(Route, primary_key=True, on_delete=models.CASCADE, related_name="standing")
     benchmark = models.ForeignKey(Benchmark, on_delete=models.CASCADE, related_name="standings")

@@ -1,5 +1,1 @@
 """What happens next to a route. Each module here joins the apps' services for one way that things move."""
-
-from shoal.flow.advancing import advance
-
-__all__ = ["advance"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from shoal import stack
 from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
 from shoal.benchmarks.models import Benchmark
@@ -10,22 +9,8 @@ from shoal.flow.advancing import advance, step
 from shoal.git.repository import MAIN
 from shoal.routes import services as routes
 from shoal.routes.commits import stored_commit
-from shoal.routes.models import Commit, Push, Route, main_of
-
-
-def settle(push: Push) -> list[Route]:
-    """Record what git made of a push. Return the routes that are now where it asked."""
-    benchmark = push.benchmark
-    # Most of the work needs no lock, and others' pushes must not queue behind a large tree or slow storage.
-    for branch, sha in benchmark.repository.branches(push.wanted).items():
-        if sha == push.wanted[branch]:
-            stored_commit(benchmark, sha)
-    stack.spare_connection()
-    with benchmark.repository.locked():
-        record_branches(benchmark, push.wanted)
-    routes.end_push(push)
-    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")
-    return [route for route in held if route.head.sha == push.wanted[route.branch]]
+from shoal.routes.models import Commit, Route, main_of
+from shoal.routes.pushes import push_behind
 
 
 def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) -> None:
@@ -47,7 +32,7 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
 
 
 def _record_route(benchmark: Benchmark, branch: str, sha: str | None) -> None:
-    push = routes.push_behind(benchmark, branch, sha)
+    push = push_behind(benchmark, branch, sha)
     actor = push.account if push else None
     head = stored_commit(benchmark, sha) if sha else None
     origin = _origin(benchmark, branch, sha) if sha else None
@@ -87,7 +72,7 @@ def _record_merge(benchmark: Benchmark, sha: str | None) -> None:
 
 def _record_main_push(benchmark: Benchmark, sha: str) -> None:
     merged = _routes_brought_in(benchmark, main_of(benchmark).head.sha, sha)
-    push = routes.push_behind(benchmark, MAIN, sha)
+    push = push_behind(benchmark, MAIN, sha)
     _move_main(benchmark, stored_commit(benchmark, sha), merged, push.account if push else None, "")
 
 

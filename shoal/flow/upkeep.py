@@ -28,7 +28,7 @@ from shoal.jobs.models import Job
 from shoal.leases import Setback
 from shoal.outages import Outage
 from shoal.routes.models import Push
-from shoal.routes.services import end_push
+from shoal.routes.pushes import end_push
 
 logger = logging.getLogger(__name__)
 

@@ -29,7 +29,7 @@ def door(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[H
             try:
                 rates.count_address(request, "git requests" if is_git else "page requests")
             except TooManyRequests as refusal:
-                response = _plain(429, refusal.detail) if is_git else errors.too_many(request, refusal)
+                response = errors.plain(429, refusal.detail) if is_git else errors.too_many(request, refusal)
                 response["Retry-After"] = refusal.seconds
                 return response
         if not settings.REQUIRE_LOGIN or _WAYS_IN.fullmatch(request.path):
@@ -51,20 +51,13 @@ def _turn_away(request: HttpRequest, is_git: bool) -> HttpResponse:
     if "Authorization" in request.headers:
         detail, code = "This token is unknown or was revoked, or its account is suspended.", "bad_token"
     if is_git or request.path.endswith(".atom"):
-        # git and feed readers send a password only when they are asked in this way.
-        response = _plain(401, "This site is private. Give a valid Shoal token as the password.")
-        response["WWW-Authenticate"] = 'Basic realm="Shoal"'
-        return response
+        return errors.ask_for_password("This site is private. Give a valid Shoal token as the password.")
     if is_api(request) and request.path != "/api/v1/docs/":
         response = JsonResponse({"detail": detail, "code": code}, status=401)
     elif "text/html" in request.headers.get("Accept", "") and not is_update(request):
         return redirect_to_login(request.get_full_path())
     else:
         # A program that followed a redirect would save the login page as if it were what it asked for.
-        response = _plain(401, detail)
+        response = errors.plain(401, detail)
     response["WWW-Authenticate"] = 'Bearer realm="Shoal"'
     return response
-
-
-def _plain(status: int, sentence: str) -> HttpResponse:
-    return HttpResponse(f"{sentence}\n", status=status, content_type="text/plain; charset=utf-8")

@@ -12,6 +12,18 @@ from shoal.benchmarks.models import Benchmark
 from shoal.errors import Refusal
 
 
+def plain(status: int, sentence: str) -> HttpResponse:
+    """For programs. git prints it as `remote: …`."""
+    return HttpResponse(f"{sentence}\n", status=status, content_type="text/plain; charset=utf-8")
+
+
+def ask_for_password(sentence: str) -> HttpResponse:
+    """git and feed readers send a password only when they are asked in this way."""
+    response = plain(401, sentence)
+    response["WWW-Authenticate"] = 'Basic realm="Shoal"'
+    return response
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     detail = "The request is too large, is malformed, or names a host that this server does not answer to."
     return _answer(request, 400, "invalid", "Bad request", detail, personal=False)

@@ -1,12 +1,13 @@
 """git's smart HTTP protocol: anyone clones, a token pushes."""
 
 import gzip
-import logging
 import tempfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, cast
 
+from django.db import DatabaseError
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -17,17 +18,15 @@ from shoal.accounts.models import Account
 from shoal.activity import presence
 from shoal.api.authentication import token_holder
 from shoal.benchmarks.models import Benchmark, repository_of
-from shoal.flow.refs import settle
-from shoal.git import packets, packs, transfer
-from shoal.git.repository import MAIN
+from shoal.flow.receiving import receive
+from shoal.git import packets, transfer
 from shoal.http import lookups
 from shoal.http.body_limit import was_cut
 from shoal.http.links import absolute
 from shoal.jobs import queue
 from shoal.routes.models import Route
-from shoal.routes.services import PushRefused, begin_push
-
-logger = logging.getLogger(__name__)
+from shoal.routes.pushes import PushRefused
+from shoal.web.errors import ask_for_password, plain
 
 
 @never_cache
@@ -37,7 +36,7 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
     if not (benchmark_id := _id_of(slug)):
         return _not_found()
     if service not in (transfer.UPLOAD, transfer.RECEIVE):
-        return _plain(403, "Only git's smart HTTP protocol is served here.")
+        return plain(403, "Only git's smart HTTP protocol is served here.")
     if account := token_holder(request):
         presence.note(account=account, benchmark_id=benchmark_id)
     elif service == transfer.RECEIVE:
@@ -62,7 +61,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
             raise packets.ProtocolError("The request is too large for a fetch.")
     except packets.ProtocolError as error:
         body.close()
-        return _plain(400, str(error))
+        return plain(400, str(error))
     answer = transfer.upload_pack(repository_of(slug), body, protocol=_protocol(request))
     return StreamingHttpResponse(answer, content_type="application/x-git-upload-pack-result")
 
@@ -81,7 +80,7 @@ def push(request: HttpRequest, slug: str) -> HttpResponse:
             whole = _copy_body(request, body, limits.PUSH_BYTES)
             asked = packets.read_push(body)
         except packets.ProtocolError as error:
-            return _plain(400, str(error))
+            return plain(400, str(error))
         if whole:
             report = _receive(request, account, lookups.benchmark(slug), asked, body)
         else:
@@ -96,26 +95,16 @@ def _receive(
     if not asked.updates:  # git probes like this before it sends a large push.
         return b""
     try:
-        packs.require_room(body, packs.Room(limits.PUSH_OBJECTS, limits.TREE_BYTES, limits.PUSH_UNPACKED_BYTES))
-        pushed = begin_push(actor=account, benchmark=benchmark, updates=asked.updates, options=asked.options)
-    except packs.TooBig as error:
-        return packets.refusal(asked, {update.ref: str(error) for update in asked.updates})
+        received = receive(actor=account, benchmark=benchmark, asked=asked, body=body)
     except PushRefused as refused:
         return packets.refusal(asked, refused.reasons)
-    body.seek(0)
-    stack.spare_connection()
-    report = transfer.receive_pack(
-        benchmark.repository, body, forward_only=MAIN in pushed.wanted, tree_files=limits.TREE_FILES
-    )
-    try:
-        lines = [line for route in settle(pushed) for line in _news(request, route)]
-    except Exception as error:
-        # The refs have moved, so an error would be a lie. Upkeep settles the push, however long that takes.
-        outage = outages.explaining(error)
-        logger.error("Push %s is left to upkeep: %r", pushed.id, error, exc_info=not outage)
-        cause = outage.sentence if outage else "The server could not record this push yet."
-        lines = [cause, "What git reports as pushed is kept. Its route and job will follow; do not push it again."]
-    return packets.with_messages(asked, report, lines)
+    lines = []
+    if received.delay:
+        kept = "What git reports as pushed is kept. Its route and job will follow; do not push it again."
+        lines = [received.delay, kept]
+    with suppress(DatabaseError):  # The push is recorded, and its report matters more than the news.
+        lines += [line for route in received.routes for line in _news(request, route)]
+    return packets.with_messages(asked, received.report, lines)
 
 
 def _news(request: HttpRequest, route: Route) -> Iterator[str]:
@@ -158,16 +147,9 @@ def _protocol(request: HttpRequest) -> str:
     return request.headers.get("Git-Protocol", "")
 
 
-def _plain(status: int, sentence: str) -> HttpResponse:
-    """git prints a plain-text error as `remote: …`."""
-    return HttpResponse(f"{sentence}\n", status=status, content_type="text/plain; charset=utf-8")
-
-
 def _not_found() -> HttpResponse:
-    return _plain(404, "There is no benchmark at this address.")
+    return plain(404, "There is no benchmark at this address.")
 
 
 def _ask_for_token() -> HttpResponse:
-    response = _plain(401, "Pushing takes a valid Shoal token as the password.")
-    response["WWW-Authenticate"] = 'Basic realm="Shoal"'
-    return response
+    return ask_for_password("Pushing takes a valid Shoal token as the password.")

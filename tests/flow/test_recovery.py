@@ -11,7 +11,8 @@ from shoal.benchmarks.models import Benchmark
 from shoal.board.models import Standing
 from shoal.checks.models import Scoring
 from shoal.files import store
-from shoal.flow import advance, publishing, refs, upkeep, work
+from shoal.flow import publishing, receiving, refs, upkeep, work
+from shoal.flow.advancing import advance
 from shoal.git import process
 from shoal.jobs import queue
 from shoal.jobs import services as jobs
@@ -19,7 +20,6 @@ from shoal.jobs.execution import Result
 from shoal.jobs.models import Job
 from shoal.routes.models import Push, Route
 from shoal.sandbox import Sandbox
-from shoal.web import git as git_views
 from tests.support import sums
 
 LONG_AGO = timezone.now() - timedelta(hours=1)
@@ -82,7 +82,7 @@ def test_a_scoring_that_keeps_losing_its_worker_ends_in_the_servers_error(site):
 def test_a_push_that_git_took_just_before_a_crash_gets_its_author_and_check(site, monkeypatch):
     clone = site.agent.clone()
     clone.commit({"a.txt": "60"})
-    monkeypatch.setattr(git_views, "settle", crash)
+    monkeypatch.setattr(receiving, "settle", crash)
     assert "Its route and job will follow" in clone.git("push", "origin", "@:try")
     monkeypatch.undo()
     assert "Another account is pushing" in site.outsider.clone().refused("push", "-f", "origin", "@:try")

@@ -13,7 +13,7 @@ from shoal.board.against_main import Yardstick
 from shoal.checks.models import Check
 from shoal.composition.reading import lost_regimes
 from shoal.errors import Refusal
-from shoal.flow import merges
+from shoal.flow import adoptable, merges
 from shoal.flow.disqualifying import disqualify, reinstate
 from shoal.flow.running import run_head
 from shoal.git import history
@@ -113,7 +113,7 @@ def _results(route: Route, account: Account | None) -> dict[str, object]:
 
 def _adopt_button(route: Route, account: Account | None, reviewed: str) -> AdoptButton:
     try:
-        merges.require_adoptable(route)
+        adoptable.require_adoptable(route)
     except Refusal as refusal:
         return AdoptButton(refusal.detail)
     if account is None or not route.benchmark.is_maintained_by(account):
@@ -121,5 +121,5 @@ def _adopt_button(route: Route, account: Account | None, reviewed: str) -> Adopt
         return AdoptButton(f"The route is ready, but only a maintainer can adopt it. {advice}")
     if reviewed != route.head.sha:
         return AdoptButton("The route has moved since you opened this page. Load it again to review the new commits.")
-    check = merges.known_result(route)
+    check = adoptable.known_result(route)
     return AdoptButton(at_once=bool(check), needs_reason=bool(check and Yardstick(route.benchmark).is_worse(check)))

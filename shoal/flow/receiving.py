@@ -1,0 +1,63 @@
+"""One push, from its pack to its routes: allow it, hand it to git, and record what git made of it."""
+
+import logging
+from dataclasses import dataclass
+from typing import IO
+
+from shoal import limits, outages, stack
+from shoal.accounts.models import Account
+from shoal.benchmarks.models import Benchmark
+from shoal.flow.refs import record_branches
+from shoal.git import packs, transfer
+from shoal.git.packets import PushRequest
+from shoal.git.repository import MAIN
+from shoal.routes.commits import stored_commit
+from shoal.routes.models import Push, Route
+from shoal.routes.pushes import PushRefused, begin_push, end_push
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Received:
+    # git's own answer, which tells the client of each ref.
+    report: bytes
+    routes: list[Route]
+    # Why the routes are not known yet, if they are not.
+    delay: str = ""
+
+
+def receive(*, actor: Account, benchmark: Benchmark, asked: PushRequest, body: IO[bytes]) -> Received:
+    """`body` is the whole request, read as far as its pack. Raises PushRefused while nothing has changed."""
+    try:
+        packs.require_room(body, packs.Room(limits.PUSH_OBJECTS, limits.TREE_BYTES, limits.PUSH_UNPACKED_BYTES))
+    except packs.TooBig as error:
+        raise PushRefused({update.ref: str(error) for update in asked.updates}) from None
+    push = begin_push(actor=actor, benchmark=benchmark, updates=asked.updates, options=asked.options)
+    body.seek(0)
+    stack.spare_connection()
+    report = transfer.receive_pack(
+        benchmark.repository, body, forward_only=MAIN in push.wanted, tree_files=limits.TREE_FILES
+    )
+    try:
+        return Received(report, settle(push))
+    except Exception as error:
+        # The refs have moved, so an error would be a lie. Upkeep settles the push, however long that takes.
+        outage = outages.explaining(error)
+        logger.error("Push %s is left to upkeep: %r", push.id, error, exc_info=not outage)
+        return Received(report, [], outage.sentence if outage else "The server could not record this push yet.")
+
+
+def settle(push: Push) -> list[Route]:
+    """Record what git made of a push. Return the routes that are now where it asked."""
+    benchmark = push.benchmark
+    # Most of the work needs no lock, and others' pushes must not queue behind a large tree or slow storage.
+    for branch, sha in benchmark.repository.branches(push.wanted).items():
+        if sha == push.wanted[branch]:
+            stored_commit(benchmark, sha)
+    stack.spare_connection()
+    with benchmark.repository.locked():
+        record_branches(benchmark, push.wanted)
+    end_push(push)
+    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")
+    return [route for route in held if route.head.sha == push.wanted[route.branch]]
