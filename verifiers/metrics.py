@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from verifiers.fields import Bounds
-from verifiers.readers.matrix import Floats
+from verifiers.readers.matrix import Floats, Positions
 
-_BLOCK = 1 << 16
+_BLOCK = 1 << 15
 
 
 def rmse(truth: Floats, prediction: Floats) -> Floats:
@@ -18,7 +18,8 @@ def rmse(truth: Floats, prediction: Floats) -> Floats:
 
 def mae(truth: Floats, prediction: Floats) -> Floats:
     """mean(|truth − prediction|)."""
-    return np.asarray(np.abs(truth - prediction).mean(axis=1))
+    errors = truth - prediction
+    return np.asarray(np.abs(errors, out=errors).mean(axis=1))
 
 
 def mse(truth: Floats, prediction: Floats) -> Floats:
@@ -64,16 +65,42 @@ def spearman(truth: Floats, prediction: Floats) -> Floats:
 def average_ranks(values: Floats) -> Floats:
     """Ranks from 1 within each row. Equal values share the mean of their ranks."""
     rows, width = values.shape
-    order = (np.argsort(values, axis=1) + width * np.arange(rows)[:, None]).ravel()
-    ordered = values.ravel()[order]
+    order, ordered = _sorted(values)
     opens_run = np.ones(values.size, dtype=bool)
-    opens_run[1:] = ordered[1:] != ordered[:-1]
+    np.not_equal(ordered[1:], ordered[:-1], out=opens_run[1:])
     opens_run[::width] = True
-    starts = np.flatnonzero(opens_run)
-    lengths = np.diff(starts, append=values.size)
     ranks = np.empty(values.size)
-    ranks[order] = np.repeat(starts % width + (lengths + 1) / 2, lengths)
+    if opens_run.all():
+        ranks[order.reshape(rows, width)] = np.arange(1.0, width + 1)
+    else:
+        starts = np.flatnonzero(opens_run)
+        lengths = np.diff(starts, append=values.size)
+        ranks[order] = np.repeat(starts % width + (lengths + 1) / 2, lengths)
     return ranks.reshape(values.shape)
+
+
+def _sorted(values: Floats) -> tuple[Positions, Floats]:
+    """The flat positions that sort each row, and the values there.
+
+    Sorting integers is much quicker than argsort. So each value becomes an integer of the same order, and gives up
+    its last bits to its position. The rare row in which those bits mattered is sorted again.
+    """
+    rows, width = values.shape
+    low, firsts = (1 << width.bit_length()) - 1, width * np.arange(rows)[:, None]
+    bits = np.ascontiguousarray(values, dtype=np.float64).view(np.int64)
+    order = bits >> 63
+    order &= np.iinfo(np.int64).max
+    order ^= bits
+    order &= ~low
+    order |= np.arange(width)
+    order.sort(axis=1)
+    order &= low
+    order += firsts
+    ordered = values.take(order)
+    if (wrong := (ordered[:, 1:] < ordered[:, :-1]).any(axis=1)).any():
+        order[wrong] = np.argsort(values[wrong], axis=1) + firsts[wrong]
+        ordered = values.take(order)
+    return order.ravel(), ordered.ravel()
 
 
 ROWWISE: dict[str, Callable[[Floats, Floats], Floats]] = {

@@ -26,6 +26,16 @@ def test_every_metric_agrees_with_scipy(seed):
     np.testing.assert_allclose(list(metrics.per_row(truth, prediction).values()), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("width", [1, 2, 64, 65, 1000])
+def test_average_ranks_tell_apart_values_that_differ_in_their_last_bit(width):
+    generator = np.random.default_rng(width)
+    close = generator.choice([-1, 1], size=width) * (1 + generator.integers(0, 9, size=width) * np.finfo(float).eps)
+    extreme = generator.choice([0.0, -0.0, 5e-324, -5e-324, 1.7e308, -1.7e308], size=width)
+    values = np.array([close, generator.normal(size=width), extreme])
+    for each in (values, values[1:2], np.asfortranarray(values)):
+        np.testing.assert_array_equal(metrics.average_ranks(each), stats.rankdata(each, axis=1))
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_average_ranks_agree_with_scipy(seed):
     generator = np.random.default_rng(seed)
