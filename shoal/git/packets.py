@@ -63,7 +63,8 @@ def read_push(stream: IO[bytes]) -> PushRequest:
         if command := _COMMAND.fullmatch(line):
             old, new, ref, offered = (part.decode(errors="surrogateescape") for part in command.groups(b""))
             updates.append(RefUpdate(old, new, ref))
-            capabilities.update(offered.split())
+            # To git, `name=anything` asks for `name` too.
+            capabilities.update(word.partition("=")[0] for word in offered.split())
         elif not _SHALLOW.fullmatch(line):
             raise ProtocolError("This is not a list of ref updates. Signed pushes are not accepted.")
     raise ProtocolError(f"A push may name at most {_MAX_LINES:,} refs.")
@@ -82,7 +83,7 @@ def _read_packet(stream: IO[bytes]) -> bytes | None:
     length = stream.read(4)
     if length == FLUSH:
         return None
-    if not re.fullmatch(rb"[0-9a-f]{4}", length) or int(length, 16) <= 4:
+    if not re.fullmatch(rb"[0-9a-f]{4}", length) or int(length, 16) < 4:
         raise ProtocolError("The request is not in git's pkt-line format.")
     payload = stream.read(int(length, 16) - 4)
     if len(payload) != int(length, 16) - 4:

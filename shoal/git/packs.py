@@ -7,6 +7,7 @@ from typing import IO
 _OFFSET_DELTA, _REF_DELTA = 6, 7
 _CHUNK = 1 << 14
 _MB = 1 << 20
+_DAMAGED = "The pack of this push is damaged or cut short. Push again."
 
 
 class TooBig(Exception):
@@ -25,6 +26,9 @@ def require_room(stream: IO[bytes], room: Room) -> None:
     header = stream.read(12)
     if not header:
         return
+    # Were git to find a pack anywhere but here, it would take one that was never measured.
+    if not header.startswith(b"PACK"):
+        raise TooBig(_DAMAGED)
     if (count := int.from_bytes(header[8:])) > room.objects:
         raise TooBig(f"This push has {count:,} objects; the limit is {room.objects:,}. Push it in parts.")
     total = 0
@@ -49,7 +53,7 @@ def _next_size(stream: IO[bytes], limit: int) -> int:
             # A delta opens with the sizes of its base and of its result, and a few bytes can copy a base many times.
             size = max(size, _number(opening, _number(opening, 0)[1])[0])
     except (IndexError, zlib.error):
-        raise TooBig("The pack of this push is damaged or cut short. Push again.") from None
+        raise TooBig(_DAMAGED) from None
     _require_small(size, limit)
     return size
 

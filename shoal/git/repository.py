@@ -50,7 +50,9 @@ class Repository:
     def create(self) -> None:
         """Start empty, in place of anything that an interrupted creation left."""
         shutil.rmtree(self.path, ignore_errors=True)
-        self.text("init", "--bare", "--quiet", "--template=", f"--initial-branch={MAIN}")
+        # git 3 is to change both defaults. Ids here have 40 figures, and upkeep looks at refs as files.
+        formats = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+        self.text("init", "--bare", "--quiet", "--template=", f"--initial-branch={MAIN}", env=formats)
         (self.path / "info").mkdir(exist_ok=True)
         (self.path / "info/attributes").write_text(_ATTRIBUTES)
 

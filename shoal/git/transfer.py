@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import uuid
 from collections.abc import AsyncIterator
 from typing import IO
@@ -41,7 +40,8 @@ def _arguments(repository: Repository, service: str, *flags: str, config: tuple[
 
 
 def _protocol(header: str) -> dict[str, str]:
-    return {"GIT_PROTOCOL": header} if re.fullmatch(r"version=[012]", header) else {}
+    versions = {"version=0", "version=1", "version=2"}.intersection(header.split(":"))
+    return {"GIT_PROTOCOL": max(versions)} if versions else {}
 
 
 def advertise(repository: Repository, service: str, *, protocol: str) -> bytes:
