@@ -2,6 +2,7 @@
 
 import logging
 import os
+import ssl
 from enum import StrEnum
 
 from celery import Celery
@@ -11,6 +12,9 @@ from kombu import Exchange
 from kombu.common import Broadcast
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shoal.settings")
+# These would be another application's, and Celery lets them outrank all that is set here.
+for _name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[_name]
 logger = logging.getLogger(__name__)
 
 
@@ -32,7 +36,10 @@ app.conf.update(
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    worker_cancel_long_running_tasks_on_connection_loss=False,
+    # A Redis that is full or read-only answers with errors, which would end the worker and its jobs.
+    broker_channel_error_retry=True,
+    # It touches only tasks that are acknowledged late. Were it off, Celery would warn at each lost connection.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     task_publish_retry=False,
 )
 if settings.BROKER_URL:
@@ -48,6 +55,9 @@ if settings.BROKER_URL:
             "socket_keepalive": True,
         },
     )
+    if settings.BROKER_URL.startswith("rediss:"):
+        # Left alone, kombu takes any certificate. Options in the address replace these.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 else:
     _folder = settings.HOME / "queue"
     _folder.mkdir(exist_ok=True)

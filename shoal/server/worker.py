@@ -31,7 +31,6 @@ def main(name: str) -> None:
     stack.make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
     # Celery warns of running as root, but nothing that users wrote runs in this process.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    warnings.filterwarnings("ignore", message=r"\s*In Celery 5.1")  # Of late acknowledgement, which is not used.
     setup_logging.connect(lambda **_: None, weak=False)  # Keeps Django's logging as it is.
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     # A message that was sent before it listened is gone.

@@ -168,6 +168,22 @@ def test_redis_emptied_and_then_down(rig):
     assert (rig.attempts("flushed"), rig.attempts("no-broker")) == (1, 1)
 
 
+def test_redis_refusing_writes_stops_no_job(rig):
+    job = rig.push_held("refused", 611)
+    with rig.broker.client() as redis:
+        redis.config_set("maxmemory", 1)
+        try:
+            rig.push("meanwhile")
+            assert rig.admin.finished("meanwhile")["check"]["score"] == 90
+            assert is_alive(job)
+        finally:
+            redis.config_set("maxmemory", 0)
+    job.kill()
+    rig.assert_sound()
+    assert (rig.attempts("refused"), rig.attempts("meanwhile")) == (1, 1)
+    assert "DeprecationWarning" not in "".join(rig.shoal.printed)
+
+
 def test_postgresql_away_for_longer_than_a_lease_costs_no_job_its_work(rig):
     clone = rig.prepare("after-database")
     ends, goes_on = rig.push_held("ends-meanwhile", 605), rig.push_held("goes-on", 606)
