@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 
 from verifiers.readers import column_key, hdf5
-from verifiers.readers.h5ad_labels import column_names, read_column, read_index
+from verifiers.readers.h5ad_labels import column_names, members, read_column, read_index
 from verifiers.readers.h5ad_values import blocks_of
 from verifiers.readers.hdf5 import Refused, child
 from verifiers.readers.matrix import Block, Source, Wanted
@@ -47,15 +47,14 @@ def open_h5ad(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
 
 def _first_layer(file: h5py.File, wanted: Sequence[str]) -> tuple[str, Any]:
     layers = child(file, "layers")
-    present = [layer for layer in layers if isinstance(layer, str)] if isinstance(layers, h5py.Group) else []
+    present = members(layers, "the names of its layers")
     names = {layer: "X" if layer == "X" else f"layer {quoted(layer)}" for layer in wanted}
     for layer, what in names.items():
         alike = [name for name in present if name.strip().casefold() == layer.casefold() and layer != "X"]
-        node = child(layers, alike[0] if len(alike) == 1 else layer)
-        if node is None and layer == "X":
-            node = child(file, "X")
-        if node is not None and getattr(node, "shape", ()) is not None:
-            return what, node
+        named = child(layers, present.get(alike[0] if len(alike) == 1 else layer, ""))
+        for node in (child(file, "X") if layer == "X" else None, named):
+            if node is not None and getattr(node, "shape", ()) is not None:
+                return what, node
     raw = " Values in raw are not read." if child(child(file, "raw"), "X") is not None else ""
     listed = some([quoted(layer) for layer in present], 12) or "none"
     raise Refused(f"has no {' and no '.join(names.values())}. Its layers: {listed}.{raw}")

@@ -1,5 +1,6 @@
 """The obs and var tables of an AnnData file, in each encoding that anndata has used, as lists of text."""
 
+from functools import reduce
 from typing import Any
 
 import h5py
@@ -10,6 +11,32 @@ from verifiers.readers.hdf5 import Refused, child, text_attribute
 from verifiers.readers.matrix import MAX_LABELS
 from verifiers.text import quoted
 
+# From anndata 0.14 on, these encodings list their names in an array, and number their members after a prefix.
+_NUMBERED: dict[tuple[str | None, str | None], tuple[str, str]] = {
+    ("dataframe", "0.3.0"): ("columns", "column"),
+    ("dict", "0.2.0"): ("keys", "item"),
+}
+
+
+def members(group: Any, what: str) -> dict[str, str]:
+    """The columns of a table or the entries of a mapping: each one's name, and its path in the group."""
+    if not isinstance(group, h5py.Group):
+        return {}
+    if numbered := _NUMBERED.get(_encoding(group)):
+        array, prefix = numbered
+        names = _labels(hdf5.read(child(group, array), what, dimensions=1, max_items=hdf5.MAX_OBJECTS), what)
+        return {name or "_index": f"{prefix}_{place}" for place, name in enumerate(names)}
+    names = [name for name in group if isinstance(name, str) and name != "__categories"]
+    # HDF5 took a slash in a column's name for a path, and made a group of what came before it.
+    stated = [name for name in np.ravel(hdf5.attribute(group, "column-order")).tolist() if isinstance(name, str)]
+    nested = [name for name in stated if "/" in name]
+    folders = {name.partition("/")[0] for name in nested}.difference(stated)
+    return {name: name for name in (*names, *nested) if name not in folders}
+
+
+def _encoding(group: h5py.Group) -> tuple[str | None, str | None]:
+    return text_attribute(group, "encoding-type"), text_attribute(group, "encoding-version")
+
 
 def read_index(file: h5py.File, table: str) -> list[str]:
     node = child(file, table)
@@ -17,22 +44,30 @@ def read_index(file: h5py.File, table: str) -> list[str]:
         return _labels(_read(node, table)[node.dtype.names[0]], table)
     if not isinstance(node, h5py.Group):
         raise Refused(f"is HDF5 but not AnnData: it has no {table} table. Write it with AnnData.write_h5ad.")
-    return _member(node, text_attribute(node, "_index") or "_index", f"the index of {table}")
+    path = text_attribute(node, "_index") or "_index"
+    if _encoding(node) in _NUMBERED:
+        path = f"column_{np.squeeze(hdf5.attribute(node, 'df:index'))}"
+    return _member(node, path, f"the index of {table}")
 
 
 def column_names(file: h5py.File, table: str) -> list[str]:
-    node = child(file, table)
-    names = node.dtype.names if _is_record_table(node) else node
-    return [name for name in names if isinstance(name, str) and name != "__categories"]
+    return list(_columns(child(file, table), table))
+
+
+def _columns(node: Any, table: str) -> dict[str, str]:
+    if _is_record_table(node):
+        return {name: name for name in node.dtype.names}
+    return members(node, f"the names of the columns of {table}")
 
 
 def read_column(file: h5py.File, column: str, length: int, table: str = "obs") -> list[str] | None:
     """A column of the table, or None if there is none. An index that has the column's name counts."""
     node, what = child(file, table), f"the {table} column {quoted(column)}"
-    name = _spelling(column, column_names(file, table), table)
+    paths = _columns(node, table)
+    name = _spelling(column, list(paths), table)
     if name is None:
         return None
-    labels = _record_column(file, table, name, what) if _is_record_table(node) else _member(node, name, what)
+    labels = _record_column(file, table, name, what) if _is_record_table(node) else _member(node, paths[name], what)
     if len(labels) != length:
         raise Refused(f"has {len(labels):,} labels in {what}, for {length:,} rows.")
     return labels
@@ -58,13 +93,13 @@ def _record_column(file: h5py.File, table: str, name: str, what: str) -> list[st
     return _labels(values, what) if categories is None else _decoded(values, _array(categories, what), what)
 
 
-def _member(table: h5py.Group, name: str, what: str) -> list[str]:
-    node = child(table, name)
+def _member(table: h5py.Group, path: str, what: str) -> list[str]:
+    node = reduce(child, path.split("/"), table)
     if (codes := child(node, "codes")) is not None:
         return _decoded(_read(codes, what), _array(child(node, "categories"), what), what)
     # Version 0.7 also points at these by an object reference. That is never followed: it could reach a dataset
     # that no link leads to, and so one that was not checked.
-    if (categories := child(child(table, "__categories"), name)) is not None:
+    if (categories := child(child(table, "__categories"), path)) is not None:
         return _decoded(_read(node, what), _array(categories, what), what)
     return _array(node, what)
 
@@ -88,6 +123,9 @@ def _decoded(codes: Any, categories: list[str], what: str) -> list[str]:
 
 
 def _read(dataset: Any, what: str) -> Any:
+    # To R, a vector of one is a scalar.
+    if getattr(dataset, "shape", None) == ():
+        return hdf5.checked(dataset, what, dimensions=0, max_items=1)[...].reshape(1)
     return hdf5.read(dataset, what, dimensions=1, max_items=MAX_LABELS)
 
 
@@ -97,4 +135,6 @@ def _labels(values: Any, what: str) -> list[str]:
     items = values.tolist()
     if not all(isinstance(item, bytes | int) for item in items):
         raise Refused(f"holds neither text nor numbers in {what}.")
+    if values.dtype.kind == "i" and values.dtype.itemsize == 4:
+        return ["" if item == hdf5.NA_IN_R else str(item) for item in items]
     return [label(item.decode(errors="replace")) if isinstance(item, bytes) else str(item) for item in items]

@@ -52,6 +52,7 @@ def test_the_layer_outranks_x(path):
         (pd.Categorical([10, 2, 10]), ["10", "2", "10"]),
         (pd.array(["a", None, "c"], dtype="string"), ["a", "", "c"]),
         (pd.array([1, None, 3], dtype="Int64"), ["1", "", "3"]),
+        (np.array([1, -(2**31), 3], dtype="int32"), ["1", "", "3"]),
         (np.array([0.1, np.nan, 30], dtype="float32"), ["0.1", "", "30"]),
     ],
 )
@@ -64,6 +65,50 @@ def test_every_encoding_of_a_column_reads_as_text(path, column, expected):
 def test_a_named_index_is_also_a_column(path):
     anndata.AnnData(VALUES, obs=pd.DataFrame(index=pd.Index(list("abc"), name="drug"))).write_h5ad(path)
     assert (read(path).index, read(path).columns) == (list("abc"), {"drug": list("abc")})
+
+
+def number_members(group, kind, version, array, prefix, names):
+    """Rewrite a group as anndata does with compat="0.14"."""
+    for place, name in enumerate(names):
+        group.move(name or "_index", f"{prefix}_{place}")
+    group[array] = np.array(names, dtype=h5py.string_dtype())
+    group.attrs.clear()
+    group.attrs.update({"encoding-type": kind, "encoding-version": version})
+
+
+def test_the_numbered_columns_and_layers_of_anndata_0_14_are_read(path):
+    obs, var = pd.DataFrame({"drug": list("aab")}, index=list("xyz")), pd.DataFrame(index=GENES)
+    anndata.AnnData(0 * VALUES, obs=obs, var=var, layers={"other": 2 * VALUES, "prediction": VALUES}).write_h5ad(path)
+    with h5py.File(path, "r+") as file:
+        number_members(file["layers"], "dict", "0.2.0", "keys", "item", ["other", "prediction"])
+        for table, names in {"obs": ["drug", ""], "var": [""]}.items():
+            number_members(file[table], "dataframe", "0.3.0", "columns", "column", names)
+            file[table].attrs["df:index"] = names.index("")
+    matrix = read(path)
+    assert (matrix.index, matrix.genes, matrix.columns) == (list("xyz"), GENES, {"drug": list("aab")})
+    assert matrix.values.tolist() == VALUES.tolist()
+
+
+def test_a_slash_in_a_columns_name_is_part_of_it(path):
+    with h5py.File(write_h5ad(path, VALUES), "r+") as file:
+        file["obs/dose (mg/kg)"], file["obs"].attrs["column-order"] = [1, 5, 10], ["dose (mg/kg)"]
+    matrix = read_matrix(path, path.name, Wanted(["prediction"], ["Dose (mg/kg)"]))
+    assert matrix.columns == {"Dose (mg/kg)": ["1", "5", "10"]}
+
+
+def test_x_outranks_a_layer_of_that_name(path):
+    anndata.AnnData(X=VALUES, layers={"X": 0 * VALUES}).write_h5ad(path)
+    assert read(path).values.tolist() == VALUES.tolist()
+    with h5py.File(path, "r+") as file:
+        del file["X"]
+    assert not read(path).values.any()
+
+
+def test_a_single_label_may_be_a_scalar_as_anndatar_writes_it(path):
+    with h5py.File(write_h5ad(path, VALUES[:1]), "r+") as file:
+        del file["obs/_index"]
+        file["obs/_index"], file["obs/drug"] = "x", 7
+    assert (read(path).index, read(path).columns) == (["x"], {"drug": ["7"]})
 
 
 def test_the_categories_of_anndata_0_7_are_read(path):
