@@ -25,6 +25,9 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             response_checksum_validation="when_required",
             s3={"addressing_style": "path" if options.get("endpoint_url") else "auto"},
         )
+        if options.get("access_key"):
+            # django-storages would add the environment's session token, which belongs to another key.
+            options["security_token"] = None
         super().__init__(client_config=config, **options)
 
     @cached_property
