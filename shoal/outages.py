@@ -32,6 +32,8 @@ _PATIENCE_LEASES = 120
 _SQLITE_AWAY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 # Connection failures, want of resources, shutdowns, and a standby that has not been promoted yet.
 _POSTGRES_AWAY = ("08", "53", "57P", "25006")
+# These come with a status that would blame the request.
+_S3_AWAY = ("NoSuchBucket", "ExpiredToken", "RequestTimeout")
 
 
 class Outage(StrEnum):
@@ -77,7 +79,8 @@ def _named_by(error: BaseException) -> Outage | None:
             return Outage.STORAGE
         if isinstance(error, boto.ClientError):
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-            return Outage.STORAGE if status >= 500 or status in (401, 403, 429) else None
+            named = error.response.get("Error", {}).get("Code") in _S3_AWAY
+            return Outage.STORAGE if named or status >= 500 or status in (401, 403, 429) else None
     return None
 
 
@@ -107,7 +110,9 @@ def no_room() -> OSError:
 
 def storage_is_down() -> bool:
     try:
-        default_storage.exists("00/probe")
+        # To `exists`, a missing bucket looks like a missing file.
+        with suppress(FileNotFoundError):
+            default_storage.open("00/probe").close()
     except Exception:
         return True
     return False

@@ -148,6 +148,7 @@ def _storage(has_site: bool) -> str:
         next(store.backend().walk())
     finally:
         default_storage.delete(name)
+    default_storage.exists(name)  # Without the right to list the bucket, S3 refuses to say that a file is absent.
     known = VerifierFile.objects.filter(path__startswith="data/").last() if has_site else None
     if known and not default_storage.exists(store.name_of(known.digest)):
         fix = "Set SHOAL_STORAGE_URL as on the server. If it is, run `shoal admin fsck` there."

@@ -4,7 +4,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from botocore.exceptions import BotoCoreError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from shoal import outages
 from shoal.files.bucket import BucketStorage
@@ -22,6 +22,17 @@ class Cut(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+class NoBucket(Cut):
+    def do_GET(self):
+        self.send_response(404)
+        self.end_headers()
+        self.wfile.write(b"<Error><Code>NoSuchBucket</Code></Error>")
+
+    def do_HEAD(self):
+        self.send_response(404)
+        self.end_headers()
 
 
 @pytest.fixture
@@ -48,3 +59,12 @@ def test_a_key_in_the_address_is_not_sent_with_another_keys_session_token(server
     monkeypatch.setenv("AWS_SESSION_TOKEN", "another")
     bucket(server).open("name").close()
     assert "X-Amz-Security-Token" not in server.asked[0]
+
+
+def test_a_missing_bucket_is_an_outage_and_not_a_missing_file(server, monkeypatch):
+    server.RequestHandlerClass = NoBucket
+    monkeypatch.setattr(outages, "default_storage", storage := bucket(server))
+    assert outages.storage_is_down()
+    with pytest.raises(ClientError) as caught:
+        storage.open("ab/file")
+    assert outages.behind(caught.value) is outages.Outage.STORAGE
