@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -141,4 +142,5 @@ class Clone:
         return self.git("rev-parse", "HEAD")
 
     def remote(self, branch):
-        return self.git("ls-remote", "origin", f"refs/heads/{branch}")[:40] or None
+        found = re.match("[0-9a-f]{40}", self.git("ls-remote", "origin", f"refs/heads/{branch}"))
+        return found and found[0]
