@@ -27,6 +27,7 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
         say(f"Disqualified: {route['disqualified']}")
     if route["conflicts"]:
         say(f"Conflicts with main in {', '.join(route['conflicts'])}.")
+        say("Run `git pull --no-rebase origin main`, edit and `git add` those files, then submit again.")
     if job := route["job"]:
         waiting = benchmark.job(job["id"]).get("waiting") if job["state"] == "queued" else None
         say(f"Job {job['id']}: {job['state']}. {waiting['sentence'] if waiting else job['message']}".strip())

@@ -1,6 +1,7 @@
 """Pushing a branch, and seeing its head through to a check."""
 
 import math
+import shlex
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +24,17 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
         raise ShoalError("A route needs a branch of its own. Make one: git switch -c ISSUE-my-idea", code="on_main")
     benchmark.client.get("me/")  # git's own words for a missing or revoked token are obscure.
     _commit(checkout, message)
-    push(benchmark, checkout, branch, run=run)
+    try:
+        push(benchmark, checkout, branch, run=run)
+    except ShoalError as error:
+        # git advises a pull, which after a rebase would bring the old commits back.
+        if "(non-fast-forward)" not in error.detail:
+            raise
+        detail = (
+            f"The server's {branch} has commits that yours lacks. If you amended or rebased them, replace them: "
+            f"git push --force-with-lease origin {shlex.quote(branch)}. Otherwise pull them first."
+        )
+        raise ShoalError(detail, code="diverged") from error
     route = benchmark.route_of(branch)
     if run and route["state"] == "open" and (not route["job"] or route["job"]["origin"] == "uploaded"):
         benchmark.run(route["number"])
@@ -43,14 +54,22 @@ def push(benchmark: Benchmark, checkout: Checkout, branch: str, *, run: bool) ->
 
 
 def _commit(checkout: Checkout, message: str) -> None:
+    if unmerged := checkout.git("diff", "--name-only", "--diff-filter=U").splitlines():
+        detail = f"The merge is not resolved in {_some(unmerged)}. Edit each file, `git add` it, and submit again."
+        raise ShoalError(detail, code="unresolved")
     changes = [line.strip() for line in checkout.git("status", "--porcelain", "--untracked-files=normal").splitlines()]
+    if not changes and checkout.git_path("MERGE_HEAD").exists():
+        changes = ["the merge"]  # One that was resolved by keeping this side changes no file.
     if changes and not message:
-        listed = ", ".join(changes[:5]) + (", …" if changes[5:] else "")
         advice = "Commit or ignore them, or give a message to commit them all."
-        raise ShoalError(f"The job would not see these changes: {listed}. {advice}", code="uncommitted")
+        raise ShoalError(f"The job would not see these changes: {_some(changes)}. {advice}", code="uncommitted")
     if changes:
         checkout.git("add", "--all")
         checkout.git("commit", "--message", message)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (", …" if names[5:] else "")
 
 
 @dataclass
