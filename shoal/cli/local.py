@@ -31,9 +31,13 @@ def run(
         bool, typer.Option("--holdout", help="Hide a part of the public data from the job, and score it on that.")
     ] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="Which part --holdout hides. By default, 0.")] = None,
+    no_install: Annotated[
+        bool, typer.Option("--no-install", help="Leave requirements.txt aside, and use the packages that you have.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Run the benchmark's job here, from data/ into output/. It runs as you, with no sandbox and no limits."""
+    from shoal.cli.packages import packages_for
     from shoal.client import assets
     from shoal.client.app_folder import app_folder
 
@@ -47,8 +51,7 @@ def run(
                 require_holdout(layout)
             data.fetch(here.benchmark, here.checkout, progress)
             assets.lay_out(here.benchmark, here.checkout, names, Path(linked), progress)
-        if (root / "requirements.txt").exists():
-            note(f"This run uses the local Python, {sys.executable}. Only the server installs requirements.txt.")
+        packages = None if no_install else packages_for(here.checkout)
         if job["app"]:
             note("Here the folder that the server shows as /app is $SHOAL_APP, so take its path from there.")
 
@@ -56,7 +59,7 @@ def run(
             began = time.monotonic()
             with app_folder(inputs, output, layout.outputs, layout.by_content) if job["app"] else nullcontext() as app:
                 folders = {"SHOAL_DATA": inputs, "SHOAL_ASSETS": Path(linked), "SHOAL_OUTPUT": output}
-                status = _execute(job["run"], root, folders | ({"SHOAL_APP": app} if app else {}), as_json)
+                status = _execute(job["run"], root, folders | ({"SHOAL_APP": app} if app else {}), packages, as_json)
             if (seconds := round(time.monotonic() - began, 2)) > timeout_s:
                 note(f"The server would have stopped this job at {timeout_s:g} s.")
             return _problem(job, layout, status, output), seconds
@@ -105,7 +108,7 @@ def _remove_old_outputs(layout: "Layout", output: Path) -> None:
         (output / name).unlink(missing_ok=True)
 
 
-def _execute(command: str, root: Path, folders: dict[str, Path], as_json: bool) -> int:
+def _execute(command: str, root: Path, folders: dict[str, Path], packages: Path | None, as_json: bool) -> int:
     environment = {
         **{name: value for name, value in os.environ.items() if name != "SHOAL_TOKEN"},
         # As on the server, `python` is Shoal's own, which has the libraries that jobs are promised.
@@ -113,6 +116,8 @@ def _execute(command: str, root: Path, folders: dict[str, Path], as_json: bool) 
         "PYTHONUNBUFFERED": "1",
         **{name: str(folder) for name, folder in folders.items()},
     }
+    if packages:
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(packages), os.environ.get("PYTHONPATH")]))
     with subprocess.Popen(
         ["sh", "-c", command],
         cwd=root,

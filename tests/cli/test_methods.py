@@ -2,6 +2,7 @@ import pytest
 
 from shoal.cli.marking import marked
 from shoal.client.checkout import run_git
+from tests.flow.test_environments import RUN, add_wheel
 from tests.support import sums
 
 ABOUT = ("--source", "Written for this test", "--licence", "CC0-1.0")
@@ -28,8 +29,26 @@ def test_an_asset_reaches_the_job_here_and_on_the_server(cli, branch, tmp_path):
     assert (branch / "output/answer.txt").read_text() == "68"
     assert cli.json("submit", "--wait", "-m", "Use weights")["check"]["score"] == 98
     assert run_git(branch, "ls-files").split() == ["a.txt", "run.sh", "shoal.toml"]
-    sums.write(branch, {"requirements.txt": "lightgbm\n"})
-    assert "uses the local Python" in cli("run").stderr
+
+
+def test_run_installs_the_routes_packages_once_and_outside_the_tree(cli, branch, tmp_path, monkeypatch):
+    index = tmp_path / "index"
+    add_wheel(index, "half", "1.0", "HALF = 30")
+    add_wheel(index, "guess", "1.0", "from half import HALF\nNUMBER = 2 * HALF", ["half"])
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.as_uri())
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "wheels"))
+    sums.write(branch, {"requirements.txt": "guess\n", "run.sh": RUN, "uv.toml": "not read"})
+    assert "No module named 'guess'" in cli("run", "--no-install", status=5).stdout
+    assert "Installing requirements.txt" in cli("run").stderr
+    assert (branch / "output/answer.txt").read_text() == "60\n"
+    assert run_git(branch, "ls-files", "--others", "--exclude-standard").split() == ["requirements.txt", "uv.toml"]
+
+    for line, words in (("guess==3", "cannot be installed from wheels"), ("-e .", "Line 1 of requirements.txt")):
+        sums.write(branch, {"requirements.txt": line})
+        assert words in cli.json("run", status=4)["detail"]
+    index.rename(tmp_path / "gone")
+    sums.write(branch, {"requirements.txt": "Guess  # the same"})
+    assert "Installing" not in cli("run").stderr
 
 
 def test_explore_shows_the_log_and_saves_the_files_without_replacing_any(cli, branch, tmp_path):

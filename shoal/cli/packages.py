@@ -1,0 +1,65 @@
+"""A route's requirements.txt on one's own machine: as on the server, wheels in front of Shoal's own packages."""
+
+import hashlib
+import subprocess
+import sys
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
+
+from shoal.cli.terminal import note
+from shoal.client import ShoalError
+from shoal.client.checkout import Checkout
+from shoal.jobs.requirements import NAME, BadRequirements, requirements_in
+
+
+def packages_for(checkout: Checkout) -> Path | None:
+    """The folder to put on PYTHONPATH, built on first use. None if the route asks for nothing."""
+    try:
+        asked = requirements_in(checkout.root)
+    except BadRequirements as error:
+        raise ShoalError(str(error), code="bad_requirements") from error
+    if not asked:
+        return None
+    present = sorted({f"{canonicalize_name(each.name)}=={each.version}" for each in metadata.distributions()})
+    identity = hashlib.sha256(repr((asked, present, sys.version)).encode()).hexdigest()[:16]
+    folder = checkout.git_path("shoal-packages") / identity
+    if not folder.exists():
+        note(f"Installing {NAME} into {folder.parent}.")
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            draft = _build(asked, present, Path(work))
+            if not folder.exists():  # Another run may have built it meanwhile.
+                draft.rename(folder)
+    return folder
+
+
+def _build(asked: list[str], present: list[str], work: Path) -> Path:
+    (work / "asked.in").write_text("\n".join(asked))
+    # uv prefers the versions that its output file already has, so only what is missing gets installed.
+    (work / "pins.txt").write_text("\n".join(present))
+    _uv("compile", work / "asked.in", "--output-file", work / "pins.txt", "--no-annotate", "--no-header")
+    (draft := work / "packages").mkdir()
+    pins = [line for line in (work / "pins.txt").read_text().splitlines() if line[:1].isalnum()]
+    if new := [pin for pin in pins if pin not in present]:
+        _uv("install", "--no-deps", "--target", draft, "--", *new)
+    return draft
+
+
+def _uv(command: str, *arguments: str | Path) -> None:
+    options = ["--quiet", "--color=never", "--only-binary=:all:", f"--python={sys.executable}"]
+    # Outside the checkout, uv takes the user's own settings and none that a route has committed.
+    done = subprocess.run(
+        [find_uv_bin(), "pip", command, *options, *arguments],
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+    )
+    if done.returncode:
+        advice = "With --no-install, the run uses only the packages that you have."
+        detail = f"{NAME} cannot be installed from wheels. {advice}\n{done.stderr.strip()}"
+        raise ShoalError(detail, code="bad_requirements")
