@@ -55,6 +55,7 @@ for command in (
     routes.status,
     routes.logs,
     routes.pr,
+    routes.review,
     routes.adopt,
     routes.disqualify,
     board.leaderboard,

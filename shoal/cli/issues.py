@@ -1,6 +1,7 @@
 """`shoal issue`."""
 
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from textwrap import indent
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 from shoal.cli.options import Json, Limit, Where
 from shoal.cli.terminal import print_json, print_table, report, say
 from shoal.client import ShoalError
+from shoal.client.shapes import Comment, Issue, PullRequest
 from shoal.client.workplace import workplace
 
 app = typer.Typer(help="List, open, claim, discuss and close issues.", no_args_is_help=True)
@@ -31,6 +33,12 @@ def text_of(argument: str) -> str:
         return sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise ShoalError("Standard input is not UTF-8 text. Save it as UTF-8.", code="invalid") from None
+
+
+def discussion(title: str, posts: Sequence[Issue | PullRequest | Comment]) -> str:
+    # The margin keeps one user's text from passing for another's.
+    texts = [(post["author"], indent(post["body"].replace("\r", ""), "  | ", lambda line: True)) for post in posts]
+    return "\n\n".join([title, *(f"{author}:\n{text}" for author, text in texts if text)])
 
 
 @app.command("list")
@@ -58,11 +66,8 @@ def view(number: Number, benchmark: Where = None, as_json: Json = False) -> None
     """Show an issue and its comments."""
     with workplace(benchmark) as here:
         issue, comments = here.benchmark.issue(number), here.benchmark.comments(number)
-    texts = [(issue["author"], issue["body"]), *((each["author"], each["body"]) for each in comments)]
-    # The margin keeps one user's text from passing for another's.
-    said = [f"\n{author}:\n{indent(body.replace(chr(13), ''), '  | ', lambda line: True)}" for author, body in texts]
     title = f"#{number} {issue['title']} ({issue['state']}, claimed by {issue['claimed_by'] or 'nobody'})"
-    report({**issue, "comments": comments}, as_json, "\n".join([title, *said]))
+    report({**issue, "comments": comments}, as_json, discussion(title, [issue, *comments]))
 
 
 @app.command("open")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from shoal.cli.issues import Body, text_of
+from shoal.cli.issues import Body, discussion, text_of
 from shoal.cli.options import Json, RouteNumber, Where
 from shoal.cli.terminal import note, print_json, report, say
 from shoal.cli.verify import print_check
@@ -79,6 +79,23 @@ def pr(
         route = here.route(number)
         opened = here.benchmark.open_pull_request(route["number"], title or route["subject"], text_of(body))
     report(opened, as_json, f"Opened the pull request of route {route['number']}: {opened['url']}")
+
+
+def review(
+    number: RouteNumber = None,
+    comment: Annotated[str, typer.Option(metavar="TEXT", help="First add this comment. - reads standard input.")] = "",
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Show a route's pull request and its comments, or add one."""
+    with workplace(benchmark) as here:
+        number = here.route(number)["number"]
+        proposal = here.benchmark.pull_request(number)
+        if comment:
+            here.benchmark.comment_on_route(number, text_of(comment))
+        comments = here.benchmark.review(number)
+    title = f"Route {number}: {proposal['title']} ({proposal['state']})\n{proposal['url']}"
+    report({**proposal, "comments": comments}, as_json, discussion(title, [proposal, *comments]))
 
 
 def adopt(

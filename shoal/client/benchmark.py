@@ -83,6 +83,16 @@ class Benchmark:
     def open_pull_request(self, route: int, title: str, body: str = "") -> shapes.PullRequest:
         return cast(shapes.PullRequest, self._post(f"routes/{route}/pull-request/", title=title, body=body))
 
+    def pull_request(self, route: int) -> shapes.PullRequest:
+        return cast(shapes.PullRequest, self._get(f"routes/{route}/pull-request/"))
+
+    def review(self, route: int) -> list[shapes.Comment]:
+        """The comments on its pull request, oldest first."""
+        return list(self.client.each(self.path(f"routes/{route}/pull-request/comments/")))
+
+    def comment_on_route(self, route: int, body: str) -> shapes.Comment:
+        return cast(shapes.Comment, self._post(f"routes/{route}/pull-request/comments/", body=body))
+
     def adopt(self, route: int, head: str, reason: str = "") -> shapes.Merge:
         return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, reason=reason))
 

@@ -112,6 +112,7 @@ class PullRequest(TypedDict):
     title: str
     body: str
     state: str
+    author: str
     url: str
 
 

@@ -89,3 +89,14 @@ def test_validate_finds_the_problems_that_scoring_finds(empty_site, cli, tmp_pat
     for values, options in ((GUESS[:5], {"obs": labels(range(5))}), (GUESS[:, :4], {"genes": GENES[:4]})):
         check = tiny.check(values, **options)
         assert cli.json("validate", tiny.prediction, status=3)["problems"] == check.problems != []
+
+
+def test_a_review_is_read_and_answered(site, cli, checkout):
+    site.agent.push("idea", {"a.txt": "60"})
+    assert "pull request" in cli("review", 1, status=4).stderr
+    cli("pr", 1, "--title", "Guess 60")
+    site.admin.post("routes/1/pull-request/comments/", body="Why 60?")
+    printed = cli("review", 1, "--comment", "The hint.").stdout
+    assert printed.startswith("Route 1: Guess 60 (open)")
+    assert printed.endswith("/routes/1/\n\nadmin:\n  | Why 60?\n\nagent:\n  | The hint.\n")
+    assert len(cli.json("review", 1)["comments"]) == 2
