@@ -1,0 +1,25 @@
+"""What a maintainer needs to find a route and to decide on it."""
+
+from shoal.flow import teamwork
+from tests.support.html import part, text
+
+
+def test_open_pull_requests_are_marked_and_listed(site):
+    for number, branch in enumerate(("taken", "waiting"), 1):
+        site.checked(branch, {"a.txt": f"6{number}"})
+        site.agent.post(f"routes/{number}/pull-request/", title=branch)
+    site.checked("unasked", {"a.txt": "50"})
+    site.admin.adopt("taken")
+    assert site.visitor.page("routes/").count(">Pull request<") == 1
+    listed = site.visitor.page("routes/?proposed=1")
+    assert listed.count('class="title"') == 1
+    assert "Pull request route 2 ·" in text(listed)
+
+
+def test_the_board_marks_a_verified_route_that_conflicts(site):
+    site.checked("first", {"a.txt": "60"})
+    site.checked("second", {"a.txt": "70"})
+    assert "Conflicts" not in part(site.visitor.page("board/"), "column-verified")
+    site.admin.adopt("first")
+    teamwork.look_for_conflicts()
+    assert "Conflicts" in part(site.visitor.page("board/"), "column-verified")
