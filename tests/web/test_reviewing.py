@@ -23,3 +23,15 @@ def test_the_board_marks_a_verified_route_that_conflicts(site):
     site.admin.adopt("first")
     teamwork.look_for_conflicts()
     assert "Conflicts" in part(site.visitor.page("board/"), "column-verified")
+
+
+def test_a_merge_that_may_need_a_reason_says_so_before_it_is_run(site):
+    site.checked("first", {"a.txt": "60"})
+    site.checked("second", {"b.txt": "30"})
+    site.admin.adopt("first")
+    assert "worse than main, it also takes a reason" in part(site.admin.logged_in().page("routes/2/"), "adopt")
+
+
+def test_mains_score_stands_in_full_beside_a_routes(site):
+    site.checked("first", {"a.txt": "60"})
+    assert "Main 40.00 40" in part(site.visitor.page("routes/1/"), "result")
