@@ -1,6 +1,7 @@
 """What a maintainer needs to find a route and to decide on it."""
 
 from shoal.flow import teamwork
+from tests.support import sums
 from tests.support.html import part, text
 
 
@@ -35,3 +36,13 @@ def test_a_merge_that_may_need_a_reason_says_so_before_it_is_run(site):
 def test_mains_score_stands_in_full_beside_a_routes(site):
     site.checked("first", {"a.txt": "60"})
     assert "Main 40.00 40" in part(site.visitor.page("routes/1/"), "result")
+
+
+def test_the_leaderboard_says_why_it_is_empty_after_a_new_key(site):
+    site.checked("first", {"a.txt": "60"})
+    sums.edit(site.benchmark, "evaluator/key.txt", "70", "65")
+    site.publish()
+    assert "being checked again by verifier v2" in text(site.visitor.page("leaderboard/"))
+    site.work()
+    site.agent.push("later", {"a.txt": "65"})
+    assert "being checked again" not in site.visitor.page("leaderboard/")

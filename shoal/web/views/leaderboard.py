@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 
+from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.history import history
 from shoal.board.leaderboard import Row, row_of, with_attempts, with_ties
+from shoal.board.models import Stage
 from shoal.board.table import Cell, Table
 from shoal.http import lookups
 from shoal.web import charts, figures
@@ -75,11 +77,18 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "group": group,
         "interval": next((row.interval for row in page.items if row.interval), None),
         "has_bounds": bool(table.bounds),
+        "rechecking": benchmark.verifier.version > 1 and _awaits_a_recheck(benchmark),
         "in_full": "full" in request.GET,
         "chart": charts.score_chart(past, benchmark.spec.verifier.better),
     }
     twin = api_path(benchmark, "leaderboard/")
     return benchmark_page(request, benchmark, "benchmark/leaderboard.html", context, tab="leaderboard", json=twin)
+
+
+def _awaits_a_recheck(benchmark: Benchmark) -> bool:
+    """Whether a head from before the current verifier is still to be run or checked."""
+    waiting = benchmark.standings.filter(stage=Stage.COMPUTING, pushed_at__lt=benchmark.verifier.created_at)
+    return waiting.exists()
 
 
 def _heading(table: Table, quantity: str, by: str, first: str) -> Heading:
