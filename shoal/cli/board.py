@@ -13,21 +13,31 @@ from shoal.client.workplace import workplace
 def briefing(benchmark: Where = None, as_json: Json = False) -> None:
     """Show main's score, the free issues, and what has been tried."""
     with workplace(benchmark) as here:
-        (print_json if as_json else _print_briefing)(here.benchmark.briefing())
+        if as_json:
+            print_json(here.benchmark.briefing())
+        else:
+            _print_briefing(here.benchmark.briefing(), closed=here.benchmark.details()["status"] == "closed")
 
 
-def _print_briefing(found: Briefing) -> None:
+def _print_briefing(found: Briefing, *, closed: bool) -> None:
     main = found["main"]
     say(f"Main at {main['head'][:7]}: {main['verdict'] or 'not checked'}, score {score_of(main)}")
+    if closed:
+        say("This benchmark is closed, and takes no new pushes, issues or adoptions.")
+    else:
+        _print_openings(found)
+    for title, attempts in (("Best routes", found["best"]), ("Latest routes", found["latest"])):
+        if attempts:
+            say(f"\n{title}")
+            print_table([("Route", "Branch", "Author", "Result", "Score", "Remarks"), *map(_attempt, attempts)])
+
+
+def _print_openings(found: Briefing) -> None:
     if quota := found["quota"]:
         frees = f" The next frees at {quota['frees_at']}." if quota["frees_at"] else ""
         say(f"Quota: {quota['used']} of {quota['limit']} jobs used in 24 hours.{frees}")
     say("\nFree issues" if found["free_issues"] else "\nNo issue is free. `shoal issue open` makes one.")
     print_table([(f"#{issue['number']}", issue["title"]) for issue in found["free_issues"]])
-    for title, attempts in (("Best routes", found["best"]), ("Latest routes", found["latest"])):
-        if attempts:
-            say(f"\n{title}")
-            print_table([("Route", "Branch", "Author", "Result", "Score", "Remarks"), *map(_attempt, attempts)])
 
 
 def _attempt(attempt: Attempt) -> tuple[object, ...]:

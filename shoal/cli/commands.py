@@ -11,6 +11,7 @@ from shoal.cli import (
     board,
     calibrate,
     check,
+    closing,
     demo,
     doctor,
     explore,
@@ -86,12 +87,14 @@ app.command()(doctor.doctor)
 app.command()(verify.verify)
 app.add_typer(analyse.app, name="analyse")
 
-benchmark_app = typer.Typer(help="Make, check and publish benchmark folders.", no_args_is_help=True)
+benchmark_app = typer.Typer(help="Make, check, publish and close benchmarks.", no_args_is_help=True)
 benchmark_app.command()(new.new)
 benchmark_app.command()(check.check)
 benchmark_app.command()(prepare.prepare)
 benchmark_app.command()(calibrate.calibrate)
 benchmark_app.command()(publish.publish)
+benchmark_app.command()(closing.close)
+benchmark_app.command()(closing.reopen)
 benchmark_app.add_typer(importing.app, name="import")
 benchmark_app.add_typer(exporting.app, name="export")
 app.add_typer(benchmark_app, name="benchmark")

@@ -20,6 +20,9 @@ class Benchmark:
     def details(self) -> shapes.Details:
         return cast(shapes.Details, self._get(""))
 
+    def set_closed(self, closed: bool) -> shapes.Details:
+        return cast(shapes.Details, self._post("close/" if closed else "reopen/"))
+
     def briefing(self) -> shapes.Briefing:
         return cast(shapes.Briefing, self._get("briefing/"))
 

@@ -100,3 +100,13 @@ def test_a_review_is_read_and_answered(site, cli, checkout):
     assert printed.startswith("Route 1: Guess 60 (open)")
     assert printed.endswith("/routes/1/\n\nadmin:\n  | Why 60?\n\nagent:\n  | The hint.\n")
     assert len(cli.json("review", 1)["comments"]) == 2
+
+
+def test_a_maintainer_closes_the_benchmark_and_the_briefing_says_so(site, cli, checkout):
+    admin = {"SHOAL_URL": site.url, "SHOAL_TOKEN": site.admin.token}
+    cli("benchmark", "close", "sums", status=4)
+    assert cli("benchmark", "close", "sums", env=admin).stdout == "sums is closed.\n"
+    printed = cli("briefing").stdout
+    assert ("is closed" in printed, "issue open" in printed) == (True, False)
+    assert cli.json("benchmark", "reopen", "sums", env=admin)["status"] == "open"
+    assert "issue open" in cli("briefing").stdout

@@ -1,7 +1,7 @@
 """What a maintainer needs to find a route and to decide on it."""
 
 from shoal.flow import teamwork
-from tests.support import sums
+from tests.support import race, sums
 from tests.support.html import part, text
 
 
@@ -46,3 +46,8 @@ def test_the_leaderboard_says_why_it_is_empty_after_a_new_key(site):
     site.work()
     site.agent.push("later", {"a.txt": "65"})
     assert "being checked again" not in site.visitor.page("leaderboard/")
+
+
+def test_closing_warns_that_it_reveals_a_sealed_split(empty_site):
+    site = race.publish(empty_site, verifier="sealed = { share = 0.3 }")
+    assert "cannot take that back" in site.admin.logged_in().page("maintainers/")
