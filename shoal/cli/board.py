@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import UPLOADED, figure, print_json, print_table, say, score_of, span
+from shoal.cli.terminal import UPLOADED, figure, moment, print_json, print_table, say, score_of, span
 from shoal.client.shapes import Attempt, Briefing, Row
 from shoal.client.workplace import workplace
 
@@ -34,7 +34,7 @@ def _print_briefing(found: Briefing, *, closed: bool) -> None:
 
 def _print_openings(found: Briefing) -> None:
     if quota := found["quota"]:
-        frees = f" The next frees at {quota['frees_at']}." if quota["frees_at"] else ""
+        frees = f" The next frees at {moment(quota['frees_at'])}." if quota["frees_at"] else ""
         say(f"Quota: {quota['used']} of {quota['limit']} jobs used in 24 hours.{frees}")
     say("\nFree issues" if found["free_issues"] else "\nNo issue is free. `shoal issue open` makes one.")
     print_table([(f"#{issue['number']}", issue["title"]) for issue in found["free_issues"]])

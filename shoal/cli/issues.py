@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import print_json, print_table, report, say
+from shoal.cli.terminal import moment, print_json, print_table, report, say
 from shoal.client import ShoalError
 from shoal.client.shapes import Comment, Issue, PullRequest
 from shoal.client.workplace import workplace
@@ -84,7 +84,8 @@ def claim(number: Number, benchmark: Where = None, as_json: Json = False) -> Non
     with workplace(benchmark) as here:
         issue = here.benchmark.claim(number)
     advice = f"Work on a branch named {number}-anything."
-    report(issue, as_json, f"You hold #{number} until {issue['claimed_until']}, and longer while you work. {advice}")
+    until = moment(issue["claimed_until"])
+    report(issue, as_json, f"You hold #{number} until {until}, and longer while you work. {advice}")
 
 
 @app.command()

@@ -20,7 +20,8 @@ JobNumber = Annotated[int | None, typer.Argument(metavar="[JOB]", min=1, help="B
 
 def print_route(benchmark: Benchmark, route: Route) -> None:
     name = f"Route {route['number']} ({route['branch']})" if route["number"] else "Main"
-    say(f"{name} at {route['head'][:7]}: {route['state']}, {route['stage']}\n{route['url']}")
+    state = f"open, {route['stage']}" if route["state"] == "open" else route["state"]
+    say(f"{name} at {route['head'][:7]}: {state}\n{route['url']}")
     if route["started_from"]:
         say(f"Started from route {route['started_from']}.")
     if route["disqualified"]:
@@ -65,6 +66,8 @@ def logs(
         if as_json or not follow:
             log = here.benchmark.log(job := here.job(job, number))
             report({"job": job, "log": log}, as_json, log.removesuffix("\n"))
+            if not log:
+                note(f"The log of job {job} is empty.")
 
 
 def pr(

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, NoReturn
 
 import typer
@@ -41,6 +42,10 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"
+
+
+def moment(timestamp: str | None) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone(UTC):%Y-%m-%d %H:%M} UTC" if timestamp else "-"
 
 
 def span(interval: Mapping[str, Any] | None) -> str:

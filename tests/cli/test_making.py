@@ -17,6 +17,7 @@ def test_new_asks_on_a_terminal_and_elsewhere_names_the_option(cli, tmp_path, mo
     assert "2. combinations" in printed
     assert "That is not one of them." in printed
     assert "The split hides unseen combinations" in Path("lab/README.md").read_text()
+    assert "A condition is named by the column" in Path("lab/README.md").read_text()
     source.write_bytes(source.read_bytes()[:3000])
     assert "cannot be read as an h5ad" in cli.json("benchmark", "new", source, "cut", status=4)["detail"]
 

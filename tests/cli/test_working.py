@@ -1,3 +1,4 @@
+import re
 from contextlib import chdir
 
 from shoal.client.checkout import run_git
@@ -110,3 +111,12 @@ def test_a_maintainer_closes_the_benchmark_and_the_briefing_says_so(site, cli, c
     assert ("is closed" in printed, "issue open" in printed) == (True, False)
     assert cli.json("benchmark", "reopen", "sums", env=admin)["status"] == "open"
     assert "issue open" in cli("briefing").stdout
+
+
+def test_times_states_and_an_empty_log_read_plainly(site, cli, checkout):
+    cli("issue", "open", "Go higher")
+    assert re.search(r"until \d{4}-\d\d-\d\d \d\d:\d\d UTC,", cli("issue", "claim", 1).stdout)
+    site.checked("idea", {"a.txt": "60"})
+    site.admin.adopt("idea")
+    assert cli("status", 1).stdout.splitlines()[0].endswith(": adopted")
+    assert "is empty" in cli("logs", 1).stderr

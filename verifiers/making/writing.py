@@ -101,7 +101,7 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
     prose = {
         "title": _markdown(title),
         "summary": summary,
-        "labels": joined([_markdown(name) for name in labels]),
+        "labels": f"the column{'s' * (len(labels) > 1)} {joined([_markdown(name) for name in labels])}",
         "control": _markdown(data.control),
         "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
         **{name: f"{count:,}" for name, count in counts.items()},
