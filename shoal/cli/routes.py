@@ -9,7 +9,7 @@ from shoal.cli.options import Json, RouteNumber, Where
 from shoal.cli.terminal import note, print_json, report, say
 from shoal.cli.verify import print_check
 from shoal.client import Benchmark, ShoalError
-from shoal.client.shapes import Route
+from shoal.client.shapes import Merge, Route
 from shoal.client.submitting import Watch
 from shoal.client.workplace import workplace
 
@@ -29,6 +29,8 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
     if route["conflicts"]:
         say(f"Conflicts with main in {', '.join(route['conflicts'])}.")
         say("Run `git pull --no-rebase origin main`, edit and `git add` those files, then submit again.")
+    if route["number"] and route["stage"] == "verified":
+        _print_merge(benchmark.last_merge(route["number"]), route["head"])
     if job := route["job"]:
         waiting = benchmark.job(job["id"]).get("waiting") if job["state"] == "queued" else None
         say(f"Job {job['id']}: {job['state']}. {waiting['sentence'] if waiting else job['message']}".strip())
@@ -36,6 +38,13 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
         say("This head has no job. `shoal submit` runs it.")
     if route["check"]:
         print_check(dict(route["check"]))
+
+
+def _print_merge(merge: Merge | None, head: str) -> None:
+    if merge and merge["state"] == "pending":
+        say("Its adoption is pending, until its merge with main has been checked.")
+    elif merge and merge["state"] == "refused" and merge["head"] == head:
+        say(f"Its adoption was refused. {merge['message']}")
 
 
 def status(number: RouteNumber = None, benchmark: Where = None, as_json: Json = False) -> None:
@@ -116,7 +125,8 @@ def adopt(
             detail = f"Route {route['number']} is at {route['head'][:7]}, not {reviewed[:7]}. Review that commit first."
             raise ShoalError(detail, code="head_moved")
         merge = here.benchmark.adopt(route["number"], route["head"], reason)
-    outcome = "is adopted" if merge["state"] == "merged" else "will be adopted once its merge with main passes"
+    pending = f"waits for its merge with main to be checked. `shoal status {route['number']}` says how that ends"
+    outcome = "is adopted" if merge["state"] == "merged" else pending
     report(merge, as_json, f"Route {route['number']} at {route['head'][:7]} {outcome}.")
 
 

@@ -99,6 +99,10 @@ class Benchmark:
     def adopt(self, route: int, head: str, reason: str = "") -> shapes.Merge:
         return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, reason=reason))
 
+    def last_merge(self, route: int) -> shapes.Merge | None:
+        """The latest request to adopt it."""
+        return next(iter(self._first(1, f"routes/{route}/merges/")), None)
+
     def compare(self, a: str, b: str = "main") -> shapes.SideBySide:
         """Each is a route's number or branch."""
         return cast(shapes.SideBySide, self.client.get(self.path("compare/"), a=a, b=b))

@@ -120,3 +120,13 @@ def test_times_states_and_an_empty_log_read_plainly(site, cli, checkout):
     site.admin.adopt("idea")
     assert cli("status", 1).stdout.splitlines()[0].endswith(": adopted")
     assert "is empty" in cli("logs", 1).stderr
+
+
+def test_status_follows_an_adoption_that_is_refused_later(site, cli, checkout):
+    site.checked("first", {"a.txt": "70\n"})
+    site.checked("second", {"b.txt": "30"})
+    site.admin.adopt("first")
+    assert "shoal status 2" in cli("adopt", 2, env={"SHOAL_URL": site.url, "SHOAL_TOKEN": site.admin.token}).stdout
+    assert "Its adoption is pending" in cli("status", 2).stdout
+    site.work()
+    assert "Its adoption was refused. The result scores 70" in cli("status", 2).stdout
