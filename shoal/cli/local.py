@@ -51,6 +51,7 @@ def run(
                 require_holdout(layout)
             data.fetch(here.benchmark, here.checkout, progress)
             assets.lay_out(here.benchmark, here.checkout, names, Path(linked), progress)
+        here.checkout.ignore("__pycache__/")
         packages = None if no_install else packages_for(here.checkout)
         if job["app"]:
             note("Here the folder that the server shows as /app is $SHOAL_APP, so take its path from there.")

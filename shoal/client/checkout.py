@@ -76,15 +76,19 @@ class Checkout:
     def git_path(self, name: str) -> Path:
         return self.root / self.git("rev-parse", "--git-path", name)
 
+    def ignore(self, pattern: str) -> None:
+        """Keep what matches out of commits, in this clone alone."""
+        exclude = self.git_path("info/exclude")
+        exclude.parent.mkdir(exist_ok=True)
+        if not exclude.exists() or pattern.encode() not in exclude.read_bytes().splitlines():
+            with exclude.open("a") as file:
+                file.write(f"\n{pattern}\n")
+
     def untracked_folder(self, name: str) -> Path:
         """A folder at the top that git leaves out of commits."""
         if self.git("ls-files", "--", name):
             detail = f"This branch has committed {name}/, which Shoal would write over. Move it: git mv {name} OTHER"
             raise ShoalError(detail, code="tracked")
-        exclude = self.git_path("info/exclude")
-        exclude.parent.mkdir(exist_ok=True)
-        if not exclude.exists() or f"/{name}".encode() not in exclude.read_bytes().splitlines():
-            with exclude.open("a") as file:
-                file.write(f"\n/{name}\n")
+        self.ignore(f"/{name}")
         (self.root / name).mkdir(exist_ok=True)
         return self.root / name

@@ -97,3 +97,11 @@ def test_routes_are_compared_reproduced_and_disqualified(cli, branch, site, monk
     monkeypatch.setenv("SHOAL_URL", site.url)
     assert "The result is the same: passed, with a score of 90." in cli("reproduce", check).stdout
     assert cli.json("disqualify", 1, "--reason", "Copied")["disqualified"] == "Copied"
+
+
+def test_a_run_leaves_no_bytecode_for_submit_to_commit(cli, branch, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    sums.write(branch, {"guess.py": "NUMBER = 60", "run.sh": RUN})
+    cli("run")
+    cli("submit", "--no-job", "-m", "Use a module")
+    assert run_git(branch, "ls-files").split() == ["a.txt", "guess.py", "run.sh"]
