@@ -4,15 +4,14 @@ import hashlib
 import subprocess
 import sys
 import tempfile
-from importlib import metadata
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from shoal.cli.terminal import note
 from shoal.client import ShoalError
 from shoal.client.checkout import Checkout
+from shoal.jobs import wheels
 from shoal.jobs.requirements import NAME, BadRequirements, requirements_in
 
 
@@ -24,29 +23,17 @@ def packages_for(checkout: Checkout) -> Path | None:
         raise ShoalError(str(error), code="bad_requirements") from error
     if not asked:
         return None
-    present = sorted({f"{canonicalize_name(each.name)}=={each.version}" for each in metadata.distributions()})
-    identity = hashlib.sha256(repr((asked, present, sys.version)).encode()).hexdigest()[:16]
+    identity = hashlib.sha256(repr((asked, wheels.present(), sys.version)).encode()).hexdigest()[:16]
     folder = checkout.git_path("shoal-packages") / identity
     if not folder.exists():
         note(f"Installing {NAME} into {folder.parent}.")
         folder.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as work:
-            draft = _build(asked, present, Path(work))
+            (draft := Path(work, "packages")).mkdir()
+            wheels.install(asked, work=Path(work), target=draft, uv_pip=_uv)
             if not folder.exists():  # Another run may have built it meanwhile.
                 draft.rename(folder)
     return folder
-
-
-def _build(asked: list[str], present: list[str], work: Path) -> Path:
-    (work / "asked.in").write_text("\n".join(asked))
-    # uv prefers the versions that its output file already has, so only what is missing gets installed.
-    (work / "pins.txt").write_text("\n".join(present))
-    _uv("compile", work / "asked.in", "--output-file", work / "pins.txt", "--no-annotate", "--no-header")
-    (draft := work / "packages").mkdir()
-    pins = [line for line in (work / "pins.txt").read_text().splitlines() if line[:1].isalnum()]
-    if new := [pin for pin in pins if pin not in present]:
-        _uv("install", "--no-deps", "--target", draft, "--", *new)
-    return draft
 
 
 def _uv(command: str, *arguments: str | Path) -> None:

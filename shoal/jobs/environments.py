@@ -14,23 +14,20 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib import metadata
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from shoal import limits
 from shoal.files import cache
+from shoal.jobs import wheels
 from shoal.jobs.requirements import NAME, BadRequirements
 from shoal.leases import Interrupted
 
 logger = logging.getLogger(__name__)
 
-# Every job is promised these, so what a route adds must leave them working.
-_PROMISED = ("anndata", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 _PASSED_ON = ("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _PINS = ".pins"
 _PRUNE_SECONDS = 600
@@ -40,14 +37,13 @@ _FRESH_SECONDS = 60
 
 
 def environment_for(requirements: Sequence[str], *, should_stop: Callable[[], bool]) -> Path:
-    installed = {canonicalize_name(each.name): each.version for each in metadata.distributions()}
-    identity = repr((requirements, sorted(installed.items()), sys.version, settings.PACKAGE_INDEX))
+    identity = repr((requirements, wheels.present(), sys.version, settings.PACKAGE_INDEX))
     folder: Path = settings.ENVIRONMENTS / hashlib.sha256(identity.encode()).hexdigest()
     with _lock(fcntl.LOCK_SH), suppress(FileNotFoundError):
         os.utime(folder)
         return folder
     with _lock(fcntl.LOCK_SH), cache.scratch("environment") as work:
-        draft = _build(requirements, [f"{name}=={version}" for name, version in installed.items()], work, should_stop)
+        draft = _build(requirements, work, should_stop)
         try:
             draft.rename(folder)
         except OSError as error:  # Another job has built the same one meanwhile.
@@ -132,29 +128,18 @@ def pins_of(environment: Path) -> list[str]:
     return (environment / _PINS).read_text().split()
 
 
-def _build(requirements: Sequence[str], present: list[str], work: Path, should_stop: Callable[[], bool]) -> Path:
-    (work / "asked.in").write_text("\n".join(requirements))
-    (work / "promised.txt").write_text("\n".join(_needs_of_promised()))
-    # uv prefers the versions that its output file already has, so most of what a route needs is there already.
-    (work / "pins.txt").write_text("\n".join(present))
-    resolve = ["compile", "asked.in", "--constraints=promised.txt", "--output-file=pins.txt", "--no-annotate"]
-    _uv(work, should_stop, *resolve, "--no-header")
-    pins = (work / "pins.txt").read_text().split()
+def _build(requirements: Sequence[str], work: Path, should_stop: Callable[[], bool]) -> Path:
     draft = cache.make_readable_folder(work / "environment")
-    if new := [pin for pin in pins if pin not in present]:
-        _uv(work, should_stop, "install", "--no-deps", "--compile-bytecode", f"--target={draft}", "--", *new)
+    pins = wheels.install(requirements, work=work, target=draft, uv_pip=partial(_uv, work, should_stop))
     (draft / _PINS).write_text("\n".join(pins))
     if _size(draft) > limits.ENVIRONMENT_BYTES:
         raise BadRequirements(f"The packages of {NAME} take more than {limits.ENVIRONMENT_BYTES // limits.GB} GB.")
     return draft
 
 
-def _needs_of_promised() -> list[str]:
-    needs = (Requirement(text) for name in _PROMISED for text in metadata.requires(name) or ())
-    return [f"{need.name}{need.specifier}" for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
-
-
-def _uv(work: Path, should_stop: Callable[[], bool], *arguments: str) -> None:
+def _uv(work: Path, should_stop: Callable[[], bool], *given: str | Path) -> None:
+    # Its messages reach the route's author, so they must name no path of this machine.
+    arguments = [str(each.relative_to(work)) if isinstance(each, Path) else each for each in given]
     names = (*_PASSED_ON, *map(str.lower, _PASSED_ON))
     variables = {name: os.environ[name] for name in names if name in os.environ}
     variables |= {"UV_CACHE_DIR": str(settings.ENVIRONMENTS / "wheels"), "UV_NO_CONFIG": "1", "NO_COLOR": "1"}
