@@ -52,6 +52,7 @@ class RouteQuery(SearchByAuthor):
     state = serializers.ChoiceField(Route.State.values, source="route__state", required=False)
     stage = serializers.ChoiceField(Stage.values, required=False)
     passing = serializers.BooleanField(required=False)
+    proposed = serializers.BooleanField(required=False, help_text="Whether it has an open pull request.")
 
 
 class Routes(Endpoint):
@@ -59,7 +60,10 @@ class Routes(Endpoint):
     def get(self, request: Request, slug: str) -> Response:
         benchmark = lookups.benchmark(slug)
         asked = self.query(RouteQuery)
-        rows = search.routes(benchmark, q=asked.pop("q"), author=asked.pop("author")).filter(**asked)
+        rows = search.routes(benchmark, q=asked.pop("q"), author=asked.pop("author"))
+        if "proposed" in asked:
+            rows = search.proposed(rows, asked.pop("proposed"))
+        rows = rows.filter(**asked)
         return self.page(
             RouteShape,
             standings.whole(rows),

@@ -5,10 +5,12 @@ from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
+from shoal.adoptions.models import PullRequest
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.issues.models import Issue
+from shoal.routes.models import Route
 
 Row = TypeVar("Row", bound=Model)
 
@@ -36,6 +38,12 @@ def routes(benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = 
     if stage:
         rows = rows.filter(stage=_text(stage))
     return _with_words(rows, q, ["route__branch", "route__head__subject"])
+
+
+def proposed(rows: QuerySet[Standing], wanted: bool = True) -> QuerySet[Standing]:
+    """Those that have an open pull request, or those that have none."""
+    has_one = Q(route__in=PullRequest.objects.filter(route__state=Route.State.OPEN).values("route"))
+    return rows.filter(has_one if wanted else ~has_one)
 
 
 def _by(field: str, name: str) -> Q:

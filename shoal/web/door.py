@@ -52,6 +52,7 @@ def _turn_away(request: HttpRequest, is_git: bool) -> HttpResponse:
         detail, code = "This token is unknown or was revoked, or its account is suspended.", "bad_token"
     if is_git or request.path.endswith(".atom"):
         return errors.ask_for_password("This site is private. Give a valid Shoal token as the password.")
+    response: HttpResponse
     if is_api(request) and request.path != "/api/v1/docs/":
         response = JsonResponse({"detail": detail, "code": code}, status=401)
     elif "text/html" in request.headers.get("Accept", "") and not is_update(request):

@@ -7,11 +7,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
-from shoal.adoptions.models import PullRequest
 from shoal.board import search
 from shoal.board.models import Stage
 from shoal.http import lookups
-from shoal.routes.models import Route
 from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
 
@@ -65,11 +63,11 @@ def routes(request: HttpRequest, slug: str) -> HttpResponse:
     rows = search.routes(benchmark, **asked).order_by("-route")
     if request.GET.get("passing") in ("1", "true"):
         rows, asked["passing"] = rows.filter(passing=True), "1"
-    twin = api_path(benchmark, "routes/", asked)
-    proposals = PullRequest.objects.filter(route__state=Route.State.OPEN).values_list("route", flat=True)
     if request.GET.get("proposed") in ("1", "true"):
-        rows, asked["proposed"] = rows.filter(route__in=proposals), "1"
+        rows, asked["proposed"] = search.proposed(rows), "1"
     page = page_of(request, lambda start, stop: rows[start:stop])
-    proposed = set(proposals.filter(route__in=[standing.route_id for standing in page.items]))
+    shown = benchmark.standings.filter(route__in=[standing.route_id for standing in page.items])
+    proposed = set(search.proposed(shown).values_list("route", flat=True))
+    twin = api_path(benchmark, "routes/", asked)
     context = {"page": page, "asked": asked, "stages": Stage, "proposed": proposed}
     return benchmark_page(request, benchmark, "routes/list.html", context, tab="routes", json=twin)
