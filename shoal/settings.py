@@ -132,7 +132,7 @@ STATICFILES_DIRS = [paths.BUNDLE / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = True  # A file that changes under a running server would otherwise be sent with its old length.
 
-_CONNECTIONS = variables.whole("SHOAL_DATABASE_CONNECTIONS", 20)
+_CONNECTIONS = variables.whole("SHOAL_DATABASE_CONNECTIONS", 20, least=4)
 _DATABASE_URL = variables.address("DATABASE_URL", "postgresql", "postgres", "sqlite")
 DATABASES = {"default": stack.database(_DATABASE_URL, HOME, connections=_CONNECTIONS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

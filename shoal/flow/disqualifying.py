@@ -4,7 +4,7 @@ from shoal.accounts.models import Account
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.services import require_maintainer
 from shoal.flow.advancing import advance, step
-from shoal.flow.refs import record_branches
+from shoal.flow.refs import record_branches, turn_at
 from shoal.routes.models import Route
 from shoal.routes.services import set_disqualified
 
@@ -12,7 +12,7 @@ from shoal.routes.services import set_disqualified
 def disqualify(*, actor: Account, route: Route, reason: str) -> None:
     require_maintainer(actor, route.benchmark, "disqualify routes")
     # Under this lock, no merge of the route can be half-way to main.
-    with route.benchmark.repository.locked():
+    with turn_at(route.benchmark.repository):
         record_branches(route.benchmark, [])
         with step(route.benchmark_id):
             set_disqualified(actor=actor, route=route, reason=reason)

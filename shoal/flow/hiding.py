@@ -22,7 +22,7 @@ from shoal.benchmarks.models import Benchmark
 from shoal.checks.models import Check
 from shoal.errors import Conflict
 from shoal.flow.advancing import advance, step
-from shoal.flow.refs import record_branches
+from shoal.flow.refs import record_branches, turn_at
 from shoal.flow.suspending import suspend, team_of
 from shoal.git.repository import HEADS
 from shoal.issues.models import Issue, IssueComment
@@ -64,7 +64,7 @@ def unhide(*, actor: Account | None, account: Account) -> None:
 def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
     """Being disqualified keeps it off every ranking. Its head stays in git, under a ref that clones do not see."""
     repository = route.benchmark.repository
-    with repository.locked():
+    with turn_at(repository):
         record_branches(route.benchmark, [route.branch])
         route.refresh_from_db()
         row = Route.objects.filter(id=route.id, is_hidden=False)
@@ -85,7 +85,7 @@ def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
 def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
     route, was = Route.objects.get(id=withheld.row), withheld.values
     repository = route.benchmark.repository
-    with repository.locked():
+    with turn_at(repository):
         record_branches(route.benchmark, [was["branch"]])
         route.refresh_from_db()
         if route.state == Route.State.ADOPTED:  # A maintainer may have pushed its head to main meanwhile.

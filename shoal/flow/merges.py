@@ -13,7 +13,7 @@ from shoal.errors import Conflict
 from shoal.flow import adoptable
 from shoal.flow.advancing import advance, step
 from shoal.flow.disqualifying import disqualified_source
-from shoal.flow.refs import record_branches
+from shoal.flow.refs import record_branches, turn_at
 from shoal.git.repository import MAIN
 from shoal.jobs.models import Priority
 from shoal.jobs.services import ensure_job, job_of
@@ -24,7 +24,7 @@ from shoal.routes.models import Route, main_of
 def adopt(*, actor: Account, route: Route, head: str, reason: str = "") -> Merge:
     """Ask for the reviewed `head` to be merged. The merge comes back merged, or pending while its result is checked."""
     require_maintainer(actor, route.benchmark, "adopt routes")
-    with route.benchmark.repository.locked():
+    with turn_at(route.benchmark.repository):
         record_branches(route.benchmark, [route.branch])
         benchmark = _fresh(route.benchmark_id)
         route = benchmark.routes.get(id=route.id)
@@ -48,7 +48,7 @@ def adopt(*, actor: Account, route: Route, head: str, reason: str = "") -> Merge
 def withdraw(*, actor: Account, route: Route) -> None:
     """Take back the route's pending merge, so that it no longer holds up those behind it."""
     require_maintainer(actor, route.benchmark, "withdraw an adoption")
-    with route.benchmark.repository.locked():
+    with turn_at(route.benchmark.repository):
         record_branches(route.benchmark, [])
         with step(route.benchmark_id):
             if not adoptions.pending_merges().filter(route=route).exists():
@@ -59,7 +59,7 @@ def withdraw(*, actor: Account, route: Route) -> None:
 
 def proceed(benchmark: Benchmark) -> None:
     """Take the benchmark's pending merges as far as they can go now."""
-    with benchmark.repository.locked():
+    with turn_at(benchmark.repository):
         _proceed(benchmark.id)
 
 

@@ -16,7 +16,7 @@ from shoal.checks.execution import measure_controls, require_archive
 from shoal.checks.services import cancel_outdated
 from shoal.files import cache
 from shoal.flow.advancing import advance, advance_outdated, step
-from shoal.flow.refs import record_branches
+from shoal.flow.refs import record_branches, turn_at
 from shoal.git.repository import MAIN, NewFile, Repository
 from shoal.jobs import side_jobs
 from shoal.routes.commits import snapshot
@@ -40,7 +40,7 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
     require_archive(draft, controls)
     _require_units(draft, controls)
     repository = repository_of(draft.spec.slug)
-    with repository.locked():
+    with turn_at(repository):
         benchmark = existing.first()
         if benchmark is None:
             return _create(actor, draft, controls, repository)

@@ -7,7 +7,7 @@ from typing import IO
 from shoal import limits, outages, stack
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
-from shoal.flow.refs import record_branches
+from shoal.flow.refs import record_branches, turn_at
 from shoal.git import packs, transfer
 from shoal.git.packets import PushRequest
 from shoal.git.repository import MAIN
@@ -55,8 +55,7 @@ def settle(push: Push) -> list[Route]:
     for branch, sha in benchmark.repository.branches(push.wanted).items():
         if sha == push.wanted[branch]:
             stored_commit(benchmark, sha)
-    stack.spare_connection()
-    with benchmark.repository.locked():
+    with turn_at(benchmark.repository):
         record_branches(benchmark, push.wanted)
     end_push(push)
     held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")

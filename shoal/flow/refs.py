@@ -1,16 +1,26 @@
 """Bringing rows into line with git's refs. A push, an adoption and the recovery from a crash all end here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
+from shoal import stack
 from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
 from shoal.benchmarks.models import Benchmark
 from shoal.flow.advancing import advance, step
-from shoal.git.repository import MAIN
+from shoal.git.repository import MAIN, Repository
 from shoal.routes import services as routes
 from shoal.routes.commits import stored_commit
 from shoal.routes.models import Commit, Route, main_of
 from shoal.routes.pushes import push_behind
+
+
+@contextmanager
+def turn_at(repository: Repository) -> Iterator[None]:
+    """Hold the repository's lock. Were those who wait for it to keep their connections, its holder might get none."""
+    stack.spare_connection()
+    with repository.locked():
+        yield
 
 
 def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) -> None:

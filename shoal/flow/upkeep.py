@@ -124,7 +124,7 @@ def keep_tidy(stop: threading.Event) -> None:
 
 
 def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:
-    with benchmark.repository.locked():
+    with refs.turn_at(benchmark.repository):
         refs.record_branches(benchmark, branches)
 
 

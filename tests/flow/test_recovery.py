@@ -14,6 +14,7 @@ from shoal.files import store
 from shoal.flow import publishing, receiving, refs, upkeep, work
 from shoal.flow.advancing import advance
 from shoal.git import process
+from shoal.git.repository import Repository
 from shoal.jobs import queue
 from shoal.jobs import services as jobs
 from shoal.jobs.execution import Result
@@ -174,3 +175,21 @@ def test_no_transaction_spans_git_storage_or_a_sandbox(outside_transactions, sit
     site.work()
     assert site.visitor.get()["stages"]["adopted"] == 2
     assert set(outside_transactions) == {False}
+
+
+def test_nobody_waits_for_the_repository_with_a_pooled_connection(site, monkeypatch):
+    locked, holding = Repository.locked, []
+
+    def noting(repository):
+        holding.append(connection.vendor == "postgresql" and connection.connection is not None)
+        return locked(repository)
+
+    monkeypatch.setattr(Repository, "locked", noting)
+    site.checked("near", {"a.txt": "60"})
+    site.checked("far", {"a.txt": "30"})
+    site.admin.adopt("near").raise_for_status()
+    site.admin.post("routes/2/disqualification/", reason="Copied").raise_for_status()
+    site.publish()
+    upkeep.reconcile(Benchmark.objects.get())
+    assert len(holding) >= 6
+    assert not any(holding)

@@ -16,7 +16,7 @@ def test_open_pull_requests_are_marked_and_listed(site):
     assert listed.count('class="title"') == 1
     assert "Pull request route 2 ·" in text(listed)
     for asked, branches in (("1", ["waiting"]), ("false", ["unasked", "taken"])):
-        assert [each["branch"] for each in site.visitor.get(f"routes/?proposed={asked}")["results"]] == branches
+        assert [each["branch"] for each in site.visitor.get("routes/", proposed=asked)["results"]] == branches
 
 
 def test_the_board_marks_a_verified_route_that_conflicts(site):
