@@ -267,3 +267,12 @@ def test_joined_names_of_rows_may_be_spelled_as_labels_may(small, change):
     names = [change(f"{line}_{guide}") for line, guide in obs.to_numpy()]
     pd.DataFrame(values, index=names, columns=GENES).to_csv(small.prediction)
     assert small.score().check.quantities == pytest.approx(expected)
+
+
+def test_every_quantity_calls_the_truth_better_than_a_wrong_guess(small):
+    values, obs = cells()
+    right, wrong = (small.check(each, obs).quantities for each in (values, values[::-1]))
+    good = load(small.folder).verifier.good
+    assert {name: good(name) for name in CELL_QUANTITIES} == {
+        name: "higher" if right[name] > wrong[name] else "lower" for name in CELL_QUANTITIES
+    }

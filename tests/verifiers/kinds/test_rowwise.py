@@ -168,3 +168,11 @@ def test_combinations_get_an_additive_baseline_that_moves_no_bound(tiny):
     plain, controls = tiny.configure(toml).controls(), tiny.configure(toml + 'combinations = "+"').controls()
     assert controls.results["additive"].quantities["mean_rowwise_rmse"] == pytest.approx(0, abs=1e-12)
     assert (controls.bounds, "additive" in plain.results) == (plain.bounds, False)
+
+
+def test_every_quantity_calls_the_truth_better_than_a_wrong_guess(tiny):
+    right, wrong = (tiny.check(values).quantities for values in (TRUTH, TRUTH[::-1]))
+    good = load(tiny.folder).verifier.good
+    assert {name: good(name) for name in right} == {
+        name: "higher" if right[name] > wrong[name] else "lower" for name in right
+    }

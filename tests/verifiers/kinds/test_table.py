@@ -201,3 +201,9 @@ def test_an_exact_id_wins_over_another_spelling_in_any_order(gate, order):
 def test_wrong_calls_among_one_class_score_nothing_and_are_not_invalid(gate):
     gate.measure("accuracy", value="call", target="class", among='{ class = "x" }')
     assert gate.check(ANSWER.assign(call="y")).score == 0
+
+
+def test_higher_is_better_for_an_endpoint_but_a_mean_has_no_direction(gate):
+    level = '[verifier.quantities.level]\nendpoint = "mean"\nvalue = "score"\n'
+    gate.measure("auroc", value="score", target="planted", extra=level)
+    assert [load(gate.folder).verifier.direction(name) for name in ("q", "level")] == ["higher", None]
