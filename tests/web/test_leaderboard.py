@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from shoal.benchmarks.models import Benchmark
 from shoal.board.history import History, Point, history
 from shoal.board.leaderboard import Row
+from shoal.flow.teamwork import look_for_conflicts
 from shoal.web import charts, figures
-from tests.support import sums
+from shoal.web.templatetags import shoal as tags
+from tests.support import race, sums
 from tests.support.html import part
 from tests.verifiers.preparing.stand_ins import unprepared
 from verifiers.preparing import prepare
@@ -47,6 +49,7 @@ def test_every_metric_shows_raw_and_rescaled_per_group_and_sorts(empty_site, tmp
     for first, reverse in (({}, False), ({"first": "higher"}, True)):
         order = [rmse(by_name[name]) for name in names(site.visitor.page("leaderboard/", params=asked | first))]
         assert order == sorted(map(rmse, rows), reverse=reverse)
+    assert f'value="{rmse(ridge)}"' in site.visitor.page("leaderboard/", params=asked)
 
     line = downloaded(site)[1]
     assert (line["rank"], line["name"], float(line["overall"])) == ("1", "ridge", ridge["score"])
@@ -69,6 +72,15 @@ def test_ties_share_a_place_and_no_name_is_a_formula_in_a_spreadsheet(site):
         ("", "main", "40.0"),
         ("3", "größe,x", "-20.0"),
     ]
+
+
+def test_no_sign_starts_a_formula_in_a_references_name_or_a_heading(site):
+    references = "".join(f'[[references]]\nname = "{sign}1"\nquantities = {{}}\n' for sign in "+-")
+    toml = sums.FILES["benchmark.toml"].replace('["closeness"]', '["closeness", "=A1"]') + references
+    site.publish(sums.write(site.benchmark, {"benchmark.toml": toml}))
+    rows = downloaded(site)
+    assert [row["name"] for row in rows] == ["'+1", "'-1"]
+    assert "'=A1" in rows[0]
 
 
 def test_main_is_a_step_line_of_its_own_scores_under_the_current_verifier(site):
@@ -107,6 +119,11 @@ def test_one_wild_score_is_pinned_to_the_edge_and_flattens_nothing():
     assert (chart.dots[1].kind, chart.dots[1].y) == ("below", "100.00%")
 
 
+@pytest.mark.parametrize("kind", ["passed", "below"])
+def test_a_name_stays_text_on_the_scale_and_off_it(kind):
+    assert "<title>&lt;script&gt;" in tags.dots([charts.Mark(label="<script>", kind=kind)])
+
+
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
 def test_any_scores_fit_inside_the_chart(scores):
@@ -125,3 +142,82 @@ def test_main_stays_in_sight_on_every_page(site):
     clone.git("push", "origin", *(f"@:copy-{number}" for number in range(1, 51)))
     first, second = (names(site.visitor.page(f"leaderboard/?page={number}")) for number in (1, 2))
     assert (len(first), first[-1], second[1:]) == (51, "main", ["main"])
+
+
+def line_of(user, name):
+    (line,) = (each for each in user.page("leaderboard/").split('<tr class="row-')[1:] if names(each)[0] == name)
+    return line.partition("</tr>")[0]
+
+
+def test_a_line_that_was_drawn_before_follows_what_happens_around_its_route(site, monkeypatch):
+    def line(name="first"):
+        return line_of(site.visitor, name)
+
+    site.checked("first", {"a.txt": "60"})
+    assert "1 attempt by owner" in line()
+    site.checked("second", {"a.txt": "50"})
+    assert "2 attempts by owner" in line()
+
+    assert "Leads" in line()
+    site.checked("best", {"a.txt": "70"}, by=site.outsider)
+    assert "Leads" not in line()
+
+    assert "Verified" in line("second")
+    site.admin.adopt("second")
+    assert "Adopted" in line("second")
+
+    assert "Conflicts" not in line()
+    look_for_conflicts()
+    assert "Conflicts" in line()
+
+    monkeypatch.setattr(figures, "age", lambda moment: "3 days ago")
+    assert "3 days ago" in line()
+
+
+def test_a_line_follows_its_branch_back_to_an_earlier_check_and_on_to_a_new_route(site):
+    clone = site.checked("try", {"a.txt": "60"})
+    clone.commit({"a.txt": "65"})
+    clone.git("push", "origin", "@:try")
+    site.work()
+    assert ">95.00<" in line_of(site.visitor, "try")
+    clone.git("push", "--force", "origin", "@~:try")
+    assert ">90.00<" in line_of(site.visitor, "try")
+
+    clone.git("push", "origin", ":try")
+    clone.git("push", "origin", "@~:refs/heads/try")
+    assert 'href="/b/sums/routes/2/"' in line_of(site.visitor, "try")
+
+
+def test_a_tie_with_the_leader_ends_when_another_route_pulls_ahead(empty_site):
+    site = race.publish(empty_site)
+    site.checked("good", race.route(0.5 * race.SIGNAL))
+    site.checked("alike", race.route(0.5 * race.SIGNAL + 0.002 * race.LUCK))
+    assert "Tied with the leader" in site.visitor.page("leaderboard/")
+    site.checked("best", race.route(race.SIGNAL), by=site.outsider)
+    assert "Tied with the leader" not in site.visitor.page("leaderboard/")
+
+
+def test_a_line_that_one_reader_was_shown_does_not_decide_what_the_next_sees(site):
+    site.checked("copied", {"a.txt": "70"})
+    assert "Flagged" in line_of(site.admin.logged_in(), "copied")
+    assert "Flagged" not in line_of(site.visitor, "copied")
+    assert ">100.00<" in line_of(site.visitor, "copied")
+    assert ">100.0<" in site.visitor.page("leaderboard/?full=1")
+
+
+def test_a_references_line_follows_each_correction(site):
+    figure = "quantities = { closeness = 75, spread = 0.25 }"
+    toml = sums.FILES["benchmark.toml"].replace('["closeness"]', '["closeness", "spread"]')
+    toml += "".join(f'[[references]]\nname = "{name}"\n{figure}\n' for name in "ab")
+    site.publish(sums.write(site.benchmark, {"benchmark.toml": toml}))
+    assert names(site.visitor.page("leaderboard/")) == ["a", "b"]
+    for old, new, shown in (
+        ("= 75", "= 76", ">76.00<"),
+        ("= 0.25", "= 0.75", 'value="0.75"'),
+        ('name = "a"', 'name = "a"\nnote = "From table 2"', "From table 2"),
+        ('name = "a"', 'name = "a"\nurl = "https://example.org/a"', 'href="https://example.org/a"'),
+        ('name = "a"', 'name = "a"\ncontrol = true', ">Control<"),
+    ):
+        sums.edit(site.benchmark, "benchmark.toml", old, new)
+        site.publish()
+        assert shown in line_of(site.visitor, "a")
