@@ -2,10 +2,13 @@ import gzip
 import os
 
 import pytest
+from django.db import connection, connections
 
 from shoal import limits
 from shoal.benchmarks.models import repository_of
+from shoal.git import transfer
 from shoal.git.packets import FLUSH, ZERO, packet
+from shoal.git.repository import Repository
 
 
 def test_anyone_clones_and_gets_the_starter_alone(site):
@@ -206,3 +209,24 @@ def test_a_person_and_their_agents_share_a_limit_on_branches(site, monkeypatch):
     clone.commit({"a.txt": "2"})
     clone.git("push", "origin", "@:second")
     site.outsider.push("theirs", {"a.txt": "3"})
+
+
+def test_a_request_that_waits_for_git_or_the_repositorys_lock_holds_no_connection(site, monkeypatch):
+    if connection.vendor == "sqlite":  # Only a pooled connection is given back.
+        monkeypatch.setattr(type(connections["default"]), "pool", True, raising=False)
+    seen = set()
+
+    def watch(owner, name):
+        original = getattr(owner, name)
+
+        def watched(*arguments, **options):
+            seen.add((name, connection.connection))
+            return original(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    waits = {"advertise": transfer, "upload_pack": transfer, "receive_pack": transfer, "locked": Repository}
+    for name, owner in waits.items():
+        watch(owner, name)
+    site.agent.push("try", {"a.txt": "60"})
+    assert seen == {(name, None) for name in waits}
