@@ -57,6 +57,13 @@ def test_only_a_maintainer_adopts(site):
     assert statuses == [401, 403, 403, 403]
 
 
+def test_only_a_maintainer_asks_again_for_a_pending_merge(moved):
+    assert moved.admin.adopt("second").status_code == 202
+    form = {"action": "adopt", "head": moved.second.head}
+    statuses = [user.logged_in().submit("routes/2/", **form).status_code for user in (moved.owner, moved.admin)]
+    assert statuses == [403, 200]
+
+
 def test_a_pull_request_is_opened_once_by_the_routes_own_side(site):
     site.agent.push("try", {"a.txt": "60"})
     statuses = [user.post("routes/1/pull-request/", title="Mine").status_code for user in (site.outsider, site.agent)]

@@ -1,4 +1,5 @@
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +61,18 @@ def test_a_job_reaches_neither_the_key_nor_the_server(each_back_end, settings, m
     assert log.endswith("no network\nno shoal\ndata is read-only\n")
     assert "FOUND" not in log
     assert sums.MARKER not in log
+
+
+def test_a_jobs_data_and_assets_are_mounted_read_only(each_back_end):
+    # Their files are the cache's own, which every later job is given.
+    script = 'for path in "$SHOAL_DATA" "$SHOAL_ASSETS" "$SHOAL_OUTPUT"; do test -w "$path"; echo $?; done'
+    assert run(each_back_end, script)[1] == "1\n1\n0\n"
+
+
+def test_a_job_does_not_see_files_that_the_server_keeps_beneath_a_system_folder(each_back_end, monkeypatch):
+    assert any(Path("/usr/share").iterdir())
+    monkeypatch.setattr(paths, "BUNDLE", Path("/usr/share"))
+    assert run(each_back_end, "ls -A /usr/share; echo listed")[1] == "listed\n"
 
 
 @pytest.mark.parametrize("target", ["/input/benchmark/evaluator/key.txt", "{folder}/evaluator/key.txt"])
