@@ -1,4 +1,5 @@
 from tests.support import sums
+from tests.support.users import until
 
 
 def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal):
@@ -30,6 +31,8 @@ def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal
     assert [row["kind"] for row in official.get("leaderboard/")["results"]] == ["reference"] * 12
     assert official.get("main/")["job"]["state"] == "queued"
 
+    # Upkeep finds these a moment after the adoption.
+    until(lambda: len(demo.events("route.conflicted")) == 2)
     before = demo.events(), gate.events()
     assert shoal.stop() == 0
     again = shoal.user("demo", shoal.start("demo").expect(r"SHOAL_TOKEN=(\S+)")[1], "perturbation-practice")

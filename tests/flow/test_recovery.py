@@ -4,7 +4,7 @@ import shutil
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, connections
 from django.utils import timezone
 
 from shoal.benchmarks.models import Benchmark
@@ -178,10 +178,12 @@ def test_no_transaction_spans_git_storage_or_a_sandbox(outside_transactions, sit
 
 
 def test_nobody_waits_for_the_repository_with_a_pooled_connection(site, monkeypatch):
+    if connection.vendor == "sqlite":  # Only a pooled connection is given back.
+        monkeypatch.setattr(type(connections["default"]), "pool", True, raising=False)
     locked, holding = Repository.locked, []
 
     def noting(repository):
-        holding.append(connection.vendor == "postgresql" and connection.connection is not None)
+        holding.append(connection.connection is not None)
         return locked(repository)
 
     monkeypatch.setattr(Repository, "locked", noting)
