@@ -1,12 +1,8 @@
 import io
-import threading
 
-import httpx
 import pytest
-from django.db import connection
 
 from shoal.files import store
-from tests.support.users import until
 
 
 @pytest.fixture
@@ -28,31 +24,3 @@ def test_head_gives_a_files_headers_and_reads_none_of_it(site, address, monkeypa
     for name in ("Content-Length", "Content-Type", "ETag"):
         assert answer.headers[name] == whole.headers[name]
     assert reads == []
-
-
-@pytest.mark.skipif(connection.vendor == "sqlite", reason="Only PostgreSQL has a pool")
-def test_a_download_keeps_no_connection_while_it_lasts_or_after_it_breaks(site, address, monkeypatch):
-    reading, broken = threading.Event(), threading.Event()
-
-    class Stalled(io.BytesIO):
-        def read(self, size):
-            reading.set()
-            broken.wait(60)
-            raise ConnectionResetError
-
-    def in_use():
-        counts = connection.pool.get_stats()
-        return counts["pool_size"] - counts["pool_available"]
-
-    monkeypatch.setattr(store, "open_blob", lambda digest: Stalled())
-    site.visitor.http.get("/static/shoal.js")
-    before = in_use()
-    with site.visitor.http.stream("GET", address) as answer:
-        try:
-            assert reading.wait(60)
-            until(lambda: in_use() <= before, seconds=5)
-        finally:
-            broken.set()
-        with pytest.raises(httpx.TransportError):
-            answer.read()
-    assert in_use() <= before
