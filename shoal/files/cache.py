@@ -42,8 +42,12 @@ def scratch(purpose: str) -> Iterator[Path]:
 def clear_abandoned_scratch() -> None:
     """Remove what killed processes left behind."""
     for folder in settings.SCRATCH.glob("[0-9]*-*"):
-        if _is_abandoned(folder):
-            remove_tree(folder)
+        try:
+            if _is_abandoned(folder):
+                remove_tree(folder)
+        except OSError as error:
+            if error.errno != errno.ENOTEMPTY:  # Its sandbox is still dying, and the next sweep will find it.
+                raise
 
 
 def _is_abandoned(folder: Path) -> bool:

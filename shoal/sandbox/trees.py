@@ -53,18 +53,24 @@ def walk(root: Path) -> Iterator[Entry]:
 
 
 def remove_tree(path: Path) -> None:
-    """Remove a folder that a command wrote. A path that is already gone is no error."""
+    """Remove a folder that a command wrote. What is already gone is no error, so several may do this at once."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    for entry in walk(path):
-        remove = os.rmdir if stat.S_ISDIR(entry.status.st_mode) else os.unlink
-        try:
-            remove(entry.name, dir_fd=entry.folder)
-        except PermissionError:
-            os.fchmod(entry.folder, stat.S_IRWXU)
-            remove(entry.name, dir_fd=entry.folder)
-    path.rmdir()
+    with suppress(FileNotFoundError):
+        for entry in walk(path):
+            with suppress(FileNotFoundError):
+                _remove(entry)
+        path.rmdir()
+
+
+def _remove(entry: Entry) -> None:
+    remove = os.rmdir if stat.S_ISDIR(entry.status.st_mode) else os.unlink
+    try:
+        remove(entry.name, dir_fd=entry.folder)
+    except PermissionError:
+        os.fchmod(entry.folder, stat.S_IRWXU)
+        remove(entry.name, dir_fd=entry.folder)
 
 
 def hand_over(root: Path, user: int) -> None:

@@ -1,9 +1,11 @@
 import os
+import shutil
 
 import pytest
 
 from shoal import stack
 from shoal.files import cache, store
+from shoal.sandbox import trees
 
 
 @pytest.fixture
@@ -48,3 +50,23 @@ def test_another_machines_scratch_folder_stays_although_its_process_is_unknown_h
     os.utime(old, (0, 0))
     cache.clear_abandoned_scratch()
     assert set(settings.SCRATCH.iterdir()) == {live, theirs}
+
+
+@pytest.mark.parametrize("rival_takes", ["everything", "one entry"])
+def test_two_may_clear_one_abandoned_folder_at_once(tmp_path, monkeypatch, rival_takes):
+    (tmp_path / "job/output").mkdir(parents=True)
+    for name in ("a", "b", "output/c"):
+        (tmp_path / "job" / name).touch()
+    walk = trees.walk
+
+    def overtaken(root):
+        for entry in walk(root):
+            if rival_takes == "everything":
+                shutil.rmtree(root, ignore_errors=True)
+            elif entry.name == "c":
+                (root / "output/c").unlink()
+            yield entry
+
+    monkeypatch.setattr(trees, "walk", overtaken)
+    trees.remove_tree(tmp_path / "job")
+    assert not (tmp_path / "job").exists()
