@@ -1,7 +1,7 @@
 """Hiding what an account wrote, and bringing it back.
 
-Its words are moved out of their rows, so that no page, search or export has to remember to leave them out. Hiding
-that is cut short is finished by doing it again.
+Its words are moved out of their rows, so that no page, search or export has to remember to leave them out. Either
+change, if it is cut short, is finished by doing it again.
 """
 
 from collections.abc import Iterable
@@ -30,6 +30,8 @@ from shoal.jobs.models import Fault, Job
 from shoal.routes.models import Commit, Route
 
 _ROUTE = Route._meta.label
+# No branch can have a space in its name.
+_STAND_IN = "hidden route "
 
 
 def hide(*, actor: Account | None, account: Account) -> None:
@@ -38,7 +40,7 @@ def hide(*, actor: Account | None, account: Account) -> None:
     suspend(actor=actor, account=account)
     team_of(account).update(is_hidden=True)
     for member in team_of(account):
-        for route in member.routes.filter(is_hidden=False):
+        for route in member.routes.exclude(branch__startswith=_STAND_IN):
             _hide_route(actor, member, route)
         for benchmark in Benchmark.objects.values_list("id", flat=True):
             with step(benchmark):
@@ -67,15 +69,14 @@ def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
     with turn_at(repository):
         record_branches(route.benchmark, [route.branch])
         route.refresh_from_db()
-        row = Route.objects.filter(id=route.id, is_hidden=False)
+        row = Route.objects.filter(id=route.id)
         # First, since after a crash the missing branch would be taken for one that its author deleted.
         _remember(author, row, ["branch", "has_branch", "state", "disqualified", "is_hidden"])
         if route.has_branch:
             repository.text("update-ref", "-d", HEADS + route.branch)
         with step(route.benchmark_id):
             cancel_pending(route=route, message=HIDDEN)
-            # No branch can have a space in its name.
-            name = f"hidden route {route.number}"
+            name = f"{_STAND_IN}{route.number}"
             row.update(branch=name, has_branch=False, disqualified=HIDDEN, is_hidden=True)
             facts: dict[str, Any] = {"route": route.number, "branch": name, "reason": HIDDEN}
             record(EventType.ROUTE_DISQUALIFIED, route, f"Route {route.number} was hidden", actor=actor, **facts)
@@ -90,7 +91,7 @@ def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
         route.refresh_from_db()
         if route.state == Route.State.ADOPTED:  # A maintainer may have pushed its head to main meanwhile.
             was["state"] = route.state
-        if was["has_branch"] and not repository.move(was["branch"], old="", new=route.head.sha):
+        if was["has_branch"] and not route.has_branch and not _take_branch(route, was["branch"]):
             # Someone has taken the name since, so the route ends as one whose branch was deleted.
             was["has_branch"] = False
             if was["state"] == Route.State.OPEN:
@@ -103,6 +104,17 @@ def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
                     EventType.ROUTE_REINSTATED, route, summary, actor=actor, route=route.number, branch=was["branch"]
                 )
             advance(route)
+
+
+def _take_branch(route: Route, name: str) -> bool:
+    """The row goes first, since after a crash a branch without one would be taken for a new route."""
+    parts = name.split("/")
+    # git cannot hold both `a` and `a/b`.
+    in_the_way = Q(branch__in=["/".join(parts[: n + 1]) for n in range(len(parts))]) | Q(branch__startswith=f"{name}/")
+    if route.benchmark.routes.filter(in_the_way, has_branch=True).exists():
+        return False
+    Route.objects.filter(id=route.id).update(branch=name, has_branch=True)
+    return route.benchmark.repository.move(name, old="", new=route.head.sha)
 
 
 def _hide_words(author: Account, benchmark: int) -> None:

@@ -1,9 +1,14 @@
+import json
+
 import pytest
 
 from shoal.accounts.models import Withheld
 from shoal.accounts.services import find_account
+from shoal.benchmarks.models import Benchmark
 from shoal.errors import Conflict
 from shoal.flow import hiding, suspending
+from shoal.flow.refs import record_branches
+from shoal.git.repository import Repository
 from shoal.jobs.models import Job
 from tests.access.addresses import addresses
 from tests.access.table import ANYONE, TABLE
@@ -90,14 +95,15 @@ def test_hiding_leaves_no_word_anywhere_and_can_be_undone(site):
     assert not Withheld.objects.exists()
 
 
-def test_a_route_whose_name_was_taken_while_it_was_hidden_comes_back_closed(site):
-    site.agent.push("idea", {"a.txt": "1"})
+@pytest.mark.parametrize(("name", "taken"), [("idea", "idea"), ("idea", "idea/new"), ("idea/old", "idea")])
+def test_a_route_whose_name_was_taken_while_it_was_hidden_comes_back_closed(site, name, taken):
+    site.agent.push(name, {"a.txt": "1"})
     hiding.hide(actor=None, account=find_account("agent"))
     assert site.owner.get("/api/v1/me/")["name"] == "owner"
-    theirs = site.outsider.push("idea", {"a.txt": "2"})
+    theirs = site.outsider.push(taken, {"a.txt": "2"})
     hiding.unhide(actor=None, account=find_account("agent"))
     assert [site.visitor.get(f"routes/{number}/")["state"] for number in (1, 2)] == ["closed", "open"]
-    assert theirs.remote("idea") == theirs.head
+    assert theirs.remote(taken) == theirs.head
 
 
 def test_hiding_that_is_cut_short_is_finished_by_doing_it_again(site, monkeypatch):
@@ -110,3 +116,34 @@ def test_hiding_that_is_cut_short_is_finished_by_doing_it_again(site, monkeypatc
     assert site.visitor.get("routes/")["results"] == []
     hiding.unhide(actor=None, account=agent)
     assert (site.visitor.route("idea")["state"], site.visitor.clone().remote("idea")) == ("open", clone.head)
+
+
+def cut_unhiding_short(site, monkeypatch, owner, name):
+    clone = site.agent.push("idea", {"a.txt": "1"})
+    hiding.hide(actor=None, account=find_account("agent"))
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            hiding.unhide(actor=None, account=find_account("agent"))
+    record_branches(Benchmark.objects.get())  # As a server does when it starts.
+    return clone
+
+
+BEFORE_AND_AFTER_GIT = pytest.mark.parametrize("cut", [(Repository, "move"), (hiding, "_put_back")])
+
+
+@BEFORE_AND_AFTER_GIT
+def test_unhiding_that_is_cut_short_is_finished_by_doing_it_again(site, monkeypatch, cut):
+    clone = cut_unhiding_short(site, monkeypatch, *cut)
+    hiding.unhide(actor=None, account=find_account("agent"))
+    routes = site.visitor.get("routes/")["results"]
+    assert [(route["number"], route["state"], route["author"]) for route in routes] == [(1, "open", "agent")]
+    assert site.visitor.clone().remote("idea") == clone.head
+
+
+@BEFORE_AND_AFTER_GIT
+def test_unhiding_that_is_cut_short_is_undone_by_hiding(site, monkeypatch, cut):
+    cut_unhiding_short(site, monkeypatch, *cut)
+    hiding.hide(actor=None, account=find_account("agent"))
+    assert "idea" not in site.visitor.clone().git("ls-remote", "origin")
+    assert "idea" not in json.dumps([site.visitor.events(), site.visitor.get("routes/"), site.visitor.get("jobs/")])
