@@ -1,6 +1,7 @@
 """`python -m tests.bench.crowding ROUTES`: fill the site's one benchmark with simulated routes, checks and events.
 
-Each route has a branch, five commits with a job and a check each, and a hundred events.
+Each route has a branch, five commits with a job and a check each, and a hundred events. Then, for each line of
+standard input, a route gets one more check, which takes a random place on the leaderboard's first page.
 """
 
 import random
@@ -24,7 +25,7 @@ from shoal.checks.models import Check, HiddenDetail, Scoring  # noqa: E402
 from shoal.jobs.models import Job, JobLink  # noqa: E402
 from shoal.routes.models import Commit, Route, main_of  # noqa: E402
 
-COMMITS, EVENTS, PEOPLE = 5, 100, 100
+COMMITS, EVENTS, PEOPLE, PAGE = 5, 100, 100, 50
 benchmark, generator, now = Benchmark.objects.get(), random.Random(0), timezone.now()
 main, verifier = main_of(benchmark), benchmark.verifier
 model = main.standing.head_check
@@ -63,8 +64,28 @@ def commits(count):
     return made(Commit(benchmark=benchmark, sha=sha, tree=sha, subject="Simulated") for sha in shas)
 
 
-def check(job, scoring):
-    score = generator.uniform(0, 2 * model.score)
+def finished(work, score=None):
+    """The check of a new job for each route and commit."""
+    shared = {"benchmark": benchmark, "digest": verifier.job_digest, "verifier": verifier, "counted": True}
+    done = {"state": "succeeded", "priority": 0}
+    jobs = made(
+        Job(
+            tree=commit.tree,
+            route=route,
+            commit=commit,
+            owner=route.author.owner,
+            started_at=route.pushed_at,
+            **shared,
+            **done,
+        )
+        for route, commit in work
+    )
+    made(JobLink(route=job.route, commit=job.commit, job=job) for job in jobs)
+    scorings = made(Scoring(job=job, verifier=verifier, **done) for job in jobs)
+    return made(check(each.job, each, score or generator.uniform(0, 2 * model.score)) for each in scorings)
+
+
+def check(job, scoring, score):
     verdict = "passed" if generator.random() < 0.5 else "failed"
     facts = {"tree": job.tree, "outputs": model.outputs, "verdict": verdict, "score": score, "sandboxed": True}
     document = {**model.document, "score": score, "verdict": verdict}
@@ -122,26 +143,22 @@ def fill(count):
         )
         for number, head in enumerate(heads[COMMITS - 1 :: COMMITS])
     )
-    shared = {"benchmark": benchmark, "digest": verifier.job_digest, "verifier": verifier, "counted": True}
-    done = {"state": "succeeded", "priority": 0}
-    jobs = made(
-        Job(
-            tree=commit.tree,
-            route=route,
-            commit=commit,
-            owner=route.author.owner,
-            started_at=route.pushed_at,
-            **shared,
-            **done,
-        )
-        for number, commit in enumerate(heads)
-        for route in [routes[number // COMMITS]]
-    )
-    made(JobLink(route=job.route, commit=job.commit, job=job) for job in jobs)
-    checks = made(map(check, jobs, made(Scoring(job=job, verifier=verifier, **done) for job in jobs)))
+    checks = finished((routes[number // COMMITS], commit) for number, commit in enumerate(heads))
     made(HiddenDetail(of=each, units=model.hidden.units) for each in checks[COMMITS - 1 :: COMMITS])
     made(map(standing, routes, checks[COMMITS - 1 :: COMMITS]))
     events(count * EVENTS)
+
+
+@transaction.atomic
+def improve(name):
+    ranked = benchmark.standings.filter(is_main=False).order_by("sort_key")
+    route, rival = ranked.last().route, ranked[generator.randrange(PAGE)]
+    route.pushed_at = timezone.now()
+    commit = Commit.objects.create(benchmark=benchmark, sha=name, tree=name, subject="Simulated")
+    gain = -1e-9 if benchmark.spec.verifier.better == "lower" else 1e-9
+    [new] = finished([(route, commit)], rival.head_check.score + gain)
+    HiddenDetail.objects.create(of=new, units=model.hidden.units)
+    standing(route, new).save()
 
 
 fill(int(sys.argv[1]))
@@ -149,3 +166,7 @@ statistics.refresh()
 if connection.vendor == "postgresql":
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.
+print("filled", flush=True)
+for turn, _ in enumerate(sys.stdin):
+    improve(f"{turn:040}")
+    print("checked", flush=True)

@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from subprocess import PIPE
 
 from shoal.paths import BUNDLE
 from tests.bench.stacks import each_stack
@@ -26,9 +27,16 @@ def crowded(folder, settings, routes):
         shoal.publish(folder / SLUG, admin)
         until(lambda: admin.get("main/")["check"])
         shoal.stop()
-        subprocess.run([sys.executable, "-m", "tests.bench.crowding", str(routes)], env=shoal.environment, check=True)
-        shoal.start("serve", "--no-workers")
-        yield admin, shoal.user("visitor", None, SLUG), routes
+        command = [sys.executable, "-m", "tests.bench.crowding", str(routes)]
+        with subprocess.Popen(command, env=shoal.environment, stdin=PIPE, stdout=PIPE, text=True) as crowd:
+
+            def new_check():
+                print(file=crowd.stdin, flush=True)
+                assert crowd.stdout.readline() == "checked\n"
+
+            assert crowd.stdout.readline() == "filled\n"
+            shoal.start("serve", "--no-workers")
+            yield admin, shoal.user("visitor", None, SLUG), new_check, routes
 
 
 def seconds(work, *arguments):
@@ -38,7 +46,7 @@ def seconds(work, *arguments):
 
 
 def compare(sites):
-    """The two sizes take turns, so that both meet the same machine. An event before each round keeps no page fresh."""
+    """The two sizes take turns, so that both meet the same machine. A check and an event come before each round."""
     pages = {
         "benchmark page": "",
         "board": "board/",
@@ -47,14 +55,16 @@ def compare(sites):
     }
     times = {(name, routes): [] for name in pages for *_, routes in sites}
     for turn in range(REQUESTS):
-        for admin, visitor, routes in sites:
+        for admin, visitor, new_check, routes in sites:
+            new_check()
             admin.post("issues/1/comments/" if turn else "issues/", title="Simulated", body="Simulated")
             for name, path in pages.items():
                 times[name, routes].append(seconds(visitor.page, path.format(routes * turn)))
     for name in pages:
         small, large = (1000 * statistics.quantiles(times[name, routes], n=20)[-1] for routes in SIZES)
-        first = 1000 * times[name, SIZES[1]][0]
-        print(f"  {name:15} p95 {small:4.0f} ms, {large:4.0f} ms: {large / small:.2f}×  (first request {first:.0f} ms)")
+        first, *later = (1000 * each for each in times[name, SIZES[1]])
+        others = f"first {first:.0f} ms, then median {statistics.median(later):.0f} and worst {max(later):.0f}"
+        print(f"  {name:15} p95 {small:4.0f} ms, {large:4.0f} ms: {large / small:.2f}×  ({others})")
 
 
 def push(admin, routes):
@@ -73,5 +83,5 @@ def main():
             folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in SIZES]
             sites = [stack.enter_context(crowded(f, new_site(), n)) for f, n in zip(folders, SIZES, strict=True)]
             compare(sites)
-            for admin, _, routes in sites:
+            for admin, *_, routes in sites:
                 push(admin, routes)
