@@ -1,7 +1,5 @@
 """Reading git's answers about strangers' commits, which can be of any size and take any time."""
 
-import asyncio
-import contextlib
 import re
 import subprocess
 import threading
@@ -59,24 +57,6 @@ def read(repository: Repository, *arguments: str, limit: int, accept: tuple[int,
     return Output(data[:limit], cut=len(data) > limit or status < 0)
 
 
-async def stream(repository: Repository, *arguments: str) -> AsyncIterator[bytes]:
-    """Raises if git fails part-way, so that the client sees a broken download and not a short one."""
-    git = await asyncio.create_subprocess_exec(
-        "git",
-        *arguments,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
-        env=process.environment(repository.path),
-    )
-    assert git.stdout is not None
-    try:
-        while chunk := await asyncio.wait_for(git.stdout.read(1 << 16), SILENT_SECONDS):
-            yield chunk
-    finally:
-        if not git.stdout.at_eof():
-            with contextlib.suppress(ProcessLookupError):
-                git.kill()
-        await git.communicate()
-    if git.returncode:
-        raise process.GitError(f"git {' '.join(arguments)} ended with status {git.returncode}.")
+def stream(repository: Repository, *arguments: str) -> AsyncIterator[bytes]:
+    """If git fails part-way, the client sees a broken download and not a short one."""
+    return process.streaming(repository.path, *arguments, silent_seconds=SILENT_SECONDS)

@@ -1,8 +1,10 @@
 """Starting git so that neither the operator's configuration nor a repository's content changes what it does."""
 
+import asyncio
 import os
+import socket
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, cast
@@ -27,6 +29,10 @@ def environment(repository: Path, extra: Mapping[str, str] | None = None) -> dic
         "GIT_ATTR_NOSYSTEM": "1",
         "GIT_NO_REPLACE_OBJECTS": "1",
         "GIT_LITERAL_PATHSPECS": "1",
+        # By default git flushes neither loose objects nor refs, so after a power cut rows could name lost commits.
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "core.fsync",
+        "GIT_CONFIG_VALUE_0": "objects,reference",
         **(extra or {}),
     }
 
@@ -70,6 +76,38 @@ def reading(repository: Path, *arguments: str) -> Iterator[IO[bytes]]:
             yield cast(IO[bytes], process.stdout)
         finally:
             process.kill()
+
+
+async def streaming(
+    repository: Path,
+    *arguments: str,
+    stdin: IO[bytes] | None = None,
+    env: Mapping[str, str] | None = None,
+    silent_seconds: float | None = None,
+) -> AsyncGenerator[bytes]:
+    """git's output, for a response. Raises if git fails part-way. A reader that leaves early ends git."""
+    ours, theirs = socket.socketpair()
+    with ours:
+        # Not the event loop's own way: uvloop forks this threaded process and runs Python in the child.
+        with theirs:
+            git = subprocess.Popen(
+                ["git", *arguments],
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+                env=environment(repository, env),
+            )
+        ours.setblocking(False)
+        try:
+            while chunk := await asyncio.wait_for(asyncio.get_running_loop().sock_recv(ours, 1 << 16), silent_seconds):
+                yield chunk
+        except BaseException:
+            git.kill()
+            raise
+        finally:
+            status = await asyncio.to_thread(git.wait)
+    if status:
+        raise GitError(f"git {' '.join(arguments)} ended with status {status}.")
 
 
 def require_git() -> None:

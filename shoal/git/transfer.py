@@ -1,6 +1,5 @@
 """git's own upload-pack and receive-pack, run statelessly for one HTTP request."""
 
-import asyncio
 import contextlib
 import uuid
 from collections.abc import AsyncIterator
@@ -75,21 +74,9 @@ def _install_hook(repository: Repository) -> None:
 
 async def upload_pack(repository: Repository, body: IO[bytes], *, protocol: str) -> AsyncIterator[bytes]:
     """Stream the answer to a fetch, and close `body`, a real file."""
-    with body:
-        git = await asyncio.create_subprocess_exec(
-            "git",
-            *_arguments(repository, UPLOAD),
-            stdin=body,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-            env=process.environment(repository.path, _protocol(protocol)),
-        )
-    assert git.stdout is not None
-    try:
-        while chunk := await git.stdout.read(1 << 16):
-            yield chunk
-    finally:
-        if not git.stdout.at_eof():  # The client went away.
-            with contextlib.suppress(ProcessLookupError):
-                git.kill()
-        await git.communicate()
+    answer = process.streaming(repository.path, *_arguments(repository, UPLOAD), stdin=body, env=_protocol(protocol))
+    # git tells the client of its own failure.
+    with body, contextlib.suppress(process.GitError):
+        async with contextlib.aclosing(answer):
+            async for chunk in answer:
+                yield chunk
