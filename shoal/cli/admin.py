@@ -2,9 +2,8 @@ from typing import Annotated
 
 import typer
 
-from shoal.cli.serve import open_state
-from shoal.cli.terminal import fail, say
-from shoal.errors import Refusal
+from shoal.cli.site import on_the_site, open_state
+from shoal.cli.terminal import note, say
 
 
 def add_user(
@@ -15,28 +14,21 @@ def add_user(
     """Add a person. The last line printed is their token."""
     chosen = typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True) if password else None
     open_state()
-    from shoal.accounts.services import add_person
+    with on_the_site():
+        from shoal.accounts.services import add_person
 
-    try:
         add_person(name=name, password=chosen, is_admin=admin)
-    except Refusal as refusal:
-        fail(refusal)
     say(f"Added {'the admin ' if admin else ''}{name}.")
-    _print_token(name)
+    add_token(name)
 
 
 def add_token(name: str) -> None:
     """Make another token for a person or an agent. The last line printed is the token."""
-    open_state()
-    _print_token(name)
+    with on_the_site():
+        from shoal.accounts.services import find_account, make_token
 
-
-def _print_token(name: str) -> None:
-    from shoal.accounts.services import find_account, make_token
-
-    try:
         account = find_account(name)
-    except Refusal as refusal:
-        fail(refusal)
-    new = make_token(actor=account.owner or account, account=account, name="Made by the operator")
+        new = make_token(actor=account.owner or account, account=account, name="Made by the operator")
+    if account.is_suspended:
+        note(f"{account.name} is suspended, so this token works only once that is lifted.")
     say(f"This token is shown only once:\n{new.secret}")

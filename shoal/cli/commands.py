@@ -1,5 +1,8 @@
 """The tree of commands."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
 from shoal.cli import (
@@ -34,6 +37,7 @@ from shoal.cli import (
 )
 from shoal.cli.failures import ReportingGroup
 from shoal.cli.options import Where
+from shoal.cli.terminal import say
 
 # A pretty traceback would print local variables, tokens among them.
 app = typer.Typer(
@@ -44,6 +48,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _TAKING_PART = "Taking part"
+
+
+def _print_release(asked: bool) -> None:
+    if asked:
+        say(f"Shoal {version('shoal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_release, help="Print the release.")] = False,
+) -> None:
+    pass
+
 
 for command in (
     join.join,

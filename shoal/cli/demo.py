@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from shoal import paths
-from shoal.cli.serve import Port, address_of, listen, open_state
+from shoal.cli.serve import Port, address_of, listen
+from shoal.cli.site import open_for_serving
 from shoal.cli.terminal import fail, note, say
 
 
@@ -20,7 +21,7 @@ def demo(
     os.environ.setdefault("SHOAL_HOME", str(paths.default_home("shoal-demo")))
     listener = listen("127.0.0.1", port)
     _fall_back_to_trust()
-    open_state()
+    open_for_serving()
     from shoal.server.serve import serve
 
     failures: list[Exception] = []

@@ -17,7 +17,7 @@ def doctor(as_json: Json = False) -> None:
         print_json({"ok": well, "checks": checks})
     for each in () if as_json else checks:
         lines = [*each["detail"].splitlines(), *([f"Fix: {each['fix']}"] if each["fix"] else [])]
-        say(f"{each['state']:<9}{each['check']:<10}" + f"\n{'':19}".join(lines))
+        say(f"{each['state']:<9}{each['check']:<14}" + f"\n{'':23}".join(lines))
     raise typer.Exit(not well)
 
 

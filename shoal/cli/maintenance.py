@@ -1,8 +1,6 @@
 """`shoal admin backup`, `restore`, `fsck` and `prune`."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -11,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shoal.cli.options import Json
-from shoal.cli.serve import load_settings
+from shoal.cli.site import on_the_site
 from shoal.cli.terminal import fail, print_json, say
-from shoal.errors import Refusal
 from verifiers.text import counted, some
 
 if TYPE_CHECKING:
@@ -22,7 +19,7 @@ if TYPE_CHECKING:
 
 def backup(folder: Annotated[Path, typer.Argument(metavar="DEST")]) -> None:
     """Copy the site to a folder, even while it serves. An earlier backup there is brought up to date."""
-    with _on_the_site():
+    with on_the_site():
         from shoal.operations.backup import back_up
 
         made = back_up(folder)
@@ -32,9 +29,11 @@ def backup(folder: Annotated[Path, typer.Argument(metavar="DEST")]) -> None:
 
 def restore(folder: Annotated[Path, typer.Argument(metavar="SOURCE")]) -> None:
     """Fill an empty home, database and storage from a backup. They need not be of the kind that it came from."""
-    with _on_the_site():
+    with on_the_site(exists=False):
+        from shoal.git.process import require_git
         from shoal.operations.restore import restore as run
 
+        require_git()
         made = run(folder)
     say(f"Restored {_contents(made)}, as of {made.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
     _require_nothing_lacking(made)
@@ -56,7 +55,7 @@ def fsck(
     as_json: Json = False,
 ) -> None:
     """Check that rows, repositories and stored files agree. The exit status is 1 if a problem remains."""
-    with _on_the_site(as_json):
+    with on_the_site(as_json):
         from shoal.operations.fsck import fsck as run
 
         problems = run(quick=quick, repair=repair)
@@ -77,7 +76,7 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Remove files that no row names, old environments and other leftovers, even while the site serves."""
-    with _on_the_site(as_json):
+    with on_the_site(as_json):
         from shoal.operations.prune import prune as run
 
         removed = run(grace=timedelta(hours=grace_hours), dry_run=dry_run)
@@ -89,26 +88,3 @@ def prune(
     kinds = ", ".join(f"{kind} ×{count:,}" for kind, count in Counter(each.kind for each in removed).items())
     total = f"{kinds} ({sum(each.bytes for each in removed) / 2**20:,.1f} MB)" if removed else "nothing"
     say(f"{'Would remove' if dry_run else 'Removed'} {total}.")
-
-
-@contextmanager
-def _on_the_site(as_json: bool = False) -> Iterator[None]:
-    load_settings()
-    from botocore.exceptions import BotoCoreError, ClientError
-    from django.db import DatabaseError
-
-    from shoal.git.process import GitError, require_git
-    from shoal.redacting import redacted
-    from shoal.server.startup import require_database
-
-    try:
-        require_git()
-        require_database()
-        yield
-    except (Refusal, GitError, DatabaseError, BotoCoreError, ClientError, OSError) as error:
-        causes = {DatabaseError: "The database", BotoCoreError: "Storage", ClientError: "Storage"}
-        cause = next((f"{name} cannot be used: " for kind, name in causes.items() if isinstance(error, kind)), "")
-        detail = redacted(f"{cause}{error}")
-        if as_json:
-            print_json({"detail": detail, "code": getattr(error, "code", "system")})
-        fail(detail)

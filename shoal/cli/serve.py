@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from shoal.cli.site import open_for_serving
 from shoal.cli.terminal import fail, note, say
-from shoal.redacting import redacted
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes any free one.")]
 
@@ -25,40 +25,12 @@ def serve(
     if trust_code:
         os.environ["SHOAL_SANDBOX"] = "none"
     listener = listen(host, port)
-    open_state()
+    open_for_serving()
     from shoal.server.serve import serve as run
 
     workers = workers and _may_run_code(listener)
     say(f"Shoal is serving at {address_of(listener)}/")
     run(listener, workers=workers, processes=processes)
-
-
-def open_state() -> None:
-    """Load Django and bring the database up to date."""
-    from django.db import OperationalError
-
-    from shoal.git.process import GitError, require_git
-    from shoal.server.startup import migrate
-
-    load_settings()
-    try:
-        require_git()
-        migrate()
-    except GitError as error:
-        fail(error)
-    except OperationalError as error:
-        fail(redacted(f"The database cannot be used: {error}"))
-
-
-def load_settings() -> None:
-    from shoal.server.startup import load_django
-
-    try:
-        load_django()
-    except OSError as error:
-        fail(f"Cannot keep the server's state in {error.filename}: {error.strerror}. Set SHOAL_HOME to another folder.")
-    except ValueError as error:
-        fail(redacted(f"A setting in the environment cannot be read: {error}."))
 
 
 def listen(host: str, port: int) -> socket.socket:

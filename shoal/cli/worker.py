@@ -3,14 +3,12 @@
 import signal
 import threading
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from shoal.cli.serve import load_settings
+from shoal.cli.site import on_the_site
 from shoal.cli.terminal import fail, say
-from shoal.redacting import redacted
 
 
 class Only(StrEnum):
@@ -22,11 +20,11 @@ def worker(
     queue: Annotated[Only | None, typer.Option(help="Serve this queue alone. Jobs never fetch an answer key.")] = None,
 ) -> None:
     """Run jobs and checks for the site that DATABASE_URL, SHOAL_BROKER_URL and SHOAL_STORAGE_URL name, until Ctrl-C."""
-    load_settings()
+    with on_the_site(exists=False):
+        _require_a_site()
     from shoal.celery import Queue
     from shoal.server.supervisor import in_background, supervised
 
-    _require_a_site()
     _require_a_sandbox()
     names = [queue.value] if queue else [each.value for each in Queue]
     stop = threading.Event()
@@ -39,25 +37,21 @@ def worker(
 
 def _require_a_site() -> None:
     from django.conf import settings
-    from django.db import OperationalError, connection
-    from django.db.migrations.executor import MigrationExecutor
+    from django.db import connection
 
-    from shoal.server.startup import require_database
+    from shoal.operations import site
 
-    if connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
+    applied = site.applied_migrations()
+    if connection.vendor == "sqlite" and not applied:
         fail(
             f"{settings.HOME} holds no site. Set DATABASE_URL, SHOAL_BROKER_URL and SHOAL_STORAGE_URL as on the server."
         )
-    try:
-        require_database()
-        executor = MigrationExecutor(connection)
-    except OperationalError as error:
-        fail(redacted(f"The database cannot be used: {error}"))
-    if set(executor.loader.applied_migrations) != set(executor.loader.disk_migrations):
+    if applied != site.known_migrations():
         fail("The database is not that of this release. Start `shoal serve` first, and install the same release here.")
     folder = settings.STORAGES["default"]["OPTIONS"]["location"]
     if folder == settings.HOME / "files" and not (settings.HOME / "migrate.lock").exists():
         fail("This machine has no way to the site's files. Set SHOAL_STORAGE_URL as on the server.")
+    site.require_files()
     connection.close()
 
 

@@ -51,6 +51,9 @@ def hide(*, actor: Account | None, account: Account) -> None:
 def unhide(*, actor: Account | None, account: Account) -> None:
     """The account stays suspended."""
     require_admin(actor, "unhide what an account wrote")
+    account.refresh_from_db()
+    if not account.is_hidden:
+        raise Conflict(f"{account.name} is not hidden.", code="not_hidden")
     if account.owner and account.owner.is_hidden:
         raise Conflict(f"{account.name} belongs to {account.owner.name}, who is hidden.", code="hidden")
     team = team_of(account)
@@ -70,7 +73,6 @@ def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
         record_branches(route.benchmark, [route.branch])
         route.refresh_from_db()
         row = Route.objects.filter(id=route.id)
-        # First, since after a crash the missing branch would be taken for one that its author deleted.
         _remember(author, row, ["branch", "has_branch", "state", "disqualified", "is_hidden"])
         if route.has_branch:
             repository.text("update-ref", "-d", HEADS + route.branch)

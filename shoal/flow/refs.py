@@ -7,12 +7,18 @@ from shoal import stack
 from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
 from shoal.benchmarks.models import Benchmark
+from shoal.errors import Conflict
 from shoal.flow.advancing import advance, step
 from shoal.git.repository import MAIN, Repository
 from shoal.routes import services as routes
 from shoal.routes.commits import stored_commit
 from shoal.routes.models import Commit, Route, main_of
 from shoal.routes.pushes import push_behind
+from verifiers.text import some
+
+
+class OutOfDate(Conflict):
+    pass
 
 
 @contextmanager
@@ -23,15 +29,27 @@ def turn_at(repository: Repository) -> Iterator[None]:
         yield
 
 
+def require_up_to_date(benchmark: Benchmark) -> None:
+    """What an old copy of a repository says of its branches must not be believed."""
+    if not benchmark.repository.path.is_dir():
+        raise OutOfDate(f"The repository of {benchmark.slug} is missing.")
+    if lacking := benchmark.repository.lacking(benchmark.routes.values_list("head__sha", flat=True)):
+        raise OutOfDate(f"The repository of {benchmark.slug} is out of date: it lacks {some(lacking, 2)}.")
+
+
 def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) -> None:
     """Record where main and the named branches really are; by default, all. The caller holds the repository's lock."""
     names = None if names is None else {MAIN, *names}
     real = benchmark.repository.branches(names)
     held = benchmark.routes.filter(has_branch=True)
     recorded = dict((held if names is None else held.filter(branch__in=names)).values_list("branch", "head__sha"))
+    changed = [branch for branch in {*real, *recorded} if real.get(branch) != recorded.get(branch)]
+    if unasked := [branch for branch in changed if not push_behind(benchmark, branch, real.get(branch))]:
+        require_up_to_date(benchmark)
+        real |= _put_back(benchmark.repository, real, {name: recorded[name] for name in unasked if name in recorded})
     # Main goes first, so that a merge which landed just before a crash is recorded before a push can cancel it.
-    if real.get(MAIN) != recorded[MAIN]:
-        _record_merge(benchmark, real.get(MAIN))
+    if MAIN in real and real[MAIN] != recorded[MAIN]:
+        _record_merge(benchmark, real[MAIN])
     # Deletions come next. Rows that held both `a` and `a/b`, however briefly, could make a backup that git refuses.
     for branch in sorted({*real, *recorded} - {MAIN}, key=lambda name: (name in real, name)):
         if real.get(branch) != recorded.get(branch):
@@ -39,6 +57,12 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
     # A maintainer may push a route and its merge at once, so that is looked at last.
     if MAIN in real and real[MAIN] != recorded[MAIN] and real[MAIN] != main_of(benchmark).head.sha:
         _record_main_push(benchmark, real[MAIN])
+
+
+def _put_back(repository: Repository, real: dict[str, str], recorded: dict[str, str]) -> dict[str, str]:
+    """A branch that is gone or has gone back, though no push asked for that, was lost. Return those restored."""
+    lost = {name: sha for name, sha in recorded.items() if name not in real or repository.is_ancestor(real[name], sha)}
+    return {name: sha for name, sha in lost.items() if repository.move(name, old=real.get(name, ""), new=sha)}
 
 
 def _record_route(benchmark: Benchmark, branch: str, sha: str | None) -> None:
@@ -67,12 +91,9 @@ def _origin(benchmark: Benchmark, branch: str, sha: str) -> Route | None:
     )
 
 
-def _record_merge(benchmark: Benchmark, sha: str | None) -> None:
+def _record_merge(benchmark: Benchmark, sha: str) -> None:
     """Record the pending merge that main now holds, if there is one."""
     repository, main = benchmark.repository, main_of(benchmark)
-    if sha is None:
-        repository.move(MAIN, old="", new=main.head.sha)
-        return
     merge = adoptions.pending_merges().filter(benchmark=benchmark, base=main.head).first()
     if merge and merge.commit and (sha == merge.commit.sha or repository.is_ancestor(merge.commit.sha, sha)):
         _move_main(

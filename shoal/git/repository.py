@@ -84,6 +84,11 @@ class Repository:
         # Two pushes of one commit may do this at once.
         self.text("-c", "core.filesRefLockTimeout=2000", "update-ref", KEPT + commit, commit)
 
+    def lacking(self, commits: Iterable[str]) -> list[str]:
+        """Those of these full ids that it does not hold."""
+        lines = self.text("cat-file", "--batch-check=", stdin="".join(f"{sha}\n" for sha in commits).encode())
+        return [line.partition(" ")[0] for line in lines.splitlines() if line]
+
     def is_untidy(self) -> bool:
         """Each push leaves a loose ref under KEPT, and every later one reads all of those."""
         return sum(1 for _ in islice((self.path / KEPT).glob("*"), _LOOSE_REFS)) == _LOOSE_REFS

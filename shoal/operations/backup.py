@@ -30,8 +30,9 @@ _LOCK = "backup.lock"
 
 def back_up(folder: Path) -> Manifest:
     """An earlier backup in the folder stays whole until this one is, and its stored files are not fetched again."""
-    site.require_site()
-    _record_refs()
+    site.require_repositories()
+    for benchmark in Benchmark.objects.all():
+        reconcile(benchmark)  # A push that git accepted just before a crash belongs in the backup too.
     with _opened(folder), site.files_held(to_delete=False):
         _require_no_loss(folder)
         snapshot = Path(tempfile.mkdtemp(prefix="snapshot-", dir=folder))
@@ -46,14 +47,6 @@ def back_up(folder: Path) -> Manifest:
         _flush(folder)
         _drop_earlier(folder, snapshot)
     return made
-
-
-def _record_refs() -> None:
-    """A push that git accepted just before a crash belongs in the backup too."""
-    for benchmark in Benchmark.objects.all():
-        if not benchmark.repository.path.is_dir():
-            raise Refusal(f"{benchmark.repository.path} is missing. Run this on a web node, with its SHOAL_HOME.")
-        reconcile(benchmark)
 
 
 @contextmanager

@@ -54,6 +54,7 @@ def examine(connect: Callable[[], None]) -> list[Diagnosis]:
         _try("git", _git, "Install a recent git, as with `apt install git`."),
         _try("sandbox", _sandbox, "See docs/sandbox.md."),
         database,
+        _try("repositories", _repositories if has_site else _needs_a_site, "Set SHOAL_HOME as on the other web nodes."),
         _try("clock", _clock if has_site else _needs_a_site, "Check the database."),
         _try("broker", _broker, "Start Redis, and check SHOAL_BROKER_URL. Until then, work starts late."),
         _try("storage", lambda: _storage(has_site), storage),
@@ -75,11 +76,22 @@ def _needs_a_site() -> str:
     raise _Unwell("skipped", "This needs the site's database.")
 
 
+def _may_be_a_worker() -> bool:
+    return connection.vendor == "postgresql" and not (settings.HOME / "migrate.lock").exists()
+
+
+def _repositories() -> str:
+    if _may_be_a_worker() and not any(settings.REPOSITORIES.glob("*.git")):
+        raise _Unwell("skipped", f"{settings.HOME} has none. A worker needs none, but a web node does.")
+    site.require_repositories()
+    return "Each holds the commits that the database names."
+
+
 def _git() -> str:
     try:
         process.require_git()
     except process.GitError as error:
-        if connection.vendor == "postgresql" and not (settings.HOME / "migrate.lock").exists():
+        if _may_be_a_worker():
             raise _Unwell("warning", str(error), "Install it if this is to be a web node. Workers need none.") from None
         raise
     return process.run(Path(os.devnull), "version").stdout.decode().strip()

@@ -19,6 +19,7 @@ from shoal.checks.services import cancel_outdated
 from shoal.files import pruning, store
 from shoal.flow import upkeep, work
 from shoal.flow.advancing import advance, step
+from shoal.flow.refs import OutOfDate, require_up_to_date, turn_at
 from shoal.git import process
 from shoal.git.repository import KEPT
 from shoal.jobs.models import Job, Origin
@@ -45,7 +46,6 @@ class Problem:
 
 def fsck(*, quick: bool = False, repair: bool = False) -> list[Problem]:
     """`quick` reads neither stored files nor git's blobs, and skips the standings, which take a transaction each."""
-    site.require_site()
     # A repair may write an event, so those come first.
     checks = [_events(), _repositories(quick), _files(quick), _work(), iter(()) if quick else _standings()]
     with site.files_held(to_delete=False):
@@ -80,23 +80,25 @@ def _repositories(quick: bool) -> Iterator[Finding]:
         if all((done := each).returncode for each in tries):
             words = " ".join((done.stderr + done.stdout).decode(errors="replace").splitlines()[:5])
             yield Finding("git", f"The repository of {benchmark.slug} is damaged or missing. {words}")
+            continue
+        try:
+            require_up_to_date(benchmark)
+        except OutOfDate as error:
+            yield Finding("git", f"{error} Check SHOAL_HOME.")
         else:
             yield from _branches(benchmark)
             yield from _kept_commits(benchmark)
 
 
 def _branches(benchmark: Benchmark) -> Iterator[Finding]:
-    with benchmark.repository.locked():
+    with turn_at(benchmark.repository):
         real = benchmark.repository.branches()
         recorded = dict(benchmark.routes.filter(has_branch=True).values_list("branch", "head__sha"))
         arriving = {branch for push in benchmark.pushes.filter(settled=False) for branch in push.wanted}
     for branch in sorted({*real, *recorded} - arriving):
         if (found := real.get(branch)) != (expected := recorded.get(branch)):
             detail = f"{benchmark.slug}: git has {branch} at {found or 'nothing'}, the rows at {expected or 'nothing'}."
-            if expected and not found:  # No push deleted it, so it is put back.
-                yield Finding("refs", detail, partial(benchmark.repository.move, branch, old="", new=expected))
-            else:
-                yield Finding("refs", detail, partial(upkeep.reconcile, benchmark, [branch]))
+            yield Finding("refs", detail, partial(upkeep.reconcile, benchmark, [branch]))
 
 
 def _kept_commits(benchmark: Benchmark) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from importlib import import_module
 from django.conf import settings
 from django.utils import timezone
 
-from shoal.benchmarks.models import Benchmark, Upload, repository_of
+from shoal.benchmarks.models import Benchmark, Upload
 from shoal.errors import Refusal
 from shoal.files import cache, pruning, store
 from shoal.jobs import environments
@@ -27,14 +27,11 @@ class Removed:
 
 def prune(*, grace: timedelta, dry_run: bool = False) -> list[Removed]:
     """`grace` must outlast the time from storing a file to writing the row that names it."""
-    site.require_site()
-    slugs = list(Benchmark.objects.values_list("slug", flat=True))
-    # With another site's database, every file would look unused.
-    if not slugs or not all(repository_of(slug).path.is_dir() for slug in slugs):
-        raise Refusal("The database has no benchmark, or this home lacks its repositories, so nothing is pruned.")
+    site.require_repositories()
     with site.files_held(to_delete=True):
         before = time.time() - grace.total_seconds()
-        removed = [*_files(before, dry_run), *_uploads(dry_run)]
+        # With a new database in place of the site's, every file would look unused.
+        removed = [*_files(before, dry_run), *_uploads(dry_run)] if Benchmark.objects.exists() else []
     removed += [Removed("environment", path.name, size) for path, size in environments.prune(dry_run=dry_run)]
     if not dry_run:
         cache.clear_abandoned_scratch()

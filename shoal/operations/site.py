@@ -6,10 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from shoal import outages
+from shoal.benchmarks.models import Benchmark, VerifierFile
 from shoal.errors import Conflict, Refusal
+from shoal.files import store
+from shoal.flow.refs import OutOfDate, require_up_to_date
 
 
 def applied_migrations() -> list[tuple[str, str]]:
@@ -28,6 +33,23 @@ def require_site() -> None:
         raise Refusal("The database holds no site. Set SHOAL_HOME and DATABASE_URL as for `shoal serve`.")
     if applied != known_migrations():
         raise Refusal("The database is not that of this release. Use the release that last served it.")
+
+
+def require_repositories() -> None:
+    """Refuse a home that is a worker's, an old copy, or a volume that is not mounted."""
+    for benchmark in Benchmark.objects.order_by("slug"):
+        try:
+            require_up_to_date(benchmark)
+        except OutOfDate as error:
+            advice = f"Is {settings.HOME} the web nodes' SHOAL_HOME? If so, run `shoal admin fsck`."
+            raise OutOfDate(f"{error} {advice}") from None
+
+
+def require_files() -> None:
+    """Refuse another bucket, prefix or folder than the site's. An outage is none, and nor is one lost file."""
+    known = list(VerifierFile.objects.order_by("-id").values_list("digest", flat=True)[:5])
+    if known and not outages.storage_is_down() and not any(default_storage.exists(store.name_of(d)) for d in known):
+        raise Refusal("Storage lacks the files that the database names. Set SHOAL_STORAGE_URL as the site had it.")
 
 
 @contextmanager

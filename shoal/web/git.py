@@ -152,4 +152,4 @@ def _not_found() -> HttpResponse:
 
 
 def _ask_for_token() -> HttpResponse:
-    return ask_for_password("Pushing takes a valid Shoal token as the password.")
+    return ask_for_password("Pushing takes a valid Shoal token as the password, of an account that is not suspended.")

@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 from shoal.accounts import invitations, services
 from shoal.accounts.models import Account, Invitation
 from shoal.api import meters, rates
-from shoal.cli import accounts as commands
 from shoal.cli.commands import app
 from tests.support.users import PASSWORD
 
@@ -22,7 +21,6 @@ NEW = "another long phrase"
 def ada(transactional_db, monkeypatch):
     monkeypatch.setattr(rates, "meter", meters.Meter(lambda: 0))
     monkeypatch.setattr(rates, "hourly", meters.Meter(lambda: 0, seconds=3600))
-    monkeypatch.setattr(commands, "open_state", lambda: None)
     return services.add_person(name="ada", password=PASSWORD, email="Ada@example.org", is_admin=True)
 
 

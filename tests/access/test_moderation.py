@@ -147,3 +147,8 @@ def test_unhiding_that_is_cut_short_is_undone_by_hiding(site, monkeypatch, cut):
     hiding.hide(actor=None, account=find_account("agent"))
     assert "idea" not in site.visitor.clone().git("ls-remote", "origin")
     assert "idea" not in json.dumps([site.visitor.events(), site.visitor.get("routes/"), site.visitor.get("jobs/")])
+
+
+def test_an_account_that_is_not_hidden_cannot_be_unhidden(site):
+    with pytest.raises(Conflict, match="agent is not hidden"):
+        hiding.unhide(actor=None, account=find_account("agent"))

@@ -1,6 +1,7 @@
 """The manual names every command, and its links lead somewhere."""
 
 import re
+from importlib.metadata import version
 
 from typer.main import get_command
 
@@ -43,3 +44,7 @@ def test_every_link_leads_to_a_page_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {name}#{anchor}")
     assert broken == []
+
+
+def test_the_release_is_printed(cli):
+    assert cli("--version").stdout == f"Shoal {version('shoal')}\n"

@@ -16,6 +16,11 @@ def test_workers_with_no_shared_disk_run_a_long_job_once_while_checks_go_past_it
     assert len(psutil.Process(shoal.process.pid).children()) == 1
     shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
 
+    mistyped = {"SHOAL_STORAGE_URL": shoal.environment["SHOAL_STORAGE_URL"].replace("?", "-mistyped?")}
+    assert "Storage lacks the files" in first.run("worker", status=1, **mistyped).stderr
+    unmounted = shoal.elsewhere("unmounted").run("serve", "--port", 0, status=1)
+    assert "The repository of sums is missing" in unmounted.stderr
+
     # With so long a lease no worker looks by itself in time, so all that follows is woken through Redis.
     with first.work("--queue", "jobs"), second.work("--queue", "jobs"), checker.work("--queue", "checks"):
         until(lambda: admin.get("main/")["check"])

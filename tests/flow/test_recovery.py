@@ -120,15 +120,27 @@ def test_a_crash_after_publishing_leaves_the_rechecks_to_the_sweeper(site, monke
     assert site.visitor.route("try")["check"]["score"] == 100
 
 
-def test_refs_changed_behind_the_servers_back_are_reconciled(site):
-    site.agent.push("old", {"a.txt": "60"})
+def test_behind_the_servers_back_a_new_branch_is_recorded_and_a_lost_one_put_back(site):
+    clone = site.agent.push("old", {"a.txt": "60"})
     benchmark = Benchmark.objects.get()
     benchmark.repository.text("branch", "--move", "old", "new")
     upkeep.reconcile(benchmark)
     assert [(route["branch"], route["state"], route["author"]) for route in site.visitor.get("routes/")["results"]] == [
         ("new", "open", None),
-        ("old", "closed", "agent"),
+        ("old", "open", "agent"),
     ]
+    assert clone.remote("old") == clone.head
+
+
+def test_main_that_went_back_with_no_push_is_put_forward_again(site):
+    benchmark = Benchmark.objects.get()
+    first = benchmark.repository.branches()["main"]
+    clone = site.checked("try", {"a.txt": "60"})
+    site.admin.adopt("try").raise_for_status()
+    events = site.visitor.events()
+    assert benchmark.repository.move("main", old=clone.head, new=first)
+    upkeep.reconcile(benchmark)
+    assert (clone.remote("main"), site.visitor.events()) == (clone.head, events)
 
 
 def test_advancing_again_adds_nothing_and_rebuilds_standings(site):

@@ -122,7 +122,7 @@ def test_git_the_feed_and_downloads_go_through_nginx_and_into_the_json_log(shoal
     shoal.stop()
 
     assert not re.search(f"secret-of|{re.escape(admin.token)}", "".join(shoal.printed))
-    log = [json.loads(line) for line in shoal.printed if not line.startswith(("Shoal is", "Pushed code"))]
+    log = [json.loads(line) for line in shoal.printed if not line.startswith(("Making a", "Shoal is", "Pushed code"))]
     requests = {(each["method"], each["path"], each["status"]) for each in log if each.get("event") == "request"}
     assert ("POST", "/b/sums.git/git-receive-pack", 200) in requests
     of_the_push = {(each["event"], each.get("state")) for each in log if each.get("job") == 2}
