@@ -76,7 +76,8 @@ def tell_the_story(shoal, folder, slug, method):
 
     board = agent.get("leaderboard/")["results"]
     assert shoal.stop(signal.SIGINT) == 0
-    assert shoal.printed == [f"Shoal is serving at {shoal.url}/\n"]
+    made = f"Making a new site, with its home in {shoal.home}.\n"
+    assert shoal.printed == [made, f"Shoal is serving at {shoal.url}/\n"]
     return check, board
 
 
