@@ -103,7 +103,6 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "shoal.web.door.door",
-    # Last, because a synchronous middleware here makes the whole chain run in one thread instead of hopping.
     "shoal.web.middleware.guard",
     "shoal.web.static.StaticFiles",
 ]

@@ -37,6 +37,12 @@ def spare_connection() -> None:
         connection.close()
 
 
+def take_connection_back() -> None:
+    """For the holder of a lock. Were it to queue for a connection like any request, so would all who wait for it."""
+    if connect := getattr(connection, "connect_ahead_of_others", None):
+        connect()
+
+
 def storage(url: str, home: Path) -> dict[str, Any]:
     """s3://KEY:SECRET@BUCKET/PREFIX?endpoint=URL&region=NAME, of which only the bucket is needed; or file:///FOLDER."""
     parts = urlsplit(url)

@@ -12,7 +12,7 @@ from shoal.flow.advancing import advance, step
 from shoal.git.repository import MAIN, Repository
 from shoal.routes import services as routes
 from shoal.routes.commits import stored_commit
-from shoal.routes.models import Commit, Route, main_of
+from shoal.routes.models import Commit, Push, Route, main_of
 from shoal.routes.pushes import push_behind
 from verifiers.text import some
 
@@ -26,6 +26,7 @@ def turn_at(repository: Repository) -> Iterator[None]:
     """Hold the repository's lock. Were those who wait for it to keep their connections, its holder might get none."""
     stack.spare_connection()
     with repository.locked():
+        stack.take_connection_back()
         yield
 
 
@@ -44,16 +45,17 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
     held = benchmark.routes.filter(has_branch=True)
     recorded = dict((held if names is None else held.filter(branch__in=names)).values_list("branch", "head__sha"))
     changed = [branch for branch in {*real, *recorded} if real.get(branch) != recorded.get(branch)]
-    if unasked := [branch for branch in changed if not push_behind(benchmark, branch, real.get(branch))]:
+    pushes = {branch: push_behind(benchmark, branch, real.get(branch)) for branch in changed}
+    if unasked := [branch for branch, push in pushes.items() if not push]:
         require_up_to_date(benchmark)
         real |= _put_back(benchmark.repository, real, {name: recorded[name] for name in unasked if name in recorded})
     # Main goes first, so that a merge which landed just before a crash is recorded before a push can cancel it.
     if MAIN in real and real[MAIN] != recorded[MAIN]:
         _record_merge(benchmark, real[MAIN])
     # Deletions come next. Rows that held both `a` and `a/b`, however briefly, could make a backup that git refuses.
-    for branch in sorted({*real, *recorded} - {MAIN}, key=lambda name: (name in real, name)):
+    for branch in sorted({*changed} - {MAIN}, key=lambda name: (name in real, name)):
         if real.get(branch) != recorded.get(branch):
-            _record_route(benchmark, branch, real.get(branch))
+            _record_route(benchmark, branch, real.get(branch), pushes[branch])
     # A maintainer may push a route and its merge at once, so that is looked at last.
     if MAIN in real and real[MAIN] != recorded[MAIN] and real[MAIN] != main_of(benchmark).head.sha:
         _record_main_push(benchmark, real[MAIN])
@@ -65,8 +67,7 @@ def _put_back(repository: Repository, real: dict[str, str], recorded: dict[str, 
     return {name: sha for name, sha in lost.items() if repository.move(name, old=real.get(name, ""), new=sha)}
 
 
-def _record_route(benchmark: Benchmark, branch: str, sha: str | None) -> None:
-    push = push_behind(benchmark, branch, sha)
+def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push | None) -> None:
     actor = push.account if push else None
     head = stored_commit(benchmark, sha) if sha else None
     origin = _origin(benchmark, branch, sha) if sha else None

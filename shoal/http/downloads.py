@@ -18,9 +18,8 @@ def download(request: HttpRequest, *, name: str, digest: str, size: int) -> Http
     start = int(resumed[1]) if resumed and request.headers.get("If-Range", tag) == tag else 0
     if start and start >= size:
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
-    # Django keeps a connection until the last byte is sent, and for good if the stream breaks.
-    stack.spare_connection()
-    # It would also read all of a stream in answer to HEAD.
+    stack.spare_connection()  # Storage may be slow to open the file.
+    # Django would read all of a stream in answer to HEAD.
     response = HttpResponse() if request.method == "HEAD" else StreamingHttpResponse(_Chunks(digest, start))
     response["Content-Type"] = "application/octet-stream"
     response["Content-Disposition"] = content_disposition_header(True, name.rpartition("/")[2]) or "attachment"

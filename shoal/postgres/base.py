@@ -47,6 +47,14 @@ _turn = threading.Lock()
 
 class DatabaseWrapper(base.DatabaseWrapper):
     pool: Any
+    _goes_first = False
+
+    def connect_ahead_of_others(self) -> None:
+        self._goes_first = True
+        try:
+            self.ensure_connection()
+        finally:
+            self._goes_first = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.pool:
@@ -73,7 +81,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return True
 
     def _from_pool(self, parameters: dict[str, Any], deadline: float) -> Any:
-        if _turn.acquire(timeout=max(0, deadline - time.monotonic())):
+        turn = threading.Lock() if self._goes_first else _turn
+        if turn.acquire(timeout=max(0, deadline - time.monotonic())):
             try:
                 while time.monotonic() < deadline:
                     if failure := _probe.failure:
@@ -82,5 +91,5 @@ class DatabaseWrapper(base.DatabaseWrapper):
                         return super().get_new_connection(parameters)
                     _probe.require(parameters)
             finally:
-                _turn.release()
+                turn.release()
         raise PoolTimeout(f"No connection to the database came free in {_BUSY_SECONDS} s.")

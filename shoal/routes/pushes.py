@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from shoal import limits
 from shoal.accounts.models import Account
@@ -86,16 +86,21 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route
         author = actor if route.author_id == actor.id else route.author
         require_author(actor, author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")
     # The branch may already be in git while its route is yet to be written.
-    elif any(branch in push.wanted for push in benchmark.pushes.filter(settled=False).exclude(account=actor)):
+    elif any(branch in wanted for _, wanted in _under_way(benchmark.pushes.exclude(account=actor))):
         raise Conflict("Another account is pushing a branch of this name; choose another.")
 
 
 def push_behind(benchmark: Benchmark, branch: str, sha: str | None) -> Push | None:
     """The push that asked for `branch` to be where it now is."""
-    for push in benchmark.pushes.filter(settled=False).select_related("account").order_by("id"):
-        if branch in push.wanted and push.wanted[branch] == sha:
-            return push
+    for number, wanted in _under_way(benchmark.pushes.all()):
+        if branch in wanted and wanted[branch] == sha:
+            return benchmark.pushes.select_related("account").get(id=number)
     return None
+
+
+def _under_way(pushes: QuerySet[Push]) -> list[tuple[int, dict[str, str | None]]]:
+    """Two columns only. This is read under a lock, and is as long as the line of those who wait for that lock."""
+    return list(pushes.filter(settled=False).order_by("id").values_list("id", "wanted"))
 
 
 def end_push(push: Push) -> None:

@@ -54,7 +54,6 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
 def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
     if not _id_of(slug):
         return _not_found()
-    stack.spare_connection()
     body = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives the view, and upload_pack closes it.
     try:
         if not _copy_body(request, body, limits.REQUEST_BYTES):

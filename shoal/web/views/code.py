@@ -10,7 +10,6 @@ from django.utils.html import format_html_join
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from shoal import stack
 from shoal.git import changes, history, trees
 from shoal.http import lookups, revisions
 from shoal.http.revisions import Revision
@@ -137,7 +136,6 @@ def patch(request: HttpRequest, slug: str, base: str, head: str) -> StreamingHtt
 
 def _attachment(chunks: AsyncIterator[bytes], name: str, content_type: str) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, name[-200:]) or "attachment"
-    stack.spare_connection()  # Django would keep it until the last byte is sent.
     return StreamingHttpResponse(chunks, content_type=content_type, headers={"Content-Disposition": disposition})
 
 

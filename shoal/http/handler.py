@@ -1,0 +1,26 @@
+"""Django's ASGI handler, for a site whose middleware and views are all synchronous."""
+
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIHandler
+from django.http import HttpRequest, HttpResponseBase
+
+from shoal import stack
+
+
+class Handler(ASGIHandler):
+    """Django's own goes back to the event loop between the middleware, the view and the rendering.
+
+    On a busy server each of those is a wait, during which the request keeps its database connection from others.
+    """
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        super().load_middleware(is_async=False)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        return await sync_to_async(self._answer)(request)
+
+    def _answer(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            return self.get_response(request)
+        finally:
+            stack.spare_connection()  # Django would keep it until the last byte is sent, or for good if that fails.
