@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from shoal import limits
 from shoal.accounts.models import Account
@@ -86,21 +86,19 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route
         author = actor if route.author_id == actor.id else route.author
         require_author(actor, author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")
     # The branch may already be in git while its route is yet to be written.
-    elif any(branch in wanted for _, wanted in _under_way(benchmark.pushes.exclude(account=actor))):
+    elif any(branch in wanted for wanted in _wanted_by_others(actor, benchmark)):
         raise Conflict("Another account is pushing a branch of this name; choose another.")
+
+
+def _wanted_by_others(actor: Account, benchmark: Benchmark) -> Iterable[dict[str, str | None]]:
+    return benchmark.pushes.filter(settled=False).exclude(account=actor).values_list("wanted", flat=True)
 
 
 def push_behind(benchmark: Benchmark, branch: str, sha: str | None) -> Push | None:
     """The push that asked for `branch` to be where it now is."""
-    for number, wanted in _under_way(benchmark.pushes.all()):
-        if branch in wanted and wanted[branch] == sha:
-            return benchmark.pushes.select_related("account").get(id=number)
-    return None
-
-
-def _under_way(pushes: QuerySet[Push]) -> list[tuple[int, dict[str, str | None]]]:
-    """Two columns only. This is read under a lock, and is as long as the line of those who wait for that lock."""
-    return list(pushes.filter(settled=False).order_by("id").values_list("id", "wanted"))
+    # Narrowed in the database, since this runs under the lock that all the other unsettled pushes are waiting for.
+    likely = benchmark.pushes.filter(settled=False, wanted__icontains=sha or "null").select_related("account")
+    return next((push for push in likely.order_by("id") if (branch, sha) in push.wanted.items()), None)
 
 
 def end_push(push: Push) -> None:
