@@ -17,12 +17,10 @@ from .census import Census, Descendants, Namespace
 from .command import MB, Command, Ending, Outcome
 from .control import Control
 from .disk import DiskGauge
-from .inside.init import Orders
+from .inside.init import NICENESS, Orders
 from .log import Log
 from .memory import MemoryGauge
 
-# A tenth of an ordinary share. With less, any busy neighbour would run a job into its time limit.
-NICENESS = 10
 TICK_S = 0.1
 SET_UP_S = 30.0
 WIND_DOWN_S = 10.0
@@ -238,10 +236,7 @@ class Running:
 
 
 def _give_way(leader: int) -> None:
-    """Where a command shares cores with the site, it takes what the site's requests leave."""
-    with suppress(OSError):
-        os.setpriority(os.PRIO_PGRP, leader, NICENESS)
-    # Linux may share the cores between sessions first, and then ignores the niceness of their processes.
+    """Linux may share the cores between sessions first, and then ignores the niceness of their processes."""
     with suppress(OSError):
         Path(f"/proc/{leader}/autogroup").write_text(str(NICENESS))
 

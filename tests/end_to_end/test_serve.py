@@ -3,11 +3,11 @@ import stat
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from shoal.paths import BUNDLE
 from tests.support import sums
+from tests.support.soundness import is_alive, kill_worker, processes_of
 from tests.support.users import until
 
 
@@ -26,7 +26,7 @@ def start_a_slow_job(admin):
 
 
 def all_gone(processes):
-    return until(lambda: not any(each.is_running() and each.status() != "zombie" for each in processes))
+    return until(lambda: not any(map(is_alive, processes)))
 
 
 def attempts(admin):
@@ -36,7 +36,7 @@ def attempts(admin):
 def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal, admin):
     key = (shoal.home / "secret-key").read_text()
     start_a_slow_job(admin)
-    processes = psutil.Process(shoal.process.pid).children(recursive=True)
+    processes = processes_of(shoal)
 
     assert shoal.stop() == 0
     assert all_gone(processes)
@@ -53,12 +53,8 @@ def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal,
 
 def test_a_killed_worker_is_replaced_and_its_job_gets_exactly_one_check(shoal, admin):
     start_a_slow_job(admin)
-    (worker,) = [child for child in psutil.Process(shoal.process.pid).children() if child.cmdline()[-1:] == ["jobs"]]
-    sandbox = worker.children(recursive=True)
 
-    worker.kill()
-
-    assert all_gone(sandbox)
+    assert all_gone(kill_worker(shoal, "jobs"))
     assert admin.finished("slow")["check"]["verdict"] == "passed"
     assert attempts(admin) == [1, 2]
     assert len(admin.get("checks/", route=1)["results"]) == 1
@@ -66,7 +62,7 @@ def test_a_killed_worker_is_replaced_and_its_job_gets_exactly_one_check(shoal, a
 
 def test_workers_do_not_outlive_a_killed_server(shoal, admin):
     start_a_slow_job(admin)
-    processes = psutil.Process(shoal.process.pid).children(recursive=True)
+    processes = processes_of(shoal)
     assert shoal.stop(signal.SIGKILL) == -signal.SIGKILL
     assert all_gone(processes)
 

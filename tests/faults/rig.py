@@ -97,7 +97,9 @@ class Rig:
         self.doomed += processes_of(self.shoal)
         children = psutil.Process(self.shoal.process.pid).children()
         gits = [each for each in children if "shoal.server.worker" not in command_of(each)]
-        gits += [below for each in gits for below in each.children(recursive=True)]
+        for each in list(gits):
+            with suppress(psutil.NoSuchProcess):
+                gits += each.children(recursive=True)
         self.shoal.process.kill()
         for each in gits:
             with suppress(psutil.NoSuchProcess):

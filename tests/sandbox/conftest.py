@@ -45,8 +45,9 @@ class Bench:
         return self.start([sys.executable, "-c", textwrap.dedent(code)], **options).wait()
 
     def processes(self):
-        everyone = psutil.process_iter(["environ"])
-        return [process for process in everyone if (process.info["environ"] or {}).get("TAG") == self.tag]
+        """Their names, read in the same look that finds them: a moment later a process may be gone."""
+        everyone = [process.info for process in psutil.process_iter(["environ", "name"])]
+        return [process["name"] for process in everyone if (process["environ"] or {}).get("TAG") == self.tag]
 
     @staticmethod
     def until(condition):

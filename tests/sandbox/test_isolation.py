@@ -87,7 +87,7 @@ def test_a_command_gives_way_to_the_site_and_has_no_terminal(isolated):
         terminal = open("/proc/self/stat").read().rpartition(")")[2].split()[4]
         print(os.nice(0), terminal, os.getsid(0) == os.getsid(1))
     """)
-    assert outcome.log == b"10 0 True\n"
+    assert outcome.log.decode() == f"{max(10, os.nice(0))} 0 True\n"
 
 
 def test_a_command_has_its_own_group_processes_and_descriptors(isolated):

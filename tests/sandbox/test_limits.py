@@ -9,7 +9,7 @@ HOLD = "import os, time\nheld = b'x' * ({megabytes} << 20)\n"
 
 def test_nothing_outlives_the_time_limit(bench):
     running = bench.start(["sh", "-c", "trap '' TERM HUP; (setsid sleep 60 &); sleep 60"], wall_s=0.1)
-    bench.until(lambda: [process.name() for process in bench.processes()].count("sleep") == 2)
+    bench.until(lambda: bench.processes().count("sleep") == 2)
     outcome = running.wait()
     assert (outcome.ending, outcome.exit_code, bench.processes()) == (Ending.TIME, None, [])
 

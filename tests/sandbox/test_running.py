@@ -97,7 +97,7 @@ def test_the_starting_thread_may_end_before_the_wait(bench):
 
 def test_daemons_are_dead_when_the_command_has_exited(bench):
     running = bench.start(["sh", "-c", DAEMON + "read _"])
-    bench.until(lambda: "sleep" in [process.name() for process in bench.processes()])
+    bench.until(lambda: "sleep" in bench.processes())
     running.send(b"\n")
     assert running.wait().exit_code == 0
     assert bench.processes() == []
@@ -144,7 +144,7 @@ def test_nothing_outlives_a_killed_worker(bench):
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=Path(shoal.__file__).parents[1]) as worker:
         try:
-            bench.until(lambda: [process.name() for process in bench.processes()].count("sleep") == 2)
+            bench.until(lambda: bench.processes().count("sleep") == 2)
         finally:
             worker.kill()
     bench.until(lambda: bench.processes() == [])

@@ -19,6 +19,8 @@ else:
 
 SHARED_FOLDERS = ("/proc", "/tmp", "/dev/shm")
 CANNOT_RUN, NOT_FOUND = 126, 127
+# A tenth of an ordinary share. With less, any busy neighbour would run a job into its time limit.
+NICENESS = 10
 
 
 class Orders(TypedDict):
@@ -54,6 +56,8 @@ def main() -> None:
 
 
 def _set_up(orders: Orders) -> None:
+    # Done from outside, this would miss a process that the launcher was just then forking.
+    os.nice(max(0, NICENESS - os.nice(0)))
     if orders["steps"]:
         pivot.enter(orders["steps"], orders["hostname"])
     if orders["isolated"]:
