@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 import shoal
-from shoal.sandbox import Command, Ending, Limits, Mount, remove_tree
+from shoal.sandbox import Command, Ending, Limits, Mount, choose, remove_tree
 
 DAEMON = "(setsid sleep 60 >/dev/null 2>&1 &); "
 
@@ -133,6 +134,16 @@ def test_kill_is_idempotent_and_leaves_no_descriptor(bench):
     running.kill()
     assert running.wait().ending is Ending.STOPPED
     assert (bench.processes(), psutil.Process().num_fds()) == ([], before)
+
+
+def test_a_command_that_is_killed_as_it_starts_is_dead_and_reaped(tmp_path):
+    sandbox, before = choose("none"), set(psutil.pids())
+    name = f"nap{os.getpid()}"
+    (tmp_path / name).symlink_to(shutil.which("sleep"))
+    for _ in range(10):
+        sandbox.start(Command([str(tmp_path / name), "60"], "/", [], Limits(60, 100))).kill()
+        new = [each.info["name"] for each in psutil.process_iter(["name"]) if each.pid not in before]
+        assert name not in new
 
 
 def test_nothing_outlives_a_killed_worker(bench):

@@ -131,6 +131,7 @@ def _supervise(command: int | None, line: _socket.socket, child_ended: int, isol
                 _report_exit(line, code, largest_process)
     if command is not None and not isolated:
         _kill_group(command)
+        _outlast_group(command)
 
 
 def _reap() -> tuple[int, int, int] | None:
@@ -150,3 +151,12 @@ def _kill_group(group: int) -> None:
         os.killpg(group, _signal.SIGKILL)
     except (ProcessLookupError, PermissionError):
         pass  # Nobody is left in it.
+
+
+def _outlast_group(group: int) -> None:
+    """Dying takes a moment, and once this process is gone the worker cannot find those that it has not yet seen."""
+    try:
+        while True:
+            os.waitpid(-group, 0)
+    except ChildProcessError:
+        pass
