@@ -1,6 +1,7 @@
 """Requests to one server, and its refusals as exceptions."""
 
 import os
+import ssl
 import time
 import uuid
 from collections.abc import Iterator
@@ -36,9 +37,12 @@ class Client:
         if not (token.isascii() and token.isprintable()):
             raise ShoalError("The token holds characters that no token has. Copy it again.")
         self.token = token or None
-        # Publishing measures the controls before it answers, which takes as long as the key is large.
         self._http = httpx.Client(
-            headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=httpx.Timeout(900, connect=10)
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            # Publishing measures the controls before it answers, which takes as long as the key is large.
+            timeout=httpx.Timeout(900, connect=10),
+            # Loading certificates takes longer than most requests. Plain HTTP gets a context that trusts none.
+            verify=self.url.startswith("https://") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
 
     @classmethod

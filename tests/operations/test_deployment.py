@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from shoal import paths
+from shoal.client import Client, ShoalError
 from tests.support import services, sums
 from tests.support.process import SHOAL
 from tests.support.users import Clone, until
@@ -91,6 +92,8 @@ def test_git_the_feed_and_downloads_go_through_nginx_and_into_the_json_log(shoal
     data = os.urandom(3 << 20)
     with nginx.in_front_of(shoal.url), nginx.client() as web, ThreadPoolExecutor() as pool:
         folder = sums.write(tmp_path / "sums", sums.FILES | {"data/large.bin": data})
+        with Client(nginx.url) as wary, pytest.raises(ShoalError, match="CERTIFICATE_VERIFY_FAILED"):
+            wary.get("benchmarks/")
         shoal.run(
             *("benchmark", "publish", folder),
             **{"SHOAL_URL": nginx.url, "SHOAL_TOKEN": admin.token, "SSL_CERT_FILE": str(nginx.certificate)},
