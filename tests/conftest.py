@@ -9,6 +9,7 @@ from django.db.models.signals import post_migrate
 
 from shoal.api import meters, rates
 from shoal.checks.process import Spares
+from shoal.collector import collect_seldom
 from shoal.http.long_poll import watcher
 from shoal.sandbox import Unavailable, choose
 from tests.support import services
@@ -26,6 +27,7 @@ def pytest_runtest_makereport():
 
 
 def pytest_sessionstart():
+    collect_seldom()
     # Shoal uses no permission rows, and making them afresh after every test would take longer than many a test.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)

@@ -3,8 +3,11 @@
 import io
 import sys
 
+from shoal.collector import collect_seldom
+
 
 def main() -> None:
+    collect_seldom()
     from shoal.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):

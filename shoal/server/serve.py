@@ -44,7 +44,6 @@ def web_server() -> uvicorn.Server:
     # All that the views import stays for good. Going through it in every full collection would stall a request.
     get_resolver().url_patterns  # noqa: B018
     gc.freeze()
-    gc.set_threshold(50_000)  # Most of what a request makes is freed when it ends, before a collection is due.
     # A thread that holds a benchmark's lock gives the interpreter up at each query, and must get it back soon.
     sys.setswitchinterval(0.0005)
     # uvicorn raises the signal again once it has stopped, which would end the process before its workers.

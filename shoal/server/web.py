@@ -3,9 +3,11 @@
 import socket
 import sys
 
+from shoal.collector import collect_seldom
 from shoal.server.startup import load_django, stop_with_parent
 
 if __name__ == "__main__":
+    collect_seldom()
     load_django()
     from shoal.server.serve import web_server
 

@@ -9,12 +9,14 @@ from contextlib import suppress
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, worker_ready, worker_shutting_down
 
+from shoal.collector import collect_seldom
 from shoal.server.startup import load_django, stop_with_parent
 
 logger = logging.getLogger(__name__)
 
 
 def main(name: str) -> None:
+    collect_seldom()
     load_django()
     from django.conf import settings
     from django.db import DatabaseError
