@@ -39,7 +39,7 @@ def test_the_commands_of_the_guide_end_in_a_passing_check(site, bare, tmp_path, 
     with transcript.open("w") as sink:
         shell = subprocess.Popen(["sh", "-ec", script], cwd=bare["HOME"], env=environment, stdout=sink, stderr=sink)
     try:
-        until(lambda: site.work() or shell.poll() is not None, seconds=120)
+        until(lambda: site.work() or shell.poll() is not None)
     finally:
         shell.kill()
     assert shell.returncode == 0, transcript.read_text()

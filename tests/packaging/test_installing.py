@@ -65,7 +65,8 @@ def test_the_wheel_has_every_file_of_the_product_and_no_prepared_data(source, wh
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_shoal_runs_the_demo(way, request, source, shoal, sandbox_name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delitem(shoal.environment, "PYTHONPATH", raising=False)
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delitem(shoal.environment, name, raising=False)
     package = request.getfixturevalue("wheel") if way == "wheel" else f"git+{source.folder.as_uri()}"
     uv("venv", "--python", sys.executable, environment := tmp_path / "environment")
     uv("pip", "install", "--python", environment, "--constraints", source.folder / "requirements.lock", package)

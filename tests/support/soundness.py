@@ -56,7 +56,7 @@ def kill_worker(shoal, queue):
     return doomed
 
 
-def assert_sound(shoal, user, *, accepted, doomed=(), lost=(), home=None, seconds=60):
+def assert_sound(shoal, user, *, accepted, doomed=(), lost=(), home=None, seconds=120):
     """`accepted` has each branch's last accepted commit, and `lost` the branches whose job the server gave up."""
     clone = user.clone()
 

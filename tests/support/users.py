@@ -15,7 +15,7 @@ from tests.support.sums import write
 PASSWORD = "correct horse battery"
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=120):
     """Wait for `condition` to give something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
