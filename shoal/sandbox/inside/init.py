@@ -120,6 +120,7 @@ def _spawn(orders: Orders, line: _socket.socket) -> int | None:
 
 def _supervise(command: int | None, line: _socket.socket, child_ended: int, isolated: bool) -> None:
     """Reap children until the line closes. In a namespace, the exit that follows kills all that is left."""
+    group = command
     while line.fileno() not in select.select([line.fileno(), child_ended], [], [])[0]:
         os.read(child_ended, 4096)
         while ended := _reap():
@@ -131,7 +132,8 @@ def _supervise(command: int | None, line: _socket.socket, child_ended: int, isol
                 _report_exit(line, code, largest_process)
     if command is not None and not isolated:
         _kill_group(command)
-        _outlast_group(command)
+    if group is not None and not isolated:
+        _outlast_group(group)
 
 
 def _reap() -> tuple[int, int, int] | None:
