@@ -62,6 +62,21 @@ class _Trouble:
         return outage in self._met_at and time.monotonic() - self._met_at[outage] < settings.LEASE_SECONDS
 
 
+class Pauses:
+    """Notices that the machine slept or stood still, as a laptop or a virtual one does, and its workers with it."""
+
+    def __init__(self) -> None:
+        self._looked_at, self._woke_at, self._waking = time.time(), 0.0, False
+
+    def is_waking(self) -> bool:
+        """True for long enough to renew a lease. Looks that are merely far apart get False every other time."""
+        now = time.time()  # The monotonic clock stops in sleep, and leases do not.
+        if now - self._looked_at > settings.LEASE_SECONDS * 2 / 3 and not self._waking:
+            self._woke_at = now
+        self._looked_at, self._waking = now, 0 <= now - self._woke_at < settings.LEASE_SECONDS / 3
+        return self._waking
+
+
 _trouble = _Trouble()
 
 
@@ -69,6 +84,7 @@ def keep_up(stop: threading.Event) -> None:
     """Run until `stop` is set."""
     seen, swept_at = -1, 0.0
     reconciled: set[int] = set()
+    pauses = Pauses()
     _trouble.note(Outage.DATABASE, quietly=True)  # For all that is known, it was away until now.
 
     def tick() -> None:
@@ -79,7 +95,7 @@ def keep_up(stop: threading.Event) -> None:
             for benchmark in Benchmark.objects.exclude(id__in=reconciled):
                 if not _guarded(partial(reconcile, benchmark)):
                     reconciled.add(benchmark.id)
-            sweep(leases=_trouble.let_workers_renew())
+            sweep(leases=not pauses.is_waking() and _trouble.let_workers_renew())
         if (newest := feed.newest_id()) != seen or due:
             after, seen = -1 if due else seen, newest
             if _follow_up(after):
