@@ -41,6 +41,8 @@ class Client:
             headers={"Authorization": f"Bearer {token}"} if token else {},
             # Publishing measures the controls before it answers, which takes as long as the key is large.
             timeout=httpx.Timeout(900, connect=10),
+            # The server closes an idle connection after 5 s, and a request sent just then would be lost.
+            limits=httpx.Limits(keepalive_expiry=2),
             # Loading certificates takes longer than most requests. Plain HTTP gets a context that trusts none.
             verify=self.url.startswith("https://") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )

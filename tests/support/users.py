@@ -13,6 +13,8 @@ import httpx
 from tests.support.sums import write
 
 PASSWORD = "correct horse battery"
+# It closes an idle connection after 5 s, and a request sent just then would be lost.
+_BEFORE_THE_SERVER = httpx.Limits(keepalive_expiry=2)
 
 
 def until(condition, seconds=120):
@@ -29,7 +31,7 @@ class User:
         self.name, self.token, self.url, self.slug, self.folder = name, token, url, slug, folder
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         # Plain HTTP needs no certificates, and loading them takes longer than most requests.
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=90, verify=False)
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=90, verify=False, limits=_BEFORE_THE_SERVER)
 
     def request(self, method, path, **options):
         """A path without a leading slash is relative to the benchmark's API."""
