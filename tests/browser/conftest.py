@@ -28,6 +28,7 @@ class Browser:
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_label("Repeat it").fill(PASSWORD)
         page.get_by_role("button", name="Sign up").click()
+        page.wait_for_url(lambda url: "/signup/" not in url)
 
     def audit(self, page):
         """No serious finding and nothing wider than the screen: wide and light, then narrow and dark."""

@@ -3,6 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.support import sums
+from tests.support.soundness import sleeper
+from tests.support.users import until
 from tests.verifiers.preparing.stand_ins import unprepared
 from verifiers.preparing import prepare
 
@@ -79,11 +81,12 @@ def test_a_contributor_signs_up_pushes_and_watches_the_check_appear(browser, sho
     for each in (page, board, overview):
         each.evaluate("window.neverReloaded = true")
 
-    script = "echo first words; sleep 12; echo last words; " + sums.FILES["starter/run.sh"]
+    script = "echo first words; sleep 612; echo last words; " + sums.FILES["starter/run.sh"]
     ada.push("1-higher", {"a.txt": "60", "run.sh": script})
     job = browser.open(ada.route("1-higher")["job"]["url"])
     expect(board.locator("#column-computing")).to_contain_text("1-higher")
     expect(job.locator("#log")).to_have_text("first words")
+    until(lambda: sleeper(shoal, 612)).kill()
     expect(job.locator("#log")).to_contain_text("last words")
     expect(job.locator("#checks")).to_contain_text("Passed")
     expect(board.locator("#column-verified")).to_contain_text("90.00")
@@ -103,7 +106,7 @@ def test_a_maintainer_adopts_only_the_commit_that_they_saw(browser, admin):
     clone = admin.push("1-higher", {"a.txt": "60"})
     page = browser.open("/signup/?next=/b/sums/routes/1/")
     browser.sign_up(page, "grace")
-    admin.post("maintainers/", name="grace")
+    admin.post("maintainers/", name="grace").raise_for_status()
     expect(button(page, "Adopt")).to_be_enabled()
     expect(page.locator("#changes")).to_contain_text("a.txt")
 
@@ -141,7 +144,7 @@ def test_a_maintainer_needs_no_javascript(browser, admin):
     admin.finished("higher")
     page = browser.open("/signup/?next=/b/sums/routes/1/", java_script_enabled=False)
     browser.sign_up(page, "grace")
-    admin.post("maintainers/", name="grace")
+    admin.post("maintainers/", name="grace").raise_for_status()
     page.reload()
     page.get_by_text("Propose this route for main").click()
     button(page, "Open pull request").click()

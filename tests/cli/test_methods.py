@@ -19,8 +19,8 @@ def test_an_asset_reaches_the_job_here_and_on_the_server(cli, branch, tmp_path):
     assert cli.json("asset", "add", weights, "--name", "Big", *ABOUT, status=4)["code"] == "invalid"
     assert cli.json("asset", "add", tmp_path, "--name", "w", *ABOUT, status=4)["code"] == "no_file"
     script = 'cat "$SHOAL_ASSETS/w/my weights.txt" > "$SHOAL_OUTPUT/answer.txt"'
-    sums.write(branch, {"run.sh": script, "shoal.toml": "timeout_s = 31"})
-    assert "this benchmark allows 30" in cli("run", status=4).stderr
+    sums.write(branch, {"run.sh": script, "shoal.toml": "timeout_s = 301"})
+    assert "this benchmark allows 300" in cli("run", status=4).stderr
     sums.write(branch, {"shoal.toml": 'assets = ["w"]'})
     assert cli.json("run", status=4)["code"] == "no_asset"
     assert cli.json("asset", "add", weights, "--name", "w", *ABOUT)["size"] == 2
@@ -84,7 +84,7 @@ def test_uploaded_outputs_are_checked_and_marked_wherever_their_score_shows(site
 
 def test_the_guide_gives_the_live_ceilings(site):
     guide = site.visitor.page("agent.md")
-    assert "`timeout_s = 30`" in guide
+    assert "`timeout_s = 300`" in guide
     assert "such a check cannot be adopted" in guide
 
 

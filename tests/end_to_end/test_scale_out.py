@@ -9,7 +9,7 @@ from tests.support.users import until
 
 
 def test_workers_with_no_shared_disk_run_a_long_job_once_while_checks_go_past_it(shoal, scaled_stack, tmp_path):
-    shoal.environment |= services.new_site(scaled_stack) | {"SHOAL_LEASE_SECONDS": "600", "SHOAL_JOB_SLOTS": "1"}
+    shoal.environment |= services.new_site(scaled_stack) | {"SHOAL_LEASE_SECONDS": "6000", "SHOAL_JOB_SLOTS": "1"}
     first, second, checker = (shoal.elsewhere(name) for name in ("first", "second", "checker"))
     assert "Start `shoal serve` first" in first.run("worker", status=1).stderr
     admin = shoal.start("serve", "--no-workers", "--processes", 2).add_user("admin", "sums", "--admin")

@@ -7,22 +7,22 @@ import pytest
 
 from shoal.paths import BUNDLE
 from tests.support import sums
-from tests.support.soundness import is_alive, kill_worker, processes_of
+from tests.support.soundness import is_alive, kill_worker, processes_of, sleeper
 from tests.support.users import until
 
 
 @pytest.fixture
 def admin(shoal, tmp_path):
-    shoal.environment["SHOAL_LEASE_SECONDS"] = "3"
+    shoal.environment["SHOAL_LEASE_SECONDS"] = "5"
     admin = shoal.start().add_user("admin", "sums", "--admin")
     shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
     return admin
 
 
-def start_a_slow_job(admin):
-    admin.push("slow", {"run.sh": "echo begun; sleep 7; echo 70 > $SHOAL_OUTPUT/answer.txt"})
+def start_a_slow_job(shoal, admin):
+    admin.push("slow", {"run.sh": "echo begun; sleep 607; echo 70 > $SHOAL_OUTPUT/answer.txt"})
     job = admin.route("slow")["job"]["id"]
-    until(lambda: admin.request("GET", f"jobs/{job}/log/").text == "begun\n")
+    until(lambda: admin.request("GET", f"jobs/{job}/log/").text == "begun\n" and sleeper(shoal, 607))
 
 
 def all_gone(processes):
@@ -35,7 +35,7 @@ def attempts(admin):
 
 def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal, admin):
     key = (shoal.home / "secret-key").read_text()
-    start_a_slow_job(admin)
+    start_a_slow_job(shoal, admin)
     processes = processes_of(shoal)
 
     assert shoal.stop() == 0
@@ -43,6 +43,7 @@ def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal,
     assert list((shoal.home / "scratch").iterdir()) == []
 
     shoal.start()
+    until(lambda: sleeper(shoal, 607)).kill()
     assert admin.finished("slow")["check"]["score"] == 100
     assert attempts(admin) == [1, 2]
     assert (shoal.home / "secret-key").read_text() == key
@@ -52,16 +53,17 @@ def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal,
 
 
 def test_a_killed_worker_is_replaced_and_its_job_gets_exactly_one_check(shoal, admin):
-    start_a_slow_job(admin)
+    start_a_slow_job(shoal, admin)
 
     assert all_gone(kill_worker(shoal, "jobs"))
+    until(lambda: sleeper(shoal, 607)).kill()
     assert admin.finished("slow")["check"]["verdict"] == "passed"
     assert attempts(admin) == [1, 2]
     assert len(admin.get("checks/", route=1)["results"]) == 1
 
 
 def test_workers_do_not_outlive_a_killed_server(shoal, admin):
-    start_a_slow_job(admin)
+    start_a_slow_job(shoal, admin)
     processes = processes_of(shoal)
     assert shoal.stop(signal.SIGKILL) == -signal.SIGKILL
     assert all_gone(processes)

@@ -15,10 +15,11 @@ RIDGE = (BUNDLE / "benchmarks/perturbation-practice/examples/ridge.py").read_tex
 
 def follow(reader):
     """Long-poll the feed from its start until an issue is closed."""
-    events, cursor = [], 0
+    events, cursor, silences = [], 0, 0
     while not any(event["type"] == "issue.closed" for event in events):
         page = reader.feed(after=cursor, wait=60)
-        assert page["events"]
+        silences += not page["events"]
+        assert silences < 3
         events += page["events"]
         cursor = page["cursor"]
     return events

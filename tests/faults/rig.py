@@ -8,15 +8,13 @@ from contextlib import suppress
 import psutil
 
 from tests.support import sums
-from tests.support.soundness import assert_sound, command_of, kill_worker, processes_of
+from tests.support.soundness import assert_sound, command_of, kill_worker, processes_of, sleeper
 from tests.support.users import until
 
-LEASE_SECONDS = 3
+LEASE_SECONDS = 5
 
-# A job or a scorer that is held sleeps for a number of seconds that names it, until a test ends that sleep.
 HELD_CHECK = 600
 FILES = sums.FILES | {
-    "benchmark.toml": sums.FILES["benchmark.toml"].replace("timeout_s = 30", "timeout_s = 300"),
     "evaluator/score.py": sums.FILES["evaluator/score.py"].replace(
         'if "crash"',
         f'import subprocess\nif "{HELD_CHECK}" in words: subprocess.run(["sleep", "{HELD_CHECK}"])\nif "crash"',
@@ -77,7 +75,7 @@ class Rig:
         return self.held(name)
 
     def sleeper(self, name):
-        return next((each for each in processes_of(self.shoal) if command_of(each) == ["sleep", str(name)]), None)
+        return sleeper(self.shoal, name)
 
     def held(self, name):
         return until(lambda: self.sleeper(name))

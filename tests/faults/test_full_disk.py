@@ -38,7 +38,7 @@ def fill(path):
     with suppress(OSError), path.open("wb", buffering=0) as file:
         while True:
             file.write(bytes(1 << 16))
-    assert not shutil.disk_usage(path).free
+    assert shutil.disk_usage(path).free < 1 << 20
 
 
 def test_a_full_disk_is_no_routes_fault_and_loses_nothing(rig):

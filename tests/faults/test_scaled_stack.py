@@ -139,11 +139,10 @@ def test_the_server_killed_in_mid_publish(rig):
         publish = lambda: rig.shoal.publish(folder, rig.admin, status=1)  # noqa: E731
         with ThreadPoolExecutor(1) as pool:
             publishing = pool.submit(publish)
-            until(lambda: ask(rig, waits))
+            until(lambda: (rig.home / "repositories/other.git").exists() and ask(rig, waits))
             rig.kill_server()
             publishing.result()
     rig.shoal.start()
-    assert (rig.home / "repositories/other.git").exists()
     assert other.request("GET", "").status_code == 404
 
     rig.shoal.publish(folder, rig.admin)

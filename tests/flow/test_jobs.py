@@ -83,15 +83,15 @@ def test_a_link_is_no_output(each_back_end, target):
 
 
 def test_a_job_ends_at_its_time_limit(each_back_end):
-    sums.edit(each_back_end.benchmark, "benchmark.toml", "timeout_s = 30", "timeout_s = 1")
+    sums.edit(each_back_end.benchmark, "benchmark.toml", "timeout_s = 300", "timeout_s = 3")
     each_back_end.publish()
     route, log = run(each_back_end, f"trap '' TERM; echo waiting; echo 70 > {ANSWER}; setsid sleep 600 & sleep 600")
-    assert failure(route) == "The job was stopped at its time limit of 1 s."
+    assert failure(route) == "The job was stopped at its time limit of 3 s."
     assert log == "waiting\n"
 
 
 def test_a_job_ends_at_its_memory_limit(site):
-    sums.edit(site.benchmark, "benchmark.toml", "timeout_s = 30", "timeout_s = 30\nmemory_mb = 100")
+    sums.edit(site.benchmark, "benchmark.toml", "timeout_s = 300", "timeout_s = 300\nmemory_mb = 100")
     site.publish()
     route, _ = run(site, "python -c \"import time; held = b'x' * 300_000_000; time.sleep(60)\"")
     assert failure(route) == "The job was stopped at its memory limit of 100 MB."

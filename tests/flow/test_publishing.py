@@ -59,7 +59,7 @@ def test_new_wording_makes_no_version(site):
         ("evaluator/score.py", "100 -", "200 -", 190, "passed", 2),
         ("benchmark.toml", "at_least = 50", "at_least = 95", 90, "failed", 2),
         ("data/hint.txt", "100", "99", 90, "passed", 4),
-        ("benchmark.toml", "timeout_s = 30", "timeout_s = 31", 90, "passed", 4),
+        ("benchmark.toml", "timeout_s = 300", "timeout_s = 301", 90, "passed", 4),
     ],
 )
 def test_a_new_version_checks_all_again_and_runs_only_what_it_must(site, name, old, new, score, verdict, jobs):

@@ -23,7 +23,7 @@ def with_settings(site, old, new):
 
 
 def test_a_route_gets_what_it_asks_for_up_to_the_ceilings(site):
-    with_settings(site, "timeout_s = 30", "timeout_s = 2\nmax_timeout_s = 60\nmemory_mb = 100\nmax_memory_mb = 600")
+    with_settings(site, "timeout_s = 300", "timeout_s = 2\nmax_timeout_s = 60\nmemory_mb = 100\nmax_memory_mb = 600")
     script = f"python -c \"import time; held = b'x' * 200_000_000; time.sleep(2.2)\"; echo 6$OMP_NUM_THREADS > {ANSWER}"
     site.agent.push("plain", {"run.sh": script})
     site.agent.push("asks", {"run.sh": script, "shoal.toml": "timeout_s = 60\nmemory_mb = 600\ncores = 1"})

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -127,13 +128,23 @@ def test_kill_ends_a_wait_in_another_thread(bench):
         assert waiting.result().ending is Ending.STOPPED
 
 
+def descriptors():
+    """What is open, by inode. What earlier tests left may be closed at any moment."""
+    found = set()
+    for number in range(1024):
+        with suppress(OSError):
+            found.add((number, os.fstat(number).st_ino))
+    return found
+
+
 def test_kill_is_idempotent_and_leaves_no_descriptor(bench):
-    before = psutil.Process().num_fds()
+    before = descriptors()
     running = bench.start(["sleep", "60"])
     running.kill()
     running.kill()
     assert running.wait().ending is Ending.STOPPED
-    assert (bench.processes(), psutil.Process().num_fds()) == ([], before)
+    assert bench.processes() == []
+    assert descriptors() <= before
 
 
 def test_a_command_that_is_killed_as_it_starts_is_dead_and_reaped(tmp_path):

@@ -48,6 +48,11 @@ def command_of(process):
         return []
 
 
+def sleeper(shoal, seconds):
+    """A job or a scorer is held by a long sleep, which its length names, until a test kills that."""
+    return next((each for each in processes_of(shoal) if command_of(each) == ["sleep", str(seconds)]), None)
+
+
 def kill_worker(shoal, queue):
     """Return it and all that it had started, none of which may live on."""
     worker = until(lambda: worker_of(shoal, queue))

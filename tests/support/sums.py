@@ -15,7 +15,7 @@ summary = "Make the numbers add up to the key."
 [job]
 run = "sh run.sh"
 outputs = ["answer.txt"]
-timeout_s = 30
+timeout_s = 300
 
 [verifier]
 kind = "script"

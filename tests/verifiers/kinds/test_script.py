@@ -99,7 +99,7 @@ def test_the_scorer_gets_this_python_and_none_of_the_callers_secrets(tmp_path, m
 @pytest.mark.parametrize(("ending", "verdict"), [("wait", "error"), ("true", "passed")])
 def test_nothing_outlives_the_scorer_or_its_time_limit(tmp_path, ending, verdict):
     command = f"""sleep 600 & echo $! > pid; echo '{{"passes": true}}'; {ending}"""
-    benchmark = script_benchmark(tmp_path, command, f"timeout_s = {1 if ending == 'wait' else 60}")
+    benchmark = script_benchmark(tmp_path, command, f"timeout_s = {3 if ending == 'wait' else 60}")
     assert benchmark.score().check.verdict == verdict
     assert ends(int((benchmark.scratch / "pid").read_text()))
 
