@@ -23,3 +23,22 @@ def test_workers_get_time_to_renew_after_a_pause_but_never_for_good(looks, wakin
     monkeypatch.setattr(upkeep, "time", SimpleNamespace(time=lambda: 1e9 + next(clock)))
     pauses = upkeep.Pauses()
     assert [look for look in looks if pauses.is_waking()] == waking
+
+
+def test_upkeep_takes_no_lease_just_after_its_start_or_a_pause(db, settings, monkeypatch):
+    settings.LEASE_SECONDS = 30
+    clock, ticks, spared = SimpleNamespace(at=0), iter([6, 18, 31, 37, 3600, 3606, 3612]), []
+
+    def wait(_seconds):
+        clock.at = next(ticks, None)
+        return clock.at is None
+
+    def now():
+        return 1e9 + clock.at
+
+    monkeypatch.setattr(upkeep, "time", SimpleNamespace(time=now, monotonic=now))
+    monkeypatch.setattr(upkeep, "_trouble", upkeep._Trouble())
+    monkeypatch.setattr(upkeep, "connection", SimpleNamespace(vendor="", close=lambda: None))
+    monkeypatch.setattr(upkeep, "sweep", lambda leases: leases or spared.append(clock.at))
+    upkeep.keep_up(SimpleNamespace(wait=wait))
+    assert spared == [6, 18, 3600, 3606]
