@@ -23,6 +23,7 @@ from shoal.composition import services as composition
 from shoal.files.cache import clear_abandoned_scratch
 from shoal.flow import automatic, merges, refs, teamwork, work
 from shoal.flow.advancing import advance_outdated
+from shoal.flow.pauses import Pauses
 from shoal.git import leftovers
 from shoal.jobs.models import Job
 from shoal.leases import Setback
@@ -62,21 +63,6 @@ class _Trouble:
         return outage in self._met_at and time.monotonic() - self._met_at[outage] < settings.LEASE_SECONDS
 
 
-class Pauses:
-    """Notices that the machine slept or stood still, as a laptop or a virtual one does, and its workers with it."""
-
-    def __init__(self) -> None:
-        self._looked_at, self._woke_at, self._waking = time.time(), 0.0, False
-
-    def is_waking(self) -> bool:
-        """True for long enough to renew a lease. Looks that are merely far apart get False every other time."""
-        now = time.time()  # The monotonic clock stops in sleep, and leases do not.
-        if now - self._looked_at > settings.LEASE_SECONDS * 2 / 3 and not self._waking:
-            self._woke_at = now
-        self._looked_at, self._waking = now, 0 <= now - self._woke_at < settings.LEASE_SECONDS / 3
-        return self._waking
-
-
 _trouble = _Trouble()
 
 
@@ -102,12 +88,13 @@ def keep_up(stop: threading.Event) -> None:
                 seen = -1  # There is more, so come again on the next tick.
 
     pause = _TICK_SECONDS
-    while not stop.wait(pause):
-        began = time.monotonic()
-        _guarded(tick)
-        # On a busy site, fewer and fuller ticks leave more to the requests.
-        rest = 0 if seen == -1 else min(10 * (time.monotonic() - began), _LONGEST_PAUSE)
-        pause = max(_TICK_SECONDS, rest)
+    with pauses.watched():
+        while not stop.wait(pause):
+            began = time.monotonic()
+            _guarded(tick)
+            # On a busy site, fewer and fuller ticks leave more to the requests.
+            rest = 0 if seen == -1 else min(10 * (time.monotonic() - began), _LONGEST_PAUSE)
+            pause = max(_TICK_SECONDS, rest)
     connection.close()
 
 
