@@ -1,5 +1,6 @@
 """From the three addresses that an operator may set to Django's settings for them."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -23,6 +24,19 @@ def database(url: str, home: Path, *, connections: int) -> dict[str, Any]:
     # Without these, a query to a machine that has vanished waits for a quarter of an hour or more.
     patience = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
     return config | {"ENGINE": "shoal.postgres", "OPTIONS": {**patience, **config.get("OPTIONS", {}), "pool": pool}}
+
+
+def keep_database_private() -> None:
+    """Call before the first query. An operator's own folder may be open to all, and the rows hold sealed scores."""
+    if connection.vendor != "sqlite":
+        return
+    path = Path(connection.settings_dict["NAME"])
+    with suppress(OSError):
+        path.touch(mode=0o600, exist_ok=False)  # SQLite gives its other two files the mode of this one.
+    connection.ensure_connection()  # This refuses what is no database, before its mode is changed.
+    for file in (Path(f"{path}{ending}") for ending in ("", "-wal", "-shm")):
+        with suppress(OSError):
+            file.chmod(file.stat().st_mode & 0o700)
 
 
 def make_room_for_slots(config: dict[str, Any], slots: int) -> None:

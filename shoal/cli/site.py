@@ -42,8 +42,10 @@ def open_state() -> None:
         from shoal.git.process import require_git
         from shoal.operations.site import applied_migrations
         from shoal.server.startup import migrate
+        from shoal.stack import keep_database_private
 
         require_git()
+        keep_database_private()
         if not applied_migrations():
             note(f"Making a new site, with its home in {settings.HOME}.")
         migrate()

@@ -72,6 +72,7 @@ class Story:
 def _prepared_copy(folder: Path) -> Path:
     """Data is generated under the server's home, where the next start finds the same seed."""
     copy: Path = settings.HOME / "demo" / spec.load(folder).slug
+    copy.parent.mkdir(mode=0o700, exist_ok=True)
     shutil.copytree(folder, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
     prepare(copy)
     if folder == SHIPPED / GATE:

@@ -54,6 +54,8 @@ def _opened(folder: Path) -> Iterator[None]:
     storage = settings.STORAGES["default"]["OPTIONS"]["location"]
     if any(folder.resolve().is_relative_to(own) for own in (settings.HOME, storage) if isinstance(own, Path)):
         raise Refusal(f"{folder} is inside the site that it would back up. Choose a folder elsewhere.")
+    if folder.exists() and not folder.is_dir():
+        raise Refusal(f"{folder} is a file. Name a new or empty folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (folder / _LOCK).exists() and any(path.name != "lost+found" for path in folder.iterdir()):
         raise Refusal(f"{folder} holds something other than a backup. Name a new or empty folder.")

@@ -24,6 +24,7 @@ from shoal.leases import Setback, State
 from shoal.operations import manifest, rows, site
 from shoal.operations.manifest import Manifest
 from shoal.routes.models import Push
+from shoal.stack import keep_database_private
 
 
 def restore(folder: Path) -> Manifest:
@@ -32,6 +33,7 @@ def restore(folder: Path) -> Manifest:
     snapshot, begun = folder / backup.snapshot, settings.HOME / "restoring"
     models = _models_of(backup)
     with site.alone(settings.HOME / "migrate.lock", "Another command is setting this site up."):
+        keep_database_private()
         # What an interrupted attempt at the same backup left does not count.
         _require_empty(but_for_files=begun.exists() and begun.read_text() == backup.snapshot)
         _require_sound(folder, backup)
@@ -74,7 +76,7 @@ def _models_of(backup: Manifest) -> Apps:
 
 
 def _require_empty(*, but_for_files: bool) -> None:
-    advice = "A backup is restored only into an empty home, database and storage."
+    advice = "A backup is restored only where there are no records, repositories or stored files."
     with connection.cursor() as cursor:
         for table in sorted(set(connection.introspection.table_names()) & set(rows.tables(apps))):
             cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")

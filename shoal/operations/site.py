@@ -30,7 +30,8 @@ def known_migrations() -> list[tuple[str, str]]:
 def require_site() -> None:
     """Refuse to act on a home or a database that was named by mistake. This never migrates."""
     if not (applied := applied_migrations()):
-        raise Refusal("The database holds no site. Set SHOAL_HOME and DATABASE_URL as for `shoal serve`.")
+        name = connection.settings_dict["NAME"]
+        raise Refusal(f"The database {name} holds no site. Set SHOAL_HOME and DATABASE_URL as for `shoal serve`.")
     if applied != known_migrations():
         raise Refusal("The database is not that of this release. Use the release that last served it.")
 

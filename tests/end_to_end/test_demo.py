@@ -18,6 +18,7 @@ def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal
     assert (model["check"]["verdict"], collapsed["check"]["verdict"]) == ("passed", "failed")
     assert collapsed["check"]["warnings"][0].startswith("Mode collapse")
 
+    assert (shoal.home / "demo").stat().st_mode & 0o077 == 0
     gate = shoal.user("demo", token, "planted-morphology")
     assert [(route["branch"], route["check"]["verdict"]) for route in gate.get("routes/")["results"]] == [
         ("2-per-plate", "passed"),

@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import sqlite3
+import stat
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
@@ -63,6 +66,39 @@ def test_another_sites_storage_is_refused(site, settings, tmp_path):
 
 def test_of_the_admin_commands_only_adding_a_person_makes_a_site(shoal, tmp_path):
     for command in (["invite"], ["add-token", "ada"], ["hide", "ada"], ["backup", tmp_path / "backup"]):
-        assert "holds no site" in shoal.run("admin", *command, status=1).stderr
+        assert f"{shoal.home}/shoal.sqlite3 holds no site" in shoal.run("admin", *command, status=1).stderr
     assert f"Making a new site, with its home in {shoal.home}" in shoal.run("admin", "add-user", "ada").stderr
     assert shoal.run("admin", "prune").stdout == "Removed nothing.\n"
+
+
+def test_a_file_is_no_place_for_a_backup(site, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    status, words = shoal_says("admin", "backup", tmp_path / "notes")
+    assert (status, "notes is a file" in words, (tmp_path / "notes").read_text()) == (1, True, "mine")
+
+
+def test_the_records_are_private_in_a_home_that_is_open_to_all(shoal, tmp_path):
+    database = shoal.home / "shoal.sqlite3"
+
+    def modes_after(*command):
+        shoal.run("admin", *command)
+        with closing(sqlite3.connect(database)) as reader:
+            reader.execute("SELECT 1 FROM django_migrations")
+            return [stat.S_IMODE(path.stat().st_mode) for path in shoal.home.glob("shoal.sqlite3*")]
+
+    shoal.home.mkdir(exist_ok=True)
+    shoal.home.chmod(0o755)
+    assert modes_after("add-user", "ada") == [0o600] * 3
+    database.chmod(0o644)
+    assert modes_after("add-user", "bo") == [0o600] * 3
+    shoal.run("admin", "backup", tmp_path / "backup")
+    database.unlink()
+    assert modes_after("restore", tmp_path / "backup") == [0o600] * 3
+
+
+def test_what_is_no_database_keeps_its_mode(shoal, tmp_path):
+    (notes := tmp_path / "notes").write_text("Not a database.\n" * 100)
+    notes.chmod(0o644)
+    shoal.environment["DATABASE_URL"] = f"sqlite:///{notes}"
+    assert "not a database" in shoal.run("admin", "add-user", "ada", status=1).stderr
+    assert stat.S_IMODE(notes.stat().st_mode) == 0o644
