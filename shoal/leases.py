@@ -12,6 +12,8 @@ from django.conf import settings
 from django.db import Error, connection, models
 from django.utils import timezone
 
+from shoal.background import in_background
+
 logger = logging.getLogger(__name__)
 
 MAX_LOSSES = 3
@@ -123,9 +125,9 @@ class Leased(models.Model):
 @contextmanager
 def held(work: Leased) -> Iterator[threading.Event]:
     """Renew the lease in the background. The event is set once the work is no longer ours."""
-    done, gone = threading.Event(), threading.Event()
+    gone = threading.Event()
 
-    def keep_renewing() -> None:
+    def keep_renewing(done: threading.Event) -> None:
         while not done.wait(settings.LEASE_SECONDS / 6):
             try:
                 if not work.renew():
@@ -136,10 +138,5 @@ def held(work: Leased) -> Iterator[threading.Event]:
             finally:
                 connection.close()
 
-    renewer = threading.Thread(target=keep_renewing, daemon=True)
-    renewer.start()
-    try:
+    with in_background([keep_renewing]):
         yield gone
-    finally:
-        done.set()
-        renewer.join()

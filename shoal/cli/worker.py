@@ -22,8 +22,9 @@ def worker(
     """Run jobs and checks for the site that DATABASE_URL, SHOAL_BROKER_URL and SHOAL_STORAGE_URL name, until Ctrl-C."""
     with on_the_site(exists=False):
         _require_a_site()
+    from shoal.background import in_background
     from shoal.celery import Queue
-    from shoal.server.supervisor import in_background, supervised
+    from shoal.server.supervisor import supervised
 
     _require_a_sandbox()
     names = [queue.value] if queue else [each.value for each in Queue]

@@ -2,8 +2,6 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.conf import settings
 
@@ -22,19 +20,7 @@ class Pauses:
             self._looked_at = now
             return 0 <= now - self._woke_at < span
 
-    @contextmanager
-    def watched(self) -> Iterator[None]:
-        """Keep looking in the background, so that a caller who is merely slow does not seem to have slept."""
-        done = threading.Event()
-
-        def keep_looking() -> None:
-            while not done.wait(settings.LEASE_SECONDS / 30):
-                self.is_waking()
-
-        watcher = threading.Thread(target=keep_looking, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            done.set()
-            watcher.join()
+    def watch(self, stop: threading.Event) -> None:
+        """Keep looking until `stop` is set, so that a caller who is merely slow does not seem to have slept."""
+        while not stop.wait(settings.LEASE_SECONDS / 30):
+            self.is_waking()

@@ -16,6 +16,7 @@ from shoal import outages
 from shoal.activity import feed, presence, statistics
 from shoal.activity.models import EventType
 from shoal.adoptions.services import pending_merges
+from shoal.background import in_background
 from shoal.benchmarks import uploads
 from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.checks.models import Scoring
@@ -88,7 +89,7 @@ def keep_up(stop: threading.Event) -> None:
                 seen = -1  # There is more, so come again on the next tick.
 
     pause = _TICK_SECONDS
-    with pauses.watched():
+    with in_background([pauses.watch]):
         while not stop.wait(pause):
             began = time.monotonic()
             _guarded(tick)

@@ -11,10 +11,11 @@ import uvicorn
 from django.urls import get_resolver
 
 from shoal.asgi import application
+from shoal.background import in_background
 from shoal.celery import Queue
 from shoal.flow.upkeep import keep_tidy, keep_up
 from shoal.http.long_poll import watcher
-from shoal.server.supervisor import in_background, supervised
+from shoal.server.supervisor import supervised
 
 
 class _Server(uvicorn.Server):

@@ -5,31 +5,15 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from django.conf import settings
+
+from shoal.background import Chore
 
 logger = logging.getLogger(__name__)
 
 _STOP_SECONDS = 15
-
-Chore = Callable[[threading.Event], None]
-
-
-@contextmanager
-def in_background(chores: Sequence[Chore]) -> Iterator[None]:
-    """Each runs in a thread until the event that it is given is set, at the end of the block."""
-    stop = threading.Event()
-    threads = [threading.Thread(target=chore, args=(stop,)) for chore in chores]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
 
 
 def supervised(module: str, argument: str, *, descriptors: Sequence[int] = ()) -> Chore:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from shoal.background import in_background
 from shoal.flow import pauses, upkeep
 from tests.support.users import until
 
@@ -36,7 +37,7 @@ def test_a_caller_who_is_merely_slow_has_not_slept(settings, monkeypatch):
 
     monkeypatch.setattr(pauses, "time", SimpleNamespace(time=now))
     noticed = pauses.Pauses()
-    with noticed.watched():
+    with in_background([noticed.watch]):
         until(lambda: looks[-1] - looks[0] > settings.LEASE_SECONDS)
         assert not noticed.is_waking()
 
