@@ -12,6 +12,11 @@ def sandbox() -> Sandbox:
     return choose(settings.SANDBOX)
 
 
+def is_wanted() -> bool:
+    """False where the operator has chosen to trust pushed code."""
+    return bool(settings.SANDBOX != "none")
+
+
 def hidden_paths() -> list[Path]:
     files = settings.STORAGES["default"]["OPTIONS"]["location"]
     return [settings.HOME, paths.PACKAGE, paths.BUNDLE, *([files] if isinstance(files, Path) else [])]

@@ -59,6 +59,7 @@ PASSWORD_RESET_TIMEOUT = 86_400
 RATE_LIMITS = variables.switch("SHOAL_RATE_LIMITS", True)
 
 SANDBOX = variables.text("SHOAL_SANDBOX", "auto")
+WORKERS = variables.switch("SHOAL_WORKERS", True)
 JOB_SLOTS = variables.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
 WORKER_MEMORY_MB = variables.whole("SHOAL_WORKER_MEMORY_MB", psutil.virtual_memory().total // limits.MB)

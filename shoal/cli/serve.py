@@ -19,16 +19,22 @@ def serve(
         bool, typer.Option("--trust-code", help="Run pushed code with no sandbox. Loopback only.")
     ] = False,
     processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes, which share the port.")] = 1,
-    workers: Annotated[bool, typer.Option(help="Run jobs and checks here too. See `shoal worker`.")] = True,
+    workers: Annotated[
+        bool | None, typer.Option(help="Run jobs and checks here too, as by default. See `shoal worker`.")
+    ] = None,
 ) -> None:
     """Migrate, then run the site and its workers until Ctrl-C."""
     if trust_code:
         os.environ["SHOAL_SANDBOX"] = "none"
+    if workers is not None:
+        os.environ["SHOAL_WORKERS"] = "on" if workers else "off"
     listener = listen(host, port)
     open_for_serving()
+    from django.conf import settings
+
     from shoal.server.serve import serve as run
 
-    workers = workers and _may_run_code(listener)
+    workers = settings.WORKERS and _may_run_code(listener)
     say(f"Shoal is serving at {address_of(listener)}/")
     run(listener, workers=workers, processes=processes)
 

@@ -5,7 +5,7 @@ from django.db import models
 from shoal.accounts.models import Account
 from shoal.asks import Asks, BadAsks, Grant
 from shoal.benchmarks.models import Benchmark, Verifier, address_of
-from shoal.leases import Leased, State
+from shoal.leases import LIVE, Leased, State
 from shoal.routes.models import Commit, Route
 
 
@@ -35,7 +35,7 @@ def name_of_work(branch: str, of_merge: bool, origin: str) -> str:
 
 
 class Job(Leased):
-    """One computation on one tree. Routes with the same tree share it."""
+    """One computation on one tree. Routes with the same tree share it, while libraries and sandbox stay the same."""
 
     benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="jobs")
     tree = models.CharField(max_length=40)
@@ -73,8 +73,8 @@ class Job(Leased):
         constraints = [
             models.UniqueConstraint(
                 fields=["benchmark", "tree", "digest"],
-                condition=models.Q(origin=Origin.RUN, state__in=[State.QUEUED, State.RUNNING, State.SUCCEEDED]),
-                name="one_job_per_tree",
+                condition=models.Q(origin=Origin.RUN, state__in=LIVE),
+                name="one_live_job_per_tree",
             ),
             models.CheckConstraint(
                 condition=~models.Q(state=State.FAILED, fault=""), name="every_failed_job_has_an_owner"

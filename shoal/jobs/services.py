@@ -14,6 +14,7 @@ from shoal.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priori
 from shoal.leases import LIVE, MAX_LOSSES, Setback, State
 from shoal.routes.models import Commit, Route
 from shoal.versions import versions
+from shoal.workers import services as workers
 
 
 def job_of(route: Route, commit: Commit) -> Job | None:
@@ -56,7 +57,7 @@ def _take_over_if_held_back(job: Job, route: Route) -> None:
 
 def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest)
-    runs = list(jobs.filter(origin=Origin.RUN).order_by("id"))
+    runs = [run for run in jobs.filter(origin=Origin.RUN).order_by("id") if run.is_live or _would_be_alike(run)]
     job = next((run for run in runs if run.state == State.SUCCEEDED), None)
     if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
         # Main takes over the outputs of the route that it adopted, as it may be unable to compute them here.
@@ -64,6 +65,11 @@ def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     job = job or next((run for run in runs if run.is_live), None)
     failed = [run for run in runs if run.state == State.FAILED and run.fault != Fault.SERVER]
     return job or (failed[-1] if failed and not again else None)
+
+
+def _would_be_alike(run: Job) -> bool:
+    """A result stays with the routes that have it, but is lent to no other once libraries or sandbox have changed."""
+    return workers.would_run_as(run.versions, sandboxed=run.sandboxed)
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:

@@ -13,6 +13,7 @@ class Worker(models.Model):
     memory_mb = models.PositiveIntegerField()
     cores = models.PositiveIntegerField()
     versions = models.JSONField()
+    sandboxed = models.BooleanField(default=True)
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField()
 

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from shoal import isolation
 from shoal.celery import Queue
 from shoal.versions import versions
 from shoal.workers.models import Worker
@@ -24,6 +25,7 @@ def report(*, queue: Queue, busy: int) -> None:
         "memory_mb": settings.WORKER_MEMORY_MB,
         "cores": settings.WORKER_CORES,
         "versions": versions(),
+        "sandboxed": isolation.is_wanted(),
         "seen_at": timezone.now(),
     }
     if not Worker.objects.filter(**_this_process()).update(**state):
@@ -43,3 +45,17 @@ def sizes() -> list[tuple[int, int]]:
     """The memory and cores of those that run jobs. With none alive, what a worker on this machine would have."""
     found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores").distinct()
     return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)]
+
+
+def would_run_as(ran_with: dict[str, str], *, sandboxed: bool | None) -> bool:
+    """Whether every worker that could take a job now has the libraries and the sandbox that an earlier job had.
+
+    `sandboxed` is None for a job that failed before its command started.
+    """
+    workers = list(alive().filter(queue=Queue.JOBS).values_list("versions", "sandboxed"))
+    # Just after a restart, the rows are still those of the workers that were killed.
+    if settings.WORKERS or not workers:
+        workers.append((versions(), isolation.is_wanted()))
+    # No job can import Shoal itself.
+    seen = {name: version for name, version in ran_with.items() if name != "shoal"}
+    return all(seen.items() <= theirs.items() and sandboxed in (None, isolates) for theirs, isolates in workers)
