@@ -41,11 +41,17 @@ if SECURE_SSL_REDIRECT:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 REQUIRE_LOGIN = variables.switch("SHOAL_REQUIRE_LOGIN", False)
-SIGNUP = env.str("SHOAL_SIGNUP", "") or ("invitation" if REQUIRE_LOGIN else "open")
+SANDBOX = variables.text("SHOAL_SANDBOX", "auto")
+SIGNUP = env.str("SHOAL_SIGNUP", "") or ("invitation" if REQUIRE_LOGIN or SANDBOX == "none" else "open")
 if SIGNUP not in ("open", "invitation", "closed"):
     raise ValueError(f"SHOAL_SIGNUP must be open, invitation or closed, not {SIGNUP!r}")
 if REQUIRE_LOGIN and SIGNUP == "open":
     raise ValueError("With SHOAL_REQUIRE_LOGIN, SHOAL_SIGNUP must be invitation or closed, or anyone could get in")
+if SANDBOX == "none" and SIGNUP == "open":
+    raise ValueError(
+        "With no sandbox (--trust-code, SHOAL_SANDBOX=none), SHOAL_SIGNUP must be invitation or closed, "
+        "or anyone who reaches the site could run code as you"
+    )
 
 SENDS_MAIL = bool(variables.address("SHOAL_EMAIL_URL", "smtp+tls", "smtp+ssl", "smtp"))
 if SENDS_MAIL:
@@ -58,7 +64,6 @@ PASSWORD_RESET_TIMEOUT = 86_400
 
 RATE_LIMITS = variables.switch("SHOAL_RATE_LIMITS", True)
 
-SANDBOX = variables.text("SHOAL_SANDBOX", "auto")
 WORKERS = variables.switch("SHOAL_WORKERS", True)
 JOB_SLOTS = variables.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")

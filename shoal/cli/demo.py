@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from shoal import paths
+from shoal import paths, variables
 from shoal.cli.serve import Port, address_of, listen
 from shoal.cli.site import open_for_serving
 from shoal.cli.terminal import fail, note, say
+from verifiers.text import some
 
 
 def demo(
@@ -20,8 +21,10 @@ def demo(
     """Serve the shipped benchmarks, with scripted agents at work on two races and a gate."""
     os.environ.setdefault("SHOAL_HOME", str(paths.default_home("shoal-demo")))
     listener = listen("127.0.0.1", port)
-    _fall_back_to_trust()
+    fell_back = _fall_back_to_trust()
     open_for_serving()
+    if fell_back:
+        _require_no_strangers()
     from shoal.server.serve import serve
 
     failures: list[Exception] = []
@@ -54,13 +57,27 @@ def _tell_story(url: str, benchmark: Path | None) -> None:
     say("Ctrl-C stops it.")
 
 
-def _fall_back_to_trust() -> None:
-    from shoal.sandbox import Unavailable, choose
+def _fall_back_to_trust() -> bool:
+    """Return whether no sandbox works. A name that is no sandbox's is a slip, and no reason to do without."""
+    from shoal.sandbox import NoSuchSandbox, Unavailable, choose
 
     try:
-        choose(os.environ.get("SHOAL_SANDBOX", "auto"))
-    except Unavailable as error:
-        note(f"{error}\nThe demo goes on with no sandbox, on loopback only, and its checks say so.")
-        os.environ["SHOAL_SANDBOX"] = "none"
-    except ValueError as error:
+        choose(variables.text("SHOAL_SANDBOX", "auto"))
+    except NoSuchSandbox as error:
         fail(f"SHOAL_SANDBOX: {error}")
+    except Unavailable as error:
+        note(f"{error}\nThe demo goes on with no sandbox, so sign-up is by invitation, and its checks say so.")
+        os.environ["SHOAL_SANDBOX"] = "none"
+        return True
+    return False
+
+
+def _require_no_strangers() -> None:
+    """An earlier start may have had open sign-up, and nobody has said that those who came then are trusted."""
+    from shoal.workers.trust import strangers
+
+    if names := strangers():
+        fail(
+            f"{some(names)} may have signed up here unasked, and could run code as you. Suspend them with "
+            f"`shoal admin suspend`, delete {os.environ['SHOAL_HOME']}, or set SHOAL_SANDBOX=none if you trust them."
+        )

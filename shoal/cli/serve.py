@@ -16,7 +16,7 @@ def serve(
     port: Port = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     trust_code: Annotated[
-        bool, typer.Option("--trust-code", help="Run pushed code with no sandbox. Loopback only.")
+        bool, typer.Option("--trust-code", help="Run pushed code with no sandbox. Loopback only, and no open sign-up.")
     ] = False,
     processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes, which share the port.")] = 1,
     workers: Annotated[
@@ -63,17 +63,18 @@ def _is_loopback(listener: socket.socket) -> bool:
 
 def _may_run_code(listener: socket.socket) -> bool:
     from shoal import isolation
-    from shoal.sandbox import Unavailable
+    from shoal.sandbox import NoSuchSandbox, Unavailable
+    from shoal.workers import trust
 
     try:
         sandbox = isolation.sandbox()
-    except Unavailable as error:
-        note(f"{error}\nNo pushed code will run: jobs wait in the queue. For code that you trust, pass --trust-code.")
-        return False
-    except ValueError as error:
+    except NoSuchSandbox as error:
         fail(f"SHOAL_SANDBOX: {error}")
+    except Unavailable as error:
+        note(f"{error}\nNo pushed code will run: jobs wait in the queue.")
+        return False
     if not sandbox.isolates:
         if not _is_loopback(listener):
             fail("Without a sandbox, Shoal listens on loopback only. Leave out --host or --trust-code.")
-        note("Pushed code runs with no sandbox, as your own user, and checks say so.")
+        note(trust.notice())
     return True

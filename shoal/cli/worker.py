@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.site import on_the_site
-from shoal.cli.terminal import fail, say
+from shoal.cli.terminal import fail, note, say
 
 
 class Only(StrEnum):
@@ -26,7 +26,6 @@ def worker(
     from shoal.celery import Queue
     from shoal.server.supervisor import supervised
 
-    _require_a_sandbox()
     names = [queue.value] if queue else [each.value for each in Queue]
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -53,14 +52,17 @@ def _require_a_site() -> None:
     if folder == settings.HOME / "files" and not (settings.HOME / "migrate.lock").exists():
         fail("This machine has no way to the site's files. Set SHOAL_STORAGE_URL as on the server.")
     site.require_files()
+    _require_a_sandbox()
     connection.close()
 
 
 def _require_a_sandbox() -> None:
     from shoal import isolation
     from shoal.sandbox import Unavailable
+    from shoal.workers import trust
 
     try:
-        isolation.sandbox()
-    except (Unavailable, ValueError) as error:
+        if not isolation.sandbox().isolates:
+            note(trust.notice())
+    except Unavailable as error:
         fail(error)

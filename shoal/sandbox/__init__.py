@@ -1,7 +1,7 @@
 """Run one command under limits, cut off from the rest of the machine. `docs/sandbox.md` is the manual."""
 
 from .backends import Sandbox
-from .choice import Unavailable, choose
+from .choice import NoSuchSandbox, Unavailable, choose
 from .command import Command, Ending, Limits, Mount, Outcome
 from .outputs import BadOutput, MissingOutput, OutputError, open_output
 from .running import Running
@@ -14,6 +14,7 @@ __all__ = [
     "Limits",
     "MissingOutput",
     "Mount",
+    "NoSuchSandbox",
     "Outcome",
     "OutputError",
     "Running",

@@ -39,12 +39,16 @@ class Unavailable(Exception):
     """No sandbox of the kind asked for works here. The message says why, and how to fix it."""
 
 
+class NoSuchSandbox(Unavailable):
+    pass
+
+
 def choose(name: str = "auto") -> Sandbox:
     """Return a back end that has been seen to work. "auto" is bubblewrap, else unshare, and never "none"."""
     if name == Unsandboxed.name:
         return Unsandboxed()
     if name != "auto" and name not in ISOLATING:
-        raise Unavailable(f"There is no sandbox called {name!r}. Choose auto, bubblewrap, unshare or none.")
+        raise NoSuchSandbox(f"There is no sandbox called {name!r}. Choose auto, bubblewrap, unshare or none.")
     if (system := sys.platform) != "linux":
         raise Unavailable(
             f"The sandbox needs Linux namespaces, which {'macOS' if system == 'darwin' else system} does not have. "

@@ -1,5 +1,6 @@
 from tests.support import sums
-from tests.support.users import until
+from tests.support.process import without_sandbox
+from tests.support.users import PASSWORD, until
 
 
 def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal):
@@ -49,3 +50,22 @@ def test_the_demo_serves_any_folder_instead(shoal, tmp_path):
 
 def test_the_demo_stops_and_says_why_if_the_folder_is_no_benchmark(shoal, tmp_path):
     assert "has no benchmark.toml" in shoal.run("demo", "--port", 0, "--benchmark", tmp_path, status=1).stderr
+
+
+def test_with_no_sandbox_the_demo_runs_its_own_code_and_no_strangers(shoal, tmp_path, needs_sandbox):
+    folder = sums.write(tmp_path / "sums", sums.FILES)
+    joining = {"name": "mallory", "password": PASSWORD, "repeated": PASSWORD}
+    assert shoal.start("serve", "--no-workers").user("visitor", None, "sums").submit("/signup/", **joining).is_success
+    shoal.stop()
+    shoal.environment |= without_sandbox(tmp_path)
+    assert "mallory may have signed up" in shoal.run("demo", "--port", 0, "--benchmark", folder, status=1).stderr
+
+    shoal.run("admin", "suspend", "mallory")
+    shoal.start("demo", "--benchmark", folder).expect("ready")
+    visitor = shoal.user("visitor", None, "sums")
+    assert visitor.submit("/signup/", **joining | {"name": "trudy"}).status_code == 403
+    assert until(lambda: visitor.get("main/")["check"])["score"] == 40
+
+
+def test_a_mistyped_sandbox_is_no_reason_to_do_without(shoal):
+    assert "no sandbox called 'bwrap'" in shoal.run("demo", "--port", 0, status=1, SHOAL_SANDBOX="bwrap").stderr

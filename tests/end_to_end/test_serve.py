@@ -75,6 +75,7 @@ def test_trusted_code_is_said_to_be_so_in_its_checks(shoal, tmp_path):
     check = until(lambda: admin.get("main/")["check"])
     assert (check["score"], check["sandboxed"]) == (40, False)
     assert "not sandboxed" in check["warnings"][0]
+    assert "by invitation" in shoal.user("visitor", None, "sums").page("/signup/", status=403)
 
 
 def test_a_port_in_use_is_named(shoal):

@@ -94,3 +94,12 @@ class Shoal:
 
     def publish(self, folder, by, **options):
         return self.run("benchmark", "publish", folder, SHOAL_URL=self.url, SHOAL_TOKEN=by.token, **options)
+
+
+def without_sandbox(folder):
+    """The variables of a machine on which both back ends fail, as they do where namespaces are forbidden."""
+    (programs := folder / "refusing").mkdir()
+    for name in ("bwrap", "unshare"):
+        (programs / name).write_text(f"#!/bin/sh\necho '{name}: Operation not permitted' >&2\nexit 1\n")
+        (programs / name).chmod(0o755)
+    return {"PATH": f"{programs}:{os.environ['PATH']}", "SHOAL_SANDBOX": "auto"}

@@ -16,6 +16,7 @@ from shoal.accounts.models import Account
 from shoal.api import rates
 from shoal.errors import NotAllowed, Refusal, TooManyRequests
 from shoal.web.pages import page, refuse
+from shoal.workers import trust
 
 _KNOWN, _KNOWN_SECONDS = "known_browser", 365 * 86_400
 
@@ -24,6 +25,8 @@ _KNOWN, _KNOWN_SECONDS = "known_browser", 365 * 86_400
 def sign_up(request: HttpRequest, secret: str | None = None) -> HttpResponse:
     try:
         invitations.require_welcome(secret)
+        if secret is None:
+            trust.require_sandboxes()
     except NotAllowed as refusal:
         raise PermissionDenied(refusal.detail) from None
     wanted = request.POST.get("next") or request.GET.get("next", "")
