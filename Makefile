@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 # Real servers, browsers, kills and installs. The longest files come first, so that both cores finish together.
 SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access \
-	tests/api/test_hidden.py tests/operations
+	tests/api/test_hidden.py tests/operations tests/upgrade
 # What depends on the database, the broker or the storage. The faults, backups and scale-out start their own.
 SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/activity tests/board tests/composition \
 	tests/files tests/postgres tests/operations/test_fsck.py tests/operations/test_prune.py

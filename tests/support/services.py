@@ -152,15 +152,20 @@ def stack():
         yield {"TEST_DATABASE_URL": database.url, "TEST_BROKER_URL": broker.url, "TEST_STORAGE_URL": storage.url}
 
 
+def new_database(url):
+    name = f"site_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{url.rpartition('/')[0]}/{name}"
+
+
 def new_site(variables=os.environ):
     """Shoal's settings for an empty database and storage of its own on those services. Without them, there are none."""
     if not (url := variables.get("TEST_DATABASE_URL")):
         return {}
-    name = f"site_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+    name = (database := new_database(url)).rpartition("/")[2]
     return {
-        "DATABASE_URL": f"{url.rpartition('/')[0]}/{name}",
+        "DATABASE_URL": database,
         "SHOAL_BROKER_URL": variables["TEST_BROKER_URL"],
         "SHOAL_STORAGE_URL": variables["TEST_STORAGE_URL"].replace("/files?", f"/{name}?"),
     }
