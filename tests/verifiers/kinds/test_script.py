@@ -9,8 +9,8 @@ from tests.verifiers.tiny import criterion, script_benchmark
 SCORED = 'score = "auc"\nquantities = ["auc"]\n'
 
 
-def printing(tmp_path, text, extra=SCORED):
-    benchmark = script_benchmark(tmp_path, "cat {evaluator}/say; echo secret >&2; exit 1", extra)
+def printing(tmp_path, text, extra=SCORED, ending="exit 0"):
+    benchmark = script_benchmark(tmp_path, f"cat {{evaluator}}/say; echo secret >&2; {ending}", extra)
     (benchmark.folder / "evaluator/say").write_text(text)
     return benchmark.score()
 
@@ -21,7 +21,7 @@ def test_only_listed_quantities_are_public_and_the_flag_comes_last(tmp_path):
     assert (scored.check.verdict, scored.check.score, scored.check.quantities) == ("passed", 0.9, {"auc": 0.9})
     assert [(row.name, row.met) for row in scored.check.criteria] == [("Good", True), ("final_pass", True)]
     assert "secret" not in scored.check.model_dump_json()
-    assert scored.private == f"Exit status 1.\nStandard output:\n{text}\nStandard error:\nsecret\n"
+    assert scored.private == f"Exit status 0.\nStandard output:\n{text}\nStandard error:\nsecret\n"
     assert scored.units is None
 
 
@@ -50,10 +50,25 @@ def test_only_listed_quantities_are_public_and_the_flag_comes_last(tmp_path):
         ("", "error", None),
     ],
 )
-def test_the_result_decides_the_verdict_whatever_the_exit_status(tmp_path, text, verdict, score):
+def test_the_result_decides_the_verdict(tmp_path, text, verdict, score):
     check = printing(tmp_path, text).check
     assert (check.verdict, check.score) == (verdict, score)
     assert "secret" not in json.dumps(check.model_dump(), allow_nan=False)
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "kill -KILL $$"])
+@pytest.mark.parametrize(
+    ("text", "verdict", "score"),
+    [
+        ('{"auc": 1, "passes": true}', "error", None),
+        ('{"auc": 1}', "error", None),
+        ('{"auc": 0.2, "passes": false}', "failed", 0.2),
+        ('{"problems": ["No rows."]}', "invalid", None),
+    ],
+)
+def test_a_scorer_that_ends_with_a_failure_can_refuse_but_not_pass(tmp_path, text, verdict, score, ending):
+    check = printing(tmp_path, text, ending=ending).check
+    assert (check.verdict, check.score) == (verdict, score)
 
 
 def test_a_result_that_says_nothing_does_not_pass(tmp_path):

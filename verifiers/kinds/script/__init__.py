@@ -40,6 +40,9 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         check = Check.error("The scorer ended without giving a JSON object as its result.")
     else:
         check = _check(spec, table, result)
+    # Scorers often exit with a failure to say that the outputs failed. After a pass, a later test may never have run.
+    if check.verdict == "passed" and finished.status:
+        check = Check.error("The scorer gave a pass, and then ended with a failure. Maintainers can see the details.")
     return Scored(check=check.model_copy(update={"warnings": [*warnings, *check.warnings]}), private=finished.log)
 
 

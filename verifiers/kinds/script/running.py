@@ -30,6 +30,7 @@ class Run:
 
     result: bytes
     log: str
+    status: int
     timed_out: bool
 
 
@@ -54,7 +55,8 @@ def run(table: Script, folder: Path, outputs: Path, scratch: Path) -> Run:
         timed_out = _wait(process, table.timeout_s)
         result = _result_file(scratch / _expand(table.result, paths)) if table.result else _tail(stdout)
         streams = {"Standard output": _tail(stdout), "Standard error": _tail(stderr)}
-    return Run(result, _log(process.returncode, streams | ({"Result file": result} if table.result else {})), timed_out)
+    log = _log(process.returncode, streams | ({"Result file": result} if table.result else {}))
+    return Run(result, log, process.returncode, timed_out)
 
 
 @contextmanager
