@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import tomllib
 
 import pytest
 
@@ -50,7 +51,7 @@ def run_test_sh(task, work, left):
     outcome = choose().start(Command(["bash", "/tests/test.sh"], "/app", mounts, Limits(120, 2048))).wait()
     files = {path.name: json.loads(path.read_text()) for path in (logs / "verifier").iterdir()}
     assert "reward.json" not in files, outcome.log
-    return files["reward.txt"], files.get("check.json")
+    return files.get("reward.txt"), files.get("check.json")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ def test_test_sh_gives_shoals_verdict(cli, export, needs_sandbox, tmp_path, file
     for (verdict, answer), status in zip(answers.items(), (0, 1, 3, 4), strict=False):
         reward, check = run_test_sh(task, tmp_path / verdict, {name: answer})
         ours = cli.json("verify", folder, tmp_path / verdict / "app", status=status)
-        assert (reward, check["verdict"]) == (verdict == "passed", verdict)
+        assert (reward, check["verdict"]) == ({"passed": 1, "failed": 0, "invalid": 0, "error": None}[verdict], verdict)
         assert all(check[key] == ours[key] for key in ("verdict", "score", "quantities", "criteria", "problems"))
     assert not (task / "environment/data" / name).exists()
 
@@ -82,7 +83,7 @@ def test_a_matrix_benchmark_exports_too_and_a_broken_grader_gives_no_reward(cli,
     left = {path.name: path.read_bytes() for path in benchmark.outputs.iterdir()}
     assert run_test_sh(task, tmp_path / "whole", left)[1]["quantities"] == pytest.approx(expected.quantities)
     sums.write(task, {"tests/benchmark/benchmark.toml": None})
-    assert run_test_sh(task, tmp_path / "broken", left) == (0, None)
+    assert run_test_sh(task, tmp_path / "broken", left) == (None, None)
 
 
 def test_the_key_is_under_tests_only_and_no_folder_is_overwritten(cli, export, tmp_path):
@@ -94,14 +95,30 @@ def test_the_key_is_under_tests_only_and_no_folder_is_overwritten(cli, export, t
     assert "is left as it is" in cli("benchmark", "export", "harbor", folder, "--to", task, status=4).stderr
 
 
-def test_harbor_loads_the_task(export, tmp_path):
+def test_the_verifier_has_its_own_image_and_gets_each_form_of_the_outputs(export, tmp_path):
+    task = export(sums.write(tmp_path / "benchmark", TABLE))
+    artifacts = tomllib.loads((task / "task.toml").read_text())["artifacts"]
+    suffixes = ("csv", "h5ad", "parquet", "tsv", "csv.gz", "tsv.gz")
+    assert artifacts == [f"/app/answer.{suffix}" for suffix in suffixes]
+    assert "COPY . /tests/" in (task / "tests/Dockerfile").read_text()
+    assert "tests" not in (task / "environment/Dockerfile").read_text()
+
+
+def test_harbor_loads_the_task_with_no_network_and_a_separate_verifier(export, tmp_path):
     if not (python := os.environ.get("HARBOR_PYTHON")):
         pytest.skip("HARBOR_PYTHON does not name a Python that has Harbor")
     folder = sums.write(tmp_path / "benchmark", sums.FILES)
     sums.edit(folder, "benchmark.toml", "[job]", "[job]\napp = true")
     script = """import json, sys
 from harbor.models.task.task import Task
+from harbor.models.task.verifier_mode import resolve_effective_verifier_env_config, resolve_task_verifier_mode
 task = Task(sys.argv[1])
-print(json.dumps([Task.is_valid_dir(sys.argv[1]), task.name, task.instruction, task.config.verifier.timeout_sec]))"""
-    loaded = json.loads(subprocess.check_output([python, "-c", script, export(folder)]))
+config = task.config
+networks = [config.environment, config.agent, resolve_effective_verifier_env_config(config, None)]
+print(json.dumps([
+    [Task.is_valid_dir(sys.argv[1]), task.name, task.instruction, task.config.verifier.timeout_sec],
+    [resolve_task_verifier_mode(config), config.artifacts, [each.network_mode for each in networks]],
+]))"""
+    loaded, isolation = json.loads(subprocess.check_output([python, "-c", script, export(folder)]))
     assert loaded == [True, "shoal/sums", sums.FILES["README.md"], 420]
+    assert isolation == ["separate", ["/app/answer.txt"], ["no-network"] * 3]

@@ -1,4 +1,4 @@
-"""Writing a Harbor task. The agent's image gets the public data; all else is under tests/, which comes later."""
+"""Writing a Harbor task. The agent's image gets the public data; all else is in the verifier's, built from tests/."""
 
 import shutil
 import sys
@@ -12,6 +12,7 @@ from verifiers import scoring
 from verifiers.digests import verifier_digest
 from verifiers.errors import BenchmarkError
 from verifiers.folder import check_entries, scan
+from verifiers.outputs import stand_ins
 from verifiers.placing import new_folder, place
 from verifiers.spec import Script, Spec, load
 from verifiers.text import decode, joined
@@ -19,25 +20,28 @@ from verifiers.text import decode, joined
 _PACKAGES = ("numpy", "scipy", "pandas", "pyarrow", "anndata", "scikit-learn", "h5py", "hdf5plugin", "pydantic")
 # For starting Python and scoring the controls, beside the scorer's own limit.
 _GRACE_SECONDS = 120
+# What a server gives a verifier by default.
+_VERIFIER_MEMORY_MB = 8192
 
-_DOCKERFILE = """\
+_IMAGE = """\
 FROM python:{python}-slim
 RUN pip install --no-cache-dir {packages}
-ENV SHOAL_APP=/app SHOAL_DATA=/app SHOAL_OUTPUT=/app
 WORKDIR /app
-COPY data/ /app/
 """
+_FOR_THE_AGENT = "ENV SHOAL_APP=/app SHOAL_DATA=/app SHOAL_OUTPUT=/app\nCOPY data/ /app/\n"
+# Harbor uploads no tests to a separate verifier.
+_FOR_THE_VERIFIER = "COPY . /tests/\n"
 
 _TEST = """\
 #!/bin/bash
-# The reward is 1 if Shoal's verdict is "passed", and otherwise 0. check.json has the verdict and its reasons.
+# The reward is 1 for "passed", and 0 for "failed" or "invalid". check.json has the verdict and its reasons.
+# An error or a crash leaves no reward, which Harbor records as a fault of the trial.
 set -eu
 tests="$(cd "$(dirname "$0")" && pwd)"
 logs=/logs/verifier
 mkdir -p "$logs"
-# Harbor prefers reward.json, and the agent could write here.
+# The agent's container mounts this folder too.
 rm -rf "$logs/reward.json" "$logs/reward.txt" "$logs/check.json"
-echo 0 > "$logs/reward.txt"
 # -I keeps the agent's files in the working directory from being imported.
 exec python -I -B "$tests/grade.py" "$tests/benchmark" /app "$logs"
 """
@@ -77,7 +81,8 @@ def export(folder: Path, target: Path) -> Spec:
         (draft / "instruction.md").write_bytes(_instruction(spec, (folder / "README.md").read_bytes()))
         texts = {
             "task.toml": _settings(spec, verifier_digest(spec, entries)),
-            "environment/Dockerfile": _dockerfile(),
+            "environment/Dockerfile": _image() + _FOR_THE_AGENT,
+            "tests/Dockerfile": _image() + _FOR_THE_VERIFIER,
             "tests/test.sh": _TEST,
             "tests/grade.py": _GRADE,
         }
@@ -88,7 +93,7 @@ def export(folder: Path, target: Path) -> Spec:
 
 
 def _verifier_needs(spec: Spec, path: str) -> bool:
-    """It has data of its own, because the agent can change what is in /app. A script may read any of it."""
+    """Only the outputs come from the agent's /app, so it has data of its own. A script may read any of it."""
     if path.startswith("data/"):
         return isinstance(spec.verifier, Script) or path in spec.verifier.input_files()
     return path == "benchmark.toml" or path.startswith("evaluator/")
@@ -106,20 +111,30 @@ def _instruction(spec: Spec, statement: bytes) -> bytes:
     return f"{text.rstrip()}\n\n## In this environment\n\n{where} There is nothing to push.\n".encode()
 
 
-def _dockerfile() -> str:
+def _image() -> str:
     packages = " ".join(f"{name}=={version(name)}" for name in _PACKAGES)
-    return _DOCKERFILE.format(python=f"{sys.version_info.major}.{sys.version_info.minor}", packages=packages)
+    return _IMAGE.format(python=f"{sys.version_info.major}.{sys.version_info.minor}", packages=packages)
 
 
 def _settings(spec: Spec, digest: str) -> str:
     about = {key: value for key in ("title", "credit", "source", "licence", "notices") if (value := getattr(spec, key))}
+    outputs = [*spec.job.outputs, *(other for name in spec.read_by_content for other in stand_ins(name))]
+    # The key, or the data that it was cut from, may be public somewhere. Harbor returns to the environment's own
+    # setting before it collects the outputs, when a process of the agent's may still run, so that is closed too.
+    offline = {"network_mode": "no-network"}
+    environment = {**offline, "build_timeout_sec": 1800.0}
     return tomlkit.dumps(
         {
             "schema_version": "1.4",
+            "artifacts": [f"/app/{name}" for name in dict.fromkeys(outputs)],
             "task": {"name": f"shoal/{spec.slug}", "description": spec.summary},
             "metadata": {**about, "simulated": spec.simulated, "verifier": digest},
-            "agent": {"timeout_sec": max(3600.0, float(spec.job.ceilings()["timeout_s"]))},
-            "verifier": {"timeout_sec": float(spec.verifier.timeout_s + _GRACE_SECONDS)},
-            "environment": {"build_timeout_sec": 1800.0, "memory_mb": spec.job.memory_mb},
+            "agent": {**offline, "timeout_sec": max(3600.0, float(spec.job.ceilings()["timeout_s"]))},
+            "verifier": {
+                "timeout_sec": float(spec.verifier.timeout_s + _GRACE_SECONDS),
+                "environment_mode": "separate",
+                "environment": {**environment, "memory_mb": _VERIFIER_MEMORY_MB},
+            },
+            "environment": {**environment, "memory_mb": spec.job.memory_mb},
         }
     )

@@ -31,9 +31,9 @@ def main() -> int:
     benchmark, app, logs = map(Path, sys.argv[1:])
     scored = grade(benchmark, app)
     (logs / "check.json").write_text(scored.check.model_dump_json(indent=2), encoding="utf-8")
-    (logs / "reward.txt").write_text("1\n" if scored.check.verdict == "passed" else "0\n")
     print(scored.check.verdict, *scored.check.problems, sep="\n")
     if scored.check.verdict == "error":
         print(scored.private, file=sys.stderr)
         return 1
+    (logs / "reward.txt").write_text("1\n" if scored.check.verdict == "passed" else "0\n")
     return 0
