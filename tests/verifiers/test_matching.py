@@ -113,6 +113,14 @@ def test_wrong_genes_are_invalid(tiny, values, carried, message):
         ("X7SK", "7SK"),
         ("A.B", "A+B"),
         ("cd4", "CD4"),
+        ("Y-RNA", "Y_RNA"),
+        ("HLA_A", "HLA-A"),
+        ("TBCE-1", "TBCE.1"),
+        ("ENSG00000000011.7", "ENSG00000000011"),
+        ("ENSMUSG00000000011", "ENSMUSG00000000011.12"),
+        ("ENSG00000000011.7-PAR-Y", "ENSG00000000011.6_PAR_Y"),
+        ("", "None"),
+        ("nan", "NA"),
         ("0,50", "0.5"),
         *((date, "MARCH1") for date in ("1-Mar", "Mar-01", "2026-03-01", "X1.Mar", "46082")),
         *((date, "SEPT2") for date in ("02-Sep", "2002-09-01 00:00:00", "9/2/2026")),
@@ -122,6 +130,20 @@ def test_a_changed_name_is_traced_back_with_a_warning(found, meant):
     spelling = respell([found, "LYZ", "MARC1"], [meant, "LYZ"], what="gene", name="p")
     assert spelling.names == {found: meant, "LYZ": "LYZ"}
     assert f"{found!r} as {meant!r}" in spelling.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("found", "other"),
+    [
+        ("CD4-", "CD4+"),
+        ("A-B", "A+B"),
+        ("(-)-JQ1", "(+)-JQ1"),
+        ("AC1234.2", "AC1234.1"),
+        ("ENSG00000000012", "ENSG00000000011"),
+    ],
+)
+def test_a_sign_or_a_number_makes_another_name(found, other):
+    assert respell([found], [other], what="gene", name="p").names == {}
 
 
 def test_a_label_may_be_spelled_in_two_ways_but_a_gene_may_not():

@@ -21,13 +21,14 @@ Count = Annotated[int, Field(strict=True, gt=0)]
 # The keys that only some endpoints take.
 _OPTIONS: dict[str, tuple[str, ...]] = {
     "positive": ("auroc", "recall", "separation"),
+    "classes": ("accuracy",),
     "absolute": ("auroc", "spearman", "recall", "separation", "mean"),
     **dict.fromkeys(("top", "fraction", "tails"), ("recall",)),
     **dict.fromkeys(("most", "most_per_sign", "accepted"), ("overlap",)),
 }
 _EXTENTS: dict[str, tuple[float, float]] = {
     **dict.fromkeys(("auroc", "signed_auroc", "recall", "accuracy"), (0, 1)),
-    "spearman": (-1, 1),
+    **dict.fromkeys(("spearman", "separation"), (-1, 1)),
     "overlap": (0, math.inf),
 }
 
@@ -52,6 +53,7 @@ class Measure(Joining):
     target: Name | None = None
     among: dict[Name, Columns] = {}
     positive: Columns | None = None
+    classes: list[Name] = []
     absolute: Flag = False
     top: Count | None = None
     fraction: Annotated[Number, Field(gt=0, lt=1)] | None = None

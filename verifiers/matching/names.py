@@ -1,4 +1,4 @@
-"""Matching names, some of which R or a spreadsheet may have changed."""
+"""Matching names, some of which a library or a spreadsheet may have changed."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from verifiers.errors import Unreadable
 from verifiers.readers.matrix import Labelled, Positions
+from verifiers.readers.numbers import MISSING
 from verifiers.readers.spelling import Speller, plain_number
 from verifiers.text import counted, joined, quoted, some
 
@@ -44,14 +45,16 @@ def respell(found: Iterable[str], wanted: Iterable[str], *, what: str, name: str
         return Respelling(names)
     _refuse_codes([text for text in present if text], known, what, name)
     changed: dict[str, str] = {}
+    # pandas reads a name such as "None" or "NA" as a missing value, and writes that in its own way.
+    blanked = [text for text in speller.known if text.casefold() in MISSING and text not in present]
     for text in present:
-        if text in known or not (meanings := speller.meanings(text)):
+        if text in known or not (meanings := blanked if text.casefold() in MISSING else speller.meanings(text)):
             continue
         meanings = [meant for meant in meanings if meant not in present] or meanings
         if len(meanings) > 1:
             raise Unreadable(
                 f"{name} has the {what} {quoted(text)}, which could be {joined([*map(quoted, meanings[:3])], 'or')}. "
-                "R or a spreadsheet may have changed it: write the names as the benchmark spells them."
+                "R, pandas or a spreadsheet may have changed it: write the names as the benchmark spells them."
             )
         if (other := changed.setdefault(meanings[0], text)) != text and unique:
             raise Unreadable(

@@ -1,4 +1,4 @@
-"""What R and spreadsheets do to names, so that a changed name can be traced back."""
+"""What R, Seurat, Ensembl and spreadsheets do to names, so that a changed name can be traced back."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,10 @@ _MONTH_FIRST = re.compile(r"([a-z]{3,9})[-. ]?(\d\d?)", re.ASCII)
 _DAY_FIRST = re.compile(r"x?(\d\d?)[-. ]{1,2}([a-z]{3,4})(?:[-. ]\d{2,4})?", re.ASCII)
 _YEAR_FIRST = re.compile(r"x?(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ t.]00[:.]00[:.]00)?", re.ASCII)
 _YEAR_LAST = re.compile(r"x?(\d\d?)[-/.](\d\d?)[-/.]\d\d(?:\d\d)?", re.ASCII)
+_DATE = re.compile("|".join(each.pattern for each in (_MONTH_FIRST, _DAY_FIRST, _YEAR_FIRST, _YEAR_LAST)) + r"|4\d{4}")
+# Only between letters or digits: at an end, as in "CD4-" and "(-)-JQ1", a dash is a sign.
+_SEPARATOR = re.compile(r"[-_ |](?<=[^\W_].)(?=[^\W_])")
+_ENSEMBL = re.compile(r"(ens[a-z]*\d{11})(?:\.\d+)?(\.par\.y)?", re.ASCII)
 
 
 def plain_number(text: str) -> str:
@@ -30,7 +34,12 @@ class Speller:
         if name in self.known:
             return [name]
         folded = _folded(name)
-        return sorted({meant for key in (folded, *_dates(folded)) for meant in self._changed.get(key, ())})
+        found = self._changed.get(folded, [])
+        if _DATE.fullmatch(folded):
+            found = [*found, *(meant for day in _dates(folded) for meant in self._changed.get(day, ()))]
+        if not found and self._loosened:
+            found = self._loosened.get(folded if folded.isalnum() else _loose(folded), [])
+        return sorted(set(found)) if found else []
 
     def count(self, names: Iterable[str]) -> int:
         """How many different `names` are recognised. Plain numbers count only as they are: they could be positions."""
@@ -45,6 +54,14 @@ class Speller:
                 changed[key].append(name)
         return changed
 
+    @cached_property
+    def _loosened(self) -> dict[str, list[str]]:
+        loosened: dict[str, list[str]] = defaultdict(list)
+        for name in self.known:
+            if not name.isalnum() or _ENSEMBL.fullmatch(name.casefold()):
+                loosened[_loose(_folded(name))].append(name)
+        return loosened
+
 
 def _folded(name: str) -> str:
     text = plain_number(" ".join(name.casefold().split()))
@@ -52,6 +69,12 @@ def _folded(name: str) -> str:
     if len(text) < 16 and not text.isdigit() and _DECIMAL.fullmatch(text) and not re.fullmatch(r"[1-9]\d*,\d{3}", text):
         return repr(float(text.replace(",", "."))).removesuffix(".0")
     return text
+
+
+def _loose(name: str) -> str:
+    """With one separator for all, as Seurat writes Y_RNA as Y-RNA, and without an Ensembl id's version."""
+    dotted = _SEPARATOR.sub(".", name)
+    return match[1] + (match[2] or "") if (match := _ENSEMBL.fullmatch(dotted)) else dotted
 
 
 def _as_in_r(name: str) -> str:

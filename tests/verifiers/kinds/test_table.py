@@ -56,7 +56,7 @@ def gate(tmp_path):
         ("recall", {"target": "sign", "positive": "0", "top": 2}, 1 / 3),
         ("recall", {"target": "planted", "fraction": 0.5, "tails": "both"}, 2.5 / 3),
         ("accuracy", {"target": "class", "value": "call"}, 5 / 6),
-        ("separation", {"target": "planted"}, 1 / 3 - 2 / 3),
+        ("separation", {"target": "planted"}, 3 / 9 - 6 / 9),
         ("mean", {"among": '{ planted = "false" }'}, 2 / 3),
     ],
 )
@@ -163,6 +163,7 @@ def test_resampling_draws_whole_units(gate):
         ("auroc", {"target": "class", "positive": "z"}, "both positives and negatives"),
         ("auroc", {"target": "planted", "key": KEY + "\nc,1,1,1,x,A"}, "line 8: c is there twice"),
         ("auroc", {"target": "planted", "top": 3}, "top is for recall, not for auroc"),
+        ("separation", {"target": "planted", "extra": criterion("above = 2", quantity="q")}, "between -1 and 1"),
         ("auroc", {}, "auroc needs target"),
         ("overlap", {"target": "sign"}, "overlap needs most"),
         ("mean", {"output": "answers.csv"}, "Did you mean 'answer.csv'?"),
@@ -207,3 +208,110 @@ def test_higher_is_better_for_an_endpoint_but_a_mean_has_no_direction(gate):
     level = '[verifier.quantities.level]\nendpoint = "mean"\nvalue = "score"\n'
     gate.measure("auroc", value="score", target="planted", extra=level)
     assert [load(gate.folder).verifier.direction(name) for name in ("q", "level")] == ["higher", None]
+
+
+def classed(gate, classes, calls, **options):
+    key = pd.DataFrame({"feature": [f"f{row}" for row in range(len(classes))], "class": classes})
+    gate.measure("accuracy", key=key.to_csv(index=False), value="call", target="class", **options)
+    return gate.check(key[["feature"]].assign(call=calls))
+
+
+def test_classes_match_as_r_spells_them(gate):
+    check = classed(
+        gate, ["DNA damage", "Eg5 inhibitor", "5-HT", "None"], ["DNA.damage", "dna_damage", "X5.HT", "None"]
+    )
+    assert check.score == 3 / 4
+
+
+@pytest.mark.parametrize(
+    ("call", "problem"),
+    [
+        ("NA", "1 missing value in 'call', for 'f1'"),
+        ("nan", "1 missing value in 'call', for 'f1'"),
+        ("Actn", "has 'actn' in 'call', and the task has no one class of that name"),
+        ("CD4.", "has 'cd4.' in 'call'"),
+    ],
+)
+def test_a_missing_or_unknown_class_is_invalid(gate, call, problem):
+    check = classed(gate, ["Actin", "SECRET", "CD4+", "CD4-"], ["Actin", call, "CD4+", "CD4-"])
+    assert problem in check.problems[0]
+    assert "secret" not in check.model_dump_json().lower()
+
+
+def test_a_class_that_no_row_has_may_be_declared(gate):
+    key = "feature,class\na,Actin\nb,Tubulin\n"
+    gate.measure("accuracy", key=key, value="call", target="class", classes=["Kinase"])
+    assert gate.check("feature,call\na,Actin\nb,kinase\n").score == 0.5
+
+
+def test_an_unknown_class_does_not_show_whether_its_row_is_graded(gate):
+    gate.measure("accuracy", value="call", target="class", among='{ line = "A" }')
+    checks = [gate.check(ANSWER.assign(call=[*calls])) for calls in ("zyxyyy", "xyxyyz")]
+    assert checks[0] == checks[1]
+
+
+PLANTED = np.random.default_rng(0).permutation(40) < 20
+LONG = pd.DataFrame({"feature": [f"f{row}" for row in range(40)], "planted": PLANTED * 1, "line": [*"ABCD"] * 10})
+
+
+def long_check(gate, endpoint, values, key=LONG, **options):
+    options |= {"among": '{ planted = "1" }'} if endpoint == "mean" else {"target": "planted"}
+    gate.measure(endpoint, key=key.to_csv(index=False), value="score", **options)
+    return gate.check(LONG[["feature"]].assign(score=values))
+
+
+def test_the_separation_of_calls_is_sensitivity_plus_specificity_less_one(gate):
+    calls = np.where(np.arange(40) < 9, ~PLANTED, PLANTED)
+    expected = calls[PLANTED].mean() + (~calls[~PLANTED]).mean() - 1
+    assert long_check(gate, "separation", calls * 1).score == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("endpoint", ["auroc", "signed_auroc", "spearman", "recall", "separation", "mean"])
+@pytest.mark.parametrize(("row", "value"), [(PLANTED.argmax(), 1e6), (PLANTED.argmin(), -1e6)])
+def test_one_huge_value_passes_no_endpoint(gate, endpoint, row, value):
+    bound = criterion("at_least = 0.7", quantity="q")
+    assert long_check(gate, endpoint, (np.arange(40) == row) * value, extra=bound).verdict != "passed"
+    assert long_check(gate, endpoint, PLANTED * 1.5, extra=bound).verdict == "passed"
+
+
+def test_one_value_that_cancels_the_rest_does_not_pass_a_guard(gate):
+    values = np.where(np.arange(40) == PLANTED.argmax(), -95, 5)
+    check = long_check(gate, "mean", values, extra=criterion("below = 0.1", quantity="q"))
+    assert "'Good' is met only through a few values" in check.problems[0]
+
+
+def test_a_rare_call_is_no_outlier(gate):
+    calls = (np.arange(40) == PLANTED.argmax()) * 1
+    assert long_check(gate, "mean", calls, extra=criterion("above = 0.04", quantity="q")).verdict == "passed"
+
+
+@pytest.mark.parametrize("endpoint", ["auroc", "signed_auroc", "spearman", "recall", "separation", "mean"])
+def test_powers_of_two_get_the_same_check_from_another_key(gate, endpoint):
+    # In line A, the outer two of its first four rows trade labels with the inner two.
+    keys = [LONG.copy(), LONG.copy()]
+    keys[0].loc[[0, 4, 8, 12], "planted"], keys[1].loc[[0, 4, 8, 12], "planted"] = [1, 0, 0, 1], [0, 1, 1, 0]
+    options = {"shared": 'group = "line"', "extra": criterion("above = 0", quantity="q")}
+    one, other = (long_check(gate, endpoint, 2.0 ** np.arange(40), key, **options) for key in keys)
+    assert one == other
+    assert set(one.groups["line"]) == set("ABCD")
+
+
+def test_a_mean_over_hidden_rows_is_judged_exactly_and_shown_roughly(gate):
+    values = np.random.default_rng(1).normal(size=40)
+    mean = values[PLANTED].mean()
+    band = criterion(f"above = {mean - 1e-9}\nbelow = {mean + 1e-9}", quantity="q")
+    check = long_check(gate, "mean", values, extra=band)
+    assert (check.verdict, check.criteria[0].value) == ("passed", check.score)
+    assert 1e-9 < abs(check.score - mean) < 2e-3
+
+
+def test_a_mean_over_every_row_is_exact(gate):
+    values = np.random.default_rng(1).normal(size=6)
+    assert gate.measure("mean", value="score").check(ANSWER.assign(score=values)).score == pytest.approx(values.mean())
+
+
+def test_a_small_group_has_a_figure_only_if_a_criterion_names_it(gate):
+    bound = criterion('at_least = 1\nwhere = { feature = "c" }', quantity="q")
+    gate.measure("accuracy", 'group = "feature"', bound, value="call", target="class")
+    assert gate.check().groups == {"feature": {"c": {"q": 1}}}
+    assert set(gate.controls().results["chance"].groups["feature"]) == {"c"}

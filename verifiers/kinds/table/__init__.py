@@ -1,14 +1,15 @@
 """The table kind: submitted tables join their keys by id, and each quantity is one endpoint of such a pair."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
 from verifiers import criteria
-from verifiers.check import Check, ControlResult, Controls, Groups, Scored
+from verifiers.check import Check, Controls, CriterionResult, Scored
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
+from verifiers.kinds.measures import Measure
+from verifiers.kinds.table import figures
 from verifiers.kinds.table.answers import aligned, read_answers
 from verifiers.kinds.table.key import load_key
 from verifiers.kinds.table.measuring import Joined, random_answers
@@ -28,9 +29,10 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     for name, measure in cast(Tabular, spec.verifier).measures().items():
         key = load_key(measure, folder)
         _require_defined(spec, name, Joined(measure, key, key.targets))
+        _require_reachable(spec, name, measure)
         draws = max(1, min(DRAWS, _DRAWN_VALUES // len(key.listed or key.ids)))
         drawn[name] = list(random_answers(measure, key, np.random.RandomState(SEED), draws))
-    chance = _summary(spec, drawn).model_copy(update={"note": "The mean of random answers."})
+    chance = figures.summary(spec, drawn, figures.public).model_copy(update={"note": "The mean of random answers."})
     return Controls(results={"chance": chance} if chance.quantities else {})
 
 
@@ -50,6 +52,17 @@ def _require_defined(spec: Spec, name: str, perfect: Joined) -> None:
             )
 
 
+def _require_reachable(spec: Spec, name: str, measure: Measure) -> None:
+    least, most = measure.extent
+    for criterion in (each for each in spec.criteria if each.quantity == name):
+        for relation, limit in criterion.limits().items():
+            if not isinstance(limit, str) and (limit > most if relation in ("above", "at_least") else limit < least):
+                raise BenchmarkError(
+                    f"No output can meet the criterion {quoted(criterion.name)}: {measure.endpoint} lies between "
+                    f"{least:g} and {most:g}. Give it a bound in that range."
+                )
+
+
 def join(spec: Spec, folder: Path, outputs: Path) -> tuple[dict[str, Joined], list[str]]:
     """Each quantity's pair of output and key, and the warnings. Raises InvalidOutputs."""
     files = find_outputs(outputs, spec.job.outputs, spec.read_by_content)
@@ -58,7 +71,7 @@ def join(spec: Spec, folder: Path, outputs: Path) -> tuple[dict[str, Joined], li
         key, name = load_key(measure, folder), files[measure.output or spec.job.outputs[0]]
         try:
             answers, found = read_answers(measure, outputs / name, name, key.listed)
-            joined[quantity] = Joined(measure, key, aligned(measure, name, answers, key))
+            joined[quantity] = Joined(measure, key, aligned(measure, name, answers, key), len(answers))
             warnings += found
         except Unreadable as error:
             problems.append(str(error))
@@ -69,19 +82,26 @@ def join(spec: Spec, folder: Path, outputs: Path) -> tuple[dict[str, Joined], li
 
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     joined, warnings = join(spec, folder, outputs)
-    summary = _summary(spec, {name: [each] for name, each in joined.items()})
-    results = criteria.evaluate(spec, summary.quantities, summary.groups, controls)
-    measured = summary.model_dump(include={"score", "quantities", "groups"})
+    answers = {name: [each] for name, each in joined.items()}
+
+    def judged(figure: figures.Figure) -> list[CriterionResult]:
+        summary = figures.summary(spec, answers, figure)
+        return criteria.evaluate(spec, summary.quantities, summary.groups, controls)
+
+    shown = figures.summary(spec, answers, figures.public)
+    results = criteria.evaluate(spec, shown.quantities, shown.groups, controls)
+    if any(each.measure.endpoint == "mean" for each in joined.values()):
+        exact = judged(figures.exact)
+        _refuse_outliers(exact, judged(figures.without_outliers))
+        results = [result.model_copy(update={"met": each.met}) for result, each in zip(results, exact, strict=True)]
+    measured = shown.model_dump(include={"score", "quantities", "groups"})
     return Scored(check=Check(verdict=criteria.verdict(results), criteria=results, warnings=warnings, **measured))
 
 
-def _summary(spec: Spec, answers: Mapping[str, Sequence[Joined]]) -> ControlResult:
-    """Each quantity's mean over its answers. It is left out of a group in which the key does not define it."""
-    quantities: dict[str, float] = {}
-    groups: Groups = {}
-    for name, each in answers.items():
-        for group in [None, *each[0].key.groups] if each else []:
-            if values := [value for joined in each if (value := joined.value(group)) is not None]:
-                into = groups.setdefault(each[0].measure.group or "", {}).setdefault(group, {}) if group else quantities
-                into[name] = float(np.mean(values))
-    return ControlResult(score=quantities.get(spec.verifier.score or ""), quantities=quantities, groups=groups)
+def _refuse_outliers(exact: list[CriterionResult], without: list[CriterionResult]) -> None:
+    if criteria.verdict(exact) == "passed" and criteria.verdict(without) != "passed":
+        name = next(each.name for each in without if each.role == "required" and not each.met)
+        raise InvalidOutputs(
+            f"The criterion {quoted(name)} is met only through a few values that are over ten times the size of "
+            "all the rest. Look for a division by zero or a fit that diverged."
+        )

@@ -12,6 +12,8 @@ from verifiers.kinds.table.key import Key, fold
 from verifiers.matching import respell
 from verifiers.readers.delimited import TextTable, read_table
 from verifiers.readers.matrix import Floats
+from verifiers.readers.numbers import MISSING
+from verifiers.readers.spelling import Speller
 from verifiers.text import counted, joined, quoted, some
 
 Answers = dict[Id, float | str]
@@ -40,7 +42,7 @@ def _values(measure: Measure, table: TextTable) -> Sequence[float | str]:
         return [1.0] * len(table.lines)
     if measure.endpoint == "accuracy":
         return [fold(label) for label in filled(table, measure.value)]
-    values = numbers(table, measure.value, ranked=measure.endpoint not in ("mean", "separation"))
+    values = numbers(table, measure.value, ranked=measure.endpoint != "mean")
     return list((np.sign(values) if measure.endpoint == "overlap" else values).tolist())
 
 
@@ -95,11 +97,29 @@ def aligned(measure: Measure, name: str, answers: Answers, key: Key) -> Floats:
         raise Unreadable(f"{name} lacks {counted(missing, 'row')} that must be answered. {advice}")
     if measure.endpoint != "accuracy":
         return np.array([answers.get(each, 0) for each in key.ids], dtype=float)
-    classes = {label: number for number, label in enumerate(key.classes)}
-    if classes.keys().isdisjoint(answers.values()):
-        examples = some([quoted(label) for label in dict.fromkeys(answers.values())], 3)
-        raise Unreadable(f"No {measure.value} of {name} is a class that the task knows. It has {examples}.")
-    return np.array([classes.get(str(answers[each]), -1) for each in key.ids], dtype=float)
+    # Judging the graded rows alone would show which they are.
+    judged = wanted if measure.lists_publicly else list(answers)
+    places = _classes(measure, name, {each: str(answers[each]) for each in judged}, key.classes)
+    return np.array([places[str(answers[each])] for each in key.ids], dtype=float)
+
+
+def _classes(measure: Measure, name: str, calls: dict[Id, str], classes: list[str]) -> dict[str, int]:
+    """For each class that the output calls, its place among the key's. An unknown one is a slip, not a wrong call."""
+    places, speller = {}, Speller(classes)
+    numbers = {label: number for number, label in enumerate(classes)}
+    for call in dict.fromkeys(calls.values()):
+        if call in MISSING and call not in numbers:
+            rows = [each for each in calls if calls[each] in MISSING and calls[each] not in numbers]
+            count = counted(len(rows), "missing value")
+            raise Unreadable(f"{name} has {count} in {quoted(measure.value)}, for {_some(rows)}. Give each a class.")
+        if len(meanings := speller.meanings(call)) == 1:
+            places[call] = numbers[meanings[0]]
+    if unknown := [quoted(call) for call in dict.fromkeys(calls.values()) if call not in places]:
+        raise Unreadable(
+            f"{name} has {some(unknown, 3)} in {quoted(measure.value)}, and the task has no one class of "
+            f"{'that name' if len(unknown) == 1 else 'those names'}. Spell each class as the task does."
+        )
+    return places
 
 
 def _quietly_respelled(measure: Measure, name: str, answers: Answers, wanted: list[Id]) -> Answers:

@@ -63,9 +63,27 @@ def _chosen(values: Floats, places: float) -> Floats:
 
 
 def separation(values: Floats, positive: Mask) -> float | None:
-    """The positives' mean less the negatives'. For calls of 0 and 1, that is sensitivity + specificity − 1."""
-    return None if positive.all() or not positive.any() else float(values[positive].mean() - values[~positive].mean())
+    """How often a positive scores above a negative, less how often below: 2 × AUROC − 1.
+
+    For calls of 0 and 1, that is sensitivity + specificity − 1. It goes by order, so no value weighs more than another.
+    """
+    return None if (above := auroc(values, positive)) is None else 2 * above - 1
 
 
 def mean(values: Floats) -> float | None:
     return float(values.mean()) if len(values) else None
+
+
+def without_outliers(values: Floats) -> Floats:
+    """With the largest tenth pulled in to ten times the size of the rest. Calls of 0 and ±1 have no outliers."""
+    sizes = np.sort(np.abs(values))
+    if len(values) < 3 or np.isin(sizes, (0, 1)).all():
+        return values
+    limit = 10 * sizes[-1 - max(1, len(values) // 10)]
+    return np.asarray(np.clip(values, -limit, limit))
+
+
+def coarse(values: Floats, bits: int) -> Floats:
+    """Rounded to that many binary digits of the largest."""
+    exponent = math.frexp(np.abs(values).max(initial=0))[1] - bits
+    return np.asarray(np.ldexp(np.round(np.ldexp(values, -exponent)), exponent))

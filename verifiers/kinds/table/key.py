@@ -1,5 +1,6 @@
 """A quantity's answer key."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,8 @@ class Key:
     # The number of each row's accepted set.
     sets: Positions
     listed: list[Id] | None
+    # How many rows the key has before `among` selects: in each group, and under None in all.
+    sizes: dict[str | None, int]
 
 
 def fold(label: str) -> str:
@@ -60,7 +63,9 @@ def _load(measure: Measure, folder: Path) -> Key:
     )
     # From all rows: `among` may keep a single class, and calling another is then wrong, but no slip of the pen.
     called = table.columns[measure.target] if measure.target and measure.endpoint == "accuracy" else []
-    classes = sorted({fold(label) for label in called if label})
+    classes = sorted({fold(label) for label in (*called, *measure.classes) if label})
+    sizes: dict[str | None, int] = {None: len(table.lines)}
+    sizes.update(Counter(table.columns[measure.group]).items() if measure.group else ())
     for column, labels in measure.among.items():
         allowed = set(map(fold, labels))
         table = only(table, [row for row, label in enumerate(table.columns[column]) if fold(label) in allowed])
@@ -77,7 +82,7 @@ def _load(measure: Measure, folder: Path) -> Key:
     names, numbered = _numbered(table, measure.group)
     groups = {name: np.flatnonzero(numbered == number) for number, name in enumerate(names)}
     units = _numbered(table, measure.unit)[1] if measure.unit else np.arange(len(ids))
-    return Key(ids, _targets(measure, table, classes), classes, groups, units, sets, listed)
+    return Key(ids, _targets(measure, table, classes), classes, groups, units, sets, listed, sizes)
 
 
 def _numbered(table: TextTable, column: str | None) -> tuple[list[str], Positions]:

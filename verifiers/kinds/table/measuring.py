@@ -1,6 +1,6 @@
 """One quantity's value: over all rows, in each group, over resampled units, and for random answers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,14 +13,20 @@ from verifiers.readers.matrix import Floats, Positions
 
 @dataclass(frozen=True)
 class Joined:
-    """The output's value for each row of the key."""
+    """The output's value for each row of the key. `answered` is the number of rows that the output has."""
 
     measure: Measure
     key: Key
     values: Floats
+    answered: int = 0
 
     def value(self, group: str | None = None) -> float | None:
         return self._over(self._rows(group))
+
+    def of_changed(self, change: Callable[[Floats], Floats], group: str | None) -> float | None:
+        """A mean, of its values after `change`."""
+        values = change(self.values[self._rows(group)])
+        return endpoints.mean(np.abs(values) if self.measure.absolute else values)
 
     def resampled(self, generator: np.random.RandomState, draws: int, group: str | None = None) -> Floats:
         """The value for each of `draws` bootstrap samples of units, but for those that leave it undefined."""
