@@ -81,6 +81,7 @@ INSTALLED_APPS = [
     "shoal.assets",
     "shoal.issues",
     "shoal.routes",
+    "shoal.trees",
     "shoal.workers",
     "shoal.jobs",
     "shoal.checks",

@@ -13,6 +13,7 @@ urlpatterns = [
     path("b/<slug:slug>.git/info/refs", git.refs),
     path("b/<slug:slug>.git/git-upload-pack", git.fetch),
     path("b/<slug:slug>.git/git-receive-pack", git.push),
+    path("b/<slug:slug>.git/info/lfs/<path:rest>", git.large_files),
     path("", include("shoal.web.urls")),
 ]
 

@@ -1,22 +1,24 @@
 """Signs that a job handed in answers that it had not computed."""
 
+from collections.abc import Callable
+
 from shoal.benchmarks.models import Verifier
-from shoal.files import store
 from shoal.git import archive
 from shoal.jobs.models import Job
+from shoal.trees.fetching import archive_of
 from verifiers.check import Check
 from verifiers.suspicion import near_the_truth
 from verifiers.text import quoted
 
 
-def flags_of(job: Job, verifier: Verifier, check: Check) -> list[str]:
+def flags_of(job: Job, verifier: Verifier, check: Check, *, should_stop: Callable[[], bool]) -> list[str]:
     if check.verdict not in ("passed", "failed"):
         return []
     outputs = list(job.outputs.all())
     assets = dict(job.benchmark.assets.filter(digest__in=[o.digest for o in outputs]).values_list("digest", "name"))
     committed = {}
-    if job.commit.archive:
-        with store.open_blob(job.commit.archive) as file:
+    if not job.commit.problem:
+        with archive_of(job.benchmark.slug, job.tree, should_stop=should_stop) as file:
             committed = archive.digests(file, {output.size for output in outputs})
     flags = [
         f"Its {output.name} is the {what} {quoted(copies[output.digest])}."

@@ -13,7 +13,7 @@ from shoal.files import store
 
 _BLOB = re.compile(r"[0-9a-f]{2}/([0-9a-f]{64})")
 _ASIDE = "aside/"
-_LEFTOVER = re.compile(rf"{store.RESERVED}[0-9a-f]{{64}}|\.draft-[^/]+/file")
+_LEFTOVER = re.compile(rf"{store.RESERVED}[0-9a-f]{{64}}|{store.PARCELS}[0-9a-f]{{32}}|\.draft-[^/]+/file")
 
 
 def stored() -> Iterator[tuple[store.Blob, float]]:
@@ -47,7 +47,7 @@ def clear_leftovers(*, before: float) -> None:
             backend.move(name, store.name_of(name.removeprefix(_ASIDE)))
         elif _LEFTOVER.fullmatch(name) and written_at < before and (backend.written_at(name) or 0) < before:
             default_storage.delete(name)
-            if not name.startswith(store.RESERVED):
+            if name.startswith(".draft-"):
                 default_storage.delete(name.partition("/")[0])
 
 

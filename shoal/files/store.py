@@ -13,6 +13,8 @@ from django.core.files.storage import default_storage
 from shoal.files.folder import FolderStorage
 
 RESERVED = "reserved/"
+# Trees on their way to a worker. They are not named by their content, and do not stay.
+PARCELS = "parcels/"
 
 
 class Backend(Protocol):
@@ -86,8 +88,3 @@ def read(digest: str) -> bytes:
 def local_path(digest: str) -> Path | None:
     """Where the file lies on this machine, if storage is a folder."""
     return Path(default_storage.path(name_of(digest))) if isinstance(default_storage, FolderStorage) else None
-
-
-def discard(digest: str) -> None:
-    """For a damaged file, which would keep `put` from storing a sound one."""
-    default_storage.delete(name_of(digest))

@@ -51,7 +51,7 @@ def receive(*, actor: Account, benchmark: Benchmark, asked: PushRequest, body: I
 def settle(push: Push) -> list[Route]:
     """Record what git made of a push. Return the routes that are now where it asked."""
     benchmark = push.benchmark
-    # Most of the work needs no lock, and others' pushes must not queue behind a large tree or slow storage.
+    # Most of the work needs no lock, and others' pushes must not queue behind a large tree.
     for branch, sha in benchmark.repository.branches(push.wanted).items():
         if sha == push.wanted[branch]:
             stored_commit(benchmark, sha)

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from shoal import outages
+from shoal import outages, stack
 from shoal.activity import feed, presence, statistics
 from shoal.activity.models import EventType
 from shoal.adoptions.services import pending_merges
@@ -31,6 +31,7 @@ from shoal.leases import Setback
 from shoal.outages import Outage
 from shoal.routes.models import Push
 from shoal.routes.pushes import end_push
+from shoal.trees.sending import tend_parcels
 
 logger = logging.getLogger(__name__)
 
@@ -125,6 +126,21 @@ def keep_tidy(stop: threading.Event) -> None:
 
     while not stop.wait(settings.LEASE_SECONDS / 3):
         _guarded(tidy)
+
+
+def keep_sending_trees(stop: threading.Event) -> None:
+    """Run until `stop` is set. A worker's slot stands idle while it waits, so this has a thread of its own."""
+    asked_at = 0.0
+
+    def send() -> None:
+        nonlocal asked_at
+        if tend_parcels():
+            asked_at = time.monotonic()
+        stack.spare_connection()
+
+    while not stop.wait(_TICK_SECONDS / 4 if time.monotonic() - asked_at < 60 else _LONGEST_PAUSE):
+        _guarded(send)
+    connection.close()
 
 
 def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:

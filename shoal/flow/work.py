@@ -67,14 +67,14 @@ def run_next_scoring() -> bool:
             return True
         with _attempt(scoring, abandon_scoring) as should_stop:
             scored = score(scoring, should_stop=should_stop)
-            outages.patiently(partial(_finish_scoring, scoring, scored), should_stop=should_stop)
+            outages.patiently(partial(_finish_scoring, scoring, scored, should_stop), should_stop=should_stop)
     if not stopping.is_set():
         spares.replenish(scoring.verifier.spec.verifier.kind)
     return True
 
 
-def _finish_scoring(scoring: Scoring, scored: Scored) -> None:
-    flags = flags_of(scoring.job, scoring.verifier, scored.check)
+def _finish_scoring(scoring: Scoring, scored: Scored, should_stop: Callable[[], bool]) -> None:
+    flags = flags_of(scoring.job, scoring.verifier, scored.check, should_stop=should_stop)
     with step(scoring.job.benchmark_id) as benchmark:
         if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
             advance_users_of(scoring.job, benchmark)

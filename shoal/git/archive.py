@@ -15,7 +15,7 @@ class BadTree(Exception):
 def unpack(archive: IO[bytes], folder: Path) -> None:
     """Write the tree into the empty `folder`. Links are made last, so that nothing is ever written through one."""
     links: list[tuple[Path, str]] = []
-    with tarfile.open(fileobj=archive, mode="r|") as tar:
+    with tarfile.open(fileobj=archive, mode="r|*") as tar:
         for member in tar:
             path = PurePosixPath(member.name)
             if path.is_absolute() or ".." in path.parts:
@@ -37,7 +37,7 @@ def unpack(archive: IO[bytes], folder: Path) -> None:
 def digests(archive: IO[bytes], sizes: Collection[int]) -> dict[str, str]:
     """By its digest, the path of each file that has one of these sizes."""
     found = {}
-    with tarfile.open(fileobj=archive, mode="r|") as tar:
+    with tarfile.open(fileobj=archive, mode="r|*") as tar:
         for member in tar:
             if member.isreg() and member.size in sizes and (source := tar.extractfile(member)):
                 hasher = hashlib.sha256()

@@ -12,6 +12,7 @@ from typing import IO, cast
 from shoal.git import marks
 
 MINIMUM_VERSION = (2, 38)  # For `merge-tree --write-tree`.
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _TAKING_LOCKS = {"receive-pack", "update-ref", "pack-refs", "repack", "commit-graph"}
 
 
@@ -27,6 +28,8 @@ def environment(repository: Path, extra: Mapping[str, str] | None = None) -> dic
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_ATTR_NOSYSTEM": "1",
+        # git 2.43 to 2.45 would obey main's .gitattributes, which can hide a diff or settle a merge's conflicts.
+        "GIT_ATTR_SOURCE": _EMPTY_TREE,
         "GIT_NO_REPLACE_OBJECTS": "1",
         "GIT_LITERAL_PATHSPECS": "1",
         # By default git flushes neither loose objects nor refs, so after a power cut rows could name lost commits.

@@ -1,9 +1,10 @@
 """One bare repository: its refs, its commits and merging."""
 
 import fcntl
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,7 @@ MAIN = "main"
 HEADS = "refs/heads/"
 KEPT = "refs/shoal/commits/"
 _LOOSE_REFS = 200
+_SLACK_BYTES = 4 << 20
 
 # These outrank a tree's own .gitattributes, which could otherwise drop or rewrite files on their way into an archive.
 _ATTRIBUTES = "* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding\n"
@@ -41,6 +43,14 @@ class MergeConflict(Exception):
 
 class UnrelatedHistories(Exception):
     pass
+
+
+def _sizes(paths: Iterable[Path]) -> list[int]:
+    sizes = []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            sizes.append(path.stat().st_size)
+    return sizes
 
 
 @dataclass(frozen=True)
@@ -89,14 +99,27 @@ class Repository:
         lines = self.text("cat-file", "--batch-check=", stdin="".join(f"{sha}\n" for sha in commits).encode())
         return [line.partition(" ")[0] for line in lines.splitlines() if line]
 
+    def holds(self, sha: str) -> bool:
+        """False also on a machine that has no repositories, and perhaps no git."""
+        if not os.access(self.path, os.R_OK):
+            return False
+        return process.run(self.path, "cat-file", "-e", sha, accept=None).returncode == 0
+
     def is_untidy(self) -> bool:
         """Each push leaves a loose ref under KEPT, and every later one reads all of those."""
-        return sum(1 for _ in islice((self.path / KEPT).glob("*"), _LOOSE_REFS)) == _LOOSE_REFS
+        return sum(1 for _ in islice((self.path / KEPT).glob("*"), _LOOSE_REFS)) == _LOOSE_REFS or self._is_bloated()
+
+    def _is_bloated(self) -> bool:
+        """git stores each pushed version of a file whole, and only within one pack keeps just what differs."""
+        packs, loose = (_sizes(self.path.glob(f"objects/{pattern}")) for pattern in ("pack/pack-*.pack", "??/*"))
+        largest = max(packs, default=0)
+        return sum(packs) + sum(loose) - largest > max(_SLACK_BYTES, largest // 4)
 
     def tidy(self) -> None:
         """Pack refs and new objects. It deletes nothing, and is safe while others push and fetch."""
         self.text("pack-refs", "--all")
-        self.text("repack", "-d", "--quiet", "--geometric=2", "--threads=1")
+        extent = ("-a", "--keep-unreachable", "--no-write-bitmap-index") if self._is_bloated() else ("--geometric=2",)
+        self.text("repack", "-d", "--quiet", "--threads=1", "--window-memory=128m", *extent)
         self.text("commit-graph", "write", "--reachable", "--no-progress")
 
     def tree_and_subject(self, commit: str) -> tuple[str, str]:
@@ -135,8 +158,9 @@ class Repository:
         with process.reading(self.path, "cat-file", "blob", f"{tree}:{name}") as content:
             return content.read(size)
 
-    def archive(self, tree: str, sink: IO[bytes]) -> None:
-        process.run(self.path, "archive", "--format=tar", tree, stdout=sink)
+    def archive(self, tree: str, sink: IO[bytes], *, compressed: bool = False) -> None:
+        form = ("--format=tar.gz", "-1") if compressed else ("--format=tar",)
+        process.run(self.path, "archive", *form, tree, stdout=sink)
 
     def write_tree(self, files: Iterable[NewFile], *, index: Path) -> str:
         entries = b""

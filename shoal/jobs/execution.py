@@ -1,6 +1,5 @@
 """Running one job in the sandbox."""
 
-import errno
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from shoal.jobs.requirements import BadRequirements, requirements_in
 from shoal.leases import Interrupted
 from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox
 from shoal.sandbox.environment import THREAD_VARIABLES
+from shoal.trees.checkout import absent_content, check_out
 from verifiers.app import link_data
 from verifiers.text import clipped, some
 
@@ -50,7 +50,10 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
         try:
             job.commit.asks.granted(job.verifier.spec.job)
             _lay_out(job, folder)
-            requirements = requirements_in(folder / "code")
+            code = cache.make_readable_folder(folder / "code")
+            check_out(job.benchmark.slug, job.tree, code, should_stop=should_stop)
+            absent = absent_content(code)
+            requirements = requirements_in(code)
             environment = environment_for(requirements, should_stop=should_stop) if requirements else None
         except (asks.BadAsks, archive.BadTree, BadRequirements) as error:
             return Result(str(error))
@@ -70,11 +73,12 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             sandboxed=sandbox.isolates,
             packages=pins_of(environment) if environment else [],
         )
-        return outages.patiently(
+        result = outages.patiently(
             lambda: _with_outputs(job, replace(result, log=store.put_bytes(outcome.log).digest), folder),
             should_stop=should_stop,
             holds_disk=True,
         )
+    return replace(result, problem=f"{absent} {result.problem}") if absent and result.problem else result
 
 
 def _lay_out(job: Job, folder: Path) -> None:
@@ -86,13 +90,6 @@ def _lay_out(job: Job, folder: Path) -> None:
     cache.lay_out(((f"{name}/{asset.filename}", asset.digest) for name, asset in assets.items()), folder / "assets")
     cache.lay_out(((file.name, file.digest) for file in job.verifier.public_files()), folder / "data")
     cache.make_readable_folder(folder / "output")
-    with store.open_blob(job.commit.archive) as file:
-        try:
-            archive.unpack(file, cache.make_readable_folder(folder / "code"))
-        except OSError as error:
-            if error.errno not in (errno.ENAMETOOLONG, errno.EEXIST):
-                raise
-            raise archive.BadTree(f"The commit's files cannot be checked out: {error.strerror}.") from None
 
 
 def _command(job: Job, sandbox: Sandbox, folder: Path, environment: Path | None) -> Command:

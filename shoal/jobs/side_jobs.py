@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 
 from shoal import limits
@@ -13,7 +14,7 @@ from shoal.benchmarks.services import require_author, require_open
 from shoal.benchmarks.uploads import own_upload
 from shoal.errors import Conflict, Refusal, TooLarge, TooManyRequests
 from shoal.jobs import queue, services
-from shoal.jobs.models import ASIDE, Job, JobLink, Origin, Output
+from shoal.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output
 from shoal.leases import LIVE, State
 from shoal.routes.models import Commit, Route
 from verifiers.outputs import are_complete
@@ -42,10 +43,22 @@ def _queue_aside(actor: Account, route: Route, commit: Commit, **fields: Any) ->
     if Job.objects.filter(owner=actor.person_id, origin__in=ASIDE, state__in=LIVE).count() >= limits.EXPLORATORY_JOBS:
         under_way = f"{limits.EXPLORATORY_JOBS} exploratory jobs or reruns under way"
         raise Conflict(f"You have {under_way}. Let one end.", code="too_many")
+    _require_daily_room(actor)
     job = services.new_job(route, commit, owner_id=actor.person_id, **fields)
     JobLink.objects.create(route=route, commit=commit, job=job, wanted=False)
     services.announce(job)
     return job
+
+
+def _require_daily_room(actor: Account) -> None:
+    """Over all benchmarks. A job that never ran, or that the server lost, does not count."""
+    now = timezone.now()
+    asked = Job.objects.filter(owner=actor.person_id, origin__in=ASIDE, queued_at__gt=now - queue.DAY)
+    counted = asked.exclude(state=State.CANCELLED, started_at=None).exclude(fault=Fault.SERVER)
+    times = list(counted.order_by("-id").values_list("queued_at", flat=True)[: limits.EXPLORATORY_JOBS_A_DAY])
+    if settings.RATE_LIMITS and len(times) == limits.EXPLORATORY_JOBS_A_DAY:
+        used = f"You and your agents have asked for {len(times)} exploratory jobs or reruns in 24 hours."
+        raise TooManyRequests(f"{used} That is the limit.", int((times[-1] + queue.DAY - now).total_seconds()) + 1)
 
 
 @change()

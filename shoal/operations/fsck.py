@@ -25,8 +25,7 @@ from shoal.git.repository import KEPT
 from shoal.jobs.models import Job, Origin
 from shoal.leases import Setback, State
 from shoal.operations import named, rows, site
-from shoal.routes.commits import snapshot
-from shoal.routes.models import Commit, Push, Route
+from shoal.routes.models import Push, Route
 
 
 @dataclass(frozen=True)
@@ -114,20 +113,12 @@ def _files(quick: bool) -> Iterator[Finding]:
     for digest in sorted(missing if quick else wanted):
         if digest in missing or not _is_sound(digest):
             detail = f"{digest}, {named.owner_of(digest)}, is {'missing' if digest in missing else 'damaged'}."
-            commits = list(Commit.objects.filter(archive=digest))
-            yield Finding("files", detail, partial(_archive_again, digest, commits) if commits else None)
+            yield Finding("files", detail)
 
 
 def _is_sound(digest: str) -> bool:
     with store.open_blob(digest) as file:
         return store.measure(file).digest == digest
-
-
-def _archive_again(digest: str, commits: list[Commit]) -> None:
-    store.discard(digest)
-    for commit in commits:
-        made = snapshot(commit.benchmark.repository, commit.sha)
-        Commit.objects.filter(id=commit.id).update(archive=made.archive, problem=made.problem)
 
 
 def _work() -> Iterator[Finding]:

@@ -8,7 +8,6 @@ from shoal.assets.models import Asset
 from shoal.benchmarks.models import Benchmark, Upload, VerifierFile
 from shoal.git.repository import HEADS, KEPT
 from shoal.jobs.models import Job, Output
-from shoal.routes.models import Commit
 
 Column = tuple[type[Model], str]
 
@@ -16,7 +15,6 @@ Column = tuple[type[Model], str]
 FILE_COLUMNS: tuple[Column, ...] = (
     (VerifierFile, "digest"),
     (Asset, "digest"),
-    (Commit, "archive"),
     (Output, "digest"),
     (Job, "log"),
     (Upload, "digest"),

@@ -16,8 +16,8 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.models import Field, Model
 
-# Sessions are left behind, and Django's other tables are filled by migrating.
-_LEFT_OUT = ("auth", "contenttypes", "sessions", "workers")
+# Sessions, workers and their parcels are left behind, and Django's other tables are filled by migrating.
+_LEFT_OUT = ("auth", "contenttypes", "sessions", "trees", "workers")
 _BATCH = 500
 
 

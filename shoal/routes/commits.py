@@ -1,13 +1,10 @@
-"""Taking a commit out of git and into storage, where a worker can reach it."""
+"""What the database keeps of a commit."""
 
-import tempfile
 from dataclasses import dataclass, field
 from typing import Any
 
 from shoal import asks, limits
 from shoal.benchmarks.models import Benchmark
-from shoal.files import store
-from shoal.git.process import GitError
 from shoal.git.repository import Repository
 from shoal.routes.models import Commit
 
@@ -17,7 +14,6 @@ class Snapshot:
     sha: str
     tree: str
     subject: str
-    archive: str = ""
     problem: str = ""
     asked: dict[str, Any] = field(default_factory=dict)
 
@@ -26,7 +22,7 @@ class Snapshot:
 
 
 def snapshot(repository: Repository, sha: str) -> Snapshot:
-    """This reaches git and storage, so it stays outside transactions."""
+    """This reaches git, so it stays outside transactions."""
     repository.keep(sha)
     tree, subject = repository.tree_and_subject(sha)
     subject = limits.one_line(subject)
@@ -36,16 +32,7 @@ def snapshot(repository: Repository, sha: str) -> Snapshot:
         asked = asks.parse(repository.start_of_file(tree, asks.NAME, asks.MAX_BYTES + 1))
     except asks.BadAsks as error:
         return Snapshot(sha, tree, subject, problem=limits.one_line(str(error)))
-    with tempfile.TemporaryFile() as file:
-        try:
-            repository.archive(tree, file)
-        except GitError as error:
-            if "invalid path" not in str(error):
-                raise
-            return Snapshot(sha, tree, subject, problem="The commit holds a path that git will not check out.")
-        return Snapshot(
-            sha, tree, subject, archive=store.put(file).digest, asked=asked.model_dump(exclude_defaults=True)
-        )
+    return Snapshot(sha, tree, subject, asked=asked.model_dump(exclude_defaults=True))
 
 
 def stored_commit(benchmark: Benchmark, sha: str) -> Commit:

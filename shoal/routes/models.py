@@ -10,14 +10,13 @@ MAIN_NUMBER = 0
 
 
 class Commit(models.Model):
-    """A commit that may be run. A hidden ref keeps it reachable, and storage holds its tree for the workers."""
+    """A commit that may be run. A hidden ref keeps it reachable."""
 
     benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="commits")
     sha = models.CharField(max_length=40)
     tree = models.CharField(max_length=40)
     subject = models.TextField()
-    archive = models.CharField(max_length=71)
-    # Why there is no archive.
+    # Why it cannot be run.
     problem = models.TextField(default="")
     # Its shoal.toml.
     asked = models.JSONField(default=dict)

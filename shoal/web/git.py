@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import IO, cast
 
 from django.db import DatabaseError
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
@@ -86,6 +86,15 @@ def push(request: HttpRequest, slug: str) -> HttpResponse:
             reason = f"A push may be at most {limits.PUSH_BYTES // limits.MB} MB; keep data and weights out of git."
             report = packets.refusal(asked, {update.ref: reason for update in asked.updates})
     return HttpResponse(report, content_type="application/x-git-receive-pack-result")
+
+
+@csrf_exempt
+@require_POST
+def large_files(request: HttpRequest, slug: str, rest: str) -> HttpResponse:
+    """git-lfs shows the message of a 422. After a 404 or 501 for locks, it goes on in silence."""
+    message = "Shoal does not serve Git LFS. Commit the file itself, or add it with `shoal asset add`."
+    status = 404 if rest.startswith("locks") else 422
+    return JsonResponse({"message": message}, status=status, content_type="application/vnd.git-lfs+json")
 
 
 def _receive(

@@ -47,6 +47,7 @@ TABLE = WAYS_IN | {
     "/b/<slug>.git/info/refs": READ,
     "/b/<slug>.git/git-upload-pack": {"POST": ANYONE},
     "/b/<slug>.git/git-receive-pack": {"POST": ACCOUNTS},
+    "/b/<slug>.git/info/lfs/<rest>": {"POST": ANYONE},
     # A benchmark's pages.
     PAGE: READ,
     PAGE + "activity/": READ,

@@ -207,7 +207,7 @@ def test_postgresql_away_for_longer_than_a_lease_costs_no_job_its_work(rig):
     assert "woken" in rig.admin.request("GET", f"jobs/{rig.admin.route('ends-meanwhile')['job']['id']}/log/").text
 
 
-def test_storage_down_delays_jobs_and_pushes_and_loses_none(rig):
+def test_storage_down_delays_jobs_and_loses_none(rig):
     clone = rig.prepare("no-storage")
     ends = rig.push_held("stores-late", 607)
     rig.prepare("starts-late").git("push", "-o", "no-job", "origin", "@:refs/heads/starts-late")
@@ -217,13 +217,8 @@ def test_storage_down_delays_jobs_and_pushes_and_loses_none(rig):
     rig.assert_unavailable("storage")
     rig.assert_unavailable("storage", f"jobs/{rig.admin.get('main/')['job']['id']}/outputs/answer.txt")
     assert rig.admin.post(f"routes/{rig.admin.route('starts-late')['number']}/run/").is_success
-    said = rig.push("no-storage", clone=clone)
-    assert "cannot reach its file storage" in said
-    assert "Its route and job will follow" in said
+    assert "is queued" in rig.push("no-storage", clone=clone)
     until(lambda: [event for event in rig.admin.events("job.queued") if "outage" in event["summary"]])
-    with connect(rig) as connection:
-        connection.execute("UPDATE routes_push SET created_at = created_at - interval '1 day'")
-    until(lambda: [line for line in rig.shoal.printed if "storage. Upkeep waits" in line])
     rig.storage.start()
 
     rig.assert_sound()

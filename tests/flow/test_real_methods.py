@@ -197,3 +197,16 @@ def test_uploads_count_against_the_quota(site, settings):
     assert upload(site, b"60").status_code == 201
     refused = upload(site, b"61", site.owner)
     assert (refused.status_code, int(refused.headers["Retry-After"]) > 86_000) == (429, True)
+
+
+def test_exploratory_jobs_and_reruns_share_a_daily_bound(site, monkeypatch):
+    monkeypatch.setattr(limits, "EXPLORATORY_JOBS_A_DAY", 2)
+    site.checked("idea", {"a.txt": "60"})
+    rerun = f"checks/{site.agent.route('idea')['check']['id']}/reproductions/"
+    assert site.agent.post("routes/1/explore/", command="true").status_code == 202
+    assert site.owner.post(rerun).status_code == 202
+    site.work()
+    for refused in (site.agent.post("routes/1/explore/", command="true"), site.agent.post(rerun)):
+        assert refused.status_code == 429
+        assert 86_000 < int(refused.headers["Retry-After"]) <= 86_401
+    assert site.outsider.post(rerun).status_code == 202

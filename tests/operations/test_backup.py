@@ -89,7 +89,7 @@ def test_what_happens_during_a_backup_leaves_no_trace_and_running_jobs_are_queue
 def test_a_second_backup_fetches_only_what_is_new_and_the_first_outlives_its_failure(site, tmp_path, monkeypatch):
     folder, fetched, open_blob = tmp_path / "backup", [], store.open_blob
     first = back_up(folder)
-    site.agent.push("new", {"a.txt": "60"})
+    new = site.agent.upload(b"new")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
         patch.setattr(backup, "_copy", lambda *_: 1 / 0)
         back_up(folder)
@@ -97,13 +97,13 @@ def test_a_second_backup_fetches_only_what_is_new_and_the_first_outlives_its_fai
     assert json.loads((folder / manifest.NAME).read_text())["snapshot"] == first.snapshot
     monkeypatch.setattr(store, "open_blob", lambda digest: fetched.append(digest) or open_blob(digest))
     second = back_up(folder)
-    assert fetched == [Job.objects.get(state="queued").commit.archive]
+    assert fetched == [new]
     assert [path.name for path in folder.glob("snapshot-*")] == [second.snapshot]
 
 
 def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(site, tmp_path):
     lost = Output.objects.get().digest
-    store.discard(lost)
+    default_storage.delete(store.name_of(lost))
     made = back_up(tmp_path / "backup")
     assert made.lacking == [lost]
     assert made.files == len(list(tmp_path.glob("backup/files/*/*"))) > 5

@@ -36,14 +36,13 @@ def test_what_can_be_rebuilt_is_found_left_alone_and_then_repaired(site):
     Job.objects.filter(id=job.id).update(lease_until=timezone.now() - timedelta(hours=1))
     repository.text("update-ref", "-d", "refs/heads/good")
     repository.text("update-ref", "-d", KEPT + head)
-    store.discard(job.commit.archive)
     Standing.objects.filter(route__branch="good").update(sort_key=-1000, passing=False)
     Standing.objects.filter(is_main=True).delete()
     Counter.objects.update(value=1)
 
     events = Event.objects.count()
-    assert kinds() == kinds() == ["events", "refs", "refs", "files", "work", "standings", "standings"]
-    assert kinds(quick=True) == ["events", "refs", "refs", "files", "work"]
+    assert kinds() == kinds() == ["events", "refs", "refs", "work", "standings", "standings"]
+    assert kinds(quick=True) == ["events", "refs", "refs", "work"]
     assert Event.objects.count() == events
     assert all(problem.repaired for problem in fsck(repair=True))
     assert fsck() == []
@@ -61,7 +60,7 @@ def test_a_branch_made_on_disk_is_recorded(site):
 
 def test_what_is_lost_is_named_and_fails_the_command(site):
     digest = Output.objects.get().digest
-    store.discard(digest)
+    default_storage.delete(store.name_of(digest))
     default_storage.save(store.name_of(digest), ContentFile(b"rot"))
     assert kinds(quick=True) == []
     with connection.cursor() as cursor:

@@ -85,7 +85,7 @@ def test_an_old_upload_that_became_nothing_is_forgotten_before_its_file(site, ow
 
 
 def test_nothing_is_pruned_from_what_may_be_another_sites_storage(own_storage):
-    store.discard(Output.objects.get().digest)
+    default_storage.delete(store.name_of(Output.objects.get().digest))
     with pytest.raises(Refusal, match="Storage lacks 1 "):
         prune(grace=NO_GRACE)
 
