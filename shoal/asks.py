@@ -1,11 +1,11 @@
 """shoal.toml, in which a route asks for more than the benchmark gives by default. Imports no Django."""
 
-import tomllib
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from verifiers.readers import toml
 from verifiers.spec import Job
 from verifiers.text import decode, quoted, suggestion
 
@@ -46,8 +46,8 @@ def parse(raw: bytes) -> Asks:
     if len(raw) > MAX_BYTES:
         raise BadAsks(f"{NAME} is larger than the limit of {MAX_BYTES // 1024} KB.")
     try:
-        document = tomllib.loads(decode(raw, legacy="latin-1"))
-    except (ValueError, RecursionError) as error:
+        document = toml.parse(decode(raw, legacy="latin-1"))
+    except ValueError as error:
         raise BadAsks(f"{NAME} is not valid TOML: {error}.") from None
     # benchmark.toml has these keys under [job], so people will write them there too.
     if list(document) == ["job"] and isinstance(document["job"], dict):

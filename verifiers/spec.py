@@ -1,7 +1,6 @@
 """benchmark.toml, as frozen models."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +11,7 @@ from verifiers.fields import Bounds, Flag, InputPath, Name, Number, RelativePath
 from verifiers.gates import Archived, Arm
 from verifiers.kinds.tables import Better, Cells, Profiles, Rowwise, Script, Tabular, Verifier
 from verifiers.mistakes import explain, explain_syntax
+from verifiers.readers import toml
 from verifiers.sealing import Sealed, Unsealed
 from verifiers.text import decode, joined, quoted, suggestion
 
@@ -290,11 +290,11 @@ def parse(raw: bytes) -> Spec:
     if len(raw) > MAX_BYTES:
         raise BenchmarkError("benchmark.toml is larger than the limit of 1 MiB.")
     try:
-        document = tomllib.loads(decode(raw))
+        document = toml.parse(decode(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise BenchmarkError(f"benchmark.toml is not Unicode text (line {line}). Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise BenchmarkError(explain_syntax(error, decode(raw))) from error
     try:
         return Spec.model_validate(document)

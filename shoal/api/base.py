@@ -26,6 +26,15 @@ Shape = serializers.Serializer[Any]
 PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
 
 
+class Items(serializers.ListSerializer[Any]):
+    """A list in a request. Its first bad item ends it, as describing one costs far more than sending one."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, list):
+            return super().to_internal_value(data)
+        return [self.run_child_validation(item) for item in data]
+
+
 class AlwaysJSON(DefaultContentNegotiation):
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from shoal.accounts.services import find_account
 from shoal.api.accounts import AccountShape, Name
-from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
+from shoal.api.base import AccountName, Endpoint, Items, PageURL, Search, Shape
 from shoal.api.idempotency import ATOMIC, REPEATABLE
 from shoal.api.operations import DOWNLOAD, operation, page_of
 from shoal.benchmarks import services
@@ -104,7 +104,7 @@ class FileShape(Shape):
 
 
 class Folder(Shape):
-    files = FileShape(many=True)
+    files = Items(child=FileShape())
 
 
 class Publication(Shape):

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, Shape
+from shoal.api.base import AccountName, Endpoint, Items, Shape
 from shoal.api.idempotency import ATOMIC
 from shoal.api.jobs import JobDetailShape
 from shoal.api.operations import DOWNLOAD, operation, page_of
@@ -52,7 +52,7 @@ class NamedFile(Shape):
 
 class UploadedOutputs(Shape):
     head = serializers.CharField()
-    files = NamedFile(many=True)
+    files = Items(child=NamedFile())
 
 
 class Assets(Endpoint):

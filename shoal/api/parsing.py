@@ -16,6 +16,9 @@ def json_object(request: HttpRequest) -> dict[str, Any]:
     """
     if was_cut(request):
         raise TooLarge(f"A request may be at most {limits.REQUEST_BYTES // limits.MB} MB.")
+    # Three bytes of JSON can become a hundred of memory. Those in strings count too, but no text is that long.
+    if sum(map(request.body.count, (b",", b"[", b"{"))) > limits.REQUEST_VALUES:
+        raise TooLarge(f"A request may hold at most {limits.REQUEST_VALUES:,} values.")
     try:
         document = json.loads(request.body or b"{}")
     except RecursionError:

@@ -22,6 +22,7 @@ def test_every_error_is_a_sentence_and_a_code(site):
         ("POST", "issues/", b"{", 400, "JSON"),
         ("POST", "issues/", b"[]", 400, "JSON object"),
         ("POST", "issues/", b"[" * 100_000, 400, "nested"),
+        ("POST", "issues/", b"[%b{}]" % (b"{}," * 300_000), 413, "400,000 values"),
         ("POST", "issues/", b"\xff", 400, "JSON"),
         ("POST", "issues/", b"", 400, "title: This field is required"),
         ("POST", "issues/", b'{"title": "a\\u0000"}', 400, "title"),
