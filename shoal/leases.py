@@ -13,6 +13,7 @@ from django.db import Error, connection, models
 from django.utils import timezone
 
 from shoal.background import in_background
+from shoal.sandbox import Ending, Outcome
 
 logger = logging.getLogger(__name__)
 
@@ -31,10 +32,42 @@ class Setback(Enum):
     OUTAGE = auto()
     FAILED = auto()  # The server raised an error.
     SILENCE = auto()  # Its lease ran out.
+    NO_ROOM = auto()  # The disk has room again now that its files are gone.
+    NO_MEMORY = auto()
+    KILLED = auto()
 
     @property
     def is_loss(self) -> bool:
-        return self in (Setback.FAILED, Setback.SILENCE)
+        return self not in (Setback.STOPPED, Setback.OUTAGE)
+
+    @property
+    def cause(self) -> str:
+        return {
+            Setback.OUTAGE: "the server had an outage",
+            Setback.FAILED: "the server met an error, which is in its log",
+            Setback.NO_ROOM: "the server's disk is nearly full, and had no room for its files",
+            Setback.NO_MEMORY: "its worker's machine, container or service ran out of memory",
+            Setback.KILLED: "it was killed by a signal that Shoal did not send",
+        }.get(self, "its worker stopped")
+
+
+class Killed(Exception):
+    """A command was ended from outside, within its limits."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.setback = Setback.NO_MEMORY if outcome.memory_ran_out else Setback.KILLED
+        super().__init__(f"A command ended, as {self.setback.cause}.")
+
+
+def require_own_ending(outcome: Outcome) -> Outcome:
+    """Raise unless the command exited or met a limit. No other ending is a verdict on it."""
+    if outcome.ending is Ending.STOPPED:
+        raise Interrupted
+    if outcome.ending is Ending.BROKEN:
+        raise RuntimeError(f"The sandbox did not start: {outcome.log.decode(errors='replace')}")
+    if outcome.ending is Ending.KILLED:
+        raise Killed(outcome)
+    return outcome
 
 
 def rested() -> models.Q:
@@ -99,7 +132,7 @@ class Leased(models.Model):
     def release(self, setback: Setback) -> bool:
         """Put this attempt's row back in the queue. What has just gone wrong is given ever longer to pass."""
         until = None
-        if setback in (Setback.OUTAGE, Setback.FAILED):
+        if setback not in (Setback.STOPPED, Setback.SILENCE):
             pause = settings.LEASE_SECONDS / 6 * 2 ** min(self.attempt - 1, _MOST_DOUBLINGS)
             until = timezone.now() + timedelta(seconds=pause)
         losses = self.losses + setback.is_loss

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import shutil
 import sqlite3
 import sys
@@ -25,7 +26,9 @@ T = TypeVar("T")
 
 RETRY_SECONDS = 5
 # With less than this free, a disk counts as full.
-ROOM_BYTES = 16 * limits.MB
+ROOM_BYTES, _ROOM_FILES = 16 * limits.MB, 64
+# With less than this, it is nearly full.
+SCANT_BYTES = 1 * limits.GB
 # Finished work waits for so many leases to be recorded. After that it is done again.
 _PATIENCE_LEASES = 120
 
@@ -90,13 +93,30 @@ def explaining(error: BaseException | None) -> Outage | None:
 
 
 def disk_is_full() -> bool:
+    return least_room()[0] < ROOM_BYTES
+
+
+def disk_is_nearly_full() -> bool:
+    return least_room()[0] < SCANT_BYTES
+
+
+def least_room() -> tuple[int, Path]:
+    """The bytes that are free in the fullest of the folders that the server writes to, and that folder."""
     files = settings.STORAGES["default"]["OPTIONS"]["location"]
-    folders = [settings.HOME, settings.SCRATCH, settings.REPOSITORIES, *([files] if isinstance(files, Path) else [])]
-    for folder in (*folders, Path(tempfile.gettempdir())):
+    folders = [settings.HOME, settings.SCRATCH, settings.REPOSITORIES, settings.CACHE, settings.ENVIRONMENTS]
+    rooms = []
+    for folder in (*folders, *([files] if isinstance(files, Path) else []), Path(tempfile.gettempdir())):
         with suppress(OSError):
-            if shutil.disk_usage(folder).free < ROOM_BYTES:
-                return True
-    return False
+            status = os.statvfs(folder)
+            out_of_inodes = status.f_files > 0 and status.f_favail < _ROOM_FILES
+            rooms.append((0 if out_of_inodes else shutil.disk_usage(folder).free, folder))
+    return min(rooms, key=lambda room: room[0])
+
+
+def found_no_room(log: bytes) -> bool:
+    """Whether a program that failed was refused room. It may have cleared its files away before anyone looked."""
+    refusals = (os.strerror(number).encode() for number in (errno.ENOSPC, errno.EDQUOT))
+    return any(words in log for words in refusals) and disk_is_nearly_full()
 
 
 def require_room() -> None:

@@ -1,13 +1,12 @@
 """Settings. All that an operator may change comes from the environment; docs/deployment.md lists each variable."""
 
-import os
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
-import psutil
 
 from shoal import limits, logs, paths, stack, variables
+from shoal.sandbox import machine
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -67,8 +66,8 @@ RATE_LIMITS = variables.switch("SHOAL_RATE_LIMITS", True)
 WORKERS = variables.switch("SHOAL_WORKERS", True)
 JOB_SLOTS = variables.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
-WORKER_MEMORY_MB = variables.whole("SHOAL_WORKER_MEMORY_MB", psutil.virtual_memory().total // limits.MB)
-WORKER_CORES = variables.whole("SHOAL_WORKER_CORES", os.cpu_count() or 1)
+WORKER_MEMORY_MB = variables.whole("SHOAL_WORKER_MEMORY_MB", machine.memory_bytes() // limits.MB)
+WORKER_CORES = variables.whole("SHOAL_WORKER_CORES", machine.cores())
 JOBS_PER_PERSON = variables.whole("SHOAL_JOBS_PER_PERSON", 2)
 DAILY_CHECKS = variables.whole("SHOAL_DAILY_CHECKS", 100, least=0)
 LEASE_SECONDS = variables.number("SHOAL_LEASE_SECONDS", 30, least=1)

@@ -137,6 +137,11 @@ def _command(spec: Spec, command: str, sandbox: Sandbox, work: Path, folder: Pat
 def _problem(spec: Spec, command: str, outcome: Outcome) -> str:
     if outcome.ending is Ending.BROKEN:
         return "The sandbox did not start."
+    if outcome.ending is Ending.KILLED:
+        cause = (
+            "this machine ran out of memory" if outcome.memory_ran_out else "it got a signal that Shoal did not send"
+        )
+        return f"The job was killed within its limits, as {cause}."
     if outcome.ending is not Ending.EXITED:
         amounts = {Ending.TIME: f" of {spec.job.timeout_s:g} s", Ending.MEMORY: f" of {spec.job.memory_mb:,} MB"}
         return f"The job was stopped at its {outcome.ending} limit{amounts.get(outcome.ending, '')}."

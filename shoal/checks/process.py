@@ -10,7 +10,7 @@ from django.conf import settings
 import verifiers
 from shoal import isolation, limits, outages
 from shoal.files import cache
-from shoal.leases import Interrupted
+from shoal.leases import Killed, require_own_ending
 from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, open_output, remove_tree
 from verifiers.check import Controls
 from verifiers.protocol import Reply, Request
@@ -65,7 +65,11 @@ class VerifierProcess:
             wall_s = question.spec.verifier.timeout_s + _GRACE_SECONDS
             outcome = self._running.wait(should_stop=should_stop, wall_s=wall_s)
             outages.require_room()  # On a full disk, what a verifier says is no verdict on anyone.
-            return self._reply(outcome)
+            reply = self._reply(outcome)
+            # The kernel may have killed a scorer, and left the process that reports on it.
+            if outcome.memory_ran_out and reply.scored and reply.scored.check.verdict == "error":
+                raise Killed(outcome)
+            return reply
         finally:
             self.close()
 
@@ -85,11 +89,7 @@ class VerifierProcess:
 
     def _reply(self, outcome: Outcome) -> Reply:
         log = outcome.log.decode(errors="replace")
-        if outcome.ending is Ending.STOPPED:
-            raise Interrupted
-        if outcome.ending is Ending.BROKEN:
-            raise RuntimeError(f"The sandbox did not start: {log}")
-        if outcome.ending is not Ending.EXITED:
+        if require_own_ending(outcome).ending is not Ending.EXITED:
             return Reply(problem=f"The verifier was stopped at its limit of {outcome.ending.name.lower()}.\n{log}")
         try:
             with open_output(self._work.source, "reply.json") as file:

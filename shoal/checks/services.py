@@ -127,7 +127,8 @@ def finish(
 def abandon(scoring: Scoring, setback: Setback) -> None:
     """Give up an attempt. It is queued again, unless the server has lost it too often."""
     if setback.is_loss and scoring.is_last_try:
-        error = verifiers.check.Check.error(f"The server lost this check {MAX_LOSSES} times. Try it again.")
+        lost = f"The server lost this check {MAX_LOSSES} times, in the end as {setback.cause}."
+        error = verifiers.check.Check.error(f"{lost} Try it again.")
         finish(scoring, Scored(check=error), sandboxed=True, fault=Fault.SERVER)
     elif scoring.release(setback):
         wake(Queue.CHECKS)

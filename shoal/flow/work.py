@@ -19,7 +19,7 @@ from shoal.jobs import capacity, queue
 from shoal.jobs import services as jobs
 from shoal.jobs.execution import Result, execute
 from shoal.jobs.models import Job, Priority
-from shoal.leases import Interrupted, Leased, Setback, held
+from shoal.leases import Interrupted, Killed, Leased, Setback, held
 from shoal.outages import Outage
 from shoal.workers.attempts import logged
 from verifiers.check import Scored
@@ -137,12 +137,20 @@ def _attempt(work: Work, abandon: Callable[[Work, Setback], None]) -> Iterator[C
 def _setback(error: Exception, work: Leased) -> Setback:
     if isinstance(error, Interrupted):
         return Setback.STOPPED
-    outage = outages.explaining(error)
-    # Its own files are gone by now. If that made room, it may be too large for this disk, and must not go on for ever.
-    if outage is None or (outage is Outage.DISK and not outages.disk_is_full()):
+    if isinstance(error, Killed):
+        return _lost(work, error.setback)
+    if (outage := outages.explaining(error)) is None:
         logger.error("The server failed at %r", work, exc_info=error)
         return Setback.FAILED
+    # Its own files are gone by now. If that made room, it may be too large for this disk, and must not go on for ever.
+    if outage is Outage.DISK and not outages.disk_is_full():
+        return _lost(work, Setback.NO_ROOM)
     if outage is Outage.STORAGE:
         _storage_failed.set()
     logger.warning("%s %r goes back to the queue. %r", outage.sentence, work, error)
     return Setback.OUTAGE
+
+
+def _lost(work: Leased, setback: Setback) -> Setback:
+    logger.error("%r was lost, as %s. See `shoal doctor`.", work, setback.cause)
+    return setback

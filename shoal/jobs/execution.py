@@ -13,7 +13,7 @@ from shoal.jobs.environments import environment_for, in_use, pins_of
 from shoal.jobs.logs import LiveLog
 from shoal.jobs.models import Job, Origin
 from shoal.jobs.requirements import BadRequirements, requirements_in
-from shoal.leases import Interrupted
+from shoal.leases import Killed, require_own_ending
 from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox
 from shoal.sandbox.environment import THREAD_VARIABLES
 from shoal.trees.checkout import absent_content, check_out
@@ -59,12 +59,9 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             return Result(str(error))
         with in_use(environment):
             outcome = sandbox.start(_command(job, sandbox, folder, environment)).wait(on_log=log.add, should_stop=tick)
-        if outcome.ending is Ending.STOPPED:
-            raise Interrupted
-        if outcome.ending is Ending.BROKEN:
-            raise RuntimeError(f"The sandbox did not start: {outcome.log.decode(errors='replace')}")
+        require_own_ending(outcome)
         # A full disk is not the route's fault, and may have cut its outputs short without a word.
-        if outages.disk_is_full() or (disk_was_full and outcome.exit_code):
+        if outages.disk_is_full() or (outcome.exit_code and (disk_was_full or outages.found_no_room(outcome.log))):
             raise outages.no_room()
         result = Result(
             problem=_problem(job, outcome),
@@ -78,6 +75,9 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             should_stop=should_stop,
             holds_disk=True,
         )
+    # In a pipeline, a program can be killed and the command still exit with 0.
+    if result.problem and outcome.exit_code == 0 and outcome.memory_ran_out:
+        raise Killed(outcome)
     return replace(result, problem=f"{absent} {result.problem}") if absent and result.problem else result
 
 
@@ -121,7 +121,9 @@ def _problem(job: Job, outcome: Outcome) -> str:
         case Ending.TIME:
             return f"The job was stopped at its time limit of {job.grant.timeout_s:g} s."
         case Ending.MEMORY:
-            return f"The job was stopped at its memory limit of {job.grant.memory_mb:,} MB."
+            files = outcome.files_in_memory_mb
+            share = f" It kept {files:,} MB in files that are held in memory, as in /tmp and /dev/shm." if files else ""
+            return f"The job was stopped at its memory limit of {job.grant.memory_mb:,} MB.{share}"
         case Ending.PROCESSES:
             return "The job was stopped for starting too many processes."
         case Ending.DISK:

@@ -185,13 +185,13 @@ def finish(job: Job, result: Result) -> bool:
 def abandon(job: Job, setback: Setback) -> bool:
     """Give up an attempt. The job is queued again, unless the server has lost it too often."""
     if setback.is_loss and job.is_last_try:
-        message = f"The server lost this job {MAX_LOSSES} times. That is not held against the route; run it again."
+        lost = f"The server lost this job {MAX_LOSSES} times, in the end as {setback.cause}."
+        message = f"{lost} That is not held against the route; run it again."
         if ended := job.end(State.FAILED, fault=Fault.SERVER, message=message):
             record_end(job)
         return ended
     if released := job.release(setback):
-        cause = "the server had an outage" if setback is Setback.OUTAGE else "its worker stopped"
-        _record(EventType.JOB_QUEUED, job, f"is queued again, as {cause}")
+        _record(EventType.JOB_QUEUED, job, f"is queued again, as {setback.cause}")
         wake(Queue.JOBS)
     return released
 

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,15 +13,17 @@ import psutil
 from .control import Control
 
 FIGURE = re.compile(rb"^(\w+):\s+(\d+)", re.MULTILINE)
+SHARED_MAPPING = re.compile(rb"^\w+-\w+ ...s \w+ (\w+):(\w+) .*\n(?:.*\n)*?Pss:\s+(\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Process:
-    """`memory` is in bytes, and includes all of the pages that the process shares with others."""
+    """`memory` is in bytes, and includes all pages that it shares. Up to `shared` of it may be files held in memory."""
 
     id: str
     threads: int
     memory: int
+    shared: int = 0
 
 
 class Census(ABC):
@@ -30,8 +32,11 @@ class Census(ABC):
         """The command's processes at this moment."""
 
     @abstractmethod
-    def share(self, process: Process) -> int:
-        """A process's memory, with each shared page divided among its users. Slow for a large process."""
+    def share(self, process: Process, devices: Collection[int]) -> int:
+        """A process's memory, with each shared page divided among its users. Slow for a large process.
+
+        What it has mapped of files on `devices` is left out, as those are counted whole.
+        """
 
     @abstractmethod
     def kill(self) -> bool:
@@ -51,12 +56,23 @@ class Namespace(Census):
     def take(self) -> list[Process]:
         return [process for pid in self._pids() if (process := self._describe(pid))]
 
-    def share(self, process: Process) -> int:
+    def share(self, process: Process, devices: Collection[int]) -> int:
         figures = self._figures(f"{process.id}/smaps_rollup")
         if b"Pss_Anon" in figures:
-            return 1024 * (figures[b"Pss_Anon"] + figures[b"Pss_Shmem"] + figures[b"SwapPss"])
+            shared = figures[b"Pss_Shmem"]
+            if shared and devices:
+                shared = min(shared, self._shared_elsewhere(process.id, devices))
+            return 1024 * (figures[b"Pss_Anon"] + shared + figures[b"SwapPss"])
         now = self._describe(process.id)
         return now.memory if now else 0
+
+    def _shared_elsewhere(self, pid: str, devices: Collection[int]) -> int:
+        """The kilobytes of its shared mappings that are not of files on `devices`."""
+        return sum(
+            int(kilobytes)
+            for major, minor, kilobytes in SHARED_MAPPING.findall(self._read(f"{pid}/smaps"))
+            if os.makedev(int(major, 16), int(minor, 16)) not in devices
+        )
 
     def kill(self) -> bool:
         # The kernel kills a whole PID namespace when its first process exits.
@@ -82,7 +98,7 @@ class Namespace(Census):
             return None
         # Pages of mapped files are left out: the kernel can drop them at any time.
         kilobytes = sum(figures.get(name, 0) for name in (b"RssAnon", b"RssShmem", b"VmSwap", b"VmPTE"))
-        return Process(pid, figures[b"Threads"], 1024 * kilobytes)
+        return Process(pid, figures[b"Threads"], 1024 * kilobytes, 1024 * figures.get(b"RssShmem", 0))
 
     def _list(self, path: str) -> list[str]:
         if self._control.proc is not None:
@@ -95,11 +111,14 @@ class Namespace(Census):
         return []
 
     def _figures(self, path: str) -> dict[bytes, int]:
+        return {name: int(value) for name, value in FIGURE.findall(self._read(path))}
+
+    def _read(self, path: str) -> bytes:
         try:
             with os.fdopen(os.open(path, os.O_RDONLY, dir_fd=self._control.proc), "rb", buffering=0) as file:
-                return {name: int(value) for name, value in FIGURE.findall(file.read())}
+                return file.read()
         except (FileNotFoundError, ProcessLookupError, PermissionError):
-            return {}
+            return b""
 
 
 class Descendants(Census):
@@ -119,7 +138,7 @@ class Descendants(Census):
                 )
         return processes
 
-    def share(self, process: Process) -> int:
+    def share(self, process: Process, devices: Collection[int]) -> int:
         try:
             memory = psutil.Process(int(process.id)).memory_full_info()
         except psutil.NoSuchProcess:

@@ -10,10 +10,11 @@ from .command import Command, Limits
 
 ISOLATING: dict[str, Isolating] = {sandbox.name: sandbox for sandbox in (Bubblewrap(), Unshare())}
 LAST_RESORT = "If you trust everyone who can push, --trust-code runs their code without a sandbox."
+APPARMOR = "kernel/apparmor_restrict_unprivileged_userns"
 # A kernel setting, the value with which it blocks the sandbox, and the remedy.
 BLOCKING_SETTINGS = (
     (
-        "kernel/apparmor_restrict_unprivileged_userns",
+        APPARMOR,
         "1",
         "Ubuntu's AppArmor policy restricts user namespaces. Install bubblewrap and give it a profile, as "
         "docs/sandbox.md shows, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0",
@@ -31,8 +32,15 @@ BLOCKING_SETTINGS = (
 )
 IN_A_CONTAINER = (
     "A default Docker container may not make namespaces. Run it as a user other than root, with "
-    "--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined."
+    "--security-opt seccomp=unconfined --security-opt apparmor={profile} --security-opt systempaths=unconfined."
 )
+# Ubuntu's policy restricts just those processes that have no profile, so `unconfined` cannot get past it.
+ON_UBUNTU = (
+    "The host's AppArmor policy restricts user namespaces. So first, on the host, save `abi <abi/4.0>, "
+    "profile shoal flags=(unconfined) { userns, }` as /etc/apparmor.d/shoal, and run: "
+    "sudo apparmor_parser --replace /etc/apparmor.d/shoal"
+)
+ROOT = Path("/")
 
 
 class Unavailable(Exception):
@@ -82,10 +90,19 @@ def _remedy() -> str:
         for prefix in (sys.prefix, sys.base_prefix):
             if Path(prefix).stat().st_mode & 0o005 != 0o005:
                 return f"Commands run as an unprivileged user, who cannot read Python. Run: chmod -R a+rX {prefix}"
-    if Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
-        return IN_A_CONTAINER
-    for setting, blocking, remedy in BLOCKING_SETTINGS:
-        path = Path("/proc/sys", setting)
-        if os.access(path, os.R_OK) and path.read_text().strip() == blocking:
-            return remedy
-    return "Install bubblewrap 0.7 or later, and let this user make user namespaces: see docs/sandbox.md."
+    remedies = {setting: remedy for setting, blocking, remedy in BLOCKING_SETTINGS if _is_set(setting, blocking)}
+    if (ROOT / ".dockerenv").exists() or (ROOT / "run/.containerenv").exists():
+        restricted = remedies.pop(APPARMOR, None) is not None
+        options = IN_A_CONTAINER.format(profile="shoal" if restricted else "unconfined")
+        return "\n".join([options, *[ON_UBUNTU] * restricted, *(f"On the host: {each}" for each in remedies.values())])
+    in_general = "Install bubblewrap 0.7 or later, and let this user make user namespaces: see docs/sandbox.md."
+    return "\n".join(remedies.values()) or in_general
+
+
+def _is_set(setting: str, value: str) -> bool:
+    try:
+        return Path(ROOT, "proc/sys", setting).read_text().strip() == value
+    except PermissionError:
+        return setting == APPARMOR  # Only kernels that restrict by default have it at all.
+    except OSError:
+        return False

@@ -55,7 +55,7 @@ class Command:
 
 
 class Ending(StrEnum):
-    """Why a command ended: by itself, at a limit, on request, or because its sandbox could not be set up."""
+    """Why a command ended: by itself, at a limit, on request, from outside, or as its sandbox could not be set up."""
 
     EXITED = "exited"
     TIME = "time"
@@ -63,6 +63,7 @@ class Ending(StrEnum):
     PROCESSES = "processes"
     DISK = "disk"
     STOPPED = "stopped"
+    KILLED = "killed"
     BROKEN = "broken"
 
 
@@ -75,3 +76,7 @@ class Outcome:
     log: bytes
     seconds: float
     peak_memory_mb: int
+    # At the last look.
+    files_in_memory_mb: int = 0
+    # Whether the kernel killed any process of the worker's meanwhile, for want of memory.
+    memory_ran_out: bool = False

@@ -15,13 +15,17 @@ class Control:
     def __init__(self) -> None:
         self.started_at: float | None = None
         self.ended_at: float | None = None
-        # Stands if the first process is killed before it can report, which kills the command too.
-        self.exit_code = 128 + signal.SIGKILL
+        # Negative for a signal. This stands if the first process is killed, which kills the command too.
+        self.status = -int(signal.SIGKILL)
         self.largest_process = 0
         self.over = False
         self._folders: list[int] = []
         self._socket: socket.socket | None = None
         self._unread = b""
+
+    @property
+    def exit_code(self) -> int:
+        return self.status if self.status >= 0 else 128 - self.status
 
     @property
     def proc(self) -> int | None:
@@ -93,5 +97,5 @@ class Control:
                 case [b"started", at]:
                     self.started_at = float(at)
                 case [b"exited", at, code, largest]:
-                    self.ended_at, self.exit_code, self.largest_process = float(at), int(code), int(largest)
+                    self.ended_at, self.status, self.largest_process = float(at), int(code), int(largest)
         return bool(data)

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import machine
+
 USER_NAME = "sandbox"
 OWN_FOLDER = "/run/sandbox"
 NOBODY = 65534
@@ -42,7 +44,6 @@ def pick_user() -> User:
 
 def variables(extra: Mapping[str, str]) -> dict[str, str]:
     """Everything in a command's environment."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     path = [f"{OWN_FOLDER}/bin", str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]
     return {
         "PATH": ":".join(dict.fromkeys(path)),
@@ -50,7 +51,7 @@ def variables(extra: Mapping[str, str]) -> dict[str, str]:
         "LANG": "C.UTF-8",
         "PYTHONUNBUFFERED": "1",
         # Left alone, each library starts a thread for every core of a machine that the command shares.
-        **dict.fromkeys(THREAD_VARIABLES, str(min(cores, MAX_THREADS))),
+        **dict.fromkeys(THREAD_VARIABLES, str(min(machine.cores(), MAX_THREADS))),
         **{name: os.environ[name] for name in ("OPENBLAS_CORETYPE",) if name in os.environ},
         **extra,
     }

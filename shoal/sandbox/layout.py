@@ -58,8 +58,8 @@ def make_mount_points(mounts: Sequence[Mount]) -> None:
 
 
 def _basics(command: Command, user: User) -> Iterator[Step]:
-    # A little over the limit, so that a full folder shows as a limit passed.
-    size = str((command.limits.disk_mb + 1) * MB)
+    # Both are held in memory. A little over the limit, so that a full folder shows as a limit passed.
+    size = str((min(command.limits.disk_mb, command.limits.memory_mb) + 1) * MB)
     yield "proc", "/proc", ""
     yield "scratch", "/tmp", size
     yield "scratch", "/dev/shm", size

@@ -1,8 +1,13 @@
-"""Measure the memory of all of a command's processes together."""
+"""Measure the memory of all of a command's processes together, and of the files that it keeps in memory."""
 
+import os
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
+from . import machine
 from .census import Census, Process
+from .disk import DiskGauge, scratch_bytes
 
 # After an exact measurement, rest for this many times as long as it took.
 REST = 100
@@ -13,28 +18,45 @@ class MemoryGauge:
     """Adds up cheap figures, and divides shared pages fairly only when their sum would be a new peak."""
 
     def __init__(self, limit: int) -> None:
-        self.peak = 0
+        self.peak = self.files = 0
         self._limit = limit
+        self._folders = DiskGauge(limit, holes_count=False)
         self._seen: set[str] = set()
         self._measured_at = 0.0
         self._cost = 0.0
 
-    def passed(self, processes: list[Process], census: Census) -> bool:
-        self.peak = max([self.peak, *(process.memory for process in processes)])
+    def watch(self, folders: Sequence[Path]) -> None:
+        self._folders.watch([folder for folder in folders if machine.is_in_memory(folder)])
+
+    def passed(self, processes: list[Process], scratch: Sequence[int], census: Census) -> bool:
+        files = scratch_bytes(scratch)
+        files += self._folders.grown(self._limit - files - sum(process.memory for process in processes), census)
+        self.files = files
+        self.peak = max([self.peak, files, *(each.memory + max(0, files - each.shared) for each in processes)])
         # Between vfork and exec a child reports all of its parent's memory as its own, so newcomers wait a turn.
         settled = [process for process in processes if process.id in self._seen]
         self._seen = {process.id for process in processes}
-        at_most = sum(process.memory for process in settled)
+        at_most = files + sum(process.memory for process in settled)
         rest = REST_NEAR_THE_LIMIT if at_most > self._limit else REST
         if at_most > self.peak and time.monotonic() >= self._measured_at + rest * self._cost:
-            self.peak = max(self.peak, self._measure(settled, census))
+            devices = self._folders.devices | {os.fstat(folder).st_dev for folder in scratch} if files else set()
+            self.peak = max(self.peak, files + self._measure(settled, census, devices, self._limit - files))
         return self.peak > self._limit
 
-    def _measure(self, processes: list[Process], census: Census) -> int:
+    def passed_in_the_end(self, scratch: Sequence[int]) -> bool:
+        """For what a command wrote after the last look."""
+        self.files = scratch_bytes(scratch) + self._folders.grown_in_the_end()
+        self.peak = max(self.peak, self.files)
+        return self.peak > self._limit
+
+    def close(self) -> None:
+        self._folders.close()
+
+    def _measure(self, processes: list[Process], census: Census, devices: set[int], room: int) -> int:
         began = time.thread_time()
-        total = sum(map(census.share, processes))
-        if total > self._limit:
+        total = sum(census.share(process, devices) for process in processes)
+        if total > room:
             # Shares grow when a process exits in mid-count, so look twice before ending a command.
-            total = min(total, sum(map(census.share, processes)))
+            total = min(total, sum(census.share(process, devices) for process in processes))
         self._measured_at, self._cost = time.monotonic(), time.thread_time() - began
         return total

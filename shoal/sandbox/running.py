@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from . import machine
 from .census import Census, Descendants, Namespace
 from .command import MB, Command, Ending, Outcome
 from .control import Control
@@ -25,6 +26,8 @@ TICK_S = 0.1
 SET_UP_S = 30.0
 WIND_DOWN_S = 10.0
 CHUNK = 65536
+# What operators and memory daemons kill with, and a shell's word for a child that died of it.
+KILLS = {signal.SIGKILL: b"Killed", signal.SIGTERM: b"Terminated"}
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,14 @@ class Running:
         self._sent_at = 0.0
         self._outcome: Outcome | None = None
         self._killed = False
+        self._kills_for_memory = machine.kills_for_memory()
         self._on_log: Callable[[bytes], None] | None = None
         # Held for the whole of `wait`. Re-entrant, because a callback may call `kill`.
         self._lock = threading.RLock()
         try:
             with ExitStack() as cleanup:
-                self._disk.watch([mount.source.resolve() for mount in command.mounts if mount.writable])
+                for gauge in (self._disk, self._memory):
+                    gauge.watch([mount.source.resolve() for mount in command.mounts if mount.writable])
                 self._start(prepare(cleanup))
         except OSError as error:
             self._log.add(f"The sandbox could not be set up: {error}\n".encode(errors="replace"))
@@ -69,6 +74,7 @@ class Running:
         stdin, self._stdin = self._stdin, None
         if stdin is not None:
             self._sent_at = time.monotonic()
+            self._kills_for_memory = machine.kills_for_memory()
             threading.Thread(target=_feed, args=(stdin, data), daemon=True).start()
         elif self._outcome is None:
             raise RuntimeError("The command's input is closed: call send once, before wait.")
@@ -163,7 +169,7 @@ class Running:
         processes = self._census.take()
         if sum(process.threads for process in processes) > self._limits.processes:
             return Ending.PROCESSES
-        if self._memory.passed(processes, self._census):
+        if self._memory.passed(processes, self._control.scratch, self._census):
             return Ending.MEMORY
         if self._disk.passed(self._control.scratch, self._census):
             return Ending.DISK
@@ -193,18 +199,32 @@ class Running:
         with ExitStack() as cleanup:
             cleanup.callback(self._control.close)
             cleanup.callback(self._disk.close)
+            cleanup.callback(self._memory.close)
             launcher, self._launcher = self._launcher, None
             if launcher is not None:
                 cleanup.enter_context(self._output)
                 self._end_processes(launcher)
                 self._close_stdin()
                 rest = self._log.add(self._output.read() or b"")
-            if ending is Ending.EXITED and self._disk.passed_in_the_end(self._control.scratch):
-                ending = Ending.DISK
-        self._outcome = self._describe(ending, ended_at)
+            memory_ran_out = machine.kills_for_memory() > self._kills_for_memory
+            if ending is Ending.EXITED:
+                ending = self._cause_of_exit(memory_ran_out)
+        self._outcome = self._describe(ending, ended_at, memory_ran_out)
         if rest and self._on_log is not None:
             self._on_log(rest)
         return self._outcome
+
+    def _cause_of_exit(self, memory_ran_out: bool) -> Ending:
+        if self._memory.passed_in_the_end(self._control.scratch):
+            return Ending.MEMORY
+        if self._disk.passed_in_the_end(self._control.scratch):
+            return Ending.DISK
+        status, last_words = self._control.status, self._log.content()[-CHUNK:]
+        killed = any(status == -kill or (status == 128 + kill and word in last_words) for kill, word in KILLS.items())
+        if not (killed or (status and memory_ran_out)):
+            return Ending.EXITED
+        # The kernel may have been quicker than the watchdog.
+        return Ending.MEMORY if self._control.largest_process > self._limits.memory_mb * MB else Ending.KILLED
 
     def _end_processes(self, launcher: subprocess.Popen[bytes]) -> None:
         self._census.kill()
@@ -217,7 +237,7 @@ class Running:
         while self._census.kill():
             time.sleep(0.001)
 
-    def _describe(self, ending: Ending, ended_at: float) -> Outcome:
+    def _describe(self, ending: Ending, ended_at: float, memory_ran_out: bool) -> Outcome:
         started_at = self._control.started_at or ended_at
         if started_at < self._sent_at < ended_at:
             started_at = self._sent_at  # A command started ahead of time was only waiting until then.
@@ -227,6 +247,8 @@ class Running:
             log=self._log.content(),
             seconds=ended_at - started_at,
             peak_memory_mb=math.ceil(max(self._memory.peak, self._control.largest_process) / MB),
+            files_in_memory_mb=self._memory.files // MB,
+            memory_ran_out=memory_ran_out,
         )
 
     def _close_stdin(self) -> None:

@@ -71,3 +71,4 @@ def test_a_job_that_fills_the_disk_by_itself_comes_to_an_end(rig):
     rig.lost.append("glutton")
     rig.assert_sound()
     assert rig.attempts("glutton") == 3
+    assert "disk is nearly full" in rig.admin.route("glutton")["job"]["message"]

@@ -1,8 +1,10 @@
+import re
 import sys
 
 import pytest
 
 from shoal.sandbox import Mount, Unavailable, choice, choose
+from tests.support import sums
 
 
 @pytest.fixture
@@ -58,3 +60,11 @@ def test_a_mount_makes_way_for_the_python_environment(isolated, tmp_path, monkey
 def test_a_mount_needs_a_plain_absolute_target(tmp_path, target):
     with pytest.raises(ValueError, match="plain absolute path"):
         Mount(tmp_path, target)
+
+
+@pytest.mark.parametrize(("restricted", "profile"), [("1", "apparmor=shoal"), ("0", "apparmor=unconfined")])
+def test_a_container_on_ubuntu_is_told_of_a_profile_that_allows_namespaces(tmp_path, monkeypatch, restricted, profile):
+    sums.write(tmp_path, {".dockerenv": "", f"proc/sys/{choice.APPARMOR}": f"{restricted}\n"})
+    monkeypatch.setattr(choice, "ROOT", tmp_path)
+    remedy = choice._remedy()
+    assert (re.findall(r"apparmor=\w+", remedy), "userns," in remedy) == ([profile], restricted == "1")

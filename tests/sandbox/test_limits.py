@@ -1,8 +1,11 @@
 import sys
+import tempfile
+import textwrap
+from pathlib import Path
 
 import pytest
 
-from shoal.sandbox import Ending, Limits
+from shoal.sandbox import Ending, Limits, Mount, machine
 
 HOLD = "import os, time\nheld = b'x' * ({megabytes} << 20)\n"
 
@@ -98,3 +101,45 @@ def test_a_long_log_keeps_its_start_and_its_end(bench):
 def test_a_limit_must_be_positive(wall_s):
     with pytest.raises(ValueError, match="wall_s must be above zero"):
         Limits(wall_s=wall_s, memory_mb=100)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "head -c 150M /dev/zero > /tmp/a",
+        "head -c 30M /dev/zero > /tmp/a; head -c 30M /dev/zero > /dev/shm/a",
+        "exec 3>/dev/shm/a; rm /dev/shm/a; head -c 60M /dev/zero >&3; sleep 60",
+        "head -c 30M /dev/zero > ~/a; python -c \"import time; held = b'x' * (30 << 20); time.sleep(60)\"",
+    ],
+    ids=["one file", "two folders", "deleted but open", "a file and a process"],
+)
+def test_files_that_are_held_in_memory_count_as_memory(isolated, script):
+    outcome = isolated.sh(script, memory_mb=50)
+    assert (outcome.ending, outcome.peak_memory_mb > 50) == (Ending.MEMORY, True)
+
+
+def test_a_mapped_file_in_memory_counts_once(isolated):
+    code = """
+        import mmap, os, time
+        file = open("/dev/shm/a", "w+b")
+        file.truncate(60 << 20)
+        pages = mmap.mmap(file.fileno(), 0)
+        for start in range(0, len(pages), 4096): pages[start] = 1
+        os.write(1, b".")
+        time.sleep(60)
+    """
+    chunks, looks = [], []
+    running = isolated.start([sys.executable, "-c", textwrap.dedent(code)], memory_mb=100)
+    outcome = running.wait(chunks.append, lambda: looks.extend(chunks) or len(looks) > 3)
+    assert (outcome.ending, 60 <= outcome.peak_memory_mb < 100) == (Ending.STOPPED, True)
+
+
+@pytest.mark.parametrize("then", ["", "; sleep 60"])
+def test_a_writable_folder_counts_as_memory_only_where_it_is_held_there(isolated, then):
+    if not machine.is_in_memory(Path("/dev/shm")) or machine.is_in_memory(isolated.folder):
+        pytest.skip("This needs one folder in memory, and one on a disk.")
+    assert isolated.sh("head -c 60M /dev/zero > a", memory_mb=50).exit_code == 0
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        mounts = [Mount(Path(folder), "/out", writable=True)]
+        assert isolated.sh("truncate -s 60M /out/holes", mounts=mounts, memory_mb=50).exit_code == 0
+        assert isolated.sh(f"head -c 60M /dev/zero > /out/a{then}", mounts=mounts, memory_mb=50).ending is Ending.MEMORY

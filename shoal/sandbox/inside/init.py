@@ -137,15 +137,14 @@ def _supervise(command: int | None, line: _socket.socket, child_ended: int, isol
 
 
 def _reap() -> tuple[int, int, int] | None:
-    """The id, exit code and peak bytes of a child that has ended."""
+    """The id, exit code (or minus its signal) and peak bytes of a child that has ended."""
     try:
         pid, status, usage = os.wait4(-1, os.WNOHANG)
     except ChildProcessError:
         return None
     if pid == 0:
         return None
-    code = os.waitstatus_to_exitcode(status)
-    return pid, code if code >= 0 else 128 - code, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return pid, os.waitstatus_to_exitcode(status), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _kill_group(group: int) -> None:
