@@ -1,6 +1,7 @@
 """A route's requirements.txt on one's own machine: as on the server, wheels in front of Shoal's own packages."""
 
 import hashlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,17 +24,34 @@ def packages_for(checkout: Checkout) -> Path | None:
         raise ShoalError(str(error), code="bad_requirements") from error
     if not asked:
         return None
-    identity = hashlib.sha256(repr((asked, wheels.present(), sys.version)).encode()).hexdigest()[:16]
+    identity = hashlib.sha256(wheels.identity(asked).encode()).hexdigest()[:16]
     folder = checkout.git_path("shoal-packages") / identity
     if not folder.exists():
         note(f"Installing {NAME} into {folder.parent}.")
         folder.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as work:
             (draft := Path(work, "packages")).mkdir()
-            wheels.install(asked, work=Path(work), target=draft, uv_pip=_uv)
+            try:
+                wheels.install(asked, work=Path(work), target=draft, uv_pip=_uv, failure_of=_failure_of)
+            except BadRequirements as error:
+                raise ShoalError(str(error), code="bad_requirements") from error
             if not folder.exists():  # Another run may have built it meanwhile.
                 draft.rename(folder)
     return folder
+
+
+def _failure_of(program: str, packages: Path) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [sys.executable, "-c", program],
+            cwd=folder,
+            env={**os.environ, "PYTHONPATH": str(packages.resolve()), "SHOAL_TOKEN": ""},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        )
+    return done.stdout if done.returncode else None
 
 
 def _uv(command: str, *arguments: str | Path) -> None:

@@ -20,16 +20,18 @@ from pathlib import Path
 from django.conf import settings
 from uv import find_uv_bin
 
-from shoal import limits
+from shoal import isolation, limits, outages
 from shoal.files import cache
 from shoal.jobs import wheels
 from shoal.jobs.requirements import NAME, BadRequirements
-from shoal.leases import Interrupted
+from shoal.leases import Interrupted, require_own_ending
+from shoal.sandbox import Command, Limits, Mount, Outcome
 
 logger = logging.getLogger(__name__)
 
 _PASSED_ON = ("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _PINS = ".pins"
+_TRIAL_LIMITS = Limits(wall_s=300, memory_mb=4096, disk_mb=100)
 _PRUNE_SECONDS = 600
 _IDLE_SECONDS = 30 * 86_400
 # Long enough for a job to go from finding its environment to holding it.
@@ -37,7 +39,7 @@ _FRESH_SECONDS = 60
 
 
 def environment_for(requirements: Sequence[str], *, should_stop: Callable[[], bool]) -> Path:
-    identity = repr((requirements, wheels.present(), sys.version, settings.PACKAGE_INDEX))
+    identity = wheels.identity(requirements) + settings.PACKAGE_INDEX
     folder: Path = settings.ENVIRONMENTS / hashlib.sha256(identity.encode()).hexdigest()
     with _lock(fcntl.LOCK_SH), suppress(FileNotFoundError):
         os.utime(folder)
@@ -130,11 +132,37 @@ def pins_of(environment: Path) -> list[str]:
 
 def _build(requirements: Sequence[str], work: Path, should_stop: Callable[[], bool]) -> Path:
     draft = cache.make_readable_folder(work / "environment")
-    pins = wheels.install(requirements, work=work, target=draft, uv_pip=partial(_uv, work, should_stop))
+    uv_pip, failure_of = partial(_uv, work, should_stop), partial(_failure_of, should_stop)
+    pins = wheels.install(requirements, work=work, target=draft, uv_pip=uv_pip, failure_of=failure_of)
     (draft / _PINS).write_text("\n".join(pins))
     if _size(draft) > limits.ENVIRONMENT_BYTES:
         raise BadRequirements(f"The packages of {NAME} take more than {limits.ENVIRONMENT_BYTES // limits.GB} GB.")
     return draft
+
+
+def _failure_of(should_stop: Callable[[], bool], program: str, packages: Path) -> str | None:
+    outcome = _run(program, packages, should_stop)
+    if outcome.exit_code == 0:
+        return None
+    if (without := _run(program, None, should_stop)).exit_code != 0:
+        raise RuntimeError(f"The server's own libraries do not work: {without.log.decode(errors='replace')}")
+    return outcome.log.decode(errors="replace")
+
+
+def _run(program: str, packages: Path | None, should_stop: Callable[[], bool]) -> Outcome:
+    sandbox = isolation.sandbox()
+    with cache.scratch("trial") as folder:
+        work = Mount(cache.make_readable_folder(folder / "work"), "/code", writable=True)
+        added = [Mount(packages, "/packages")] if packages else []
+        command = Command(
+            argv=["python", "-c", program],
+            cwd=sandbox.locate(work),
+            mounts=[work, *added],
+            env={"PYTHONPATH": sandbox.locate(added[0])} if added else {},
+            limits=_TRIAL_LIMITS,
+            hidden=isolation.hidden_paths(),
+        )
+        return require_own_ending(sandbox.start(command).wait(should_stop=should_stop))
 
 
 def _uv(work: Path, should_stop: Callable[[], bool], *given: str | Path) -> None:
@@ -176,6 +204,8 @@ def _uv(work: Path, should_stop: Callable[[], bool], *given: str | Path) -> None
 
 def _blame(log: str) -> None:
     """Only the resolver's reasoning is shown. Its hints and other errors may name the index, and its password."""
+    if os.strerror(errno.ENOSPC) in log:
+        raise outages.no_room()
     reasoning, _, hints = log.partition("hint:")
     if "No solution found" not in reasoning or "could not be queried" in hints:
         raise RuntimeError(f"uv failed: {log}")

@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 
 from shoal import limits
 from verifiers.text import decode, quoted
 
 NAME = "requirements.txt"
+LINE_CHARACTERS = 1000
 
 # uv takes a name with such an ending for a file in its working folder.
 _ARCHIVE = re.compile(r"(?i).*\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)")
@@ -46,14 +47,18 @@ def parse(text: str) -> list[str]:
 def _requirement(line: str, number: int) -> str:
     if not line:
         return ""
+    if len(line.partition(" --")[0]) > LINE_CHARACTERS:  # Options, such as hashes, have a refusal of their own.
+        raise BadRequirements(f"Line {number} of {NAME} has more than {LINE_CHARACTERS:,} characters.")
     try:
         requirement = Requirement(line)
-    except (InvalidRequirement, RecursionError):
+        # Settled here, as the resolver's work can double with each condition that it has to keep open.
+        applies = requirement.marker is None or requirement.marker.evaluate()
+    except (ValueError, KeyError, RecursionError):
         requirement = None
     if requirement is None or requirement.url or _ARCHIVE.fullmatch(requirement.name):
         raise BadRequirements(
             f"Line {number} of {NAME} is {quoted(line)}. Name a package and its versions, as in `lightgbm==4.6.0`: "
             "addresses, paths and options such as --hash are not taken."
         )
-    requirement.name = re.sub(r"[-_.]+", "-", requirement.name).lower()
-    return str(requirement)
+    requirement.name, requirement.marker = re.sub(r"[-_.]+", "-", requirement.name).lower(), None
+    return str(requirement) if applies else ""

@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from shoal.jobs import promised
 from shoal.jobs.requirements import BadRequirements, requirements_in
 from shoal.paths import BUNDLE
 from tests.reference import reference
@@ -35,7 +36,9 @@ def list_files(folder):
 
 
 @pytest.fixture
-def index(tmp_path, settings):
+def index(tmp_path, settings, monkeypatch):
+    # The whole trial takes seconds, and the tests of the real index have it.
+    monkeypatch.setattr(promised, "USES", {"numpy": promised.USES["numpy"]})
     index = tmp_path / "index"
     add_wheel(index, "half", "1.0", "HALF = 30")
     add_wheel(index, "guess", "1.0", "from half import HALF\nNUMBER = 2 * HALF", ["half"])
@@ -65,17 +68,33 @@ def test_a_job_cannot_change_the_packages_that_others_will_get(site, index, need
     assert site.visitor.route("vandal")["check"]["score"] == 100
 
 
-def test_what_cannot_be_had_as_a_wheel_is_the_routes_fault_and_is_not_built(site, index):
+def test_what_cannot_be_had_as_a_wheel_is_the_routes_fault_and_is_not_built(site, index, monkeypatch):
     (index / "source").mkdir()
     with zipfile.ZipFile(index / "source/source-1.0.zip", "w") as source:
         source.writestr("source-1.0/setup.py", f"open({str(index / 'ran')!r}, 'w')")
     list_files(index / "source")
     add_wheel(index, "numpy", "0.1", "")
+    monkeypatch.setitem(promised.USES, "scipy", "")
     for asked, words in (("source", "no usable wheels"), ("guess==3", "guess==3"), ("numpy==0.1", "numpy>=")):
         site.checked(asked, {"requirements.txt": asked})
         job = job_of(site, asked)
         assert (job["fault"], words in job["message"], str(index) in job["message"]) == ("route", True, False), job
     assert not (index / "ran").exists()
+
+
+def test_a_package_that_declares_nothing_and_breaks_a_promised_library_is_refused(site, index):
+    add_wheel(index, "numpy", "99.0", "raise ImportError('Built for another machine')")
+    site.checked("try", {"requirements.txt": "numpy==99.0"})
+    job = job_of(site, "try")
+    assert job["fault"] == "route"
+    assert "brings numpy==99.0, with which numpy does not work" in job["message"]
+    assert "Built for another machine. Leave out the pins that replace numpy==2." in job["message"]
+
+
+def test_a_real_wheel_that_was_built_for_numpy_1_is_refused(site):
+    reference("benchmarks")  # The tests on real data are those that may reach the index.
+    site.checked("try", {"requirements.txt": "scikit-learn==1.3.0"})
+    assert "with which scikit-learn does not work" in job_of(site, "try")["message"]
 
 
 @pytest.fixture
@@ -101,9 +120,11 @@ def test_an_index_that_fails_is_the_servers_fault(site, settings, broken_index):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_requirements_are_read_as_people_save_them(tmp_path, encoding):
-    text = "# Größe\r\n\r\n  Scikit_Learn >= 1.5  # why\r\ntorch[opt]\\\r\n==2.1 ; python_version>'3'\r\n"
+    text = (
+        "# Größe\r\n\r\n  Scikit_Learn >= 1.5  # why\r\ntorch[opt]\\\r\n==2.1 ; python_version>'3'\r\nx;os_name=='nt'"
+    )
     sums.write(tmp_path, {"requirements.txt": text.encode(encoding)})
-    assert requirements_in(tmp_path) == ["scikit-learn>=1.5", 'torch[opt]==2.1; python_version > "3"']
+    assert requirements_in(tmp_path) == ["scikit-learn>=1.5", "torch[opt]==2.1"]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +139,9 @@ def test_requirements_are_read_as_people_save_them(tmp_path, encoding):
         "x.tar.gz",
         "x==1 --hash=sha256:0",
         "x=1",
+        "x; os_name ~= 'posix'",
+        pytest.param("x==" + "1" * 5000, id="a long version"),
+        pytest.param("x;" + "(" * 480 + "os_name=='a'" + ")" * 480, id="a deep condition"),
     ],
 )
 def test_a_line_that_is_more_than_a_package_is_named(tmp_path, line):
