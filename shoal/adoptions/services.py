@@ -11,6 +11,7 @@ from shoal.benchmarks.services import lock, require_author, require_maintainer
 from shoal.checks.services import passing_check
 from shoal.errors import Conflict
 from shoal.issues.services import mark_closed
+from shoal.jobs.services import job_of
 from shoal.limits import TITLE_CHARACTERS, clean_body, clean_comment, clean_title
 from shoal.routes.models import Commit, Route
 from shoal.routes.services import mark_adopted, set_head
@@ -94,7 +95,7 @@ def record_move(
     *, main: Route, commit: Commit, routes: Sequence[Route], actor: Account | None, reason: str, automatic: bool = False
 ) -> None:
     """Write down that main is now at `commit`, and so holds `routes`."""
-    evidence = passing_check(main.benchmark, commit.tree)
+    evidence = passing_check(main.benchmark, commit.tree, uploads=[job_of(each, each.head) for each in routes])
     facts = {"base": main.head, "commit": commit, "evidence": evidence, "maintainer": actor, "reason": reason}
     data = {"commit": commit.sha, "base": main.head.sha, "verified": evidence is not None}
     who, caveat = actor or ("The server" if automatic else "The operator"), "" if evidence else " (unverified)"

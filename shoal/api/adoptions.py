@@ -24,6 +24,13 @@ class PullRequestShape(Shape):
 
 class AdoptRequest(Shape):
     head = serializers.CharField(help_text="The whole id of the commit that was reviewed.")
+    check = serializers.IntegerField(
+        min_value=1,
+        max_value=2**31,
+        allow_null=True,
+        default=None,
+        help_text="The id of the check that was reviewed. Needed where outputs were uploaded more than once.",
+    )
     reason = serializers.CharField(allow_blank=True, allow_null=True, default="")
 
 
@@ -93,7 +100,9 @@ class Adopt(Endpoint):
         # Before the body is read, so that an outsider hears what really stands in the way.
         require_maintainer(self.actor, route.benchmark, "adopt routes")
         asked = self.body(AdoptRequest)
-        merge = adopt(actor=self.actor, route=route, head=asked["head"], reason=asked["reason"] or "")
+        merge = adopt(
+            actor=self.actor, route=route, head=asked["head"], check=asked["check"], reason=asked["reason"] or ""
+        )
         return self.answer(MergeShape, merge, 201 if merge.state == Merge.State.MERGED else 202)
 
 

@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from shoal.accounts import leaks
 from shoal.accounts.models import Account
 from shoal.activity import presence
 from shoal.api import rates
@@ -68,7 +69,9 @@ class Endpoint(APIView):
         return self.request.user
 
     def body(self, shape: type[Shape]) -> dict[str, Any]:
-        return _valid(shape(data=json_object(self.request._request)))
+        asked = _valid(shape(data=json_object(self.request._request)))
+        leaks.require_none_in_texts([str(asked)])
+        return asked
 
     def query(self, shape: type[Shape]) -> dict[str, Any]:
         return _valid(shape(data=self.request.query_params.dict()))

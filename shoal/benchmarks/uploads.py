@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db.models import Q, Sum
 
 from shoal import limits
+from shoal.accounts import leaks
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Upload
 from shoal.errors import Conflict, NotAllowed, Refusal, TooLarge
@@ -34,7 +35,12 @@ def missing_uploads(*, actor: Account, wanted: Sequence[str]) -> list[str]:
 
 def upload(*, actor: Account, digest: str, file: IO[bytes]) -> Upload:
     require_uploader(actor)
-    return _accept(actor, digest, store.put(file))
+    return _accept(actor, digest, _store(file))
+
+
+def _store(file: IO[bytes]) -> store.Blob:
+    leaks.require_none_in_file(file)
+    return store.put(file)
 
 
 def _accept(actor: Account, digest: str, blob: store.Blob) -> Upload:
@@ -82,7 +88,11 @@ def append(*, actor: Account, digest: str, offset: int, size: int, piece: bytes)
         file.write(piece)
         if file.tell() < size:
             return Progress(file.tell(), False)
-        blob = store.put(file)
+        try:
+            blob = _store(file)
+        except leaks.HoldsToken:
+            part.unlink(missing_ok=True)
+            raise
         part.unlink(missing_ok=True)
     _accept(actor, digest, blob)
     return Progress(size, True)

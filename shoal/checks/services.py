@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 import verifiers.check
 from shoal.accounts.models import Account
@@ -31,12 +31,11 @@ def check_of(job: Job, verifier: Verifier) -> Check | None:
     return None if check and check.verdict == Verdict.ERROR and _is_scoring(job, verifier) else check
 
 
-def passing_check(benchmark: Benchmark, tree: str) -> Check | None:
-    """One that may stand as evidence for adopting the tree. What the server ran comes before what was uploaded."""
+def passing_check(benchmark: Benchmark, tree: str, *, uploads: Sequence[Job | None]) -> Check | None:
+    """One that may stand as evidence for adopting the tree: of a run, or else of one of the adopted `uploads`."""
     passes = Check.objects.filter(verifier=benchmark.verifier, tree=tree, verdict=Verdict.PASSED)
-    return (
-        (passes if benchmark.spec.adopt_uploaded else passes.filter(uploaded=False)).order_by("uploaded", "-id").first()
-    )
+    adopted = [job for job in uploads if job and benchmark.spec.adopt_uploaded]
+    return passes.filter(Q(uploaded=False) | Q(job__in=adopted)).order_by("uploaded", "-id").first()
 
 
 def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:

@@ -8,7 +8,7 @@ from shoal.cli.issues import Body, discussion, text_of
 from shoal.cli.options import Json, RouteNumber, Where
 from shoal.cli.terminal import note, print_json, report, say
 from shoal.cli.verify import print_check
-from shoal.client import Benchmark, ShoalError
+from shoal.client import Benchmark
 from shoal.client.shapes import Merge, Route
 from shoal.client.submitting import Watch
 from shoal.client.workplace import workplace
@@ -22,6 +22,8 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
     name = f"Route {route['number']} ({route['branch']})" if route["number"] else "Main"
     state = f"open, {route['stage']}" if route["state"] == "open" else route["state"]
     say(f"{name} at {route['head'][:7]}: {state}\n{route['url']}")
+    if route["number"] and route["stage"] == "verified" and route["check"]:
+        say(f"Commit {route['head']}, check {route['check']['id']}")
     if route["started_from"]:
         say(f"Started from route {route['started_from']}.")
     if route["disqualified"]:
@@ -108,26 +110,6 @@ def review(
         comments = here.benchmark.review(number)
     title = f"Route {number}: {proposal['title']} ({proposal['state']})\n{proposal['url']}"
     report({**proposal, "comments": comments}, as_json, discussion(title, [proposal, *comments]))
-
-
-def adopt(
-    number: RouteNumber = None,
-    head: Annotated[str, typer.Option(metavar="COMMIT", help="Adopt only if the route is still at this commit.")] = "",
-    reason: Annotated[str, typer.Option(help="Why, where the benchmark asks for a reason.")] = "",
-    benchmark: Where = None,
-    as_json: Json = False,
-) -> None:
-    """Merge a route into main. For maintainers."""
-    with workplace(benchmark) as here:
-        route = here.route(number)
-        reviewed = head.lower() or (here.checkout.head if number is None else "")
-        if not route["head"].startswith(reviewed):
-            detail = f"Route {route['number']} is at {route['head'][:7]}, not {reviewed[:7]}. Review that commit first."
-            raise ShoalError(detail, code="head_moved")
-        merge = here.benchmark.adopt(route["number"], route["head"], reason)
-    pending = f"waits for its merge with main to be checked. `shoal status {route['number']}` says how that ends"
-    outcome = "is adopted" if merge["state"] == "merged" else pending
-    report(merge, as_json, f"Route {route['number']} at {route['head'][:7]} {outcome}.")
 
 
 def disqualify(

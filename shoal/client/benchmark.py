@@ -96,8 +96,8 @@ class Benchmark:
     def comment_on_route(self, route: int, body: str) -> shapes.Comment:
         return cast(shapes.Comment, self._post(f"routes/{route}/pull-request/comments/", body=body))
 
-    def adopt(self, route: int, head: str, reason: str = "") -> shapes.Merge:
-        return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, reason=reason))
+    def adopt(self, route: int, head: str, reason: str = "", check: int | None = None) -> shapes.Merge:
+        return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, check=check, reason=reason))
 
     def last_merge(self, route: int) -> shapes.Merge | None:
         """The latest request to adopt it."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from shoal.client import uploading
+from shoal.client import secrets, uploading
 from shoal.client.connection import Client
 from verifiers import folder, spec
 
@@ -15,6 +15,8 @@ def publish(client: Client, directory: Path, progress: Progress = lambda sent, t
     """Raises BenchmarkError for what can be seen to be wrong before anything is sent."""
     parsed, entries = spec.load(directory), folder.scan(directory)
     folder.check_entries(parsed, entries)
+    public = (each.path for each in entries if not each.path.startswith(("evaluator/", "CARD.md")))
+    secrets.require_none_in_files(directory, public)
     by_digest = {entry.digest: entry for entry in entries}
     missing = [by_digest[digest] for digest in client.post("uploads/missing/", digests=list(by_digest))["digests"]]
     sent, total = 0, sum(entry.size for entry in missing)
@@ -35,6 +37,7 @@ def publish(client: Client, directory: Path, progress: Progress = lambda sent, t
             uploading.upload(client, directory / entry.path, show_pieces, digest=entry.digest)
             sent += entry.size
         else:
-            client.request("PUT", f"uploads/{entry.digest}/", content=chunks(entry))
+            with uploading.naming(entry.path):
+                client.request("PUT", f"uploads/{entry.digest}/", content=chunks(entry))
     publication: dict[str, Any] = client.post("benchmarks/", files=[entry.model_dump() for entry in entries])
     return publication

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shoal.client.secrets import secret_in
 from shoal.client.shapes import DataFile
 
 MAX_BYTES = 256 * 1024
@@ -25,7 +26,7 @@ class Scripts:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def find(root: Path, data: Sequence[DataFile], *, but: Collection[str], token: str) -> Scripts:
+def find(root: Path, data: Sequence[DataFile], *, but: Collection[str]) -> Scripts:
     given, digests = {*but, *(file["name"] for file in data)}, {file["digest"] for file in data if file["size"]}
     scripts = Scripts()
     for name in (name for name in _candidates(root) if name not in given):
@@ -35,8 +36,8 @@ def find(root: Path, data: Sequence[DataFile], *, but: Collection[str], token: s
             scripts.left_out[name] = f"it is larger than {MAX_BYTES // 1024} KB"
         elif b"\0" in content:
             scripts.left_out[name] = "it is not text"
-        elif token and token.encode() in content:
-            scripts.left_out[name] = "it holds your token"
+        elif secret := secret_in(content.decode(errors="replace")):
+            scripts.left_out[name] = f"it holds {secret}"
         elif f"sha256:{hashlib.sha256(content).hexdigest()}" in digests:
             scripts.left_out[name] = "it is a copy of a data file"
         elif len(scripts.names) == MAX_FILES:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from shoal.client import secrets
 from shoal.client.benchmark import Benchmark
 from shoal.client.checkout import HELPER, Checkout, run_git
 from shoal.client.connection import ShoalError
@@ -43,6 +44,7 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
 
 
 def push(benchmark: Benchmark, checkout: Checkout, branch: str, *, run: bool) -> None:
+    secrets.require_none_unpushed(checkout, branch)
     helper = f"credential.{checkout.server}.helper"
     run_git(
         checkout.root,
@@ -64,6 +66,7 @@ def _commit(checkout: Checkout, message: str) -> None:
         advice = "Commit or ignore them, or give a message to commit them all."
         raise ShoalError(f"The job would not see these changes: {_some(changes)}. {advice}", code="uncommitted")
     if changes:
+        secrets.require_none_in_changes(checkout, message)
         checkout.git("add", "--all")
         checkout.git("commit", "--message", message)
 

@@ -3,7 +3,8 @@
 import gc
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +20,7 @@ def upload(client: Client, path: Path, progress: Progress = no_progress, *, dige
     """Returns the file's digest, which the caller may give if it knows it."""
     if not path.is_file():
         raise ShoalError(f"{path} is not a file." if path.exists() else f"{path} does not exist.", code="no_file")
-    with path.open("rb") as file:
+    with path.open("rb") as file, naming(str(path)):
         digest = digest or f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
         size, furthest, pauses = file.seek(0, 2), 0, iter(PAUSES_SECONDS)
 
@@ -40,6 +41,17 @@ def upload(client: Client, path: Path, progress: Progress = no_progress, *, dige
                     advice = f"The same command goes on with {path.name} where it stopped."
                     raise ShoalError(f"{error.detail}\n{advice}", code=error.code, status=error.status) from error
                 time.sleep(pause)
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """The server knows a file only by its digest."""
+    try:
+        yield
+    except ShoalError as error:
+        if error.code != "holds_token":
+            raise
+        raise ShoalError(f"{name}: {error.detail}", code=error.code, status=error.status) from error
 
 
 def _send_rest(client: Client, file: IO[bytes], address: str, size: int, show: Callable[[int], None]) -> None:

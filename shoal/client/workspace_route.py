@@ -28,7 +28,7 @@ def hand_in(
     declared = details["job"]["outputs"]
     files = outputs.find(declared, details["read_by_content"], path) if path else _left(workspace.root, details, given)
     account = benchmark.client.get("me/")["name"]
-    code = scripts.find(workspace.root, given, but=[*PROMPTS, *files], token=benchmark.client.token or "")
+    code = scripts.find(workspace.root, given, but=[*PROMPTS, *files])
     for name, reason in list(code.left_out.items())[:10]:
         tell(f"Leaving out {name}: {reason}.")
     tell(f"Sending {some(list(files))}" + (f", and as public code {some(code.names, 20)}." if code.names else "."))

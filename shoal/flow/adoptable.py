@@ -7,7 +7,7 @@ from shoal.checks.models import Check
 from shoal.checks.services import check_of
 from shoal.errors import Conflict
 from shoal.git.repository import MergeConflict, UnrelatedHistories
-from shoal.jobs.models import Job
+from shoal.jobs.models import Job, Origin
 from shoal.jobs.services import job_of
 from shoal.leases import State
 from shoal.routes.models import Route, main_of
@@ -60,12 +60,22 @@ def merged_tree(route: Route, base: str) -> str:
         raise Conflict("The route shares no history with main. Start it from main.", code="unrelated") from None
 
 
-def require_reviewed(route: Route, head: str) -> None:
+def require_reviewed(route: Route, head: str, check: int | None) -> None:
     if head != route.head.sha:
         # A short id can be forged, so only the whole one says what was reviewed.
         short = len(head) >= 4 and route.head.sha.startswith(head)
         advice = "Name it in full." if short else "That is not the commit that you named; review it first."
         raise Conflict(f"The route's head is {route.head.sha}. {advice}", code="head_moved")
+    job = job_of(route, route.head)
+    if check is not None and not (job and job.checks.filter(id=check).exists()):
+        advice = "Review the outputs that it has now."
+        raise Conflict(f"Check {check} is not that of the route's present outputs. {advice}", code="check_moved")
+    # A commit says what a run makes, but not which of several uploads was looked at.
+    if check is None and job and job.origin == Origin.UPLOADED:
+        uploads = route.job_links.filter(commit=route.head, job__origin=Origin.UPLOADED).count()
+        if uploads > 1:
+            advice = "Name the check that you reviewed."
+            raise Conflict(f"Outputs were uploaded {uploads} times for this commit. {advice}", code="check_needed")
 
 
 def require_no_failure(job: Job | None, check: Check | None, subject: str) -> None:

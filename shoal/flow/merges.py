@@ -21,14 +21,14 @@ from shoal.routes.commits import stored_commit
 from shoal.routes.models import Route, main_of
 
 
-def adopt(*, actor: Account, route: Route, head: str, reason: str = "") -> Merge:
+def adopt(*, actor: Account, route: Route, head: str, check: int | None = None, reason: str = "") -> Merge:
     """Ask for the reviewed `head` to be merged. The merge comes back merged, or pending while its result is checked."""
     require_maintainer(actor, route.benchmark, "adopt routes")
     with turn_at(route.benchmark.repository):
         record_branches(route.benchmark, [route.branch])
         benchmark = _fresh(route.benchmark_id)
         route = benchmark.routes.get(id=route.id)
-        adoptable.require_reviewed(route, head)
+        adoptable.require_reviewed(route, head, check)
         merge = adoptions.pending_merges().filter(route=route).first()
         if merge is None:
             adoptable.require_adoptable(route)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import IO
 
 from shoal import limits, outages, stack
+from shoal.accounts import leaks
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
+from shoal.errors import Refusal, TooLarge
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git import packs, transfer
 from shoal.git.packets import PushRequest
@@ -31,14 +33,15 @@ def receive(*, actor: Account, benchmark: Benchmark, asked: PushRequest, body: I
     """`body` is the whole request, read as far as its pack. Raises PushRefused while nothing has changed."""
     try:
         packs.require_room(body, packs.Room(limits.PUSH_OBJECTS, limits.TREE_BYTES, limits.PUSH_UNPACKED_BYTES))
-    except packs.TooBig as error:
-        raise PushRefused({update.ref: str(error) for update in asked.updates}) from None
+        leaks.require_none_in_texts(update.ref for update in asked.updates)
+    except (packs.TooBig, leaks.HoldsToken) as error:
+        raise _refusal(asked, error) from None
     push = begin_push(actor=actor, benchmark=benchmark, updates=asked.updates, options=asked.options)
-    body.seek(0)
-    stack.spare_connection()
-    report = transfer.receive_pack(
-        benchmark.repository, body, forward_only=MAIN in push.wanted, tree_files=limits.TREE_FILES
-    )
+    try:
+        report = _hand_to_git(push, body)
+    except Refusal as error:
+        end_push(push)
+        raise _refusal(asked, error) from None
     try:
         return Received(report, settle(push))
     except Exception as error:
@@ -46,6 +49,34 @@ def receive(*, actor: Account, benchmark: Benchmark, asked: PushRequest, body: I
         outage = outages.explaining(error)
         logger.error("Push %s is left to upkeep: %r", push.id, error, exc_info=not outage)
         return Received(report, [], outage.sentence if outage else "The server could not record this push yet.")
+
+
+def _refusal(asked: PushRequest, error: Exception) -> PushRefused:
+    return PushRefused({update.ref: str(error) for update in asked.updates})
+
+
+def _hand_to_git(push: Push, body: IO[bytes]) -> bytes:
+    """git's hook cannot ask the database. So it stops at all that looks like a token, and is then told to go on."""
+
+    def apply(sought: str = "") -> bytes:
+        body.seek(0)
+        stack.spare_connection()
+        return transfer.receive_pack(
+            push.benchmark.repository,
+            body,
+            forward_only=MAIN in push.wanted,
+            tree_files=limits.TREE_FILES,
+            sought=sought,
+        )
+
+    try:
+        return apply(leaks.PATTERN)
+    except transfer.Found as found:
+        if len(found.matches) == transfer.MOST_MATCHES:
+            raise TooLarge(f"This push holds {len(found.matches):,} or more words that look like tokens.") from None
+        advice = "Take it out of every commit that has it, with git commit --amend or git rebase, and push again."
+        leaks.require_none(b" ".join(found.matches), "This push", advice)
+    return apply()
 
 
 def settle(push: Push) -> list[Route]:

@@ -1,6 +1,7 @@
 """git's own upload-pack and receive-pack, run statelessly for one HTTP request."""
 
 import contextlib
+import tempfile
 import uuid
 from collections.abc import AsyncIterator
 from typing import IO
@@ -10,6 +11,7 @@ from shoal.git.packets import FLUSH, packet
 from shoal.git.repository import Repository
 
 UPLOAD, RECEIVE = "git-upload-pack", "git-receive-pack"
+MOST_MATCHES = 100_000
 
 _CONFIG = (
     "transfer.hideRefs=refs/shoal",
@@ -30,7 +32,17 @@ while read -r old new ref; do
     exit 1
   fi
 done
+# With no alternates git lists the pushed objects alone, whole, also those that came as deltas.
+[ -n "$SOUGHT" ] && [ -n "$GIT_QUARANTINE_PATH" ] || exit 0
+GIT_ALTERNATE_OBJECT_DIRECTORIES= git cat-file --batch --batch-all-objects --unordered --buffer |
+  tr -d '\\000' | grep -aoE "$SOUGHT" | head -n "$MOST" >"$FOUND"
+[ ! -s "$FOUND" ]
 """
+
+
+class Found(Exception):
+    def __init__(self, matches: list[bytes]) -> None:
+        self.matches = matches
 
 
 def _arguments(repository: Repository, service: str, *flags: str, config: tuple[str, ...] = ()) -> list[str]:
@@ -51,15 +63,23 @@ def advertise(repository: Repository, service: str, *, protocol: str) -> bytes:
     return packet(f"# service={service}\n".encode()) + FLUSH + refs
 
 
-def receive_pack(repository: Repository, body: IO[bytes], *, forward_only: bool, tree_files: int) -> bytes:
-    """Apply a push from a real file, and return git's report, which also tells the client of any failure."""
+def receive_pack(
+    repository: Repository, body: IO[bytes], *, forward_only: bool, tree_files: int, sought: str = ""
+) -> bytes:
+    """Apply a push from a real file, and return git's report, which also tells the client of any failure.
+
+    If a pushed object matches the regular expression `sought`, nothing is applied, and Found is raised.
+    """
     config = ("receive.denyNonFastForwards=true",) if forward_only else ()
     _install_hook(repository)
-    arguments, limit = (
-        _arguments(repository, RECEIVE, config=config),
-        {"LIMIT": str(tree_files), "STATED": f"{tree_files:,}"},
-    )
-    return process.run(repository.path, *arguments, stdin=body, env=limit, accept=None).stdout
+    arguments = _arguments(repository, RECEIVE, config=config)
+    with tempfile.NamedTemporaryFile() as found:
+        env = {"LIMIT": str(tree_files), "STATED": f"{tree_files:,}"}
+        env |= {"SOUGHT": sought, "MOST": str(MOST_MATCHES), "FOUND": found.name}
+        report = process.run(repository.path, *arguments, stdin=body, env=env, accept=None).stdout
+        if matches := found.read().splitlines():
+            raise Found(matches)
+    return report
 
 
 def _install_hook(repository: Repository) -> None:

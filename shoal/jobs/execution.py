@@ -71,7 +71,7 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             packages=pins_of(environment) if environment else [],
         )
         result = outages.patiently(
-            lambda: _with_outputs(job, replace(result, log=store.put_bytes(outcome.log).digest), folder),
+            lambda: _with_outputs(job, replace(result, log=log.store(outcome.log)), folder),
             should_stop=should_stop,
             holds_disk=True,
         )

@@ -4,6 +4,7 @@ import time
 
 from django.db import Error, connection
 
+from shoal.accounts import leaks
 from shoal.files import store
 from shoal.jobs.models import Job, LogChunk
 
@@ -17,6 +18,9 @@ class LiveLog:
         self._job = job
         self._unwritten = bytearray()
         self._written_at = time.monotonic()
+        # The end of what was written, in which a token may have begun.
+        self._tail = b""
+        self._revoked = ""
 
     def add(self, content: bytes) -> None:
         self._unwritten += content
@@ -24,11 +28,18 @@ class LiveLog:
     def flush_if_due(self) -> None:
         if self._unwritten and time.monotonic() - self._written_at > _FLUSH_SECONDS:
             try:
+                self._revoked += leaks.revoke_in(recent := self._tail + self._unwritten)
                 LogChunk.objects.create(job=self._job, attempt=self._job.attempt, content=bytes(self._unwritten))
+                self._tail = recent[-4 * leaks.LENGTH :]
                 self._unwritten.clear()
             except Error:  # The job goes on without its database, and the text is kept for later.
                 connection.close()
             self._written_at = time.monotonic()
+
+    def store(self, whole: bytes) -> str:
+        """Return the digest of the finished log."""
+        self._revoked += leaks.revoke_in(whole)
+        return store.put_bytes(whole + self._revoked.encode()).digest
 
 
 def read_log(job: Job) -> str:

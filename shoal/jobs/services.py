@@ -1,6 +1,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from django.db.models import F
+
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
@@ -61,7 +63,8 @@ def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     job = next((run for run in runs if run.state == State.SUCCEEDED), None)
     if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
         # Main takes over the outputs of the route that it adopted, as it may be unable to compute them here.
-        job = jobs.filter(origin=Origin.UPLOADED, route__state=Route.State.ADOPTED).order_by("id").last()
+        adopted = jobs.filter(route__state=Route.State.ADOPTED)
+        job = adopted.filter(origin=Origin.UPLOADED, commit=F("route__head")).order_by("id").last()
     job = job or next((run for run in runs if run.is_live), None)
     failed = [run for run in runs if run.state == State.FAILED and run.fault != Fault.SERVER]
     return job or (failed[-1] if failed and not again else None)

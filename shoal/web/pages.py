@@ -13,6 +13,7 @@ from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
 
+from shoal.accounts import leaks
 from shoal.accounts.models import Account
 from shoal.activity import feed
 from shoal.benchmarks.models import Benchmark
@@ -116,6 +117,7 @@ def act(request: HttpRequest, **actions: Action) -> HttpResponse | None:
         action = actions.get(request.POST.get("action", ""))
         if action is None:
             raise Refusal("This page has no such action.")
+        leaks.require_none_in_texts(request.POST.get(name, "") for name in request.POST)
         result = action(account)
     except NotAllowed as refusal:
         raise PermissionDenied(refusal.detail) from None

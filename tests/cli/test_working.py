@@ -126,7 +126,16 @@ def test_status_follows_an_adoption_that_is_refused_later(site, cli, checkout):
     site.checked("first", {"a.txt": "70\n"})
     site.checked("second", {"b.txt": "30"})
     site.admin.adopt("first")
-    assert "shoal status 2" in cli("adopt", 2, env={"SHOAL_URL": site.url, "SHOAL_TOKEN": site.admin.token}).stdout
+    assert (
+        "shoal status 2"
+        in cli(
+            "adopt",
+            2,
+            "--head",
+            site.admin.get("routes/2/")["head"],
+            env={"SHOAL_URL": site.url, "SHOAL_TOKEN": site.admin.token},
+        ).stdout
+    )
     assert "Its adoption is pending" in cli("status", 2).stdout
     site.work()
     assert "Its adoption was refused. The result scores 70" in cli("status", 2).stdout

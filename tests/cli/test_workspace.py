@@ -29,7 +29,7 @@ def test_submit_sends_the_outputs_and_only_the_scripts(site, cli, space, workers
     others |= {".env": "KEY=1", "half.csv": "a,b", "env/pyvenv.cfg": "", "env/lib.py": "1"}
     sums.write(space, {"answer.txt": "0\n", "first.py": "1", "steps/a b.R": "2", **others})
     first = cli("submit", space, "--wait", status=1)
-    assert "Leaving out token.sh: it holds your token." in first.stderr
+    assert "Leaving out token.sh: it holds a Shoal token." in first.stderr
 
     monkeypatch.chdir(sums.write(space, {"answer.txt": "60\n", "first.py": None}) / "steps")
     assert cli.json("submit", "--wait")["check"]["score"] == 90

@@ -1,6 +1,7 @@
 """More time and memory, assets, exploratory jobs and uploaded outputs."""
 
 import hashlib
+import re
 
 import pytest
 
@@ -189,6 +190,31 @@ def test_a_benchmark_may_allow_their_adoption_and_main_then_says_so(site):
     assert site.visitor.get("briefing/")["main"]["uploaded"]
     assert (main["score"], main["uploaded"], main["verifier"]["version"]) == (100, True, 1)
     assert site.visitor.events("route.adopted")[0]["summary"] == "admin adopted gpu (uploaded, not reproduced)"
+
+
+def test_a_newer_upload_does_not_slip_into_an_adoption(site):
+    with_settings(site, 'slug = "sums"', 'slug = "sums"\nadopt_uploaded = true')
+    clone = site.checked("gpu", {"run.sh": "exit 1"})
+    upload(site, b"60")
+    site.work()
+    reviewed = site.admin.route("gpu")["check"]["id"]
+    opened = re.search('data-reviewed="(.*?)"', site.admin.logged_in().page("routes/1/"))[1]
+    upload(site, b"70")
+    site.work()
+    assert site.admin.adopt("gpu").json()["code"] == "check_needed"
+    assert site.admin.adopt("gpu", check=reviewed).json()["code"] == "check_moved"
+    assert site.admin.submit("routes/1/", action="adopt", head=clone.head, check=reviewed).status_code == 409
+    assert "moved since you opened" in site.admin.page("routes/1/", headers={"Shoal-Reviewed": opened})
+
+    # Nor does someone else's upload for the same commit become main's result.
+    newer = site.admin.route("gpu")["check"]["id"]
+    other = site.outsider.clone()
+    other.git("push", "origin", "origin/gpu:refs/heads/other")
+    files = [{"name": "answer.txt", "digest": site.outsider.upload(b"69")}]
+    assert site.outsider.post("routes/2/outputs/", head=clone.head, files=files).status_code == 201
+    site.work()
+    assert site.admin.adopt("gpu", check=newer).status_code == 201
+    assert site.admin.get("adoptions/")["results"][0]["check"] == site.admin.get("main/")["check"]["id"] == newer
 
 
 def test_uploads_count_against_the_quota(site, settings):

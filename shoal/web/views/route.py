@@ -19,10 +19,10 @@ from shoal.flow.running import run_head
 from shoal.git import history
 from shoal.http import lookups
 from shoal.jobs import queue
-from shoal.jobs.models import Job
+from shoal.jobs.models import Job, Origin
 from shoal.routes.models import Route, main_of
 from shoal.web import diffs, timeline
-from shoal.web.pages import act, api_path, benchmark_page, is_update, live, posted, viewer
+from shoal.web.pages import act, api_path, benchmark_page, is_update, live, posted, posted_number, viewer
 
 _SHOWN = 10
 # They say nothing that the job's own row does not.
@@ -58,7 +58,9 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         request,
         propose=lambda actor: adoptions.open_pull_request(actor=actor, route=route, **posted(request, "title", "body")),
         comment=lambda actor: adoptions.comment(actor=actor, route=route, **posted(request, "body")),
-        adopt=lambda actor: merges.adopt(actor=actor, route=route, **posted(request, "head", "reason")),
+        adopt=lambda actor: merges.adopt(
+            actor=actor, route=route, check=posted_number(request, "check") or None, **posted(request, "head", "reason")
+        ),
         run=lambda actor: run_head(actor=actor, route=route),
         disqualify=lambda actor: disqualify(actor=actor, route=route, reason=request.POST.get("why", "")),
         reinstate=lambda actor: reinstate(actor=actor, route=route),
@@ -67,13 +69,14 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         return response
     route.refresh_from_db()
     route.benchmark = benchmark
-    # An open page keeps the diff that it was loaded with, so its button must keep that commit too.
-    reviewed = request.headers.get("Shoal-Reviewed", route.head.sha)
+    # An open page keeps the diff that it was loaded with, so its button must keep that commit and upload too.
+    reviewed = request.headers.get("Shoal-Reviewed", _under_review(route))
     events = Event.objects.filter(benchmark_id=benchmark.id, route=number).exclude(type__in=_ROUTINE)
     adoption = Adoption.objects.filter(route=route).select_related("base", "commit", "maintainer").first()
     context = {
         **_results(route, viewer(request)),
         "reviewed": reviewed,
+        "reviewed_head": reviewed.partition("/")[0],
         "lost_regimes": lost_regimes(benchmark, route.standing.head_check),
         "adoption": adoption,
         "merge": route.merges.select_related("maintainer").order_by("id").last(),
@@ -88,6 +91,11 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         context["diff"] = diffs.between(benchmark, base, route.head.sha)
     twin = api_path(benchmark, f"routes/{number}/")
     return benchmark_page(request, benchmark, "routes/detail.html", context, tab="routes", json=twin)
+
+
+def _under_review(route: Route) -> str:
+    job = route.standing.job
+    return f"{route.head.sha}/{job.id}" if job and job.origin == Origin.UPLOADED else route.head.sha
 
 
 def _results(route: Route, account: Account | None) -> dict[str, object]:
@@ -119,7 +127,7 @@ def _adopt_button(route: Route, account: Account | None, reviewed: str) -> Adopt
     if account is None or not route.benchmark.is_maintained_by(account):
         advice = "Log in as one to adopt it." if account is None else "Ask for a review in its pull request."
         return AdoptButton(f"The route is ready, but only a maintainer can adopt it. {advice}")
-    if reviewed != route.head.sha:
-        return AdoptButton("The route has moved since you opened this page. Load it again to review the new commits.")
+    if reviewed != _under_review(route):
+        return AdoptButton("The route has moved since you opened this page. Load it again to review what is new.")
     check = adoptable.known_result(route)
     return AdoptButton(at_once=bool(check), needs_reason=bool(check and Yardstick(route.benchmark).is_worse(check)))
