@@ -37,7 +37,8 @@ if SECURE_SSL_REDIRECT:
     # No header can set this key. uvicorn reads X-Forwarded-Proto itself, and only from a proxy that it trusts.
     SECURE_PROXY_SSL_HEADER = ("shoal.local", "yes")
     SECURE_HSTS_SECONDS = variables.whole("SHOAL_HSTS_SECONDS", 365 * 86_400, least=0)
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # These would have HSTS claim subdomains and preloading. Other hosts are not Shoal's, and neither is soon undone.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 REQUIRE_LOGIN = variables.switch("SHOAL_REQUIRE_LOGIN", False)
 SANDBOX = variables.text("SHOAL_SANDBOX", "auto")
@@ -111,6 +112,7 @@ MIDDLEWARE = [
     "shoal.web.door.door",
     "shoal.web.middleware.guard",
     "shoal.web.static.StaticFiles",
+    "shoal.web.formatting.per_page",
 ]
 
 ROOT_URLCONF = "shoal.urls"

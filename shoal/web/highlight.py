@@ -68,7 +68,7 @@ class Highlighter:
     """All that one of these colours shares one allowance of time."""
 
     def __init__(self) -> None:
-        self._seconds = SECONDS
+        self.seconds = 0.0
 
     def lines(self, lines: list[str], *, language: str = "", path: str = "") -> list[SafeString]:
         shown = [visible(line) for line in lines]
@@ -76,7 +76,7 @@ class Highlighter:
         if shown and (language or path):
             started = time.monotonic()
             coloured = _lexing.ask(
-                "\n".join(shown), language[:40].lower(), path.rpartition("/")[2][-80:], self._seconds
+                "\n".join(shown), language[:40].lower(), path.rpartition("/")[2][-80:], SECONDS - self.seconds
             )
-            self._seconds -= time.monotonic() - started
+            self.seconds += time.monotonic() - started
         return [SafeString(line) for line in coloured or map(escape, shown)]

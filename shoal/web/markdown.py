@@ -1,9 +1,10 @@
 """Strangers' Markdown as HTML that is safe to show, in bounded time."""
 
+import hashlib
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from html import escape
 from typing import Any
 from urllib.parse import urljoin
@@ -15,7 +16,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from shoal.web import autolinks, maths
+from shoal.web import autolinks, formatting, maths
 from shoal.web.highlight import Highlighter
 
 SECONDS = 2.0
@@ -34,13 +35,17 @@ class _Rendering:
     top: int
     folder: str
     # Processor time, so that a busy server formats the same texts as an idle one.
-    deadline: float = field(default_factory=lambda: time.thread_time() + SECONDS)
+    began: float = field(default_factory=time.thread_time)
     highlighter: Highlighter = field(default_factory=Highlighter)
     link_characters: int = 0
 
     @property
+    def seconds(self) -> float:
+        return time.thread_time() - self.began + self.highlighter.seconds
+
+    @property
     def is_late(self) -> bool:
-        return time.thread_time() > self.deadline
+        return self.seconds > SECONDS
 
 
 def render(text: str, *, base: str | None = None, top: int = 2, folder: str = "") -> SafeString:
@@ -48,22 +53,40 @@ def render(text: str, *, base: str | None = None, top: int = 2, folder: str = ""
 
     Relative links start from the address `folder`.
     """
-    return (_render_short if len(text) <= _SHORT else _render_long)(text, base, top, folder)
+    text, spent = text.removeprefix("\ufeff").encode(errors="replace").decode(), formatting.spending()
+    html = _within_allowance(text, _Rendering(base, top, folder), spent)
+    spent.characters += len(html)
+    return SafeString(html)
 
 
-def _render(text: str, base: str | None, top: int, folder: str) -> SafeString:
-    text = text.removeprefix("\ufeff").encode(errors="replace").decode()
-    try:
-        html = _parser.render(text, {"rendering": _Rendering(base, top, folder)})
-    except (_TooCostly, RecursionError):
-        note = "<p><em>This text is too long or intricate to format, so it is shown as written.</em></p>"
-        html = f'{note}<pre class="as-written">{escape(text)}</pre>'
-    return SafeString(_cleaner.clean(html))
+def _within_allowance(text: str, rendering: _Rendering, spent: formatting.Spending) -> str:
+    # Short texts may go on for twice as long, so that somebody's long ones do not spoil everyone else's.
+    share = 2 if len(text) <= _SHORT else 1
+    if spent.characters > share * formatting.PAGE_CHARACTERS:
+        if spent.characters > 2 * formatting.PAGE_CHARACTERS and len(text) > _SHORT:
+            return _as_written(text[:_SHORT], "This page is full, so only the start is shown. The API has all of it.")
+        return _as_written(text, "This page is full, so this text is shown as written.")
+    key = hashlib.sha256(f"{(rendering.base, rendering.top, rendering.folder)}{text}".encode()).digest()
+    if (html := _kept.get(key)) is None:
+        if spent.seconds > share * formatting.PAGE_SECONDS:
+            return _as_written(text, "This text is not formatted yet. Each load of the page formats more.")
+        _kept.put(key, html := _formatted(text, rendering))
+        spent.seconds += rendering.seconds
+    return html
 
 
-# Apart, so that long texts can neither fill the memory nor push out the many short ones.
-_render_short = lru_cache(maxsize=2048)(_render)
-_render_long = lru_cache(maxsize=32)(_render)
+def _formatted(text: str, rendering: _Rendering) -> str:
+    with suppress(_TooCostly, RecursionError):
+        if len(html := _parser.render(text, {"rendering": rendering})) <= formatting.PAGE_CHARACTERS:
+            return _cleaner.clean(html)
+    return _as_written(text, "This text is too long or intricate to format, so it is shown as written.")
+
+
+def _as_written(text: str, note: str) -> str:
+    return f'<p><em>{note}</em></p><pre class="as-written">{escape(text, quote=False)}</pre>'
+
+
+_kept = formatting.Kept()
 
 
 def _watch_the_time(state: Any, *_: object) -> bool:
@@ -124,7 +147,8 @@ def _code(_: object, tokens: Sequence[Token], index: int, options: object, env: 
     language = next(iter(token.info.split()), "")
     if language == "math":
         return _formula(_, tokens, index, options, env)
-    lines = env["rendering"].highlighter.lines(token.content.removesuffix("\n").split("\n"), language=language)
+    rendering, source = env["rendering"], token.content.removesuffix("\n").split("\n")
+    lines = rendering.highlighter.lines(source, language="" if rendering.is_late else language)
     return '<pre tabindex="0"><code>' + "\n".join(lines) + "</code></pre>\n"
 
 

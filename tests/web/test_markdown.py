@@ -3,7 +3,7 @@ from html import unescape
 
 import pytest
 
-from shoal.web import highlight, markdown
+from shoal.web import formatting, highlight, markdown
 from shoal.web.markdown import render
 
 BASE = "/b/sums/"
@@ -154,3 +154,40 @@ def test_maths_that_doubles_at_each_level_shows_its_source():
 @pytest.mark.parametrize("marker", ["> ", "- "])
 def test_deeply_nested_text_is_never_dropped(marker):
     assert all("word" in render(marker * depth + "word") for depth in range(40))
+
+
+@pytest.fixture
+def long_thread(site, monkeypatch):
+    """A way to view an issue with 40 long comments and then a short one, and the texts that have been parsed."""
+    site.owner.post("issues/", title="Long")
+    for body in [*(f"**{number}** {'word ' * 1000}" for number in range(40)), "**short**"]:
+        site.owner.post("issues/1/comments/", body=body)
+    parsed, parse = [], markdown._parser.render
+    monkeypatch.setattr(markdown._parser, "render", lambda text, env: parsed.append(text) or parse(text, env))
+    monkeypatch.setattr(markdown, "_kept", formatting.Kept())
+    return lambda: site.visitor.page("issues/1/"), parsed
+
+
+def test_a_view_formats_only_its_share_of_a_long_thread_and_no_text_twice(long_thread, monkeypatch):
+    view, parsed = long_thread
+    monkeypatch.setattr(markdown._Rendering, "seconds", formatting.PAGE_SECONDS / 15.5)
+    first = view()
+    assert (len(parsed), first.count("not formatted yet"), "<strong>short" in first) == (17, 24, True)
+    assert [view().count("not formatted yet") for _ in range(3)] == [8, 0, 0]
+    assert len(parsed) == 41
+
+
+def test_a_full_page_shows_the_rest_as_written_and_then_only_each_start(long_thread, monkeypatch):
+    view, parsed = long_thread
+    monkeypatch.setattr(formatting, "PAGE_CHARACTERS", 50_000)
+    page = view()
+    assert (len(parsed), page.count("only the start"), "**short**" in page) == (10, 20, True)
+
+
+def test_kept_html_is_bounded_by_its_size(monkeypatch):
+    monkeypatch.setattr(formatting, "KEPT_BYTES", 25_000)
+    kept = formatting.Kept()
+    for key in (b"a", b"b", b"c"):
+        kept.get(b"a")
+        kept.put(key, "x" * 10_000)
+    assert [bool(kept.get(key)) for key in (b"a", b"b", b"c")] == [True, False, True]
