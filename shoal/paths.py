@@ -5,6 +5,8 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from shoal import durable
+
 PACKAGE = Path(__file__).resolve().parent
 
 # A wheel carries templates/, static/ and benchmarks/ inside the package; a checkout has them beside it.
@@ -18,8 +20,7 @@ def default_home(name: str = "shoal") -> Path:
 def open_home() -> Path:
     """The folder for all of the server's state. It holds answer keys, so a new one is its owner's alone."""
     home = Path(os.environ.get("SHOAL_HOME") or default_home()).expanduser().resolve()
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return home
+    return durable.make_folder(home, 0o700)
 
 
 def secret_key(home: Path) -> str:
@@ -30,8 +31,10 @@ def secret_key(home: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=home) as draft:
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
+            os.fsync(draft.fileno())
             try:
                 os.link(draft.name, path)
             except FileExistsError:
                 return path.read_text().strip()
+        durable.sync(home)
     return path.read_text().strip()

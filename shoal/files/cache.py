@@ -13,6 +13,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from shoal import durable
 from shoal.files import store
 from shoal.sandbox import remove_tree
 
@@ -100,7 +101,7 @@ def _place(digest: str, target: Path) -> bool:
         _fetch(digest, draft := folder / "file")
         # The target is linked first, so that no trimming can take the file in between.
         _link_or_copy(draft, target)
-        draft.replace(cached)
+        durable.rename(draft, cached)
     return True
 
 

@@ -10,6 +10,8 @@ from typing import IO, Any
 
 from django.core.files.storage import FileSystemStorage
 
+from shoal import durable
+
 
 class FolderStorage(FileSystemStorage):
     """A name stands for its content, so a file must appear whole or not at all, and saving it twice is harmless."""
@@ -23,11 +25,9 @@ class FolderStorage(FileSystemStorage):
             draft = Path(folder) / "file"
             with draft.open("wb") as sink:
                 shutil.copyfileobj(content, sink)
-                sink.flush()
-                os.fsync(sink.fileno())
             # The cache links to this very file, for a sandbox's unprivileged user to read, or run if it is a scorer.
             draft.chmod(0o555)
-            draft.replace(target)
+            durable.rename(draft, target)
         return name
 
     def walk(self) -> Iterator[tuple[str, int, float]]:
@@ -46,9 +46,12 @@ class FolderStorage(FileSystemStorage):
         self._with_parent(name).touch()
 
     def move(self, name: str, to: str) -> None:
-        Path(self.path(name)).replace(self._with_parent(to))
+        durable.rename(Path(self.path(name)), self._with_parent(to))
 
     def _with_parent(self, name: str) -> Path:
-        Path(self.location).mkdir(mode=0o700, exist_ok=True)
-        (path := Path(self.path(name))).parent.mkdir(exist_ok=True)
+        # Not its parents: their absence may be a volume that is not mounted.
+        if not (top := Path(self.location)).is_dir():
+            top.mkdir(mode=0o700, exist_ok=True)
+            durable.sync(top.parent)
+        durable.make_folder((path := Path(self.path(name))).parent)
         return path

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator
 from typing import IO
 
+from shoal import durable
 from shoal.git import process
 from shoal.git.packets import FLUSH, packet
 from shoal.git.repository import Repository
@@ -89,7 +90,7 @@ def _install_hook(repository: Repository) -> None:
         draft = hook.with_name(uuid.uuid4().hex)
         draft.write_text(_HOOK)
         draft.chmod(0o700)
-        draft.replace(hook)
+        durable.rename(draft, hook)
 
 
 async def upload_pack(repository: Repository, body: IO[bytes], *, protocol: str) -> AsyncIterator[bytes]:

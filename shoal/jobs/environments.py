@@ -20,7 +20,7 @@ from pathlib import Path
 from django.conf import settings
 from uv import find_uv_bin
 
-from shoal import isolation, limits, outages
+from shoal import durable, isolation, limits, outages
 from shoal.files import cache
 from shoal.jobs import wheels
 from shoal.jobs.requirements import NAME, BadRequirements
@@ -47,7 +47,7 @@ def environment_for(requirements: Sequence[str], *, should_stop: Callable[[], bo
     with _lock(fcntl.LOCK_SH), cache.scratch("environment") as work:
         draft = _build(requirements, work, should_stop)
         try:
-            draft.rename(folder)
+            durable.rename(draft, folder)
         except OSError as error:  # Another job has built the same one meanwhile.
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise

@@ -4,7 +4,6 @@ The rows come from one moment. Repositories and storage only gain content, so af
 those rows name, and just that is copied. The refs are taken from the rows too, so a later push leaves no trace.
 """
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
 
+from shoal import durable
 from shoal.activity.models import Event
 from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.errors import Conflict, Refusal
@@ -42,9 +42,7 @@ def back_up(folder: Path) -> Manifest:
             shutil.rmtree(snapshot)
             raise
         (snapshot / manifest.NAME).write_text(made.model_dump_json(indent=2))
-        _flush(snapshot / manifest.NAME)
-        (snapshot / manifest.NAME).replace(folder / manifest.NAME)
-        _flush(folder)
+        durable.rename(snapshot / manifest.NAME, folder / manifest.NAME)
         _drop_earlier(folder, snapshot)
     return made
 
@@ -56,7 +54,7 @@ def _opened(folder: Path) -> Iterator[None]:
         raise Refusal(f"{folder} is inside the site that it would back up. Choose a folder elsewhere.")
     if folder.exists() and not folder.is_dir():
         raise Refusal(f"{folder} is a file. Name a new or empty folder.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    durable.make_folder(folder, 0o700)
     if not (folder / _LOCK).exists() and any(path.name != "lost+found" for path in folder.iterdir()):
         raise Refusal(f"{folder} holds something other than a backup. Name a new or empty folder.")
     folder.chmod(0o700)
@@ -92,8 +90,8 @@ def _fill(folder: Path, snapshot: Path) -> Manifest:
     for slug in slugs:
         _pack(slug, snapshot)
     lacking = [digest for digest in manifest.listed_files(snapshot) if not _copy(digest, folder)]
-    for part in (*snapshot.iterdir(), snapshot, *folder.glob("files/*"), *folder.glob("files")):
-        _flush(part)
+    durable.sync_tree(snapshot)
+    durable.sync(folder)
     return Manifest(
         format=manifest.FORMAT,
         release=version("shoal"),
@@ -138,19 +136,10 @@ def _copy(digest: str, folder: Path) -> bool:
     with source, draft.open("wb") as sink:
         sound = store.measure(source, copy_to=sink).digest == digest
     if sound:
-        _flush(draft)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(target)
+        durable.make_folder(target.parent)
+        durable.rename(draft, target)
     draft.unlink(missing_ok=True)
     return sound
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _drop_earlier(folder: Path, snapshot: Path) -> None:
