@@ -1,5 +1,6 @@
 """From the three addresses that an operator may set to Django's settings for them."""
 
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import environ
 from django.db import connection
 
+SQLITE_LOG_BYTES = 4 << 20
 _S3_OPTIONS = {"endpoint": "endpoint_url", "region": "region_name"}
 
 
@@ -18,12 +20,20 @@ def database(url: str, home: Path, *, connections: int) -> dict[str, Any]:
     if config["ENGINE"].endswith("sqlite3"):
         # A deferred transaction that later wants to write fails at once instead of waiting its turn.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+        if sqlite_has_reset_bug():  # shoal/server/checkpoints.py takes over.
+            pragmas += f"; PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={SQLITE_LOG_BYTES}"
         return config | {"OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}}
     # The back end does the waiting and the trying again, so the pool gives up on both soon.
     pool = {"min_size": 1, "max_size": connections, "timeout": 1, "reconnect_timeout": 0, "max_idle": 60}
     # Without these, a query to a machine that has vanished waits for a quarter of an hour or more.
     patience = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
     return config | {"ENGINE": "shoal.postgres", "OPTIONS": {**patience, **config.get("OPTIONS", {}), "pool": pool}}
+
+
+def sqlite_has_reset_bug() -> bool:
+    """It was fixed in 3.51.3, and in a last release of two older series."""
+    release = sqlite3.sqlite_version_info
+    return release < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get(release[:2], (3, 51, 3))
 
 
 def keep_database_private() -> None:

@@ -15,6 +15,7 @@ from shoal.background import in_background
 from shoal.celery import Queue
 from shoal.flow.upkeep import keep_sending_trees, keep_tidy, keep_up
 from shoal.http.long_poll import watcher
+from shoal.server.checkpoints import keep_log_short
 from shoal.server.supervisor import supervised
 
 
@@ -28,7 +29,7 @@ def serve(
     listener: socket.socket, *, workers: bool, processes: int = 1, beside: Callable[[], None] | None = None
 ) -> None:
     """Serve until SIGINT or SIGTERM. `beside` runs meanwhile, in a thread of its own."""
-    chores = [keep_up, keep_tidy, keep_sending_trees]
+    chores = [keep_up, keep_tidy, keep_log_short, keep_sending_trees]
     chores += [supervised("worker", queue.value) for queue in Queue if workers]
     chores += [supervised("web", str(listener.fileno()), descriptors=[listener.fileno()])] * (processes - 1)
     server = web_server()
