@@ -19,6 +19,7 @@ from django.core.files.storage import default_storage
 from django.db import InterfaceError, OperationalError, connection
 
 from shoal import limits
+from shoal.git.process import GitError
 from shoal.leases import Interrupted
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ SCANT_BYTES = 1 * limits.GB
 # Finished work waits for so many leases to be recorded. After that it is done again.
 _PATIENCE_LEASES = 120
 
+_WRITTEN_BY_GIT = (".", "objects", "refs")
 _SQLITE_AWAY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 # Connection failures, want of resources, shutdowns, and a standby that has not been promoted yet.
 _POSTGRES_AWAY = ("08", "53", "57P", "25006")
@@ -43,6 +45,7 @@ class Outage(StrEnum):
     DATABASE = "database"
     STORAGE = "storage"
     DISK = "disk"
+    REPOSITORIES = "repositories"
 
     @property
     def sentence(self) -> str:
@@ -50,6 +53,7 @@ class Outage(StrEnum):
             Outage.DATABASE: "The server cannot reach its database.",
             Outage.STORAGE: "The server cannot reach its file storage.",
             Outage.DISK: "The server's disk is full.",
+            Outage.REPOSITORIES: "The server's repositories belong to another user, or cannot be written.",
         }[self]
 
     @property
@@ -88,8 +92,26 @@ def _named_by(error: BaseException) -> Outage | None:
 
 
 def explaining(error: BaseException | None) -> Outage | None:
-    """As `behind`, but a full disk is taken to explain any error: git and others report one in words of their own."""
-    return Outage.DISK if disk_is_full() else behind(error)
+    """As `behind`, but git and others report trouble in words of their own, so the machine is looked at too."""
+    if disk_is_full():
+        return Outage.DISK
+    if isinstance(error, GitError | PermissionError) and foreign_repositories():
+        return Outage.REPOSITORIES
+    return behind(error)
+
+
+def foreign_repositories() -> list[Path]:
+    """git serves no repository of another user's, not even to root."""
+    top = settings.REPOSITORIES
+    if top.exists() and not os.access(top, os.R_OK | os.W_OK | os.X_OK):
+        return [top]
+    return [path for path in sorted(top.glob("*.git")) if not all(_is_ours(path / part) for part in _WRITTEN_BY_GIT)]
+
+
+def _is_ours(folder: Path) -> bool:
+    with suppress(FileNotFoundError):  # It is just being made.
+        return folder.stat().st_uid == os.geteuid() and os.access(folder, os.W_OK | os.X_OK)
+    return True
 
 
 def disk_is_full() -> bool:
@@ -129,6 +151,9 @@ def no_room() -> OSError:
 
 
 def storage_is_down() -> bool:
+    files = settings.STORAGES["default"]["OPTIONS"]["location"]
+    if isinstance(files, Path) and os.access(files, os.F_OK) and not os.access(files, os.W_OK):
+        return True
     try:
         # To `exists`, a missing bucket looks like a missing file.
         with suppress(FileNotFoundError):

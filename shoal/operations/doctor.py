@@ -3,7 +3,7 @@
 import fcntl
 import os
 import secrets
-import shutil
+import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from shoal import isolation, limits
+from shoal import isolation, limits, outages, stack
 from shoal.benchmarks.models import VerifierFile
 from shoal.celery import app
 from shoal.files import store
@@ -54,6 +54,7 @@ def examine(connect: Callable[[], None]) -> list[Diagnosis]:
         _try("git", _git, "Install a recent git, as with `apt install git`."),
         _try("sandbox", _sandbox, "See docs/sandbox.md."),
         database,
+        *([_try("sqlite", _sqlite, "")] if connection.vendor == "sqlite" else []),
         _try("repositories", _repositories if has_site else _needs_a_site, "Set SHOAL_HOME as on the other web nodes."),
         _try("clock", _clock if has_site else _needs_a_site, "Check the database."),
         _try("broker", _broker, "Start Redis, and check SHOAL_BROKER_URL. Until then, work starts late."),
@@ -83,6 +84,9 @@ def _may_be_a_worker() -> bool:
 def _repositories() -> str:
     if _may_be_a_worker() and not any(settings.REPOSITORIES.glob("*.git")):
         raise _Unwell("skipped", f"{settings.HOME} has none. A worker needs none, but a web node does.")
+    if foreign := [str(path) for path in outages.foreign_repositories()]:
+        detail = f"{some(foreign, 2)} must be this user's, and writable, or git refuses to serve."
+        raise _Unwell("failed", detail, f"Run Shoal as their owner, or: chown -R {os.geteuid()} {settings.HOME}")
     site.require_repositories()
     return "Each holds the commits that the database names."
 
@@ -104,7 +108,8 @@ def _sandbox() -> str:
         raise _Unwell("failed", str(error), "See docs/sandbox.md. Until then, no job runs on this machine.") from None
     if not sandbox.isolates:
         raise _Unwell("warning", "Pushed code runs with no sandbox.", "Unset SHOAL_SANDBOX.")
-    return f"{sandbox.name} ran Python."
+    size = f"{settings.WORKER_MEMORY_MB:,} MB and {counted(settings.WORKER_CORES, 'core')}"
+    return f"{sandbox.name} ran Python. Jobs may ask for {size} here."
 
 
 def _database(connect: Callable[[], None]) -> str:
@@ -121,6 +126,17 @@ def _database(connect: Callable[[], None]) -> str:
         cursor.execute("SELECT sum(numbackends), current_setting('max_connections')::int FROM pg_stat_database")
         used, most = cursor.fetchone()
     return f"PostgreSQL, with {used} of {most} connections in use."
+
+
+def _sqlite() -> str:
+    if stack.sqlite_has_reset_bug():
+        detail = (
+            f"SQLite {sqlite3.sqlite_version} has the WAL-reset bug, which can corrupt a database. Shoal avoids it by "
+            "never letting a checkpoint meet a write, but another program that writes to the file would not."
+        )
+        fix = "Let no other program write to it, or use a Python with SQLite 3.51.3 or later, 3.50.7 or 3.44.6."
+        raise _Unwell("warning", detail, fix)
+    return f"{sqlite3.sqlite_version}."
 
 
 def _clock() -> str:
@@ -177,14 +193,11 @@ def _disk() -> str:
             pass
         else:
             raise _Unwell("failed", f"flock locks nothing in {settings.HOME}.", "Move SHOAL_HOME to another volume.")
-    files = settings.STORAGES["default"]["OPTIONS"]["location"]
-    folders = [each for each in (settings.HOME, settings.SCRATCH, files) if isinstance(each, Path) and each.exists()]
-    folder = min(folders, key=lambda each: shutil.disk_usage(each).free)
-    free = shutil.disk_usage(folder).free / limits.GB
-    detail = f"{free:,.1f} GB is free in {folder}."
-    if free < 10:
+    free, folder = outages.least_room()
+    detail = f"{free / limits.GB:,.1f} GB is free in {folder}."
+    if free < 10 * limits.GB:
         fix = "Make room: run `shoal admin prune`, or lower SHOAL_CACHE_GB and SHOAL_ENVIRONMENTS_GB."
-        raise _Unwell("failed" if free < 1 else "warning", detail, fix)
+        raise _Unwell("failed" if free < outages.SCANT_BYTES else "warning", detail, fix)
     return detail
 
 

@@ -1,7 +1,7 @@
 """Run one command under limits, cut off from the rest of the machine. `docs/sandbox.md` is the manual."""
 
 from .backends import Sandbox
-from .choice import NoSuchSandbox, Unavailable, choose
+from .choice import NoSuchSandbox, Unavailable, choose, still_works
 from .command import Command, Ending, Limits, Mount, Outcome
 from .outputs import BadOutput, MissingOutput, OutputError, open_output
 from .running import Running
@@ -23,4 +23,5 @@ __all__ = [
     "choose",
     "open_output",
     "remove_tree",
+    "still_works",
 ]

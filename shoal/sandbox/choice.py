@@ -70,8 +70,12 @@ def choose(name: str = "auto") -> Sandbox:
     raise Unavailable("\n".join(["The sandbox does not work on this machine.", *faults, _remedy(), LAST_RESORT]))
 
 
-@cache
-def _probe(sandbox: Isolating) -> str | None:
+def still_works(sandbox: Sandbox) -> bool:
+    """`choose` tries each back end only once, and an upgrade of the machine can break one since."""
+    return not isinstance(sandbox, Isolating) or _try(sandbox) is None
+
+
+def _try(sandbox: Isolating) -> str | None:
     """Run Python in the sandbox, and return what went wrong."""
     if sandbox.find_program() is None:
         return f"{sandbox.program} is not installed."
@@ -83,6 +87,9 @@ def _probe(sandbox: Isolating) -> str | None:
         return None
     lines = outcome.log.decode(errors="replace").strip().splitlines()
     return lines[-1] if lines else f"a trial command ended as '{outcome.ending}' with no message."
+
+
+_probe = cache(_try)
 
 
 def _remedy() -> str:
