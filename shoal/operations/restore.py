@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import DataError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -24,6 +26,7 @@ from shoal.leases import Setback, State
 from shoal.operations import manifest, rows, site
 from shoal.operations.manifest import Manifest
 from shoal.routes.models import Push
+from shoal.sandbox import remove_tree
 from shoal.stack import keep_database_private
 
 
@@ -32,23 +35,66 @@ def restore(folder: Path) -> Manifest:
     backup = _read_manifest(folder)
     snapshot, begun = folder / backup.snapshot, settings.HOME / "restoring"
     models = _models_of(backup)
-    with site.alone(settings.HOME / "migrate.lock", "Another command is setting this site up."):
+    with _setting_up(begun):
         keep_database_private()
         # What an interrupted attempt at the same backup left does not count.
         _require_empty(but_for_files=begun.exists() and begun.read_text() == backup.snapshot)
         _require_sound(folder, backup)
-        begun.write_text(backup.snapshot)
-        for digest in _files(folder, backup):
-            with manifest.place_of(folder, digest).open("rb") as file:
-                store.put(file)
-        for slug in backup.repositories:
-            _restore_repository(slug, snapshot)
-        MigrationExecutor(connection).migrate(list(dict(backup.migrations).items()))
-        _load_rows(snapshot, models)
+        with _all_or_nothing(folder, backup, begun):
+            begun.write_text(backup.snapshot)
+            for digest in _files(folder, backup):
+                with manifest.place_of(folder, digest).open("rb") as file:
+                    store.put(file)
+            for slug in backup.repositories:
+                _restore_repository(slug, snapshot)
+            MigrationExecutor(connection).migrate(list(dict(backup.migrations).items()))
+            _load_rows(snapshot, models)
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("ANALYZE")
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         _requeue()
         begun.unlink()
     return backup
+
+
+@contextmanager
+def _setting_up(begun: Path) -> Iterator[None]:
+    """Other commands take the lock's file or a database for a site, so neither may stay where there is none."""
+    lock = settings.HOME / "migrate.lock"
+    database = [Path(connection.settings_dict["NAME"])] if connection.vendor == "sqlite" else []
+    new = [] if lock.exists() else [lock]
+    with site.alone(lock, "Another command is setting this site up."):
+        new += [path for path in database if not path.exists()]
+        try:
+            yield
+        except Exception:
+            if not begun.exists():
+                connection.close()
+                for path in new:
+                    path.unlink(missing_ok=True)
+            raise
+
+
+@contextmanager
+def _all_or_nothing(folder: Path, backup: Manifest, begun: Path) -> Iterator[None]:
+    """Take back what a failed attempt wrote. `begun` goes last, so that an outage here stops no later attempt."""
+    earlier, was_migrated = set(connection.introspection.table_names()), bool(site.applied_migrations())
+    try:
+        yield
+    except Exception:
+        for digest in _files(folder, backup):
+            default_storage.delete(store.name_of(digest))
+            default_storage.delete(store.RESERVED + digest.removeprefix("sha256:"))
+        for repository in map(repository_of, backup.repositories):
+            remove_tree(repository.path)
+            remove_tree(repository.path.with_suffix(".lock"))
+        if not was_migrated:
+            with connection.schema_editor() as editor:
+                for table in set(connection.introspection.table_names()) - earlier:
+                    editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+        begun.unlink(missing_ok=True)
+        raise
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -124,9 +170,6 @@ def _load_rows(snapshot: Path, models: Apps) -> None:
                 rows.load(model, snapshot / f"{name}.jsonl.gz")
             except DataError as error:
                 raise Refusal(f"This database cannot hold a row of {name}, so none was restored. {error}") from None
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("ANALYZE")
 
 
 def _requeue() -> None:

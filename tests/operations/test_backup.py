@@ -1,6 +1,7 @@
 import json
 import shutil
 import stat
+import sys
 import threading
 
 import pytest
@@ -147,8 +148,25 @@ def test_restoring_refuses_a_used_site_and_a_bad_backup_and_can_be_tried_again(s
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
         patch.setattr(rows, "load", lambda *_: 1 / 0)
         restore(good)
+    assert not [*store.backend().walk(), *settings.REPOSITORIES.iterdir(), *settings.HOME.glob("restoring")]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
+        patch.setattr(rows, "load", lambda *_: sys.exit())
+        restore(good)
     restore(good)
     assert fsck() == []
+
+
+@pytest.mark.parametrize("stack", ["alone", "scaled"])
+def test_a_restore_that_is_refused_half_way_leaves_no_site(site, shoal, tmp_path, stack, request):
+    made = back_up(folder := tmp_path / "backup")
+    shutil.copyfile(folder / made.snapshot / "sums.pack", folder / made.snapshot / "jobs_job.jsonl.gz")
+    parts = made.parts | {"jobs_job.jsonl.gz": made.parts["sums.pack"]}
+    (folder / manifest.NAME).write_text(made.model_copy(update={"parts": parts}).model_dump_json())
+    if stack == "scaled":
+        shoal.environment |= services.new_site(request.getfixturevalue("scaled_stack"))
+    assert "gzip" in shoal.run("admin", "restore", folder, status=1).stderr
+    assert [path.name for path in shoal.home.rglob("*") if path.is_file()] == ["secret-key"]
+    assert "holds no site" in shoal.run("admin", "fsck", status=1).stderr
 
 
 def test_a_site_moves_to_the_other_stack_and_back(site, shoal, scaled_stack, tmp_path):
