@@ -7,8 +7,13 @@ from typing import Any
 
 from shoal.activity.hiding import as_shown
 from shoal.activity.models import Counter, Event
+from shoal.errors import Conflict
 
 PAGE_SIZE = 100
+
+
+class CursorAhead(Conflict):
+    code = "cursor_ahead"
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,14 @@ def read(query: Query) -> Page:
         events = events.filter(actor__name__iexact=query.actor)
     if query.after is None:
         return Page(as_shown(events.order_by("-id")[: query.limit])[::-1], query)
-    return Page(as_shown(events.filter(id__gt=query.after).order_by("id")[: query.limit]), query)
+    found = as_shown(events.filter(id__gt=query.after).order_by("id")[: query.limit])
+    if not found and query.after > (newest := newest_id()):
+        # Were it handed back, its reader would miss every event until the ids had caught up with it.
+        raise CursorAhead(
+            f"The cursor {query.after} is past this site's newest event, {newest}. The site may have been restored "
+            "from a backup, or the cursor may be another site's. Start again from after=0."
+        )
+    return Page(found, query)
 
 
 def newest_id() -> int:

@@ -29,10 +29,18 @@ class Feed:
         return cast(Events, self.client.request("GET", self.path, params=params, timeout=wait + 30))
 
     def follow(self, after: int, tell: Callable[[str], None] = lambda sentence: None) -> Iterator[Event]:
-        """Each event past the cursor, once and in order, for ever. `tell` hears of each outage."""
-        pause = 0.0
+        """Each event past the cursor, once and in order, for ever. `tell` hears of each outage.
+
+        Raises ShoalError, with the code `cursor_ahead`, if the site goes back to before an event that was read.
+        """
+        pause, last = 0.0, None
         while True:
             try:
+                if last is None:
+                    last = self._time_of(after)
+                elif pause and self._time_of(after) != last:
+                    detail = f"Event {after} is not the one that was read before: the site has gone back to a backup."
+                    raise ShoalError(f"{detail} Start again from an earlier cursor.", code="cursor_ahead")
                 page = self.read(after=after, wait=_WAIT_SECONDS)
             except ShoalError as error:
                 if not error.is_outage:
@@ -44,3 +52,9 @@ class Feed:
                 continue
             yield from page["events"]
             after, pause = page["cursor"], 0.0
+            last = page["events"][-1]["at"] if page["events"] else last
+
+    def _time_of(self, number: int) -> str:
+        """When that event of the site happened, if there is one. After a restore, its id goes to another."""
+        events = Feed(self.client).read(after=number - 1, limit=1)["events"] if number else []
+        return next((event["at"] for event in events if event["id"] == number), "")

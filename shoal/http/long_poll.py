@@ -75,15 +75,17 @@ class Watcher:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-def _look(waiting: dict[feed.Query, _Readers]) -> dict[feed.Query, _Answer]:
-    pages = {}
+def _look(waiting: dict[feed.Query, _Readers]) -> dict[feed.Query, _Answer | None]:
+    pages: dict[feed.Query, _Answer | None] = {}
     try:
         newest = feed.newest_id()
         for query, readers in waiting.items():
             if readers.empty_at != newest:
-                page = feed.read(query)
-                if page.events:
-                    pages[query] = _Answer(page.body, page.etag)
+                try:
+                    if (page := feed.read(query)).events:
+                        pages[query] = _Answer(page.body, page.etag)
+                except feed.CursorAhead:
+                    pages[query] = None  # The database has gone back. Their next request is told so.
                 readers.empty_at = newest
     except DatabaseError as error:
         logger.warning("Could not read the feed: %r", error)
