@@ -151,7 +151,7 @@ class BenchmarkDetail(Endpoint):
 class SetClosed(Endpoint):
     closed = True
 
-    @operation("Close a benchmark, or open it again", BenchmarkShape)
+    @operation("Close a benchmark, or open it again", BenchmarkShape, once=REPEATABLE)
     def post(self, request: Request, slug: str) -> Response:
         services.set_closed(actor=self.actor, benchmark=(benchmark := lookups.benchmark(slug)), closed=self.closed)
         return self.answer(BenchmarkShape, benchmark)

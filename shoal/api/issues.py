@@ -66,7 +66,7 @@ class Comments(Endpoint):
 
 
 class Reopen(Endpoint):
-    @operation("Open an issue again", IssueShape)
+    @operation("Open an issue again", IssueShape, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         services.reopen(actor=self.actor, issue=(issue := lookups.issue(slug, number)))
         return self.answer(IssueShape, issue)
@@ -85,7 +85,7 @@ class Claim(Endpoint):
 
 
 class Close(Endpoint):
-    @operation("Close an issue", IssueShape)
+    @operation("Close an issue", IssueShape, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         services.close(actor=self.actor, issue=(issue := lookups.issue(slug, number)))
         return self.answer(IssueShape, issue)

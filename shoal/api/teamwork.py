@@ -70,6 +70,6 @@ class Run(Endpoint):
 
 
 class Cancel(Endpoint):
-    @operation("Cancel a queued or running job", JobDetailShape)
+    @operation("Cancel a queued or running job", JobDetailShape, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(JobDetailShape, cancel_job(actor=self.actor, job=lookups.job(slug, number)))

@@ -11,8 +11,11 @@ from typing import Any, Self
 import httpx
 
 MAX_TRIES = 6
-# The longest that one request waits in all when the server asks it to slow down.
+# The longest that one request waits in all between its tries.
 PATIENCE_SECONDS = 120
+KEY = "Idempotency-Key"
+_FIRST_PAUSE = 0.25
+_AFTER_SENDING = (httpx.ReadError, httpx.ReadTimeout, httpx.WriteError, httpx.WriteTimeout, httpx.RemoteProtocolError)
 
 
 class ShoalError(Exception):
@@ -66,9 +69,14 @@ class Client:
         if response.status_code == httpx.codes.NO_CONTENT:
             return None
         try:
-            return response.json()
+            document = response.json()
         except ValueError:
             raise self._stranger(response) from None
+        is_own_retry = "Idempotent-Replayed" in response.headers and KEY not in httpx.Headers(options.get("headers"))
+        if is_own_retry and document.get("token", "") is None:
+            detail = "The token was made, but the answer that held it was lost. Revoke it, and make another."
+            raise ShoalError(detail, code="token_lost", status=response.status_code)
+        return document
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -77,7 +85,7 @@ class Client:
             url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
             request = self._http.build_request(method, url, **options)
             if method == "POST":
-                request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
+                request.headers.setdefault(KEY, str(uuid.uuid4()))
             with closing(self._send(request)) as response:
                 if not response.is_success:
                     response.read()
@@ -89,16 +97,24 @@ class Client:
     def _send(self, request: httpx.Request) -> httpx.Response:
         # A body that is read from a file as it goes cannot be sent a second time.
         tries = MAX_TRIES if isinstance(request.stream, httpx.ByteStream) else 1
-        waited = 0
-        for _ in range(tries - 1):
-            response = self._http.send(request, stream=True)
-            if response.status_code != httpx.codes.TOO_MANY_REQUESTS:
-                return response
-            asked = response.headers.get("Retry-After", "")
-            pause = int(asked) if asked.isdecimal() else 1
-            if (waited := waited + pause) > PATIENCE_SECONDS:
-                return response
-            response.close()
+        keyed, in_doubt, waited = KEY in request.headers, False, 0.0
+        for number in range(tries - 1):
+            pause, began = _FIRST_PAUSE * 2**number, time.monotonic()
+            try:
+                # An answer to a write is read at once, so that one which breaks off is asked for again.
+                response = self._http.send(request, stream=not keyed)
+            except httpx.TransportError as error:
+                # The write may have been done. Under the same key, a second try gets its answer and does no more.
+                in_doubt = in_doubt or (keyed and isinstance(error, _AFTER_SENDING))
+                if not in_doubt or (waited := waited + pause + time.monotonic() - began) > PATIENCE_SECONDS:
+                    raise
+            else:
+                is_busy, is_away = response.status_code == 429, keyed and response.status_code in (502, 503, 504)
+                in_doubt, asked = in_doubt or is_away, response.headers.get("Retry-After", "")
+                pause = int(asked) if asked.isdecimal() else 1 if is_busy else pause
+                if not (is_busy or is_away) or (waited := waited + pause) > PATIENCE_SECONDS:
+                    return response
+                response.close()
             time.sleep(pause)
         return self._http.send(request, stream=True)
 

@@ -45,3 +45,48 @@ def test_a_streamed_body_is_sent_once(busy):
     with pytest.raises(ShoalError, match="Slow"):
         client.request("PUT", "uploads/x/", content=iter([b"content"]))
     assert len(requests) == 1
+
+
+@pytest.fixture
+def flaky(monkeypatch):
+    """Let requests through, but put each of the given errors or statuses in place of an answer. Gives the keys sent."""
+    keys, send = [], httpx.HTTPTransport.handle_request
+    monkeypatch.setattr(connection, "_FIRST_PAUSE", 0)
+
+    def spoil(*troubles):
+        left = list(troubles)
+
+        def answer(transport, request):
+            keys.append(request.headers.get("Idempotency-Key"))
+            response = send(transport, request)
+            if not left:
+                return response
+            response.close()
+            if isinstance(trouble := left.pop(0), int):
+                return httpx.Response(trouble)
+            raise trouble("Gone")
+
+        monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
+        return keys
+
+    return spoil
+
+
+def test_a_write_whose_answer_is_lost_is_sent_again_under_its_key_and_done_once(site, flaky):
+    keys = flaky(httpx.RemoteProtocolError, httpx.ConnectError, 502, httpx.ReadTimeout)
+    with Client(site.url, site.owner.token) as client:
+        assert client.post("benchmarks/sums/issues/", title="Once")["number"] == 1
+        assert (len(keys), len(set(keys))) == (5, 1)
+        flaky(httpx.ReadError)
+        assert client.post("benchmarks/sums/issues/1/close/")["state"] == "closed"
+        flaky(httpx.ReadError)
+        with pytest.raises(ShoalError, match="token was made"):
+            client.post("agents/", name="unheard")
+    assert len(site.visitor.events("issue.opened")) == 1
+
+
+def test_a_server_that_was_never_reached_is_reported_at_once(site, flaky):
+    keys = flaky(httpx.ConnectError)
+    with Client(site.url, site.owner.token) as client, pytest.raises(ShoalError, match="Could not reach"):
+        client.post("benchmarks/sums/issues/", title="Never")
+    assert len(keys) == 1
