@@ -1,15 +1,22 @@
 """How a command ends when it cannot do its work: one sentence, and with --json one document."""
 
+import os
+import signal
+import sys
+import traceback
 from typing import Any, NoReturn
 
+import typer
 from typer.core import TyperGroup
 
-from shoal.cli.terminal import fail, print_json
+from shoal.cli.terminal import fail, note, print_json
 from shoal.cli.verify import EXIT_STATUS
 from shoal.client import ShoalError
 from shoal.client.shapes import Job
 
 JOB_FAILED = 5
+# These give no verdict, and exit with 1 whatever stops them.
+_OPERATORS = ("admin", "demo", "doctor", "serve", "worker")
 
 
 def status_of_failed(job: Job | None) -> int:
@@ -27,14 +34,25 @@ class ReportingGroup(TyperGroup):
         except ShoalError as error:
             _end(ctx.meta["json"], error.detail, error.code)
         except BrokenPipeError:
+            # As if by SIGPIPE. Python would otherwise fail once more, when it flushes at its exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(128 + signal.SIGPIPE) from None
+        except typer.Exit:
             raise
+        except typer.Abort:
+            _end(ctx.meta["json"], "It was called off.", "aborted")
         except OSError as error:
             _end(ctx.meta["json"], str(error), "system")
         except Exception as error:
             # Typer does not export the class of all usage errors.
-            if ctx.meta["json"] and hasattr(error, "format_message"):
-                print_json({"detail": error.format_message(), "code": "usage"})
-            raise
+            if hasattr(error, "format_message"):
+                if ctx.meta["json"]:
+                    print_json({"detail": error.format_message(), "code": "usage"})
+                raise
+            if ctx.invoked_subcommand in _OPERATORS:
+                raise
+            note(traceback.format_exc())
+            _end(ctx.meta["json"], f"Shoal itself failed, with {error!r}.", "crash")
 
 
 def _end(as_json: bool, detail: str, code: str) -> NoReturn:

@@ -7,6 +7,7 @@ import typer
 
 from shoal.cli.progress import progress_bars
 from shoal.cli.terminal import fail, say
+from shoal.cli.verify import EXIT_STATUS
 
 
 def prepare(
@@ -28,7 +29,7 @@ def prepare(
         with progress_bars() as progress:
             written = preparing.prepare(folder, source=source, progress=progress)
     except BenchmarkError as error:
-        fail(error)
+        fail(error, EXIT_STATUS["error"])
     for name in written:
         say(f"Wrote {name}")
     if written and isinstance((prepared := spec.load(folder)).prepare, spec.Plant):

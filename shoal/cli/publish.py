@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.cli.terminal import fail, print_json, say
+from shoal.cli.terminal import print_json, say
 
 
 def publish(
@@ -27,10 +27,8 @@ def publish(
             publication = publishing.publish(
                 client, directory, lambda sent, total: bar.update(task, completed=sent, total=total)
             )
-    except (ShoalError, BenchmarkError) as error:
-        if as_json:
-            print_json({"detail": str(error), "code": getattr(error, "code", "invalid")})
-        fail(error)
+    except BenchmarkError as error:
+        raise ShoalError(str(error), code="invalid") from error
     if as_json:
         print_json(publication)
     else:

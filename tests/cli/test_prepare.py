@@ -40,14 +40,14 @@ def test_a_download_shows_a_bar_for_each_file_beside_the_result(tmp_path):
 
 def test_other_files_are_not_taken_for_the_official_ones(tmp_path):
     result = run(unprepared("perturbation-prediction", tmp_path), "--from", stand_ins(tmp_path / "source"))
-    assert (result.exit_code, result.stdout) == (1, "")
+    assert (result.exit_code, result.stdout) == (4, "")
     assert "expected 0.9179." in result.stderr
     assert "expected 0.6351." in result.stderr
 
 
 def test_generated_data_takes_no_source(practice, tmp_path):
     result = run(practice, "--from", tmp_path)
-    assert result.exit_code == 1
+    assert result.exit_code == 4
     assert "is generated, not downloaded. Leave out --from." in result.stderr
 
 
@@ -55,13 +55,13 @@ def test_a_benchmark_without_a_prepare_table_says_so(practice):
     path = practice / "benchmark.toml"
     path.write_text(path.read_text().replace('[prepare]\nkind = "simulate"\ngenerator = "perturbation"\n', ""))
     result = run(practice)
-    assert result.exit_code == 1
+    assert result.exit_code == 4
     assert "has no [prepare] table" in result.stderr
 
 
 def test_a_folder_that_is_no_benchmark_says_so(tmp_path):
     result = run(tmp_path)
-    assert result.exit_code == 1
+    assert result.exit_code == 4
     assert "has no benchmark.toml" in result.stderr
 
 

@@ -136,7 +136,7 @@ def test_the_server_killed_in_mid_publish(rig):
     with connect(rig) as holder:
         holder.execute("SELECT * FROM activity_counter FOR UPDATE")
         waits = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
-        publish = lambda: rig.shoal.publish(folder, rig.admin, status=1)  # noqa: E731
+        publish = lambda: rig.shoal.publish(folder, rig.admin, status=4)  # noqa: E731
         with ThreadPoolExecutor(1) as pool:
             publishing = pool.submit(publish)
             until(lambda: (rig.home / "repositories/other.git").exists() and ask(rig, waits))
