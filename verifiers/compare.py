@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from verifiers import rounding
 from verifiers.check import Group, Interval, Units
 from verifiers.fields import Frozen
 from verifiers.metrics import overall
@@ -16,12 +17,10 @@ DRAWS = 2000
 SEED = 0
 # With fewer units, a percentile interval is narrower than it should be.
 ENOUGH_UNITS = 20
-# With fewer, the ends of an interval would give single units' scores away.
+# With fewer there is no interval: its ends would give single units' scores away, and luck would often pass for a gain.
 SMALLEST_GROUP = 5
 
 _WEIGHTS_AT_ONCE = 1 << 21
-# Two sums of the same numbers in another order differ by about this much, which must not count as a win.
-_ROUNDING = 1e-12
 
 
 class Comparison(Frozen):
@@ -36,34 +35,37 @@ class Comparison(Frozen):
 def caveat(interval: Interval | None) -> str:
     """What a reader must know of a score's interval, if anything."""
     if interval is None:
-        return "This verifier has no units to resample, so no interval exists: any difference may be noise."
+        return "This verifier has too few units to resample, so no interval exists: any difference may be noise."
     if interval.units < ENOUGH_UNITS:
         return f"With only {interval.units} of the {ENOUGH_UNITS} units that it needs, the interval is too narrow."
     return ""
 
 
-def interval(spec: Spec, units: Units) -> Interval:
-    (scores,) = _resampled([units], [spec.verifier.score or "overall"], None).values()
+def interval(spec: Spec, units: Units) -> Interval | None:
+    """None where the units are too few."""
+    score = spec.verifier.score or "overall"
+    if (scores := _resampled([units], [score], None).get(score)) is None:
+        return None
     low, high = np.quantile(scores[1:, 0], [0.025, 0.975]).tolist()
     return Interval(low=low, high=high, units=len(set(units.perturbations)))
 
 
-def versus(spec: Spec, route: Units, main: Units) -> Comparison:
+def versus(spec: Spec, route: Units, main: Units) -> Comparison | None:
     """Resample the units, each with all its conditions, and recompute both scores from the same draw."""
-    return differences(spec, route, main, [score := spec.verifier.score or "overall"])[score]
+    return differences(spec, route, main, [score := spec.verifier.score or "overall"]).get(score)
 
 
 def differences(
     spec: Spec, route: Units, other: Units, quantities: Sequence[str], group: Group | None = None
 ) -> dict[str, Comparison]:
-    """The same for any quantities, over all conditions or a group's. Empty for a group that is too small."""
+    """The same for any quantities, over all conditions or a group's. Empty where the units are too few."""
     if (route.perturbations, route.groups, route.bounds) != (other.perturbations, other.groups, other.bounds):
         raise ValueError("The two checks are of different verifier versions, and cannot be compared.")
     found = {}
     for quantity, values in _resampled([route, other], quantities, group).items():
         ours, theirs = values.T
         gains = theirs - ours if spec.verifier.good(quantity) == "lower" else ours - theirs
-        gains[abs(gains) <= _ROUNDING * abs(theirs)] = 0.0
+        gains[abs(gains) <= rounding.slack(spec.verifier, quantity, theirs)] = 0.0
         low, high = np.quantile(gains[1:], [0.025, 0.975]).tolist()
         found[quantity] = Comparison(
             verdict="better" if low > 0 else "worse" if high < 0 else "tie", delta=float(gains[0]), low=low, high=high
@@ -76,7 +78,7 @@ def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group 
     first = checks[0]
     rows = np.flatnonzero(np.array(first.groups[group[0]]) == group[1]) if group else slice(None)
     names, unit_of = np.unique(np.array(first.perturbations)[rows], return_inverse=True)
-    if group and len(names) < SMALLEST_GROUP:
+    if len(names) < SMALLEST_GROUP:
         return {}
     needed = list(
         dict.fromkeys(name for each in quantities for name in (first.bounds if each == "overall" else [each]))

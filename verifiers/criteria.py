@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Sequence
 
+from verifiers import rounding
 from verifiers.check import Check, ControlResult, Controls, CriterionResult, Group, Groups, Quantities, Verdict, within
 from verifiers.spec import Criterion, Limit, Spec, describe_limit
 from verifiers.text import joined
@@ -15,7 +16,7 @@ def evaluate(spec: Spec, quantities: Quantities, groups: Groups, controls: Contr
     """The result of each criterion, in order. Those bounded by main stay open."""
     own = ControlResult(score=None, quantities=quantities, groups=groups)
     rivals = [result for result in controls.results.values() if result.rival]
-    return [_judge(criterion, own, {"controls": rivals}) for criterion in spec.criteria]
+    return [_judge(spec, criterion, own, {"controls": rivals}) for criterion in spec.criteria]
 
 
 def verdict(results: Sequence[CriterionResult]) -> Verdict:
@@ -31,7 +32,7 @@ def against_main(spec: Spec, check: Check, main: Check | None) -> Check:
         return check
     rivals = {"main": [main] if main and main.verifier.digest == check.verifier.digest else []}
     results = [
-        _judge(criterion, check, rivals)
+        _judge(spec, criterion, check, rivals)
         if "main" in criterion.limits().values()
         else result.model_copy(update={"name": criterion.name})
         for criterion, result in zip(spec.criteria, check.criteria, strict=False)
@@ -40,7 +41,10 @@ def against_main(spec: Spec, check: Check, main: Check | None) -> Check:
 
 
 def _judge(
-    criterion: Criterion, own: Check | ControlResult, rivals: dict[str, list[Check]] | dict[str, list[ControlResult]]
+    spec: Spec,
+    criterion: Criterion,
+    own: Check | ControlResult,
+    rivals: dict[str, list[Check]] | dict[str, list[ControlResult]],
 ) -> CriterionResult:
     groups: list[Group | None] = [*criterion.groups()] or [None]
     values = [_value(own, criterion.quantity, group) for group in groups]
@@ -59,7 +63,7 @@ def _judge(
         name=criterion.name,
         role=criterion.role,
         value=min(known, key=lambda pair: _margin(*pair))[0] if complete else None,
-        met=_met(known) if complete else False,
+        met=_met(spec, criterion, known) if complete else False,
         bound=_bound(groups, limits),
     )
 
@@ -83,11 +87,18 @@ def _margin(value: float, limits: dict[str, Limit]) -> float:
     return min(gaps, default=value)
 
 
-def _met(groups: list[tuple[float, dict[str, Limit]]]) -> bool | None:
-    tests = [(value, relation, limit) for value, limits in groups for relation, limit in limits.items()]
-    if not tests or any(isinstance(limit, str) for _, _, limit in tests):
-        return None
-    return all(_HOLDS[relation](value, limit) for value, relation, limit in tests)
+def _met(spec: Spec, criterion: Criterion, groups: list[tuple[float, dict[str, Limit]]]) -> bool | None:
+    """A value that differs from its bound by rounding alone is equal to it."""
+    held = []
+    for value, limits in groups:
+        for relation, limit in limits.items():
+            if isinstance(limit, str):
+                return None
+            is_rivals = isinstance(getattr(criterion, relation), str)
+            slack = rounding.slack(spec.verifier, criterion.quantity, limit) if is_rivals else 0
+            is_equal = abs(value - limit) <= max(slack, rounding.ARITHMETIC * abs(limit))
+            held.append(_HOLDS[relation](limit if is_equal else value, limit))
+    return all(held) if held else None
 
 
 def _bound(groups: list[Group | None], limits: list[dict[str, Limit]]) -> str:

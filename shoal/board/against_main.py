@@ -11,6 +11,7 @@ from shoal.checks.models import Check
 from verifiers.compare import Comparison
 from verifiers.criteria import against_main
 from verifiers.ranking import sort_key
+from verifiers.rounding import slack
 
 
 class Yardstick:
@@ -34,9 +35,9 @@ class Yardstick:
         return against_main(self.benchmark.spec, check.result, self.main.result if self.main else None)
 
     def is_worse(self, check: Check) -> bool:
-        better = self.benchmark.spec.verifier.better
-        own, mains = sort_key(check.score, better), sort_key(self.main.score if self.main else None, better)
-        return own is not None and mains is not None and own > mains
+        table, score = self.benchmark.spec.verifier, self.main.score if self.main else None
+        own, mains = sort_key(check.score, table.better), sort_key(score, table.better)
+        return own is not None and mains is not None and own - mains > slack(table, table.score or "", score)
 
     def versus(self, check: Check) -> Comparison | None:
         return self.versus_each([check])[check.id]

@@ -1,6 +1,5 @@
 """Publishing a folder: everything is validated first, and then one transaction makes it so."""
 
-import math
 from collections.abc import Sequence
 
 from shoal.accounts.models import Account
@@ -51,11 +50,9 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
 
 def _require_units(draft: Draft, controls: Controls) -> None:
     """With a handful of units, almost any gain would count as better."""
-    units = max((result.interval.units for result in controls.results.values() if result.interval), default=math.inf)
-    if (draft.spec.adopt_only_better or draft.spec.adopt_automatically) and units < SMALLEST_GROUP:
-        raise BadBenchmark(
-            f"Adopting by comparison needs {SMALLEST_GROUP} graded perturbations, and there are {units}."
-        )
+    too_few = controls.results and not any(result.interval for result in controls.results.values())
+    if (draft.spec.adopt_only_better or draft.spec.adopt_automatically) and too_few:
+        raise BadBenchmark(f"Adopting by comparison needs {SMALLEST_GROUP} graded perturbations, and there are fewer.")
 
 
 def _create(actor: Account, draft: Draft, controls: Controls, repository: Repository) -> Published:

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from shoal.cli.verify import print_check, verify
 from tests.verifiers.tiny import GUESS, ROWWISE, criterion, rowwise_benchmark, script_benchmark, write_h5ad
+from verifiers.compare import caveat
 from verifiers.digests import verifier_digest
 from verifiers.folder import scan
 from verifiers.spec import load
@@ -37,7 +38,7 @@ def test_a_folder_or_one_file_of_any_name_gets_the_servers_check(tiny, values, s
     expected = tiny.check(values).model_dump(mode="json") | {"verifier": {"version": None, "digest": digest}}
     assert expected["verdict"] == verdict
     if verdict != "invalid":
-        expected["caveat"] = "With only 3 of the 20 units that it needs, the interval is too narrow."
+        expected["caveat"] = caveat(None)
     assert checked(tiny.folder, tiny.outputs) == (status, expected)
     assert checked(tiny.folder, write_h5ad(tiny.root / "my try.bin", values)) == (status, expected)
 
@@ -81,7 +82,7 @@ def test_a_person_sees_the_verdict_the_criteria_and_the_groups(tiny):
     score = tiny.check().score
     lines = [" ".join(line.split()) for line in invoke(tiny.folder, tiny.outputs).stdout.splitlines()]
     assert lines[0] == f"Passed, score {score:.4g}"
-    assert lines[1].endswith("over 3 perturbations")
+    assert lines[1] == caveat(None)
     assert lines[5].startswith(f"Good required {score:.4g} above 0.")
     assert lines[7] == "Quantity Value Rescaled B cells Myeloid cells"
 

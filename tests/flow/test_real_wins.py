@@ -144,5 +144,5 @@ def test_the_server_waits_while_main_has_no_score(empty_site):
 
 
 def test_adoption_by_comparison_is_refused_with_a_handful_of_units(empty_site):
-    with pytest.raises(ShoalError, match="needs 5 graded perturbations, and there are 4"):
+    with pytest.raises(ShoalError, match="needs 5 graded perturbations, and there are fewer"):
         race.publish(empty_site, "adopt_automatically = true", "sealed = { share = 0.9 }")

@@ -38,7 +38,7 @@ def test_pairing_shows_a_gain_far_smaller_than_the_spread_of_units(better, verdi
     assert (result.verdict, result.delta, result.low) == (verdict, pytest.approx(delta), pytest.approx(delta))
 
 
-@pytest.mark.parametrize("factor", [1, 1 + 1e-15])
+@pytest.mark.parametrize("factor", [1, 1 + 1e-15, 1 + 5e-8, 1 - 5e-8])
 def test_the_same_result_ties(factor):
     assert versus(spec_of(), units(MEANS * factor), units(MEANS)) == Comparison(verdict="tie", delta=0, low=0, high=0)
 
@@ -50,7 +50,14 @@ def test_delta_is_the_difference_of_the_two_checks(tiny):
         scored.append(tiny.score())
     route, main = scored
     assert route.units.perturbations == DRUGS
-    assert versus(spec_of(), route.units, main.units).delta == pytest.approx(route.check.score - main.check.score)
+    apart = [each.units.model_copy(update={"perturbations": list("abcdef")}) for each in scored]
+    assert versus(spec_of(), *apart).delta == pytest.approx(route.check.score - main.check.score)
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 5])
+def test_fewer_than_five_units_have_no_interval_and_no_winner(count):
+    route, main = units(MEANS[:count] / 2), units(MEANS[:count] / 3)
+    assert (interval(spec_of(), route) is None, versus(spec_of(), route, main) is None) == (count < 5, count < 5)
 
 
 def test_units_of_different_verifiers_are_not_compared():

@@ -62,3 +62,27 @@ def test_a_bound_of_main_is_open_until_main_is_known():
         "above 0.3 in B and above 0.5 in T",
     ]
     assert against_main(spec, Check.invalid(["Bad."]), weaker).criteria == []
+
+
+@pytest.mark.parametrize("rival", ["controls", "main"])
+@pytest.mark.parametrize(
+    ("relation", "gain", "met"),
+    [
+        ("above", 1e-8, False),
+        ("above", 2e-5, False),
+        ("above", 1e-3, True),
+        ("at_least", -1e-8, True),
+        ("at_least", -1e-3, False),
+        ("below", -1e-8, False),
+        ("at_most", 1e-8, True),
+    ],
+)
+def test_a_value_that_differs_from_a_rivals_by_rounding_equals_it(rival, relation, gain, met):
+    spec = spec_of(criterion(f'role = "progress"\n{relation} = "{rival}"'))
+    bound = 0.2 if relation in ("above", "at_least") else 0.1
+    assert against_main(spec, check(spec, bound + gain, 0, 0), check(spec, bound, 0, 0)).criteria[0].met is met
+
+
+@pytest.mark.parametrize(("keys", "met"), [("at_most = 0.3", True), ("above = 0.3", False), ("above = 0.29999", True)])
+def test_a_sum_that_rounds_past_a_fixed_bound_equals_it(keys, met):
+    assert check(spec_of(criterion(keys)), 0.1 + 0.2, 0, 0).criteria[0].met is met

@@ -1,0 +1,24 @@
+"""When two values of a quantity are one result, saved or summed in two ways."""
+
+from typing import Any
+
+from verifiers.kinds.tables import VerifierTable
+
+# Two sums of the same numbers in another order differ by about this share.
+ARITHMETIC = 1e-12
+# A prediction kept in single precision, or to four decimals, moves what it lacks of perfection by less than this share.
+_OF_THE_ERROR = 1e-4
+# Of a quantity with no known perfect value, nothing more can be said than that it may be in single precision.
+_OF_THE_VALUE = 1e-6
+# Single precision, for a similarity that lacks next to nothing.
+_LEAST = 1e-7
+
+
+def slack(table: VerifierTable, quantity: str, value: Any) -> Any:
+    """How far another result may lie from `value`, a number or an array, and still be the same."""
+    match table.direction(quantity):
+        case "lower":
+            return _OF_THE_ERROR * abs(value)
+        case "higher":
+            return _OF_THE_ERROR * abs(1 - value) + _LEAST
+    return _OF_THE_VALUE * abs(value)
