@@ -99,12 +99,14 @@ class Scored(Frozen):
     """`private` is the scorer's own output or a traceback. Like `units`, it is for maintainers only.
 
     `sealed` is the check of the sealed part, which nobody sees before the benchmark closes.
+    `fingerprint` is the same for outputs that hold the same values, however they were saved.
     """
 
     check: Check
     sealed: Check | None = None
     units: Units | None = None
     private: str = ""
+    fingerprint: str = ""
 
 
 class ControlResult(Frozen):

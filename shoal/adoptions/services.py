@@ -108,6 +108,8 @@ def record_move(
         mark_adopted(route)
         score = evidence.score if evidence else None
         summary = f"{who} adopted {route.branch}{caveat}{route.credit}"
+        if same_as := route.standing.same_as:
+            summary += f", with the outputs that route {same_as} had first"
         _record(EventType.ROUTE_ADOPTED, route, summary, actor, score=score, reason=reason, **data)
         if route.issue:
             mark_closed(actor=actor, issue=route.issue, by_route=route.number)

@@ -121,6 +121,14 @@ class AccountName(serializers.CharField):
         return str(value.name)
 
 
+class SameOutputs(serializers.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        text = (
+            "The number of another person's route that had the same outputs first, and keeps the credit and the place."
+        )
+        super().__init__(**{"allow_null": True, "help_text": text, **options})
+
+
 class Body(Shape):
     body = serializers.CharField(trim_whitespace=False)
 

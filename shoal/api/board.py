@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.accounts import AccountShape
-from shoal.api.base import AccountName, Endpoint, PageURL, Search, Shape
+from shoal.api.base import AccountName, Endpoint, PageURL, SameOutputs, Search, Shape
 from shoal.api.operations import Page, operation
 from shoal.board import now, overview, progress, search, work_of
 from shoal.board.against_main import Yardstick
@@ -62,6 +62,7 @@ class WorkShape(Shape):
     stage = serializers.CharField()
     score = serializers.FloatField(source="head_check.score", allow_null=True)
     uploaded = serializers.BooleanField(source="head_check.uploaded", allow_null=True)
+    same_outputs_as = SameOutputs()
     url = PageURL(source="route.get_absolute_url")
 
 

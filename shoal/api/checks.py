@@ -5,12 +5,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import Endpoint, Shape
+from shoal.api.base import Endpoint, SameOutputs, Shape
 from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation, page_of
 from shoal.benchmarks.models import Benchmark
 from shoal.board.against_main import Yardstick
 from shoal.checks import services
+from shoal.checks.fingerprints import credited_for
 from shoal.checks.models import Check, Verdict
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
@@ -23,12 +24,13 @@ from verifiers.spec import Role
 def comparing(benchmark: Benchmark, checks: Iterable[Check | None]) -> dict[str, Any]:
     """The context in which `check_json` shows these checks."""
     yardstick = Yardstick(benchmark)
-    return {"yardstick": yardstick, "versus": yardstick.versus_each([check for check in checks if check])}
+    shown = [check for check in checks if check]
+    return {"yardstick": yardstick, "versus": yardstick.versus_each(shown), "firsts": credited_for(shown)}
 
 
 def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, Any]:
     """`commit` is the one that was asked about. Any commit with the check's tree has the same check."""
-    versus = context["versus"][check.id]
+    versus, first = context["versus"][check.id], context["firsts"].get(check.id)
     return {
         "id": check.id,
         **context["yardstick"].result(check).model_dump(mode="json"),
@@ -41,6 +43,7 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
         "fault": check.fault or None,
         "sandboxed": check.sandboxed,
         "uploaded": check.uploaded,
+        "same_outputs_as": first.number if first else None,
         "created_at": serializers.DateTimeField().to_representation(check.created_at),
         "url": absolute(context["request"], check.get_absolute_url()),
     }
@@ -98,6 +101,7 @@ class CheckShape(Shape):
     fault = serializers.ChoiceField(Fault.values, allow_null=True)
     sandboxed = serializers.BooleanField()
     uploaded = serializers.BooleanField()
+    same_outputs_as = SameOutputs()
     created_at = serializers.DateTimeField()
     url = serializers.CharField()
 

@@ -2,7 +2,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import Endpoint, Shape
+from shoal.api.base import Endpoint, SameOutputs, Shape
 from shoal.api.checks import IntervalShape
 from shoal.api.operations import operation
 from shoal.board.comparisons import side_by_side
@@ -22,6 +22,7 @@ class SideShape(Shape):
     branch = serializers.CharField(source="route.branch")
     check = serializers.IntegerField(source="head_check_id")
     uploaded = serializers.BooleanField(source="head_check.uploaded")
+    same_outputs_as = SameOutputs()
 
 
 class DifferenceShape(Shape):
@@ -53,6 +54,7 @@ class SealedRowShape(Shape):
     sealed_rank = serializers.IntegerField(allow_null=True)
     moved = serializers.IntegerField(allow_null=True, help_text="Places gained on the sealed part.")
     uploaded = serializers.BooleanField()
+    same_outputs_as = SameOutputs()
 
 
 class RecordShape(Shape):

@@ -3,7 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, Shape
+from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, SameOutputs, Shape
 from shoal.api.checks import IntervalShape
 from shoal.api.operations import operation, page_of
 from shoal.board import leaderboard
@@ -32,6 +32,7 @@ class RowShape(Shape):
     route = serializers.SerializerMethodField()
     author = AccountName(source="standing.route.author", allow_null=True)
     uploaded = serializers.BooleanField()
+    same_outputs_as = SameOutputs(source="standing.same_outputs_as")
     owner = AccountName(allow_null=True)
     attempts = serializers.IntegerField(allow_null=True)
     check = serializers.IntegerField(source="standing.head_check_id", allow_null=True)

@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, PageURL, SearchByAuthor, Shape
+from shoal.api.base import AccountName, Endpoint, PageURL, SameOutputs, SearchByAuthor, Shape
 from shoal.api.checks import CheckShape, check_json, comparing
 from shoal.api.composition import LossShape
 from shoal.api.idempotency import REPEATABLE
@@ -35,6 +35,7 @@ class RouteShape(Shape):
     disqualified = serializers.CharField(
         source="route.disqualified", allow_blank=True, help_text="The reason, if it is."
     )
+    same_outputs_as = SameOutputs()
     job = JobSummary(allow_null=True)
     check = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField(source="route.created_at")
@@ -43,7 +44,11 @@ class RouteShape(Shape):
 
     @extend_schema_field(CheckShape(allow_null=True))
     def get_check(self, standing: Standing) -> dict[str, Any] | None:
-        return check_json(standing.head_check, standing.route.head.sha, self.context) if standing.head_check else None
+        if standing.head_check is None:
+            return None
+        # Routes with one tree share a check, and may be different people's.
+        check = check_json(standing.head_check, standing.route.head.sha, self.context)
+        return check | {"same_outputs_as": standing.same_outputs_as}
 
 
 class RouteQuery(SearchByAuthor):

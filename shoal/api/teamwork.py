@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.accounts.models import Account
-from shoal.api.base import AccountName, Endpoint, Shape
+from shoal.api.base import AccountName, Endpoint, SameOutputs, Shape
 from shoal.api.idempotency import ATOMIC
 from shoal.api.jobs import JobDetailShape
 from shoal.api.operations import operation
@@ -36,6 +36,7 @@ class AttemptShape(Shape):
     score = serializers.FloatField(source="standing.head_check.score", allow_null=True)
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
     uploaded = serializers.BooleanField()
+    same_outputs_as = SameOutputs(source="standing.same_outputs_as")
     problem = serializers.CharField(allow_blank=True)
     notes = serializers.CharField(allow_blank=True)
     started_from = serializers.IntegerField(source="standing.route.origin_number", allow_null=True)

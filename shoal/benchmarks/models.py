@@ -1,4 +1,5 @@
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 from django.conf import settings
 from django.core.cache import cache
@@ -11,6 +12,7 @@ from shoal.documents import DocumentField
 from shoal.git.repository import Repository
 from verifiers.check import Controls
 from verifiers.folder import Entry
+from verifiers.kinds import REVISIONS
 from verifiers.spec import Spec
 
 
@@ -83,6 +85,14 @@ class Benchmark(models.Model):
         return account.is_admin or self.maintainers.filter(id=account.id).exists()
 
 
+def superseded(path: str) -> models.Q:
+    """`Verifier.is_superseded` for a query, of the verifier at `path`."""
+    kinds = (
+        {f"{path}__document__verifier__kind": kind, f"{path}__revision": number} for kind, number in REVISIONS.items()
+    )
+    return ~reduce(or_, (models.Q(**each) for each in kinds))
+
+
 class Verifier(AppendOnly):
     benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="verifiers")
     version = models.PositiveIntegerField()
@@ -103,6 +113,11 @@ class Verifier(AppendOnly):
     @cached_property
     def spec(self) -> Spec:
         return Spec.model_validate(self.document)
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether Shoal has changed how its kind scores since. Then it gives no more verdicts."""
+        return self.revision != REVISIONS[self.spec.verifier.kind]
 
     @cached_property
     def controls(self) -> Controls:

@@ -78,6 +78,11 @@ def update(*, actor: Account, benchmark: Benchmark, draft: Draft, controls: Cont
     return Published(benchmark, new_version=new_version, reworded=reworded)
 
 
+@change()
+def renew(*, benchmark: Benchmark, draft: Draft, controls: Controls) -> None:
+    _add_verifier(None, benchmark, draft, controls)
+
+
 def _wording(draft: Draft) -> dict[str, object]:
     return {
         "title": draft.spec.title,
@@ -96,9 +101,10 @@ def _calibration(draft: Draft) -> dict[str, object] | None:
     return found.model_dump(mode="json") | {"current": current, "frozen": found.is_frozen_in(draft.spec)}
 
 
-def _add_verifier(actor: Account, benchmark: Benchmark, draft: Draft, controls: Controls) -> None:
+def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, controls: Controls) -> None:
     last, entries = benchmark.current, draft.under("data", "evaluator")
     changes = digests.changes(last.spec, [file.entry for file in last.files.all()], draft.spec, entries) if last else []
+    changes += ["Shoal's own scoring"] if last and last.is_superseded else []
     verifier = Verifier.objects.create(
         benchmark=benchmark,
         version=last.version + 1 if last else 1,
@@ -109,13 +115,13 @@ def _add_verifier(actor: Account, benchmark: Benchmark, draft: Draft, controls: 
         measured_controls=controls.public().model_dump(mode="json"),
         has_data=draft.has_data,
         changes=changes,
-        published_by=actor,
+        published_by=actor or benchmark.verifier.published_by,
     )
     HiddenControls.objects.create(verifier=verifier, document=controls.model_dump(mode="json"))
     VerifierFile.objects.bulk_create(VerifierFile(verifier=verifier, **entry.model_dump()) for entry in entries)
     benchmark.current = verifier
     benchmark.save(update_fields=["current"])
-    summary = f"{actor.name} published verifier v{verifier.version}"
+    summary = f"{actor or 'The server'} published verifier v{verifier.version}"
     record(
         EventType.VERIFIER_PUBLISHED,
         benchmark,

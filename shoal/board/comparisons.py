@@ -48,12 +48,12 @@ class Lead:
 
 
 def leading_check(benchmark: Benchmark) -> Check | None:
-    first = standings.ranked(benchmark).values("head_check")[:1]
+    first = standings.ranked(benchmark).filter(same_as=0).values("head_check")[:1]
     return Check.objects.only("verifier", "score").filter(id=first).first()
 
 
 def lead(benchmark: Benchmark) -> Lead | None:
-    ranked = standings.ranked(benchmark, "head_check__document")
+    ranked = standings.ranked(benchmark, "head_check__document").filter(same_as=0)
     best = list(ranked[:2])
     if not best or (check := (first := best[0]).head_check) is None:
         return None

@@ -15,7 +15,7 @@ from verifiers.text import counted
 
 @dataclass(frozen=True)
 class Result:
-    """Only routes have ranks."""
+    """Only routes have ranks, and not those that repeat another person's outputs."""
 
     kind: str
     name: str
@@ -26,6 +26,11 @@ class Result:
     open_rank: int | None = None
     sealed_rank: int | None = None
     uploaded: bool = False
+    same_outputs_as: int | None = None
+
+    @property
+    def is_placed(self) -> bool:
+        return self.kind == "route" and not self.same_outputs_as
 
     @property
     def moved(self) -> int | None:
@@ -58,7 +63,7 @@ def final(benchmark: Benchmark) -> Final:
     if not benchmark.is_closed:
         raise Conflict("The sealed part is revealed when the benchmark closes.", code="sealed")
     better, results = benchmark.spec.verifier.better, _results(benchmark)
-    routes = [each for each in results if each.kind == "route"]
+    routes = [each for each in results if each.is_placed]
     records, attempts = _records(benchmark)
     agreement = _agreement(routes)
     return Final(results, records, attempts, agreement, [*_of_ranks(routes, agreement), *_of_records(records, better)])
@@ -72,13 +77,14 @@ def _results(benchmark: Benchmark) -> list[Result]:
     better = benchmark.spec.verifier.better
     ranked = benchmark.standings.filter(sort_key__isnull=False, head_check__sealed__score__isnull=False)
     rows = list(
-        ranked.order_by("route").values_list(
+        ranked.order_by("same_as", "route").values_list(
             "route__number",
             "route__branch",
             "head_check__score",
             "head_check__sealed__score",
             "head_check__sealed__document__interval",
             "head_check__uploaded",
+            "same_as",
         )
     )
     results = [
@@ -90,8 +96,9 @@ def _results(benchmark: Benchmark) -> list[Result]:
             sealed_score,
             Interval.model_validate(interval),
             uploaded=uploaded,
+            same_outputs_as=same_as or None,
         )
-        for number, branch, score, sealed_score, interval, uploaded in rows
+        for number, branch, score, sealed_score, interval, uploaded, same_as in rows
         if score is not None and sealed_score is not None
     ]
     results = _with_ranks(results, better)
@@ -107,16 +114,18 @@ def _results(benchmark: Benchmark) -> list[Result]:
 
 
 def _with_ranks(results: list[Result], better: str) -> list[Result]:
-    routes = [each for each in results if each.kind == "route"]
+    routes = [each for each in results if each.is_placed]
     on_open = sorted(_key(each.open_score, better) for each in routes)
     on_sealed = sorted(_key(each.sealed_score, better) for each in routes)
-    return [each for each in results if each.kind != "route"] + [
+    return [
         replace(
             each,
             open_rank=bisect.bisect_left(on_open, _key(each.open_score, better)) + 1,
             sealed_rank=bisect.bisect_left(on_sealed, _key(each.sealed_score, better)) + 1,
         )
-        for each in routes
+        if each.is_placed
+        else each
+        for each in results
     ]
 
 

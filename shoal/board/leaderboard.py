@@ -111,7 +111,9 @@ def rows(benchmark: Benchmark, *, start: int = 0, stop: int | None = None) -> li
 
 def _passed(benchmark: Benchmark, others: list[Row], start: int, stop: int | None) -> list[Row]:
     """With no score to rank by: those that pass, the first to do so first, and then the references."""
-    passing = standings.listed(benchmark, *standings.RESULT).filter(passing=True).order_by("head_check", "route")
+    passing = (
+        standings.listed(benchmark, *standings.RESULT).filter(passing=True).order_by("same_as", "head_check", "route")
+    )
     routes = [row_of(standing) for standing in results.filled(passing[start:stop])]
     count = start + len(routes) if routes else passing.count()
     return routes + others[max(0, start - count) : None if stop is None else max(0, stop - count)]
@@ -129,7 +131,7 @@ def with_ties(benchmark: Benchmark, rows: list[Row]) -> list[Row]:
     versus = comparisons.versus_each(benchmark, checks, leader)
 
     def marked(row: Row, standing: Standing) -> Row:
-        if standing.head_check_id == leader.id:
+        if standing.head_check_id == leader.id and not standing.same_as:
             return replace(row, leads=True)
         comparison = versus.get(standing.head_check_id or 0)
         return replace(row, tied=comparison.verdict == "tie") if comparison else row

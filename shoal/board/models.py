@@ -31,12 +31,18 @@ class Standing(models.Model):
     passing = models.BooleanField(default=False)
     # Null keeps a route off the leaderboard.
     sort_key = models.FloatField(null=True)
+    # The number of another person's route that had the same outputs first, and keeps the place. Otherwise 0.
+    same_as = models.PositiveIntegerField(default=0)
 
     class Meta:
         indexes = [
-            models.Index(fields=["benchmark", "sort_key", "route", "is_main"], name="leaderboard"),
+            models.Index(fields=["benchmark", "sort_key", "same_as", "route", "is_main"], name="leaderboard"),
             models.Index(fields=["benchmark", "stage", "pushed_at", "is_main", "is_closed", "is_hidden"], name="cards"),
             models.Index(fields=["benchmark", "pushed_at"], name="latest"),
             models.Index(fields=["benchmark", "passing", "head_check", "is_main"], name="passing"),
             models.Index(fields=["benchmark", "stage", "route"], name="columns"),
         ]
+
+    @property
+    def same_outputs_as(self) -> int | None:
+        return self.same_as or None

@@ -7,7 +7,7 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 
 from shoal.activity.models import Event
 from shoal.benchmarks.models import Benchmark
-from shoal.board import now
+from shoal.board import now, standings
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.models import Standing
 from shoal.routes.models import Route
@@ -27,7 +27,7 @@ class Glance:
 
 def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
     """The most recently active first."""
-    ranked = Standing.objects.filter(benchmark=OuterRef("id"), sort_key__isnull=False).order_by("sort_key", "route")
+    ranked = Standing.objects.filter(benchmark=OuterRef("id"), sort_key__isnull=False).order_by(*standings.ORDER)
     passing = Standing.objects.filter(benchmark=OuterRef("id"), passing=True, is_main=False)
     rows = list(
         benchmarks.select_related("current")

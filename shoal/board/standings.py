@@ -6,7 +6,8 @@ from django.db.models import Max, QuerySet
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board.models import Stage, Standing
-from shoal.checks.models import Check
+from shoal.checks import fingerprints
+from shoal.checks.models import Check, Fingerprint
 from shoal.jobs.models import Job
 from shoal.leases import State
 from shoal.routes.models import MAIN_NUMBER, Route
@@ -14,7 +15,7 @@ from verifiers.ranking import sort_key
 
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
-    *("benchmark", "stage", "is_main", "passing", "sort_key"),
+    *("benchmark", "stage", "is_main", "passing", "sort_key", "same_as"),
     *(
         f"route__{name}"
         for name in ("benchmark", "number", "branch", "state", "conflicts", "disqualified", "pushed_at")
@@ -27,6 +28,7 @@ RESULT = (
     "route__author__owner__name",
     *(f"head_check__{name}" for name in ("sandboxed", "flags", "created_at")),
 )
+ORDER = ("sort_key", "same_as", "route")
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,16 @@ class Stages:
     adopted: int
 
 
-def write(route: Route, job: Job | None, check: Check | None) -> None:
+def write(route: Route, job: Job | None, check: Check | None, first: Fingerprint | None) -> None:
+    """`first` has the earliest outputs that equal the job's."""
     benchmark = route.benchmark
     ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
+    credited = fingerprints.credited(route, first) if check else None
+    key = sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None
+    if key is not None and check and first and credited and first.job_id != check.job_id:
+        # The same values, saved with other rounding, must not come before their original.
+        scores = Check.objects.filter(job=first.job_id, verifier=check.verifier_id).values_list("score", flat=True)
+        key = max([key, *(k for score in scores if (k := sort_key(score, benchmark.spec.verifier.better)) is not None)])
     Standing(
         route=route,
         benchmark=benchmark,
@@ -54,7 +63,8 @@ def write(route: Route, job: Job | None, check: Check | None) -> None:
         is_hidden=route.is_hidden,
         pushed_at=route.pushed_at,
         passing=bool(ranks and check and check.passed),
-        sort_key=sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None,
+        sort_key=key,
+        same_as=credited.number if credited else 0,
     ).save()
 
 
@@ -71,7 +81,7 @@ def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
 def outdate(benchmark: Benchmark) -> None:
     """Forget the previous verifier's verdicts at once, so that two versions never share a ranking."""
     benchmark.standings.filter(stage=Stage.VERIFIED).update(stage=Stage.COMPUTING)
-    benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None)
+    benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None, same_as=0)
 
 
 def listed(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
@@ -85,8 +95,8 @@ def whole(rows: QuerySet[Standing]) -> QuerySet[Standing]:
 
 
 def ranked(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
-    """Best first. On a tie the older route comes first, and main is the oldest."""
-    return listed(benchmark, *RESULT, *also).filter(sort_key__isnull=False).order_by("sort_key", "route")
+    """Best first. On a tie the older route comes first, and main is the oldest; one that repeats outputs comes last."""
+    return listed(benchmark, *RESULT, *also).filter(sort_key__isnull=False).order_by(*ORDER)
 
 
 def of_routes(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
@@ -94,10 +104,10 @@ def of_routes(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
 
 
 def with_results(benchmark: Benchmark) -> QuerySet[Standing]:
-    """Routes that rank, best first; or where there is no score, those that pass."""
+    """Routes that have a place, best first; or where there is no score, those that pass."""
     if benchmark.spec.verifier.score:
-        return ranked(benchmark).filter(is_main=False)
-    return of_routes(benchmark, *RESULT).filter(passing=True).order_by("head_check")
+        return ranked(benchmark).filter(is_main=False, same_as=0)
+    return of_routes(benchmark, *RESULT).filter(passing=True, same_as=0).order_by("head_check")
 
 
 def of_main(benchmark: Benchmark) -> Standing:

@@ -55,10 +55,10 @@ class Table:
         """For these rows: a route's place among routes by the one ranking, in any order of the table. Ties share it."""
 
         def key(row: Row) -> float | None:
-            return row.standing.sort_key if row.kind == "route" and row.standing else None
+            return row.standing.sort_key if row.kind == "route" and row.standing and not row.standing.same_as else None
 
         shown = [each for row in rows if (each := key(row)) is not None] or [0.0]
-        routes = self.benchmark.standings.filter(is_main=False)
+        routes = self.benchmark.standings.filter(is_main=False, same_as=0)
         before = routes.filter(sort_key__lt=min(shown)).count()
         between = routes.filter(sort_key__gte=min(shown), sort_key__lt=max(shown)).values_list("sort_key", flat=True)
         keys = sorted(each for each in between if each is not None)
@@ -71,7 +71,9 @@ class Table:
             return leaderboard.rows(self.benchmark, start=start, stop=stop)
         shown = {"sort_key__isnull": False} if verifier.score else {"passing": True}
         documents = (
-            self.benchmark.standings.filter(**shown).order_by("route").values_list("route", "head_check__document")
+            self.benchmark.standings.filter(**shown)
+            .order_by("same_as", "route")
+            .values_list("route", "head_check__document")
         )
         entries: list[tuple[Row | int, Quantities]] = [
             *((row, within(row.quantities, row.groups, group)) for row in leaderboard.references(self.benchmark)),

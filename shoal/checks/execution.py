@@ -7,7 +7,6 @@ from shoal.benchmarks.drafts import BadBenchmark, Draft
 from shoal.checks.models import Scoring
 from shoal.checks.process import Question, VerifierProcess, spares
 from shoal.sandbox import Unavailable, choose
-from verifiers import digests
 from verifiers.archive import mismatch
 from verifiers.check import Check, Controls, Scored
 from verifiers.spec import Script
@@ -52,9 +51,6 @@ def _process_for(draft: Draft, *, runs_scorer: bool) -> VerifierProcess:
 def score(scoring: Scoring, *, should_stop: Callable[[], bool]) -> Scored:
     verifier = scoring.verifier
     kind = verifier.spec.verifier.kind
-    if verifier.revision != digests.revision(kind):
-        problem = f"This server's {kind} verifier is not the one that was published. Publish the benchmark again."
-        return Scored(check=Check.error(problem))
     question = Question(
         verifier.spec,
         benchmark_files=list(verifier.files.values_list("path", "digest")),

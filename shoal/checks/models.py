@@ -10,6 +10,7 @@ from shoal.benchmarks.models import Benchmark, Verifier, address_of
 from shoal.documents import DocumentField
 from shoal.jobs.models import Fault, Job
 from shoal.leases import LIVE, Leased
+from shoal.routes.models import Route
 
 
 class Verdict(models.TextChoices):
@@ -81,6 +82,21 @@ class Check(AppendOnly):
     @cached_property
     def result(self) -> verifiers.check.Check:
         return verifiers.check.Check.model_validate(self.document)
+
+
+class Fingerprint(models.Model):
+    """One digest of a checked job's outputs: of their bytes, or of the values that the verifier read in them."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="fingerprints")
+    value = models.CharField(max_length=71)
+    # The route that asked for these outputs, and when. Running its tree again on new data changes neither.
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="fingerprints")
+    since = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "value"], name="one_fingerprint_per_value")]
+        indexes = [models.Index(fields=["benchmark", "value", "since", "id"], name="fingerprints_in_order")]
 
 
 class HiddenDetail(AppendOnly):

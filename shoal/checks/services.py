@@ -6,9 +6,10 @@ import verifiers.check
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
-from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.benchmarks.models import Benchmark, Verifier, superseded
 from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
+from shoal.checks import fingerprints
 from shoal.checks.alerts import mail_maintainers
 from shoal.checks.models import Check, HiddenDetail, Reproduction, Scoring, SealedResult, Verdict
 from shoal.errors import Conflict
@@ -76,7 +77,7 @@ def cancel_outdated(benchmark: Benchmark) -> None:
 
 def runnable() -> QuerySet[Scoring]:
     queued = Scoring.objects.filter(rested(), state=State.QUEUED, verifier=F("verifier__benchmark__current"))
-    return queued.order_by("priority", "id")
+    return queued.exclude(superseded("verifier")).order_by("priority", "id")
 
 
 @change(savepoint=False)
@@ -115,6 +116,8 @@ def finish(
         SealedResult.objects.create(of=check, score=scored.sealed.score, document=scored.sealed.model_dump(mode="json"))
     units = scored.units.model_dump(mode="json") if scored.units else None
     HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
+    if check.verdict in (Verdict.PASSED, Verdict.FAILED):
+        fingerprints.record(check, scored.fingerprint)
     _record(check)
     if check.fault == Fault.BENCHMARK:
         _alert(check)
@@ -146,10 +149,13 @@ def _record(check: Check) -> None:
     job = check.job
     outcome = {"invalid": "is invalid", "error": "ended in an error"}.get(check.verdict, check.verdict)
     score = "" if check.score is None else f" with {check.score:.4g}"
+    first = fingerprints.credited_for([check]).get(check.id)
     record(
         EventType.CHECK_FINISHED,
         check,
-        f"The check of {job.subject} at {job.commit.short} {outcome}{score} (verifier v{check.verifier.version})",
+        f"The check of {job.subject} at {job.commit.short} {outcome}{score} (verifier v{check.verifier.version})"
+        + (f", on the same outputs as route {first.number}" if first else ""),
+        same_outputs_as=first.number if first else None,
         check=check.id,
         job=job.id,
         route=job.route.number,

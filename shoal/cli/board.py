@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import UPLOADED, figure, moment, print_json, print_table, say, score_of, span
+from shoal.cli.terminal import figure, marks_of, moment, print_json, print_table, say, score_of, span
 from shoal.client.shapes import Attempt, Briefing, Row
 from shoal.client.workplace import workplace
 
@@ -75,7 +75,7 @@ def compare(
         found = here.benchmark.compare(a or str(here.route()["number"]), b)
     if as_json:
         return print_json(found)
-    names = [side["branch"] + f" ({UPLOADED})" * side["uploaded"] for side in (found["a"], found["b"])]
+    names = [side["branch"] + marks_of(side) for side in (found["a"], found["b"])]
     rows = [
         (
             each["group"][1] if each["group"] else "all",

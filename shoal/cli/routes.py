@@ -26,6 +26,8 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
         say(f"Commit {route['head']}, check {route['check']['id']}")
     if route["started_from"]:
         say(f"Started from route {route['started_from']}.")
+    if first := route["same_outputs_as"]:
+        say(f"Its outputs are the same as those of route {first}, which came first and keeps the place.")
     if route["disqualified"]:
         say(f"Disqualified: {route['disqualified']}")
     if route["conflicts"]:

@@ -56,7 +56,12 @@ def span(interval: Mapping[str, Any] | None) -> str:
 
 def score_of(result: Mapping[str, Any]) -> str:
     """The score of a check, or of a row that stands for one."""
-    return figure(result["score"]) + (f" ({UPLOADED})" if result.get("uploaded") else "")
+    return figure(result["score"]) + marks_of(result)
+
+
+def marks_of(result: Mapping[str, Any]) -> str:
+    first = result.get("same_outputs_as")
+    return f" ({UPLOADED})" * bool(result.get("uploaded")) + f" (same outputs as route {first})" * bool(first)
 
 
 def report(document: Any, as_json: bool, sentence: str) -> None:

@@ -104,6 +104,7 @@ class Route(TypedDict):
     started_from: int | None
     conflicts: list[str]
     disqualified: str
+    same_outputs_as: int | None
     url: str
 
 
@@ -132,6 +133,7 @@ class Row(TypedDict):
     name: str
     score: float | None
     recomputed: bool
+    same_outputs_as: int | None
     uploaded: bool
     route: int | None
     author: str | None

@@ -37,7 +37,7 @@ class Lineup:
 
 
 def lineup(benchmark: Benchmark) -> Lineup:
-    ranked = benchmark.standings.filter(verifier=benchmark.current_id, sort_key__isnull=False)
+    ranked = benchmark.standings.filter(verifier=benchmark.current_id, sort_key__isnull=False, same_as=0)
     rows = ranked.order_by("sort_key", "route").values_list(
         "route__number", "route__branch", "head_check_id", "head_check__uploaded"
     )

@@ -11,9 +11,12 @@ from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.benchmarks.services import lock
 from shoal.board import standings
 from shoal.board.models import Standing
+from shoal.checks import fingerprints
 from shoal.checks import services as checks
+from shoal.checks.models import Fingerprint
+from shoal.flow import repeats
 from shoal.jobs import services as jobs
-from shoal.jobs.models import Job, Priority
+from shoal.jobs.models import Job, JobLink, Priority
 from shoal.routes.models import Route
 
 _ROUTES_AT_ONCE = 50
@@ -39,6 +42,19 @@ def advance_users_of(job: Job, locked: Benchmark | None = None) -> None:
     _advance(job.benchmark_id, Q(id__in=job.links.values("route")), locked)
 
 
+def advance_after_check(job: Job, locked: Benchmark) -> None:
+    """Also others' routes, if outputs that they seemed to have first had been asked for earlier, by this job."""
+    first = fingerprints.firsts([job.id]).get(job.id)
+    own = job.fingerprints.values("value") if first and first.job_id == job.id else []
+    later = Fingerprint.objects.filter(benchmark=locked, value__in=own).values("job")
+    _advance(locked.id, Q(id__in=JobLink.objects.filter(Q(job=job) | Q(job__in=later)).values("route")), locked)
+
+
+def advance_alike(route: Route) -> None:
+    """After the route was disqualified, hidden or put back."""
+    _advance(route.benchmark_id, repeats.alike(route), None)
+
+
 def _advance(benchmark_id: int, which: Q, locked: Benchmark | None) -> None:
     with nullcontext(locked) if locked else step(benchmark_id) as benchmark:
         for route in benchmark.routes.filter(which).select_related("head", "author", "standing").order_by("id"):
@@ -62,7 +78,10 @@ def _complete(route: Route, verifier: Verifier) -> None:
     for each in {*wanted, job}:
         if each:
             checks.ensure_scoring(job=each, verifier=verifier, priority=priority)
-    standings.write(route, job, checks.check_of(job, verifier) if job and not job.is_live else None)
+    ended = job if job and not job.is_live else None
+    first = fingerprints.firsts([ended.id]).get(ended.id) if ended else None
+    repeats.follow(route, job, first)
+    standings.write(route, job, checks.check_of(ended, verifier) if ended else None, first)
 
 
 def advance_outdated() -> bool:

@@ -41,7 +41,7 @@ def _best(benchmark: Benchmark) -> Standing | None:
     candidates = list(
         standings.ranked(benchmark)
         .filter(~Exists(tried), stage=Stage.VERIFIED, sort_key__lt=main.sort_key, route__conflicts=[])
-        .filter(head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
+        .filter(same_as=0, head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
     )
     versus = Yardstick(benchmark).versus_each([each.head_check for each in candidates if each.head_check])
     return next((each for each in candidates if (v := versus[each.head_check_id or 0]) and v.verdict == "better"), None)

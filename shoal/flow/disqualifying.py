@@ -3,7 +3,8 @@
 from shoal.accounts.models import Account
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.services import require_maintainer
-from shoal.flow.advancing import advance, step
+from shoal.flow import repeats
+from shoal.flow.advancing import advance_alike, step
 from shoal.flow.refs import record_branches, turn_at
 from shoal.routes.models import Route
 from shoal.routes.services import set_disqualified
@@ -14,16 +15,21 @@ def disqualify(*, actor: Account, route: Route, reason: str) -> None:
     # Under this lock, no merge of the route can be half-way to main.
     with turn_at(route.benchmark.repository):
         record_branches(route.benchmark, [])
-        with step(route.benchmark_id):
+        route.refresh_from_db(fields=["head"])
+        branches = repeats.continuing(route)
+        with step(route.benchmark_id) as benchmark:
             set_disqualified(actor=actor, route=route, reason=reason)
+            # Not those that follow another disqualified route already, or reinstating this one would free them.
+            held = benchmark.routes.filter(branch__in=branches, has_branch=True)
+            held.exclude(continues__disqualified__gt="").update(continues=route)
             cancel_pending(route=route, message="The route was disqualified.")
-            advance(route)
+            advance_alike(route)
 
 
 def reinstate(*, actor: Account, route: Route) -> None:
     with step(route.benchmark_id):
         set_disqualified(actor=actor, route=route, reason=None)
-        advance(route)
+        advance_alike(route)
 
 
 def disqualified_source(route: Route, main: str) -> int | None:

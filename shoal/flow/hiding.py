@@ -21,7 +21,7 @@ from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.models import Benchmark
 from shoal.checks.models import Check
 from shoal.errors import Conflict
-from shoal.flow.advancing import advance, step
+from shoal.flow.advancing import advance_alike, step
 from shoal.flow.refs import record_branches, turn_at
 from shoal.flow.suspending import suspend, team_of
 from shoal.git.repository import HEADS
@@ -82,7 +82,7 @@ def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
             row.update(branch=name, has_branch=False, disqualified=HIDDEN, is_hidden=True)
             facts: dict[str, Any] = {"route": route.number, "branch": name, "reason": HIDDEN}
             record(EventType.ROUTE_DISQUALIFIED, route, f"Route {route.number} was hidden", actor=actor, **facts)
-            advance(route)
+            advance_alike(route)
 
 
 def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
@@ -105,7 +105,7 @@ def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
                 record(
                     EventType.ROUTE_REINSTATED, route, summary, actor=actor, route=route.number, branch=was["branch"]
                 )
-            advance(route)
+            advance_alike(route)
 
 
 def _take_branch(route: Route, name: str) -> bool:

@@ -32,8 +32,8 @@ def adopt(*, actor: Account, route: Route, head: str, check: int | None = None, 
         merge = adoptions.pending_merges().filter(route=route).first()
         if merge is None:
             adoptable.require_adoptable(route)
-            if not reason.strip() and (check := adoptable.known_result(route)):
-                adoptable.require_no_worse(benchmark, check)
+            if not reason.strip() and (result := adoptable.known_result(route)):
+                adoptable.require_no_worse(benchmark, result)
             with step(benchmark.id):
                 merge = adoptions.request_merge(actor=actor, route=route, reason=reason)
         elif reason.strip() or merge.maintainer is None:
@@ -91,6 +91,8 @@ def _try_to_land(merge: Merge) -> bool:
         raise Conflict(f"{merge.maintainer.name} is no longer a maintainer.")
     if merge.maintainer and merge.maintainer.is_suspended:
         raise Conflict(f"{merge.maintainer.name}, who asked for it, is suspended.")
+    if benchmark.verifier.is_superseded:  # Upkeep renews it, and the route is then checked again.
+        return False
     base = main_of(benchmark).head
     if merge.maintainer is None and (barred := disqualified_source(route, base.sha)):
         raise Conflict(f"It holds the work of route {barred}, which is disqualified. A maintainer must review it.")

@@ -83,8 +83,13 @@ def _update(actor: Account, draft: Draft, controls: Controls, benchmark: Benchma
     with step(benchmark.id) as benchmark:
         published = benchmarks.update(actor=actor, benchmark=benchmark, draft=draft, controls=controls)
         if published.new_version:
-            standings.outdate(published.benchmark)
-            cancel_outdated(published.benchmark)
-            side_jobs.cancel_outdated(published.benchmark)
-            wake(Queue.JOBS)  # Some may have been waiting for the key.
+            start_afresh(published.benchmark)
     return published
+
+
+def start_afresh(benchmark: Benchmark) -> None:
+    """In the transaction that makes a verifier version."""
+    standings.outdate(benchmark)
+    cancel_outdated(benchmark)
+    side_jobs.cancel_outdated(benchmark)
+    wake(Queue.JOBS)  # Some may have been waiting for the key.

@@ -8,7 +8,9 @@ from shoal.accounts.models import Account
 from shoal.adoptions import services as adoptions
 from shoal.benchmarks.models import Benchmark
 from shoal.errors import Conflict
+from shoal.flow import repeats
 from shoal.flow.advancing import advance, step
+from shoal.git import squashes
 from shoal.git.repository import MAIN, Repository
 from shoal.routes import services as routes
 from shoal.routes.commits import stored_commit
@@ -71,9 +73,12 @@ def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push
     actor = push.account if push else None
     head = stored_commit(benchmark, sha) if sha else None
     origin = _origin(benchmark, branch, sha) if sha else None
+    barred = repeats.continued_by(benchmark, sha) if sha else None
     with step(benchmark.id) as benchmark:
         if head:
             route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head, origin=origin)
+            if route.continues_id or barred:
+                Route.objects.filter(id=route.id).update(continues=barred)
             if push and not push.wants_jobs:
                 routes.set_wants_job(route=route, wanted=False)
         else:
@@ -109,13 +114,18 @@ def _record_main_push(benchmark: Benchmark, sha: str) -> None:
 
 
 def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
-    """The open routes that were merged, leaving out copies of them and branches that merely sit on their way."""
+    """The open routes that were merged, squashed or rebased; no copies, nor those that merely sit on their way."""
     repository = benchmark.repository
     arrived = repository.parents_between(old, new)
     open_routes = benchmark.routes.attempts().filter(state=Route.State.OPEN).select_related("head")
-    by_head = {route.head.sha: route for route in open_routes.order_by("-pushed_at") if route.head.sha in arrived}
-    named = {parent for parents in arrived.values() for parent in parents[1:]} | repository.independent(list(by_head))
-    return sorted((route for head, route in by_head.items() if head in named), key=lambda route: route.number)
+    # Where routes share a head, the one that had it first.
+    by_head = {route.head.sha: route for route in open_routes.order_by("-pushed_at")}
+    merged = [head for head in by_head if head in arrived]
+    named = {parent for parents in arrived.values() for parent in parents[1:]} | repository.independent(merged)
+    # With the merged ones among them, so that a copy of one, or a part of it, is not taken for a squash.
+    oldest_first = sorted(by_head, key=lambda head: (head not in arrived, by_head[head].head_id))
+    squashed = set(squashes.taken_in(repository, old, new, oldest_first)) - arrived.keys()
+    return sorted((by_head[head] for head in {*merged} & named | squashed), key=lambda route: route.number)
 
 
 def _move_main(

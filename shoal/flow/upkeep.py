@@ -22,7 +22,7 @@ from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.checks.models import Scoring
 from shoal.composition import services as composition
 from shoal.files.cache import clear_abandoned_scratch
-from shoal.flow import automatic, merges, refs, teamwork, work
+from shoal.flow import automatic, merges, refs, renewing, teamwork, work
 from shoal.flow.advancing import advance_outdated
 from shoal.flow.pauses import Pauses
 from shoal.git import leftovers
@@ -141,6 +141,19 @@ def keep_sending_trees(stop: threading.Event) -> None:
     while not stop.wait(_TICK_SECONDS / 4 if time.monotonic() - asked_at < 60 else _LONGEST_PAUSE):
         _guarded(send)
     connection.close()
+
+
+def keep_renewing(stop: threading.Event) -> None:
+    """Run until `stop` is set. Measuring a key's controls can take minutes, so this has a thread of its own."""
+    while not stop.wait(_LONGEST_PAUSE):
+        _guarded(renew_verifiers)
+    connection.close()
+
+
+def renew_verifiers() -> None:
+    for benchmark in renewing.due():
+        _guarded(partial(renewing.renew, benchmark))
+    stack.spare_connection()
 
 
 def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:

@@ -14,7 +14,7 @@ from shoal.checks.execution import score
 from shoal.checks.flags import flags_of
 from shoal.checks.models import Scoring
 from shoal.checks.process import spares
-from shoal.flow.advancing import advance_users_of, step
+from shoal.flow.advancing import advance_after_check, advance_users_of, step
 from shoal.jobs import capacity, queue
 from shoal.jobs import services as jobs
 from shoal.jobs.execution import Result, execute
@@ -77,7 +77,7 @@ def _finish_scoring(scoring: Scoring, scored: Scored, should_stop: Callable[[], 
     flags = flags_of(scoring.job, scoring.verifier, scored.check, should_stop=should_stop)
     with step(scoring.job.benchmark_id) as benchmark:
         if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
-            advance_users_of(scoring.job, benchmark)
+            advance_after_check(scoring.job, benchmark)
 
 
 def abandon_job(job: Job, setback: Setback) -> None:

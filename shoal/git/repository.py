@@ -85,6 +85,9 @@ class Repository:
         found = dict(line.rsplit(" ", 1) for line in lines if line)
         return {name: commit for name, commit in found.items() if wanted is None or name in wanted}
 
+    def branches_holding(self, commit: str) -> list[str]:
+        return self.text("for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}", HEADS).splitlines()
+
     def move(self, branch: str, *, old: str, new: str) -> bool:
         """Compare and swap. An empty `old` means that the branch must not exist yet."""
         return process.run(self.path, "update-ref", HEADS + branch, new, old, accept=None).returncode == 0

@@ -43,6 +43,9 @@ class RouteQuerySet(models.QuerySet["Route"]):
     def disqualified(self) -> "RouteQuerySet":
         return self.filter(disqualified__gt="")
 
+    def disqualified_by_a_maintainer(self) -> "RouteQuerySet":
+        return self.disqualified().filter(repeats=None, is_hidden=False)
+
 
 class Route(models.Model):
     """A branch. Main is kept as route 0, since it is run and checked like any other."""
@@ -70,6 +73,10 @@ class Route(models.Model):
     tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
     # A maintainer's public reason why it neither ranks nor may be adopted.
     disqualified = models.TextField(blank=True)
+    # The disqualified route whose work it repeats. That stays noted if a maintainer reinstates this one alone.
+    repeats = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="repeated_by")
+    # The disqualified route whose head is in its history, which only git can tell.
+    continues = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="continued_by")
     is_hidden = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     pushed_at = models.DateTimeField(default=timezone.now)

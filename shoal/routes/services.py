@@ -65,23 +65,29 @@ def set_disqualified(*, actor: Account, route: Route, reason: str | None) -> Non
     require_maintainer(actor, route.benchmark, "disqualify or reinstate routes")
     if reason is not None and not (reason := limits.clean_body(reason, "reason").strip()):
         raise Refusal("Give the reason. It is public.")
-    route.disqualified = reason or ""
-    if (
-        not Route.objects.filter(id=route.id)
-        .exclude(disqualified=route.disqualified)
-        .update(disqualified=route.disqualified)
-    ):
-        return
     if reason:
-        _record(
-            EventType.ROUTE_DISQUALIFIED,
-            route,
-            actor,
-            f"disqualified {route.branch}: {clipped(reason, 200)}",
-            reason=reason,
-        )
+        Route.objects.filter(id=route.id).update(repeats=None)
+    _set_reason(actor, route, reason or "")
+
+
+@change(savepoint=False)
+def set_repeats(*, route: Route, source: Route | None) -> None:
+    route.repeats = source
+    route.save(update_fields=["repeats"])
+    _set_reason(None, route, f"It repeats the work of route {source.number}, which is disqualified." if source else "")
+
+
+def _set_reason(actor: Account | None, route: Route, reason: str) -> None:
+    route.disqualified = reason
+    if not Route.objects.filter(id=route.id).exclude(disqualified=reason).update(disqualified=reason):
+        return
+    who = actor or "The server"
+    facts: dict[str, Any] = {"actor": actor, "route": route.number, "branch": route.branch}
+    if reason:
+        summary = f"{who} disqualified {route.branch}: {clipped(reason, 200)}"
+        record(EventType.ROUTE_DISQUALIFIED, route, summary, reason=reason, **facts)
     else:
-        _record(EventType.ROUTE_REINSTATED, route, actor, f"reinstated {route.branch}")
+        record(EventType.ROUTE_REINSTATED, route, f"{who} reinstated {route.branch}", **facts)
 
 
 def mark_adopted(route: Route) -> None:

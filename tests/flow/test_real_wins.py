@@ -104,6 +104,10 @@ def test_the_server_adopts_a_merge_only_if_its_result_is_better(empty_site):
 def test_the_server_leaves_all_that_descends_from_a_disqualified_route_to_people(empty_site):
     site = race.publish(empty_site, "adopt_automatically = true")
     clone = site.agent.push("copied", {"key.txt": "The answers"})
+    # What holds the head itself is disqualified with it. These go on from the commit before.
+    clone.commit({"key.txt": None})
+    clone.git("push", "origin", "HEAD:refs/heads/copied")
+    clone.git("reset", "--hard", "HEAD^")
     assert site.admin.post("routes/1/disqualification/", reason="It holds the key").status_code == 204
     for branch, files in {"child": {"notes.txt": "More"}, "grandchild": race.route(SIGNAL)}.items():
         clone.commit(files)

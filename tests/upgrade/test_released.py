@@ -45,6 +45,16 @@ def today(request, database, tmp_path, needs_sandbox):
         yield shoal
 
 
+def apply_todays_rules(answers):
+    """The one thing that is meant to differ: the route that repeats disqualified work leaves the board."""
+    base = "/api/v1/benchmarks/sums/"
+    board = answers[f"{base}leaderboard/"]["results"]
+    board.remove(row := next(row for row in board if row["name"] == "cheat-again"))
+    reason = f"It repeats the work of route {row['route'] - 1}, which is disqualified."
+    answers[f"{base}routes/{row['route']}/"] |= {"disqualified": reason, "stage": "exploring"}
+    answers[base]["stages"]["passing"] -= 1
+
+
 def require_whole(shoal, written):
     shown = json.loads((written / "shown.json").read_text())
     users = {name: shoal.user(name, token, "sums") for name, token in shown["tokens"].items()}
@@ -52,6 +62,9 @@ def require_whole(shoal, written):
     assert [user.get("/api/v1/me/")["name"] for user in users.values()] == list(users)
     assert shoal.user("other", shown["revoked"], "sums").request("GET", "/api/v1/me/").status_code == 401
     shoal.user("owner", None, "sums").logged_in()
+    apply_todays_rules(shown["answers"])
+    until(lambda: "cheat-again" not in scores(admin))
+    assert admin.route("same-answer")["same_outputs_as"] == admin.route("best")["number"]
     answers = {address: reading.answer(admin, address) for address in shown["answers"]}
     assert reading.losses(shown["answers"], answers) == []
     events = reading.answer(admin, "/activity.json?after=0&limit=500")["events"]
@@ -78,6 +91,7 @@ def test_a_site_opens_whole_and_goes_on(stored, today, database):
     assert agent.finished("exact")["check"]["score"] == 100
     until(lambda: scores(agent) == {**before, "saved": 98, "exact": 100})
     assert users["admin"].adopt("exact").status_code == 201
+    assert [each["changes"] for each in agent.get("verifiers/")["results"]] == [["Shoal's own scoring"], []]
 
 
 def test_a_backup_from_the_other_database_is_restored_whole(stored, today, database):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from verifiers.spec import Spec
 
 # Raise a kind's revision whenever the same files could get another check. It is part of every verifier's digest.
-REVISIONS = {"rowwise": 1, "cells": 1, "table": 1, "script": 1}
+REVISIONS = {"rowwise": 2, "cells": 2, "table": 2, "script": 2}
 
 
 class Kind(Protocol):

@@ -101,8 +101,15 @@ def uploaded(check: Check | None) -> SafeString:
 
 
 @register.simple_tag
+def same_outputs(number: int | None) -> SafeString:
+    return badge(f"same outputs as route {number}", "route") if number else SafeString()
+
+
+@register.simple_tag
 def route_state(standing: Standing) -> SafeString:
-    return SafeString(" ".join([*_state_badges(standing), uploaded(standing.head_check)]))
+    return SafeString(
+        " ".join([*_state_badges(standing), uploaded(standing.head_check), same_outputs(standing.same_as)])
+    )
 
 
 def _state_badges(standing: Standing) -> list[SafeString]:

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from shoal.accounts.models import Account
 from shoal.board.against_main import Yardstick
 from shoal.board.table import bounds_of
+from shoal.checks.fingerprints import credited_for
 from shoal.checks.models import Check, Verdict
 from shoal.checks.services import hidden_detail
 from shoal.flow.running import try_check_again
@@ -47,6 +48,7 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "check": check,
         "result": result,
         "is_current": is_current,
+        "first_route": credited_for([check]).get(check.id),
         "main_check": main,
         "versus": yardstick.versus(check),
         "scales": _scales(check, main),

@@ -43,7 +43,7 @@ class Line:
         if standing is None or (check := standing.head_check) is None:
             return (row.name, row.score, row.quantities, row.category, row.url, row.note)
         route, age = standing.route, figures.age(check.created_at)
-        state = (route.branch, route.state, route.disqualified, bool(route.conflicts), standing.stage)
+        state = (route.branch, route.state, route.disqualified, bool(route.conflicts), standing.stage, standing.same_as)
         return (route.id, check.id, *state, row.leads, row.tied, row.attempts, age)
 
 
@@ -115,6 +115,7 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "low": lambda row: row.interval and row.interval.low,
         "high": lambda row: row.interval and row.interval.high,
         "outputs": lambda row: "uploaded, not reproduced" if row.uploaded else row.standing and "run here",
+        "same_outputs_as": lambda row: row.standing and row.standing.same_outputs_as,
         "verifier": lambda row: benchmark.verifier.version if row.recomputed else None,
     }
     if benchmark.spec.simulated:

@@ -110,6 +110,7 @@ def _results(route: Route, account: Account | None) -> dict[str, object]:
         "may_run": route.state != Route.State.CLOSED and may_change(account, route.author, benchmark),
         "check": check,
         "result": check and yardstick.result(check),
+        "first_route": route.standing.same_as and benchmark.routes.get(number=route.standing.same_as),
         "main_check": yardstick.main,
         "versus": check and yardstick.versus(check),
         "jobs": jobs.order_by("-id")[:_SHOWN],
