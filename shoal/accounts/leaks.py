@@ -1,7 +1,7 @@
 """Keeping live tokens out of what others can read. What is not public yet is refused; a token in a log is revoked."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO
 
@@ -13,7 +13,8 @@ from shoal.errors import Refusal
 
 # git's hook gives it to grep too.
 PATTERN = "shoal_[0-9a-f]{64}"
-LENGTH = 70
+# A token's length in UTF-32.
+OVERLAP = 280
 
 _TOKEN = re.compile(PATTERN.encode())
 _AT_ONCE = 500
@@ -33,7 +34,7 @@ def live_in(content: bytes) -> list[Token]:
 
 def require_none(content: bytes, where: str, advice: str = "Take it out, and send it again.") -> None:
     for token in live_in(content):
-        raise HoldsToken(f"{where} holds {_named(token)}, which anyone could then use. Nothing was saved. {advice}")
+        raise HoldsToken(f"{where} holds {named(token)}, which anyone could then use. Nothing was saved. {advice}")
 
 
 def require_none_in_texts(texts: Iterable[str]) -> None:
@@ -42,19 +43,29 @@ def require_none_in_texts(texts: Iterable[str]) -> None:
 
 def require_none_in_file(file: IO[bytes]) -> None:
     file.seek(0)
+    for piece in overlapping(file):
+        require_none(piece, "This file")
+
+
+def overlapping(stream: IO[bytes]) -> Iterator[bytes]:
+    """Its content in pieces, such that any token is whole in one."""
     tail = b""
-    while chunk := file.read(1 << 20):
-        require_none(tail + chunk, "This file")
-        tail = chunk[-4 * LENGTH :]
+    while chunk := stream.read(1 << 20):
+        yield tail + chunk
+        tail = chunk[-OVERLAP:]
 
 
 def revoke_in(content: bytes) -> str:
     """Return a line for each token that this revoked."""
     tokens = live_in(content)
-    if tokens:
-        Token.objects.filter(id__in=[token.id for token in tokens]).update(revoked_at=timezone.now())
-    return "".join(f"\nThis log shows {_named(token)}, so Shoal has revoked it.\n" for token in tokens)
+    for token in tokens:
+        revoke(token)
+    return "".join(f"\nThis log shows {named(token)}, so Shoal has revoked it.\n" for token in tokens)
 
 
-def _named(token: Token) -> str:
+def revoke(token: Token) -> None:
+    Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def named(token: Token) -> str:
     return f"{token.account.name}'s token that ends in {token.ending}"

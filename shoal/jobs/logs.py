@@ -30,7 +30,7 @@ class LiveLog:
             try:
                 self._revoked += leaks.revoke_in(recent := self._tail + self._unwritten)
                 LogChunk.objects.create(job=self._job, attempt=self._job.attempt, content=bytes(self._unwritten))
-                self._tail = recent[-4 * leaks.LENGTH :]
+                self._tail = recent[-leaks.OVERLAP :]
                 self._unwritten.clear()
             except Error:  # The job goes on without its database, and the text is kept for later.
                 connection.close()

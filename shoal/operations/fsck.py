@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import Count, Exists, F, Max, Min, OuterRef
 from django.utils import timezone
 
+from shoal.accounts import leaks
 from shoal.activity import feed
 from shoal.activity.models import Counter, Event
 from shoal.benchmarks.models import Benchmark
@@ -25,6 +26,7 @@ from shoal.git.repository import KEPT
 from shoal.jobs.models import Job, Origin
 from shoal.leases import Setback, State
 from shoal.operations import named, rows, site
+from shoal.operations.published_tokens import published_tokens
 from shoal.routes.models import Push, Route
 
 
@@ -46,7 +48,7 @@ class Problem:
 def fsck(*, quick: bool = False, repair: bool = False) -> list[Problem]:
     """`quick` reads neither stored files nor git's blobs, and skips the standings, which take a transaction each."""
     # A repair may write an event, so those come first.
-    checks = [_events(), _repositories(quick), _files(quick), _work(), iter(()) if quick else _standings()]
+    checks = [_events(), _repositories(quick), _files(quick), _work(), *(() if quick else (_standings(), _tokens()))]
     with site.files_held(to_delete=False):
         return [_settle(finding, repair) for check in checks for finding in list(check)]
 
@@ -139,6 +141,11 @@ def _work() -> Iterator[Finding]:
         yield Finding("work", f"Job {scoring.job_id} was scored, but its check is gone.")
     for push in Push.objects.filter(settled=False, created_at__lt=overdue - timedelta(hours=1)):
         yield Finding("work", f"Push {push.id} was never recorded.", upkeep.sweep)
+
+
+def _tokens() -> Iterator[Finding]:
+    for token, place in published_tokens().items():
+        yield Finding("tokens", f"Others can read {leaks.named(token)}, in {place}.", partial(leaks.revoke, token))
 
 
 class _Undo(Exception):

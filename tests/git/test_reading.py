@@ -5,7 +5,7 @@ import os
 import pytest
 
 from shoal.git import bounded, changes, history, trees
-from shoal.git.repository import Repository
+from shoal.git.repository import MergeConflict, Repository
 
 
 @pytest.fixture
@@ -118,3 +118,19 @@ def test_git_is_stopped_when_its_time_is_up(repository, monkeypatch, tmp_path):
 )
 def test_files_are_read_as_people_save_them(repository, data, expected):
     assert trees.content(repository, trees.find(repository, commit(repository, {"a": data}), "a")) == expected
+
+
+@pytest.fixture
+def git_that_reads_heads_attributes(monkeypatch):
+    if not (folder := os.environ.get("GIT_2_45_BIN")):
+        pytest.skip("This needs GIT_2_45_BIN, the folder of a git from 2.43 to 2.45")
+    monkeypatch.setenv("PATH", folder, prepend=os.pathsep)
+
+
+def test_mains_attributes_settle_no_conflict(git_that_reads_heads_attributes, repository):
+    attributes = {".gitattributes": b"* merge=union\n"}
+    base = commit(repository, {**attributes, "run.py": b"one\n"})
+    repository.move("main", old="", new=base)
+    ours, theirs = (commit(repository, {**attributes, "run.py": line}, base) for line in (b"two\n", b"three\n"))
+    with pytest.raises(MergeConflict, match=r"run\.py"):
+        repository.merge_tree(ours, theirs)

@@ -15,6 +15,7 @@ from shoal.board.models import Standing
 from shoal.cli.commands import app
 from shoal.files import store
 from shoal.git.repository import KEPT
+from shoal.issues.models import Issue
 from shoal.jobs import services as jobs
 from shoal.jobs.models import Job, Output
 from shoal.operations.fsck import fsck
@@ -70,3 +71,16 @@ def test_what_is_lost_is_named_and_fails_the_command(site):
     problems = json.loads(done.stdout)["problems"]
     assert (done.exit_code, [each["kind"] for each in problems]) == (1, ["events", "git", "files"])
     assert problems[2]["detail"] == f"{digest}, the content of output {Output.objects.get().id}, is damaged."
+
+
+def test_tokens_that_are_public_already_are_found_and_revoked(site):
+    repository = repository_of("sums")
+    repository.text("hash-object", "-w", "--stdin", stdin=f"SHOAL_TOKEN={site.agent.token}".encode())
+    site.owner.post("issues/", title="Help")
+    Issue.objects.update(body=f"It refuses {site.owner.token}!")
+    Job.objects.update(log=store.put_bytes(site.outsider.token.encode()).digest)
+    places = [problem.detail.rpartition(", in ")[2].rstrip("0123456789. ") for problem in fsck(repair=True)]
+    assert places == ["the repository of sums", "issue", "the log of job"]
+    answers = [user.request("GET", "/api/v1/me/") for user in (site.agent, site.owner, site.outsider, site.admin)]
+    assert [answer.status_code for answer in answers] == [401, 401, 401, 200]
+    assert fsck() == []

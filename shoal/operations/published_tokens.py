@@ -1,0 +1,35 @@
+"""Live tokens in what others can read. The server lets none in, but a site may hold some from before it looked."""
+
+from collections.abc import Iterator
+
+from django.apps import apps
+from django.core.files.storage import default_storage
+from django.db.models import CharField, TextField
+
+from shoal.accounts import leaks
+from shoal.accounts.models import Token
+from shoal.benchmarks.models import Benchmark
+from shoal.files import store
+from shoal.git import process
+from shoal.jobs.models import Job
+
+_EVERY_OBJECT = ("cat-file", "--batch", "--batch-all-objects", "--unordered")
+_WRITTEN_BY_USERS = ("benchmarks", "assets", "issues", "routes", "jobs", "adoptions")
+
+
+def published_tokens() -> dict[Token, str]:
+    """Each with one place where it stands."""
+    return {token: place for place, content in _readable() for token in leaks.live_in(content)}
+
+
+def _readable() -> Iterator[tuple[str, bytes]]:
+    for benchmark in Benchmark.objects.all():
+        with process.reading(benchmark.repository.path, *_EVERY_OBJECT) as objects:
+            yield from ((f"the repository of {benchmark.slug}", piece) for piece in leaks.overlapping(objects))
+    for model in (model for app in _WRITTEN_BY_USERS for model in apps.get_app_config(app).get_models()):
+        for field in (each for each in model._meta.concrete_fields if isinstance(each, CharField | TextField)):
+            rows = model._default_manager.filter(**{f"{field.name}__contains": "shoal_"}).values_list("pk", field.name)
+            yield from ((f"{model._meta.verbose_name} {pk}", text.encode()) for pk, text in rows)
+    for job, log in Job.objects.exclude(log="").values_list("id", "log"):
+        if default_storage.exists(store.name_of(log)):
+            yield f"the log of job {job}", store.read(log)
