@@ -83,8 +83,8 @@ def test_a_person_sees_the_verdict_the_criteria_and_the_groups(tiny):
     lines = [" ".join(line.split()) for line in invoke(tiny.folder, tiny.outputs).stdout.splitlines()]
     assert lines[0] == f"Passed, score {score:.4g}"
     assert lines[1] == caveat(None)
-    assert lines[5].startswith(f"Good required {score:.4g} above 0.")
-    assert lines[7] == "Quantity Value Rescaled B cells Myeloid cells"
+    assert lines[4].startswith(f"Good required {score:.4g} above 0.")
+    assert lines[6] == "Quantity Value Rescaled B cells Myeloid cells"
 
 
 def test_a_check_from_the_api_cannot_drive_the_terminal(capsys):
