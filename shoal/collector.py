@@ -1,8 +1,26 @@
 """Python's garbage collector, set for a process that is Shoal's own."""
 
+import ctypes
 import gc
+
+HEAVY_BYTES = 4 << 20
 
 
 def collect_seldom() -> None:
     """Imports and requests make many objects and few cycles. Call this first, to spare the imports too."""
     gc.set_threshold(50_000)
+
+
+class Litter:
+    """Python counts objects and not their size, so the cycles of a few large requests could stay for hundreds more."""
+
+    def __init__(self) -> None:
+        self.bytes = 0
+
+    def clear_if_heavy(self) -> None:
+        if self.bytes > HEAVY_BYTES:
+            self.bytes = 0
+            gc.collect()
+            # glibc keeps what a thread has freed for that thread, and each request has a new one.
+            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+                trim(0)

@@ -5,6 +5,9 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
 from shoal import stack
+from shoal.collector import Litter
+
+_litter = Litter()
 
 
 class Handler(ASGIHandler):
@@ -20,7 +23,12 @@ class Handler(ASGIHandler):
         return await sync_to_async(self._answer)(request)
 
     def _answer(self, request: HttpRequest) -> HttpResponseBase:
+        _litter.clear_if_heavy()
         try:
-            return self.get_response(request)
+            response = self.get_response(request)
+            # Reading `body` would load one that no view has wanted.
+            _litter.bytes += len(getattr(request, "_body", b""))
+            _litter.bytes += 0 if response.streaming else int(response.get("Content-Length", 0))
+            return response
         finally:
             stack.spare_connection()  # Django would keep it until the last byte is sent, or for good if that fails.

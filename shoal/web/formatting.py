@@ -12,9 +12,9 @@ from django.http import HttpRequest, HttpResponseBase
 from shoal import limits
 
 PAGE_SECONDS = 1.0
-PAGE_CHARACTERS = 3_000_000
-# Several full pages, so that no page can push its own texts out.
-KEPT_BYTES = 40 * limits.MB
+PAGE_CHARACTERS = 4_000_000
+# More than a full page, so that no page can push its own texts out.
+KEPT_BYTES = 32 * limits.MB
 _BYTES_PER_ENTRY = 200
 
 

@@ -23,6 +23,9 @@ SECONDS = 2.0
 _LINK_CHARACTERS = 1_000_000
 _NESTING = 30
 _SHORT = 4096
+# Short texts may go past a page's allowance, so that somebody's long ones do not spoil everyone else's.
+_SHORT_SHARE = 1.5
+_HTML_CHARACTERS = 2_000_000
 
 
 class _TooCostly(Exception):
@@ -60,10 +63,9 @@ def render(text: str, *, base: str | None = None, top: int = 2, folder: str = ""
 
 
 def _within_allowance(text: str, rendering: _Rendering, spent: formatting.Spending) -> str:
-    # Short texts may go on for twice as long, so that somebody's long ones do not spoil everyone else's.
-    share = 2 if len(text) <= _SHORT else 1
+    share = _SHORT_SHARE if len(text) <= _SHORT else 1
     if spent.characters > share * formatting.PAGE_CHARACTERS:
-        if spent.characters > 2 * formatting.PAGE_CHARACTERS and len(text) > _SHORT:
+        if spent.characters > _SHORT_SHARE * formatting.PAGE_CHARACTERS and len(text) > _SHORT:
             return _as_written(text[:_SHORT], "This page is full, so only the start is shown. The API has all of it.")
         return _as_written(text, "This page is full, so this text is shown as written.")
     key = hashlib.sha256(f"{(rendering.base, rendering.top, rendering.folder)}{text}".encode()).digest()
@@ -77,7 +79,7 @@ def _within_allowance(text: str, rendering: _Rendering, spent: formatting.Spendi
 
 def _formatted(text: str, rendering: _Rendering) -> str:
     with suppress(_TooCostly, RecursionError):
-        if len(html := _parser.render(text, {"rendering": rendering})) <= formatting.PAGE_CHARACTERS:
+        if len(html := _parser.render(text, {"rendering": rendering})) <= _HTML_CHARACTERS:
             return _cleaner.clean(html)
     return _as_written(text, "This text is too long or intricate to format, so it is shown as written.")
 

@@ -181,7 +181,7 @@ def test_a_full_page_shows_the_rest_as_written_and_then_only_each_start(long_thr
     view, parsed = long_thread
     monkeypatch.setattr(formatting, "PAGE_CHARACTERS", 50_000)
     page = view()
-    assert (len(parsed), page.count("only the start"), "**short**" in page) == (10, 20, True)
+    assert (len(parsed), page.count("only the start"), "**short**" in page) == (10, 25, True)
 
 
 def test_kept_html_is_bounded_by_its_size(monkeypatch):
