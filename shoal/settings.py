@@ -27,6 +27,8 @@ PUBLIC_URL = variables.address("SHOAL_PUBLIC_URL", "https", "http").rstrip("/")
 if PUBLIC_URL and (not urlsplit(PUBLIC_URL).hostname or urlsplit(PUBLIC_URL).path):
     raise ValueError("SHOAL_PUBLIC_URL must name a host and no path, as in https://shoal.example.org")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SHOAL_ALLOWED_HOSTS", default=[])]
+if DEBUG and (PUBLIC_URL or env.list("SHOAL_ALLOWED_HOSTS", default=[])):
+    raise ValueError("SHOAL_DEBUG shows secrets, so it cannot go with --host, SHOAL_PUBLIC_URL or SHOAL_ALLOWED_HOSTS")
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]

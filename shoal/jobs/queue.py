@@ -50,11 +50,14 @@ class Waiting:
     place: int | None = None
     until: datetime | None = None
     needs: str = ""
+    hindrance: str = ""
 
     @property
     def sentence(self) -> str:
         if self.reason == "data":
             return "It waits for the benchmark's data."
+        if self.hindrance:
+            return f"{self.hindrance} The job starts once the operator has seen to that."
         if self.reason == "worker":
             return f"It needs {self.needs}, and no worker is that large. Ask for less, or ask the operator."
         if self.until:
@@ -137,6 +140,8 @@ def waiting(job: Job) -> Waiting | None:
         return None
     if not job.benchmark.verifier.has_data:
         return Waiting("data")
+    if hindrance := workers.hindrance():
+        return Waiting("worker", hindrance=hindrance)
     sizes = workers.sizes()
     if not any(job.needs_memory_mb <= memory_mb and job.needs_cores <= cores for memory_mb, cores in sizes):
         return Waiting("worker", needs=_needs(job))

@@ -6,8 +6,9 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from shoal import isolation
+from shoal import isolation, outages
 from shoal.celery import Queue
+from shoal.sandbox import Unavailable
 from shoal.versions import versions
 from shoal.workers.models import Worker
 
@@ -45,6 +46,19 @@ def sizes() -> list[tuple[int, int]]:
     """The memory and cores of those that run jobs. With none alive, what a worker on this machine would have."""
     found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores").distinct()
     return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)]
+
+
+def hindrance() -> str:
+    """Why no job can start, as far as this machine can tell."""
+    if not settings.WORKERS:
+        return ""
+    others = alive().filter(queue=Queue.JOBS)
+    try:
+        isolation.sandbox()
+    except Unavailable:
+        return "" if others.exists() else "No sandbox works on the server."
+    is_stuck = outages.disk_is_full() and not others.exclude(host=socket.gethostname()).exists()
+    return outages.Outage.DISK.sentence if is_stuck else ""
 
 
 def would_run_as(ran_with: dict[str, str], *, sandboxed: bool | None) -> bool:

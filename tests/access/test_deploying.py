@@ -48,6 +48,7 @@ def test_behind_a_tls_proxy_the_deployment_check_is_clean_and_loopback_still_ans
         {"SHOAL_SIGNUP": "invite"},
         {"SHOAL_REQUIRE_LOGIN": "on", "SHOAL_SIGNUP": "open"},
         {"SHOAL_SANDBOX": "none", "SHOAL_SIGNUP": "open"},
+        {"SHOAL_DEBUG": "on", "SHOAL_PUBLIC_URL": "https://shoal.example.org"},
         {"SHOAL_EMAIL_URL": "smtp://localhost"},
     ],
 )

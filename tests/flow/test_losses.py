@@ -43,3 +43,9 @@ def test_a_job_that_is_refused_room_on_a_nearly_full_disk_names_the_disk(site, m
     roomy, cramped = (site.visitor.route(branch)["job"] for branch in ("roomy", "cramped"))
     assert (roomy["fault"], cramped["fault"]) == ("route", "server")
     assert "disk is nearly full" in cramped["message"]
+
+
+def test_a_job_that_waits_for_a_full_disk_says_so(site, monkeypatch):
+    site.agent.push("try", {"a.txt": "60"})
+    monkeypatch.setattr(outages, "least_room", lambda: (0, Path()))
+    assert "disk is full" in site.visitor.page(f"jobs/{site.visitor.route('try')['job']['id']}/")

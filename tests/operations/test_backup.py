@@ -156,14 +156,17 @@ def test_restoring_refuses_a_used_site_and_a_bad_backup_and_can_be_tried_again(s
     assert fsck() == []
 
 
-@pytest.mark.parametrize("stack", ["alone", "scaled"])
+@pytest.mark.parametrize("stack", ["sqlite", "postgresql"])
 def test_a_restore_that_is_refused_half_way_leaves_no_site(site, shoal, tmp_path, stack, request):
     made = back_up(folder := tmp_path / "backup")
     shutil.copyfile(folder / made.snapshot / "sums.pack", folder / made.snapshot / "jobs_job.jsonl.gz")
     parts = made.parts | {"jobs_job.jsonl.gz": made.parts["sums.pack"]}
     (folder / manifest.NAME).write_text(made.model_copy(update={"parts": parts}).model_dump_json())
-    if stack == "scaled":
-        shoal.environment |= services.new_site(request.getfixturevalue("scaled_stack"))
+    if stack == "postgresql":
+        if not services.program("postgres"):
+            pytest.skip("This needs postgres")
+        request.addfinalizer((server := services.Postgres().start()).__exit__)
+        shoal.environment["DATABASE_URL"] = services.new_database(server.url)
     assert "gzip" in shoal.run("admin", "restore", folder, status=1).stderr
     assert [path.name for path in shoal.home.rglob("*") if path.is_file()] == ["secret-key"]
     assert "holds no site" in shoal.run("admin", "fsck", status=1).stderr
