@@ -50,14 +50,12 @@ def of_effect_scale(name: str, truth: Floats, prediction: Floats) -> list[str]:
     return []
 
 
-def of_expression_scale(name: str, truth: Floats, prediction: Floats, *, counts: bool) -> list[str]:
+def of_expression_scale(name: str, truth: Floats, prediction: Floats) -> list[str]:
     """For expression, whose average over all conditions any method gets nearly right."""
     observed, predicted = truth.mean(axis=0), prediction.mean(axis=0)
-    if counts:
-        guess = "are whole numbers, and may be raw counts"
-    elif observed.min() < 0 or not _size(observed):
+    if observed.min() < 0 or not _size(observed):
         return of_effect_scale(name, truth, prediction)
-    elif _size(predicted) > 1.3 * _size(observed):
+    if _size(predicted) > 1.3 * _size(observed):
         guess = "are larger than the key's: they may be counts, or have another logarithm's base or another total"
     elif _size(predicted) < _size(observed) / 1.5:
         guess = "are smaller than the key's: they may be changes from control, z-scores or in another unit"

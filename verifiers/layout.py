@@ -35,7 +35,9 @@ class Layout(Frozen):
     def of(cls, spec: Spec) -> Self:
         table, public = spec.verifier, None
         if isinstance(table, Rowwise | Cells) and all((p or "").startswith("data/") for p in (table.train, table.rows)):
+            optional = {"origin", *(["targets"] if (table.targets or "").startswith("data/") else [])}
             public = table.model_dump(include=_PUBLIC | _LABELS)
+            public |= table.model_dump(include=optional, exclude_defaults=True)
         outputs = spec.job.outputs
         return cls(
             kind=table.kind,

@@ -5,20 +5,28 @@ from collections.abc import Collection
 
 # Screens with two guide slots fill the unused one with a word for "nothing".
 FILLERS = frozenset({"ctrl", "control"})
+# What follows a plus that is a charge, as in "NAD+ booster" and "Na+/K+ pump".
+_CHARGE = r"(?!(?<=\S)\+[\s/,-])"
+
+
+def pieces(label: str, separator: str) -> list[str]:
+    """What `separator` joins in `label`, as it is written. With no separator, nothing is split.
+
+    One in brackets, at an end or as a charge belongs to the name, as in "(+)-JQ1", "NAD+" and "Na+/K+ pump".
+    """
+    if not separator or separator not in label:
+        return [label]
+    mark = re.escape(separator)
+    return [name.strip() for name in re.split(rf"(?<=.){_CHARGE}{mark}(?!{mark}|$)(?![^(\[]*[)\]])", label)]
 
 
 def parts(label: str, separator: str, controls: Collection[str] = ()) -> tuple[str, ...]:
-    """The single perturbations in `label`, sorted: "B+A" is (A, B), "A+ctrl" is (A,), and a control is ().
-
-    A separator in brackets or at an end belongs to the name, as in "(+)-JQ1" and "NAD+". With none, nothing is split.
-    """
+    """The single perturbations in `label`, sorted: "B+A" is (A, B), "A+ctrl" is (A,), and a control is ()."""
     if label in controls:
         return ()
     if not separator or separator not in label:
         return (label,)
-    mark = re.escape(separator)
-    names = [name.strip() for name in re.split(rf"(?<=.){mark}(?!{mark}|$)(?![^(\[]*[)\]])", label)]
-    singles = {name for name in names if name not in controls and name.casefold() not in FILLERS}
+    singles = {name for name in pieces(label, separator) if name not in controls and name.casefold() not in FILLERS}
     return tuple(sorted(singles, key=lambda name: (name.casefold(), name)))
 
 

@@ -6,7 +6,6 @@ from typing import Literal
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.fields import Frozen
 from verifiers.kinds.cells import prediction as cells
-from verifiers.kinds.cells.key import own_cells, read_conditions
 from verifiers.kinds.measures import Measure
 from verifiers.kinds.rowwise.key import read_rows
 from verifiers.kinds.rowwise.prediction import read_prediction
@@ -69,9 +68,7 @@ def _files(layout: Layout, outputs: Path) -> dict[str, Path]:
 def _read(table: Rowwise | Cells, folder: Path, prediction: Path) -> list[str]:
     assert table.train is not None
     if isinstance(table, Cells):
-        with own_cells(table, folder, table.train) as (source, _):
-            genes = source.genes
-        return cells.validate(table, prediction, prediction.name, read_conditions(table, folder), genes)
+        return cells.validate(table, folder, prediction, prediction.name)
     try:
         rows = read_rows(table, folder)
         wanted = Wanted([table.layer], table.label_columns())

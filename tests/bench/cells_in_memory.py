@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial import distance
@@ -40,8 +41,8 @@ def source(labels, values):
 
 
 def shoal(spec, truth, prediction):
-    key = read_key(spec.verifier, truth, list(zip(*truth.columns.values(), strict=True)))
-    return dict(score_cells(spec, key, prediction, Controls()).check.quantities)
+    key = read_key(spec.verifier, Path(), truth, list(zip(*truth.columns.values(), strict=True)))
+    return dict(score_cells(spec, key, prediction, None, Controls()).check.quantities)
 
 
 def scipy_loop(labels, truth, prediction):

@@ -90,6 +90,8 @@ class Profiles(VerifierTable):
     perturbation: Name
     # What joins the parts of a combination. Empty where no name stands for one.
     combinations: Separator = ""
+    # A table of each perturbation's target genes, which are not scored.
+    targets: InputPath | None = None
     sealed: Sealed | None = None
     regimes: Annotated[list[Regime], Field(max_length=8)] = []
 
@@ -104,8 +106,9 @@ class Profiles(VerifierTable):
     def key_files(self) -> tuple[str, ...]:
         return (self.truth,)
 
-    def regime_files(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(regime.table for regime in self.regimes if regime.table))
+    def table_files(self) -> tuple[str, ...]:
+        """The tables that say more of the conditions."""
+        return tuple(dict.fromkeys(filter(None, [self.targets, *(regime.table for regime in self.regimes)])))
 
     def check_outputs(self, outputs: list[str]) -> None:
         self.prediction_file(outputs)
@@ -127,7 +130,7 @@ class Profiles(VerifierTable):
         if len(set(self.label_columns())) < len(self.label_columns()):
             raise ValueError(f"{joined(self.label_columns())} must be different columns.")
         if len(set(self.input_files())) < len(self.input_files()):
-            raise ValueError("truth, train and rows must name different files.")
+            raise ValueError("truth, train, rows and targets must name different files.")
         if len({regime.title for regime in self.regimes}) < len(self.regimes):
             raise ValueError("Two regimes have the same name. Give one of them its own.")
         additivity = any(regime.derive == "additivity_violation" for regime in self.regimes)
@@ -162,7 +165,7 @@ class Rowwise(Profiles):
         return CONTROLS
 
     def input_files(self) -> tuple[str, ...]:
-        return (self.truth, self.train, self.rows, *self.regime_files())
+        return (self.truth, self.train, self.rows, *self.table_files())
 
     @model_validator(mode="after")
     def _has_sound_bounds(self) -> Self:
@@ -182,6 +185,8 @@ class Cells(Profiles):
     combinations: Separator = "+"
     train: InputPath | None = None
     rows: InputPath | None = None
+    # Whose control cells a prediction's changes are measured from.
+    origin: Literal["own", "train"] = "own"
 
     def quantity_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.quantities))
@@ -199,10 +204,16 @@ class Cells(Profiles):
         return ("no_change", "mean_perturbed", "additive", "replicate")
 
     def input_files(self) -> tuple[str, ...]:
-        return tuple(path for path in (self.truth, self.train, self.rows, *self.regime_files()) if path)
+        return tuple(path for path in (self.truth, self.train, self.rows, *self.table_files()) if path)
 
     def uses(self, aggregation: str) -> bool:
         return any(CELL_QUANTITIES[quantity][2] == aggregation for quantity in self.quantities)
+
+    @model_validator(mode="after")
+    def _has_its_origin(self) -> Self:
+        if self.origin == "train" and not self.train:
+            raise ValueError('origin = "train" needs train.')
+        return self
 
     @field_validator("quantities")
     @classmethod

@@ -19,13 +19,10 @@ def predict(line: str, condition: str) -> pd.Series:
     return perturbed.loc[line].mean() + own.groupby("condition").mean().loc[condition.split("+")].sum() / 2
 
 
-# Log fold changes are measured from the prediction's own controls.
-controls = pd.DataFrame({"cell_line": wanted["cell_line"].unique(), "condition": "control"})
-rows = pd.concat([wanted, controls], ignore_index=True)
-profiles = [means.loc[line, name] if name == "control" else predict(line, name) for line, name in rows.to_numpy()]
+profiles = [predict(line, condition) for line, condition in wanted.to_numpy()]
 
 ad.AnnData(
     pd.DataFrame(profiles).clip(lower=0).to_numpy(),
-    obs=rows.set_axis(rows.index.astype(str)),
+    obs=wanted.set_axis(wanted.index.astype(str)),
     var=pd.DataFrame(index=train.var_names),
 ).write_h5ad(Path(os.environ["SHOAL_OUTPUT"]) / "prediction.h5ad")

@@ -170,7 +170,6 @@ def test_a_missing_value_counts_as_zero(small):
 @pytest.mark.parametrize(
     ("convert", "warning"),
     [
-        (lambda values: np.expm1(values).round(), "may be raw counts"),
         (lambda values: values / np.log(2), "another logarithm's base"),
         (lambda values: values - values.mean(axis=0), "changes from control"),
     ],

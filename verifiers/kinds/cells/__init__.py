@@ -1,6 +1,7 @@
 """The cells kind: predicted cells against observed ones, by each condition's profile. The metrics are PerturBench's."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -13,7 +14,7 @@ from verifiers.kinds.cells.key import Key, load_key, require_listed
 from verifiers.kinds.cells.profiles import compare
 from verifiers.kinds.tables import Cells
 from verifiers.outputs import find_outputs
-from verifiers.readers.matrix import Source
+from verifiers.readers.matrix import Floats, Source
 from verifiers.regimes.splitting import split
 from verifiers.spec import Spec
 from verifiers.text import quoted
@@ -27,6 +28,8 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     grading.require_groups(spec, key.conditions)
     require_listed(table, folder, key)
     training = baselines.load_training(table, folder, key)
+    if table.origin == "train" and table.uses("logfc") and all(each[-1] != table.control for each in training.means):
+        raise BenchmarkError(f"{table.train} has no control cells to be the origin of log fold changes.")
     results: dict[str, ControlResult] = {}
     units: dict[str, Units] = {}
     for name, values in _baselines(table, key, training):
@@ -72,17 +75,19 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     key = load_key(table, folder)
     declared = table.prediction_file(spec.job.outputs)
     name = find_outputs(outputs, spec.job.outputs, [declared])[declared]
-    with prediction.opened(table, outputs / name, name, key.genes) as source:
-        return score_cells(spec, key, source, controls)
+    origins = baselines.load_origins(table, folder, key)
+    with prediction.opened(table, outputs / name, name, key.all_genes) as source:
+        return score_cells(spec, key, source, origins, controls)
 
 
-def score_cells(spec: Spec, key: Key, source: Source, controls: Controls) -> Scored:
+def score_cells(spec: Spec, key: Key, source: Source, origins: Floats | None, controls: Controls) -> Scored:
     """Raises Unreadable for a prediction that cannot be scored."""
     table, truth = cast(Cells, spec.verifier), key.profiles
-    profiles, warnings = prediction.read_prediction(table, source, key.conditions, key.genes)
+    usual = truth.averages.findings.rows
+    profiles, warnings = prediction.read_prediction(table, source, key.conditions, key.all_genes, key.places, usual)
+    profiles = replace(profiles, origins=origins)
     values = compare(truth, profiles, dict.fromkeys([*table.quantity_names(), _RANK]))
-    counts = profiles.averages.findings.counts and not truth.averages.findings.counts
-    warnings += cautions.of_expression_scale(source.name, truth.average, profiles.average, counts=counts)
+    warnings += cautions.of_expression_scale(source.name, truth.average, profiles.average)
     warnings += cautions.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
     listed = {quantity: values[quantity] for quantity in table.quantity_names()}
     return grading.grade(spec, key.conditions, listed, controls, warnings)

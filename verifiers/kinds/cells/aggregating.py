@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from verifiers.cautions import looks_like_counts
+from verifiers import scale
 from verifiers.errors import Unreadable
 from verifiers.readers.matrix import Block, Floats, Positions, Source
 from verifiers.text import quoted
@@ -28,14 +28,8 @@ Transform = Callable[[Floats, Positions], Floats]
 class Findings:
     """What reading the values showed."""
 
+    rows: scale.Rows
     missing: int = 0
-    whole: bool = True
-    # Looked for only while all values are whole.
-    above_one: bool = False
-
-    @property
-    def counts(self) -> bool:
-        return self.whole and self.above_one
 
 
 @dataclass(frozen=True)
@@ -48,27 +42,34 @@ class Averages:
     findings: Findings
 
 
-def average(source: Source, slots: Positions, count: int, genes: Positions, *, scaled: bool = False) -> Averages:
+def average(
+    source: Source, slots: Positions, count: int, genes: Positions, *, scaled: bool = False, among: int | None = None
+) -> Averages:
     """`slots` gives each cell a number below `count`, or LEFT_OUT. `genes` are positions in `source`.
 
-    A missing value counts as 0. Raises Unreadable for an infinite one.
+    z-scores are taken over the cells of the first `among` slots, or of all. A missing value counts as 0.
+    Raises Unreadable for an infinite one.
     """
-    cells, findings = np.bincount(slots[slots != LEFT_OUT], minlength=count), Findings()
+    cells, findings = np.bincount(slots[slots != LEFT_OUT], minlength=count), Findings(scale.Rows(len(slots)))
     divisor = np.maximum(cells, 1.0)[:, None]
     sums = _sums(source, slots, count, genes, findings)
     if not scaled:
         sums /= divisor
         return Averages(cells, sums, None, findings)
 
+    # What later passes find has been counted.
+    again = Findings(findings.rows)
+
     def total(slots: Positions, cells: Positions, transform: Transform) -> Floats:
         # The zeros that a sparse file leaves out all transform alike.
         of_zero = transform(np.zeros(len(genes)), np.arange(len(genes)))
-        rest = _sums(source, slots, len(cells), genes, Findings(), lambda x, at: transform(x, at) - of_zero[at])
+        rest = _sums(source, slots, len(cells), genes, again, lambda x, at: transform(x, at) - of_zero[at])
         return np.asarray(rest + cells[:, None] * of_zero)
 
-    everyone = cells.sum(keepdims=True)
-    centre = sums.sum(axis=0) / everyone
-    squares = total(np.minimum(slots, 0), everyone, lambda x, at: (x - centre[at]) ** 2)[0]
+    everyone = cells[:among].sum(keepdims=True)
+    centre = sums[:among].sum(axis=0) / everyone
+    as_one = np.where(slots < (among or count), np.minimum(slots, 0), LEFT_OUT)
+    squares = total(as_one, everyone, lambda x, at: (x - centre[at]) ** 2)[0]
     deviation = np.sqrt(np.maximum(squares, 0) / np.maximum(everyone - 1, 1))
     # Rounding gives a constant gene a deviation of about 1e-16 of its value, or 1e-8 in a sparse file.
     deviation[deviation <= 1e-7 * np.abs(centre)] = np.inf
@@ -95,11 +96,14 @@ def _sums(
     transform: Transform | None = None,
 ) -> Floats:
     sums = np.zeros((count, len(genes)))
-    for cells, columns, block in _wanted_parts(source, slots, genes):
-        is_sparse = sparse.issparse(block)
+    for rows, columns, block in _wanted_parts(source, slots, genes):
+        cells, is_sparse = slots[rows], sparse.issparse(block)
         values, at = (block.data, columns[block.indices]) if is_sparse else (block, columns)
         _clean(source, values, genes, at, findings)
-        values = transform(values, at) if transform else values
+        if transform:
+            values = transform(values, at)
+        else:
+            findings.rows.see(rows, block)
         if is_sparse:
             np.add.at(sums.ravel(), np.repeat(cells * len(genes), np.diff(block.indptr)) + at, values)
         else:
@@ -121,13 +125,14 @@ def _add_rows(sums: Floats, cells: Positions, columns: Positions, values: Floats
 
 
 def _wanted_parts(source: Source, slots: Positions, genes: Positions) -> Iterator[tuple[Positions, Positions, Any]]:
-    """Each block without the cells and genes that are left out, after its cells' slots and its genes' places."""
+    """Each block without the cells and genes that are left out, after the places of its cells and genes."""
     places = np.full(len(source.genes), LEFT_OUT)
     places[genes] = np.arange(len(genes))
+    numbers = np.arange(len(slots))
     block: Block
     for block in source.blocks():
-        cells, columns, values = slots[block.rows], places[block.genes], block.values
-        if len(kept := np.flatnonzero(cells != LEFT_OUT)) < len(cells):
+        cells, columns, values = numbers[block.rows], places[block.genes], block.values
+        if len(kept := np.flatnonzero(slots[cells] != LEFT_OUT)) < len(cells):
             cells, values = cells[kept], values[kept]
         if len(kept := np.flatnonzero(columns != LEFT_OUT)) < len(columns):
             columns, values = columns[kept], values[:, kept]
@@ -153,5 +158,3 @@ def _clean(source: Source, values: Floats, genes: Positions, at: Positions, find
                 f"{source.name} has {what} for the gene {quoted(gene)}. "
                 "Look for a division by zero or a fit that diverged."
             )
-    findings.whole = findings.whole and looks_like_counts(values.flat[:1000]) and looks_like_counts(values)
-    findings.above_one = findings.above_one or (findings.whole and bool(values.max() > 1))

@@ -1,7 +1,7 @@
 """Predictions that need no method, which show when a model adds nothing, and the noise that no model can beat."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,19 +38,32 @@ class Training:
 
 def load_training(table: Cells, folder: Path, key: Key) -> Training:
     """The cells of `train`, or else the key's own."""
-    with own_cells(table, folder, table.train or table.truth) as (source, labels):
-        known = set(labels) - set(() if table.train else key.conditions.withheld)
-        places = {label: place for place, label in enumerate(sorted(known))}
-        if not places:
-            raise BenchmarkError(f"{source.name} has no cells.")
-        slots = np.array([places.get(label, LEFT_OUT) for label in labels])
-        averages = average(source, slots, len(places), match_genes(source, key.genes).positions)
-    training = Training(
-        dict(zip(places, averages.means, strict=True)), dict(zip(places, averages.cells.tolist(), strict=True))
-    )
+    withheld = set(() if table.train else key.conditions.withheld)
+    training = _read(table, folder, key, "cells", lambda label: label not in withheld)
     if table.train:
         _refuse_shared_cells(table, training, key)
     return training
+
+
+def load_origins(table: Cells, folder: Path, key: Key) -> Floats | None:
+    """The public controls' mean for each set of peers, or None if no change is measured from it."""
+    if table.origin != "train" or not table.uses("logfc"):
+        return None
+    controls = _read(table, folder, key, "control cells", lambda label: label[-1] == table.control)
+    anywhere = controls.pooled(list(controls.means))
+    return np.stack([controls.means.get(label, anywhere) for label in controls_of(table, key.conditions)])
+
+
+def _read(table: Cells, folder: Path, key: Key, what: str, is_wanted: Callable[[Label], bool]) -> Training:
+    with own_cells(table, folder, table.train or table.truth) as (source, labels):
+        places = {label: place for place, label in enumerate(sorted(filter(is_wanted, set(labels))))}
+        if not places:
+            raise BenchmarkError(f"{source.name} has no {what}.")
+        slots = np.array([places.get(label, LEFT_OUT) for label in labels])
+        averages = average(source, slots, len(places), match_genes(source, key.genes).positions)
+    return Training(
+        dict(zip(places, averages.means, strict=True)), dict(zip(places, averages.cells.tolist(), strict=True))
+    )
 
 
 def _refuse_shared_cells(table: Cells, training: Training, key: Key) -> None:
@@ -121,14 +134,14 @@ def halves(table: Cells, folder: Path, key: Key) -> tuple[Profiles, Profiles] | 
         ]
         if not divisible:
             return None
-        conditions, genes = replace(key.conditions, labels=divisible), np.arange(len(key.genes))
+        conditions = replace(key.conditions, labels=divisible)
         first, second = (
             aggregate(
                 table,
                 source,
                 [x if side == half else None for x, side in zip(labels, sides, strict=True)],
                 conditions,
-                genes,
+                key.places,
             )
             for half in (0, 1)
         )

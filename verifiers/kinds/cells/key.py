@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from verifiers.matching import repeats
 from verifiers.perturbations import parts
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import open_matrix
-from verifiers.readers.matrix import Source, Wanted
+from verifiers.readers.matrix import Positions, Source, Wanted
+from verifiers.targets import scored_genes
 from verifiers.text import counted, quoted, some
 
 # Of values that a file stores. Memory does not depend on it, but time does.
@@ -25,10 +27,18 @@ MAX_PROFILE_VALUES = 1 << 27
 
 @dataclass(frozen=True)
 class Key:
-    """The cells that are graded. Scores, baselines, groups and units all derive from this selection alone."""
+    """The cells that are graded. Scores, baselines, groups and units all derive from this selection alone.
 
-    genes: list[str]
+    `genes` are those that are scored, and `places` theirs among `all_genes`, which a prediction must have.
+    """
+
+    all_genes: list[str]
+    places: Positions
     profiles: Profiles
+
+    @cached_property
+    def genes(self) -> list[str]:
+        return [self.all_genes[place] for place in self.places]
 
     @property
     def conditions(self) -> Conditions:
@@ -72,10 +82,10 @@ def _labels(table: Cells, path: str, columns: dict[str, list[str]]) -> list[Labe
 
 def load_key(table: Cells, folder: Path) -> Key:
     with own_cells(table, folder, table.truth) as (source, labels):
-        return read_key(table, source, labels)
+        return read_key(table, folder, source, labels)
 
 
-def read_key(table: Cells, source: Source, labels: list[Label]) -> Key:
+def read_key(table: Cells, folder: Path, source: Source, labels: list[Label]) -> Key:
     present = set(labels)
     perturbed = sorted(label for label in present if label[-1] != table.control)
     if not perturbed or not source.genes:
@@ -92,10 +102,11 @@ def read_key(table: Cells, source: Source, labels: list[Label]) -> Key:
         raise BenchmarkError(f"{source.name} repeats the gene {quoted(repeated[0])}. Name each gene once.")
     if table.uses("logfc") and (missing := [each for each in controls_of(table, conditions) if each not in present]):
         raise BenchmarkError(f"{source.name} lacks the control cells {describe(missing)}, which logfc needs.")
-    profiles = aggregate(table, source, labels, conditions, np.arange(len(source.genes)))
+    places = np.array(scored_genes(table, folder, (label[-1] for label in perturbed), source.genes))
+    profiles = aggregate(table, source, labels, conditions, places)
     if gaps := profiles.averages.findings.missing:
         raise BenchmarkError(f"{source.name} has {counted(gaps, 'missing value')}.")
-    return Key(source.genes, profiles)
+    return Key(source.genes, places, profiles)
 
 
 def read_conditions(table: Cells, folder: Path) -> list[Label]:

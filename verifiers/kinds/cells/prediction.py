@@ -7,15 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from verifiers import scale
 from verifiers.errors import InvalidOutputs, Unreadable
 from verifiers.grading import Conditions, Label
 from verifiers.kinds.cells.aggregating import PSEUDOCOUNT
-from verifiers.kinds.cells.key import MAX_STORED, describe, spelled
+from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.tables import Cells
 from verifiers.matching import labels_in, match_genes, respell
 from verifiers.readers.matrices import open_matrix
-from verifiers.readers.matrix import Source, Wanted
+from verifiers.readers.matrix import Positions, Source, Wanted
+from verifiers.targets import scored_genes
 from verifiers.text import counted, joined, quoted
 
 # With fewer cells for each condition than this, a file holds means, and their z-scores are far larger than cells' are.
@@ -32,23 +34,30 @@ def opened(table: Cells, path: Path, name: str, genes: list[str]) -> Iterator[So
         raise InvalidOutputs(str(error)) from error
 
 
-def validate(table: Cells, path: Path, name: str, conditions: list[Label], genes: list[str]) -> list[str]:
-    """The warnings that the file earns without a key. Raises InvalidOutputs."""
-    labels = sorted({(*label[:-1], spelled(table, label[-1])) for label in conditions})
-    graded = Conditions(table.group_columns(), [label for label in labels if label[-1] != table.control])
+def validate(table: Cells, folder: Path, path: Path, name: str) -> list[str]:
+    """The warnings that the file earns against the public data of `folder`. Raises InvalidOutputs."""
+    assert table.train is not None
+    with own_cells(table, folder, table.train) as (train, _):
+        genes, usual = train.genes, scale.of_source(train)[1]
+    graded = Conditions(table.group_columns(), read_conditions(table, folder))
+    places = np.array(scored_genes(table, folder, graded.perturbations, genes))
     with opened(table, path, name, genes) as source:
-        return read_prediction(table, source, graded, genes)[1]
+        return read_prediction(table, source, graded, genes, places, usual)[1]
 
 
 def read_prediction(
-    table: Cells, source: Source, conditions: Conditions, genes: list[str]
+    table: Cells, source: Source, conditions: Conditions, genes: list[str], places: Positions, usual: scale.Rows
 ) -> tuple[Profiles, list[str]]:
-    """The profiles in the order of `conditions` and `genes`, and the warnings that they earned. Raises Unreadable."""
+    """The profiles of `conditions` over the `genes` at `places`, and the warnings that they earned.
+
+    `usual` is what the benchmark's own cells show of their scale. Raises Unreadable.
+    """
     match = match_genes(source, genes)
     controls = controls_of(table, conditions)
     labels, warnings = _labels(table, source, [*conditions.labels, *conditions.withheld, *controls])
     warnings = [*source.warnings, *match.warnings, *warnings, *_check_conditions(table, source, labels, conditions)]
-    profiles = aggregate(table, source, labels, conditions, match.positions)
+    profiles = aggregate(table, source, _scored(table, labels, conditions), conditions, match.positions[places])
+    _require_one_scale(source.name, labels, profiles.averages.findings.rows, usual)
     return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles)]
 
 
@@ -84,6 +93,29 @@ def _columns(table: Cells, source: Source, wanted: list[Label]) -> dict[str, lis
     )
 
 
+def _scored(table: Cells, labels: list[Label], conditions: Conditions) -> list[Label | None]:
+    """None for each cell that no quantity depends on."""
+    if table.origin == "own" and table.uses("scaled"):
+        return list(labels)
+    controls = controls_of(table, conditions) if table.origin == "own" and table.uses("logfc") else []
+    return list(map({label: label for label in (*conditions.labels, *controls)}.get, labels))
+
+
+def _require_one_scale(name: str, labels: list[Label], rows: scale.Rows, usual: scale.Rows) -> None:
+    """Cell by cell, since a few in another unit hardly move the mean of the file."""
+    takes_counts = usual.are_whole or usual.counts.any()
+    for found, what in (
+        (rows.counts & (not takes_counts), "whole numbers, like raw counts,"),
+        (rows.beyond(usual), "values far above any of the data's, like counts with no logarithm,"),
+    ):
+        if len(places := np.flatnonzero(found)):
+            which = describe(sorted({labels[place] for place in places}))
+            raise Unreadable(
+                f"{name} has {what} in {counted(len(places), 'row')}, of {which}. "
+                "Put every row on the scale of the data: log-normalised, with the same total and base."
+            )
+
+
 def _check_conditions(table: Cells, source: Source, labels: list[Label], conditions: Conditions) -> list[str]:
     present, graded = Counter(labels), {*conditions.labels, *conditions.withheld}
     extra = sorted(label for label in present if label not in graded and label[-1] != table.control)
@@ -91,7 +123,8 @@ def _check_conditions(table: Cells, source: Source, labels: list[Label], conditi
     if missing := sorted(graded - present.keys()):
         lacks = f"{len(missing):,} of the {counted(len(graded), 'condition')}"
         raise Unreadable(f"{source.name} lacks {lacks}. Missing: {describe(missing)}.{others}")
-    if table.uses("logfc") and (missing := [each for each in controls_of(table, conditions) if each not in present]):
+    needs_controls = table.origin == "own" and table.uses("logfc")
+    if needs_controls and (missing := [each for each in controls_of(table, conditions) if each not in present]):
         raise Unreadable(
             f"{source.name} lacks control cells, which log fold changes are measured from. Add the public ones, or "
             f"your model's. Missing: {describe(missing)}.{others}"

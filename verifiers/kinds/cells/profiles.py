@@ -22,14 +22,20 @@ METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "cosine": metrics.cosine,
     "r2": metrics.r2,
 }
+# The controls' mean, saved with fewer digits, predicts no change. Its rounding would have a direction, by luck.
+_ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
 class Profiles:
-    """The slots of `averages` are the conditions, then the control of each set of peers, then all other cells."""
+    """The slots of `averages` are the conditions, then the control of each set of peers, then all other cells.
+
+    `origins` has the public controls' mean for each set of peers, where it takes the place of the file's own.
+    """
 
     conditions: Conditions
     averages: Averages
+    origins: Floats | None = None
 
     @property
     def cells(self) -> Positions:
@@ -41,11 +47,18 @@ class Profiles:
 
     @cached_property
     def logfc(self) -> Floats:
+        controls = self.averages.means[len(self.average) :] if self.origins is None else self.origins
         if len(self.conditions.peers) == 1:
-            return log_fold_changes(self.average, self.averages.means[len(self.average)])
+            return self._changes(self.average, controls[0])
         changes = np.empty_like(self.average)
-        for control, members in enumerate(self.conditions.peers, len(changes)):
-            changes[members] = log_fold_changes(self.average[members], self.averages.means[control])
+        for control, members in zip(controls, self.conditions.peers, strict=False):
+            changes[members] = self._changes(self.average[members], control)
+        return changes
+
+    def _changes(self, means: Floats, control: Floats) -> Floats:
+        changes = log_fold_changes(means, control)
+        if self.origins is not None:
+            changes[np.abs(means - control).max(axis=1) <= _ROUNDING] = 0
         return changes
 
     @property
@@ -67,7 +80,8 @@ def aggregate(
     places: dict[Label | None, int] = dict.fromkeys([None, *conditions.withheld], LEFT_OUT)
     places |= {label: place for place, label in enumerate(named)}
     slots = np.fromiter(map(places.get, labels, repeat(len(named))), dtype=np.intp, count=len(labels))
-    return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled")))
+    among = len(conditions.labels) if table.origin == "train" else None
+    return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled"), among=among))
 
 
 def compare(truth: Profiles, prediction: Profiles, quantities: Iterable[str]) -> PerCondition:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from verifiers import additive, cautions, grading, metrics, ranks
 from verifiers.check import Bounds, Controls, Scored
 from verifiers.errors import BenchmarkError
@@ -48,8 +50,8 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     key = load_key(table, folder)
     conditions, declared = _conditions(table, key), table.prediction_file(spec.job.outputs)
     name = find_outputs(outputs, spec.job.outputs, [declared])[declared]
-    prediction, warnings = read_prediction(outputs / name, name, key.rows, key.genes)
-    prediction = prediction[key.graded]
+    prediction, warnings = read_prediction(outputs / name, name, key.rows, key.all_genes)
+    prediction = prediction[np.ix_(key.graded, key.places)]
     values = _measure(key, conditions, prediction)
     warnings += cautions.of_effect_scale(name, key.truth, prediction)
     warnings += cautions.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])

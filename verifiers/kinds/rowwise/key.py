@@ -13,6 +13,7 @@ from verifiers.perturbations import canonical
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import read_matrix
 from verifiers.readers.matrix import Floats, Matrix, Wanted
+from verifiers.targets import scored_genes
 from verifiers.text import counted, quoted
 
 # Past this, a sum of squares could overflow.
@@ -23,7 +24,8 @@ LARGEST = 1e100
 class Key:
     """The rows that are graded. Scores, controls, bounds, groups and units all derive from this selection alone.
 
-    `graded` are their places among `rows`, which a prediction must have all of.
+    `graded` are their places among `rows`, which a prediction must have all of. So it must of `all_genes`, where
+    `places` are those of the `genes` that are scored.
     """
 
     rows: Rows
@@ -32,6 +34,8 @@ class Key:
     truth: Floats
     contexts: list[str]
     perturbations: list[str]
+    all_genes: list[str]
+    places: list[int]
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,11 @@ def load_key(table: Rowwise, folder: Path) -> Key:
         raise BenchmarkError(f"{table.truth} repeats the gene {quoted(repeated[0])}. Name each gene once.")
     _refuse_values(truth, ~(np.abs(truth.values) <= LARGEST), "missing or infinite")
     contexts, perturbations = _conditions(table, rows.columns)
-    chosen = table.graded(perturbations)
+    chosen, places = table.graded(perturbations), scored_genes(table, folder, perturbations, truth.genes)
     graded = [row for row, name in enumerate(perturbations) if name in chosen]
     contexts, perturbations = ([labels[row] for row in graded] for labels in (contexts, perturbations))
-    return Key(rows, graded, truth.genes, truth.values[match.positions[graded]], contexts, perturbations)
+    genes, values = [truth.genes[place] for place in places], truth.values[match.positions[graded, None], places]
+    return Key(rows, graded, genes, values, contexts, perturbations, truth.genes, places)
 
 
 def load_training(table: Rowwise, folder: Path, key: Key) -> Training:
