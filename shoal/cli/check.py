@@ -34,7 +34,7 @@ def check(
     from verifiers import archive, scoring
     from verifiers.errors import BenchmarkError
     from verifiers.folder import check_entries, scan
-    from verifiers.making import doubts
+    from verifiers.making import doubts, faults
     from verifiers.spec import load
 
     try:
@@ -44,7 +44,8 @@ def check(
         controls = scoring.measure_controls(spec, folder)
         if mismatches := archive.mismatches(spec, folder, entries, controls):
             raise BenchmarkError("\n".join(mismatches))
-        warnings = [*doubts.of_leaks(spec, folder, entries), *doubts.of_criteria(spec, folder, controls)]
+        faults.refuse(spec, folder, entries, controls)
+        warnings = [*doubts.of_scoring(spec, folder, controls), *doubts.of_criteria(spec, folder, controls)]
     except BenchmarkError as error:
         raise ShoalError(f"{folder} is not ready. {error}", code="bad_benchmark") from error
     if not trials.files_under("data", folder, entries):

@@ -5,7 +5,7 @@ import pytest
 
 from shoal.cli import new
 from tests.reference import reference
-from tests.verifiers.making.lab import saved, screen
+from tests.verifiers.making.lab import logs, saved, screen
 
 
 def test_new_asks_on_a_terminal_and_elsewhere_names_the_option(cli, tmp_path, monkeypatch):
@@ -22,16 +22,27 @@ def test_new_asks_on_a_terminal_and_elsewhere_names_the_option(cli, tmp_path, mo
     assert "cannot be read as an h5ad" in cli.json("benchmark", "new", source, "cut", status=4)["detail"]
 
 
+def test_new_asks_what_a_doubtful_label_and_column_are_for(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(new, "on_a_terminal", lambda: True)
+    source = saved(logs(["control", "NA", *"ABCD"], cells=20, stimulation=["rest", "IFN"]), tmp_path)
+    cli("benchmark", "new", source, "lab", "--split", "perturbations", input="real\n1\n")
+    assert "Each 'stimulation' has controls of its own" in Path("lab/README.md").read_text()
+    assert "Dropped" not in Path("lab/README.md").read_text()
+
+
 def test_check_finds_a_leak_a_hopeless_criterion_and_a_broken_starter(cli, tmp_path):
     cli("benchmark", "new", saved(screen(), tmp_path), "lab", "--normalise", "--split", "transfer")
     screen().write_h5ad("lab/data/everything.h5ad")
+    leak = cli.json("benchmark", "check", "lab", status=4)["detail"]
+    assert "data/everything.h5ad is public, and has values for 3 hidden conditions" in leak
+    Path("lab/data/everything.h5ad").unlink()
     toml = Path("lab/benchmark.toml")
     toml.write_text(toml.read_text().replace('below = "controls"', "below = 0"))
     Path("lab/starter/run.py").write_text("raise SystemExit('no luck')")
     found = cli.json("benchmark", "check", "lab", status=5)
     assert (found["ready"], found["starter"]["log"]) == (False, "no luck\n")
-    leak, hopeless = found["warnings"]
-    assert leak.startswith("data/everything.h5ad is public, and has values for 3 hidden conditions")
+    few, hopeless = found["warnings"]
+    assert "scores have no interval" in few
     assert hopeless.startswith("Even the key itself does not meet 'Beats every baseline'")
     shutil.rmtree("lab/starter")
     assert "nothing in starter/" in cli("benchmark", "check", "lab").stdout
@@ -43,7 +54,8 @@ def test_check_finds_a_leak_a_hopeless_criterion_and_a_broken_starter(cli, tmp_p
 def test_a_real_file_is_made_checked_published_and_tuned_on(empty_site, cli, monkeypatch, path, split):
     cli("benchmark", "new", reference(f"data/{path}"), "made", "--slug", "real", "--split", split)
     found = cli.json("benchmark", "check", "made")
-    assert (found["ready"], found["warnings"], found["starter"]["check"]["verdict"]) == (True, [], "failed")
+    assert (found["ready"], found["starter"]["check"]["verdict"]) == (True, "failed")
+    assert ["no interval" in warning for warning in found["warnings"]] == [True] * (split == "transfer")
     empty_site.publish(Path("made").resolve())
     cli("join", f"{empty_site.url}/b/real/", env={"SHOAL_TOKEN": empty_site.agent.token})
     monkeypatch.chdir("real")

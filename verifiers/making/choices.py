@@ -1,11 +1,12 @@
 """What the maker of a benchmark may choose. None stands for "tell it from the file"."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from verifiers.errors import BenchmarkError
-from verifiers.text import quoted, some
+from verifiers.text import joined, quoted, some
 
 
 class Kind(StrEnum):
@@ -32,12 +33,19 @@ class Choices:
     covariates: Sequence[str] | None = None
     controls: Sequence[str] | None = None
     drop: Sequence[str] = ()
+    real: Sequence[str] = ()
+    apart: Sequence[str] = ()
+    pool: Sequence[str] = ()
+    merge_case: bool | None = None
+    targets: str | None = None
+    no_targets: bool = False
     keep: Sequence[str] = ()
     describe: Sequence[str] = ()
-    combinations: str = "+"
+    combinations: str | None = None
     kind: str | None = None
     layer: str | None = None
     normalise: bool | None = None
+    subtract_controls: bool | None = None
     genes: int | None = None
     min_cells: int = 10
     split: str | None = None
@@ -57,3 +65,12 @@ class Undecided(BenchmarkError):
         listed = f" Candidates: {some([quoted(name) for name in candidates], 12)}." if candidates else ""
         super().__init__(f"{reason} Pass {option}.{listed}")
         self.field, self.reason, self.candidates = field, reason, list(candidates)
+
+
+class UndecidedUse(Undecided):
+    """The file does not settle which choice the label or column `name` belongs in. `uses` has each option's field."""
+
+    def __init__(self, name: str, reason: str, uses: dict[str, str]) -> None:
+        options = joined([f"--{option} {shlex.quote(name)}" for option in uses], "or")
+        super().__init__(next(iter(uses.values())), options, reason)
+        self.candidates, self.uses = [name], uses

@@ -1,7 +1,7 @@
-"""Which columns and labels mean what. Only what is unambiguous is guessed."""
+"""Which columns mean what. Only what is unambiguous is guessed."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -9,22 +9,19 @@ from verifiers.making.choices import Choices, Undecided
 from verifiers.making.source import texts
 from verifiers.text import quoted
 
-_PERTURBATIONS = frozenset(
-    {"perturbation", "condition", "pert", "pertname", "perturbationname", "smname", "compound", "drug", "treatment"}
-    | {"gene", "target", "targetgene", "genetarget", "knockout", "productname"}
+COMPOUNDS = frozenset({"smname", "compound", "drug", "productname", "compoundname", "drugname"})
+PERTURBATIONS = COMPOUNDS | frozenset(
+    {"perturbation", "condition", "pert", "pertname", "pertiname", "cmapname", "perturbationname", "treatment"}
+    | {"gene", "target", "targetgene", "genetarget", "knockout"}
 )
-_COVARIATES = frozenset({"celltype", "celltypes", "cellline", "celllinename", "context"})
-_CONTROLS = frozenset(
-    {"control", "ctrl", "ctl", "nt", "ntc", "nontargeting", "nontargetingcontrol", "negctrl", "negativecontrol"}
-    | {"dmso", "dimethylsulfoxide", "vehicle", "untreated", "unperturbed", "scramble", "scrambled", "safeharbor"}
-)
-_MAX_GROUPS = 200
+COVARIATES = frozenset({"celltype", "celltypes", "cellline", "celllinename", "celliname", "cellid", "context"})
+MAX_GROUPS = 200
 
 
 def perturbation_of(obs: pd.DataFrame, choices: Choices) -> str:
     if choices.perturbation is not None:
         return require(obs, choices.perturbation, "perturbation", "--perturbation")
-    likely = _distinct(obs, [name for name in _labelling(obs) if _bare(name) in _PERTURBATIONS])
+    likely = _distinct(obs, [name for name in _labelling(obs) if bare(name) in PERTURBATIONS])
     if len(likely) != 1:
         reason = "The file does not show which column names the perturbation."
         raise Undecided("perturbation", "--perturbation", reason, likely or _labelling(obs))
@@ -34,33 +31,14 @@ def perturbation_of(obs: pd.DataFrame, choices: Choices) -> str:
 def covariates_of(obs: pd.DataFrame, choices: Choices, perturbation: str) -> list[str]:
     if choices.covariates is not None:
         return [require(obs, name, "covariates", "--covariate") for name in dict.fromkeys(choices.covariates)]
-    few = [name for name in _labelling(obs) if name != perturbation and obs[name].nunique() <= _MAX_GROUPS]
-    likely = _distinct(obs, [name for name in few if _bare(name) in _COVARIATES])
+    named = [name for name in _labelling(obs) if name != perturbation and bare(name) in COVARIATES]
+    # cell_id is a cell line in LINCS, and elsewhere a barcode.
+    few = [name for name in named if obs[name].nunique() <= min(MAX_GROUPS, len(obs) // 2)]
+    likely = _distinct(obs, [name for name in few if name not in choices.pool])
     if len(likely) > 1:
         reason = "Several columns could name the groups, such as cell types, that are predicted apart."
         raise Undecided("covariates", "--covariate for each, or --no-covariates", reason, likely)
     return likely
-
-
-def controls_of(labels: Collection[str], choices: Choices) -> list[str]:
-    """Of `labels`, the commonest first. A control that is given may be a part of labels only, as in "A+NT"."""
-    likely = control_like(labels)
-    if choices.controls is None:
-        if len({name.casefold() for name in likely}) > 1:
-            raise Undecided("controls", "--control for each", "Several labels could be controls.", likely)
-        return likely
-    known = {name.casefold() for name in labels}
-    if choices.combinations:
-        known |= {part.strip() for name in known for part in name.split(choices.combinations)}
-    for name in choices.controls:
-        if name.casefold() not in known:
-            raise Undecided("controls", "--control", f"No row has the label {quoted(name)}.", likely or list(labels))
-    return list(choices.controls)
-
-
-def control_like(labels: Collection[str]) -> list[str]:
-    """Numbered control guides count too, such as "NTC_3"."""
-    return [name for name in labels if _bare(name) in _CONTROLS or _bare(re.sub(r"[-_ ]\d+$", "", name)) in _CONTROLS]
 
 
 def require(obs: pd.DataFrame, name: str, field: str, option: str) -> str:
@@ -69,8 +47,14 @@ def require(obs: pd.DataFrame, name: str, field: str, option: str) -> str:
     return name
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def bare(name: str) -> str:
+    """Its letters and digits alone, and without the prefix that Cell Painting gives every annotation."""
+    return re.sub(r"[\W_]", "", name.casefold()).removeprefix("metadata")
+
+
+def words(name: str) -> list[str]:
+    """Those of "pert_dose", "PertDose" or "pert dose (uM)", in lower case."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
 
 
 def _labelling(obs: pd.DataFrame) -> list[str]:

@@ -2,26 +2,16 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
-
-import pandas as pd
 
 from verifiers import criteria, scoring
 from verifiers.check import Check, ControlResult, Controls
-from verifiers.errors import Unreadable
-from verifiers.folder import Entry
-from verifiers.making.holdout import labels_of
-from verifiers.making.splitting import Condition, named
-from verifiers.readers.delimited import read_table
-from verifiers.readers.matrices import open_matrix
-from verifiers.readers.matrix import Wanted
+from verifiers.compare import SMALLEST_GROUP
+from verifiers.making.faults import hidden_contents
+from verifiers.making.names import stem
+from verifiers.perturbations import parts
 from verifiers.spec import Cells, Rowwise, Spec
-from verifiers.text import counted, joined, quoted
-
-_TABLES = (".h5ad", ".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
-# Nothing but labels is read, so a file of any size will do.
-_ANY_SIZE = 1 << 40
+from verifiers.text import joined, quoted, some
 
 
 def of_criteria(spec: Spec, folder: Path, controls: Controls) -> list[str]:
@@ -57,33 +47,26 @@ def _perfect(spec: Spec, folder: Path, controls: Controls) -> Check | ControlRes
     return check if check.quantities else None
 
 
-def of_leaks(spec: Spec, folder: Path, entries: Sequence[Entry]) -> list[str]:
-    """Public files with values for the key's genes in the key's conditions."""
+def of_scoring(spec: Spec, folder: Path, controls: Controls) -> list[str]:
+    """What a folder may have chosen, so as to match a published benchmark, and what its data does not allow."""
     if not isinstance(table := spec.verifier, Rowwise | Cells):
         return []
-    hidden, genes = _contents(table, folder, table.truth, [])
-    if isinstance(table, Rowwise):
-        text = read_table((folder / table.rows).resolve(), table.rows, required=table.label_columns())
-        hidden = set(labels_of(table, pd.DataFrame(text.columns)))
     warnings = []
-    for name in (entry.path for entry in entries):
-        if name.startswith(("data/", "starter/")) and name.lower().endswith(_TABLES) and name != table.rows:
-            conditions, found = _contents(table, folder, name, genes)
-            if (both := conditions & hidden) and not set(found).isdisjoint(genes):
-                warnings.append(
-                    f"{name} is public, and has values for {counted(len(both), 'hidden condition')}: {named(both)}. "
-                    "If those are measurements, the key leaks."
-                )
+    hidden, genes = hidden_contents(table, folder)
+    aimed_at = {stem(one) for label in hidden for one in parts(label[-1], table.combinations)}.intersection(genes)
+    if aimed_at and not table.targets:
+        warnings.append(
+            f"Genes that hidden perturbations aim at are scored, so a name alone earns marks: "
+            f"{some([*map(quoted, sorted(aimed_at))])}. Set verifier.targets, unless you must match published figures."
+        )
+    if isinstance(table, Cells) and table.origin == "own" and (table.uses("logfc") or table.uses("scaled")):
+        warnings.append(
+            'A prediction\'s own control cells move its logfc and scaled quantities. Set origin = "train", unless you '
+            "must match PerturBench's figures."
+        )
+    if spec.has_units and not any(result.interval for result in controls.results.values()):
+        warnings.append(
+            f"With fewer than {SMALLEST_GROUP} graded perturbations, scores have no interval, and no route is called "
+            "better than another."
+        )
     return warnings
-
-
-def _contents(table: Rowwise | Cells, folder: Path, name: str, genes: list[str]) -> tuple[set[Condition], list[str]]:
-    layers = [table.layer, "X"] if isinstance(table, Rowwise) else ["X"]
-    try:
-        wanted = Wanted(layers, table.label_columns(), genes, _ANY_SIZE)
-        with open_matrix((folder / name).resolve(), name, wanted) as source:
-            if not set(table.label_columns()) <= set(source.columns):
-                return set(), source.genes
-            return {label for label in labels_of(table, pd.DataFrame(source.columns)) if label[-1]}, source.genes
-    except Unreadable:
-        return set(), []

@@ -1,6 +1,6 @@
 """A small benchmark from another's public data alone, which poses the same task."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from verifiers import targets
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.making import splitting
+from verifiers.making import names, splitting
 from verifiers.making.choices import TASKS, Task
 from verifiers.making.dataset import renumbered
 from verifiers.making.sides import hidden_rows
-from verifiers.making.source import reading, texts, with_factors
+from verifiers.making.source import read_whole, reading, texts
 from verifiers.making.splitting import Condition
 from verifiers.perturbations import canonical
 from verifiers.readers.delimited import read_table
@@ -46,9 +47,10 @@ def build(table: Rowwise | Cells, outputs: list[str], public: Path, folder: Path
     tasks = splitting.tasks_of(known, (label for label in real if label[-1]), table.combinations)
     if not tasks:
         raise BenchmarkError(f"{table.rows} lists no conditions.")
-    groups = {label[:-1] for label in real}
-    task, hidden, warnings = _split(known, tasks, groups, table.combinations, seed)
-    test = {label for label in hidden if label[:-1] in groups}
+    # Groups that are hidden whole have nothing public to test on, so others stand in.
+    groups = {label[:-1] for label in real} & {label[:-1] for label in known}
+    task, hidden, warnings = _split(known, tasks, groups, table.combinations, _aim(table, public), seed)
+    test = {label for label in hidden if label[:-1] in groups or not groups}
     if isinstance(table, Cells):
         controls = Counter(label[:-1] for label in labels if not label[-1])
         test = {label for label in test if controls[label[:-1]] > 1 or not table.uses("logfc")}
@@ -77,18 +79,17 @@ def build(table: Rowwise | Cells, outputs: list[str], public: Path, folder: Path
 
 def labels_of(table: Rowwise | Cells, frame: pd.DataFrame) -> list[Condition]:
     """Each row's condition in its one spelling. A control's perturbation is ""."""
-    *covariates, names = (texts(frame[column]) for column in table.label_columns())
+    *covariates, given = (texts(frame[column]) for column in table.label_columns())
     controls = [table.control] if isinstance(table, Cells) else []
-    spelled = {name: canonical(name, table.combinations, controls) for name in set(names)}
-    return list(zip(*covariates, (spelled[name] for name in names), strict=True))
+    spelled = {name: canonical(name, table.combinations, controls) for name in set(given)}
+    return list(zip(*covariates, (spelled[name] for name in given), strict=True))
 
 
 def _read_train(table: Rowwise | Cells, path: Path) -> ad.AnnData:
     with reading(path):
         if not h5py.is_hdf5(path):
             raise BenchmarkError(f"{table.train} is not an h5ad file, and only those can be divided.")
-        train = ad.read_h5ad(path)
-    train.obs = with_factors(train.obs, path)
+    train = read_whole(path)
     if absent := [quoted(column) for column in table.label_columns() if column not in train.obs]:
         raise BenchmarkError(f"{table.train} has no column {joined(absent, 'or')} in obs.")
     return train
@@ -115,12 +116,19 @@ def _testable(table: Rowwise | Cells, train: ad.AnnData) -> np.ndarray:
     return usable
 
 
+def _aim(table: Rowwise | Cells, public: Path) -> names.Aim:
+    found = defaultdict(set)
+    for name, gene in targets.read_pairs(public / table.targets, table.targets) if table.targets else ():
+        found[name].add(gene)
+    return found.__getitem__
+
+
 def _split(
-    known: set[Condition], tasks: Counter[Task], groups: set[splitting.Group], separator: str, seed: int
+    known: set[Condition], tasks: Counter[Task], groups: set[splitting.Group], separator: str, aim: names.Aim, seed: int
 ) -> tuple[Task, set[Condition], list[str]]:
     (task, count), total = tasks.most_common(1)[0], tasks.total()
     try:
-        hidden = splitting.split(known, task, separator=separator, fraction=FRACTION, seed=seed, groups=groups)
+        hidden = splitting.split(known, task, separator=separator, fraction=FRACTION, seed=seed, groups=groups, aim=aim)
     except splitting.CannotSplit as error:
         raise BenchmarkError(
             f"The benchmark tests {TASKS[task]}, which its public data cannot mimic. {error}"

@@ -15,11 +15,14 @@ from scipy import sparse
 
 from verifiers.errors import BenchmarkError
 from verifiers.making.choices import Undecided
-from verifiers.readers.h5ad_labels import read_column
+from verifiers.readers import label
+from verifiers.readers.h5ad_labels import members, read_column
 from verifiers.text import clipped, quoted
 
 # A dense array or a CSR matrix.
 Values = Any
+
+_PARTS = ("X", "obs", "var", "layers", "obsm", "varm", "obsp", "varp", "uns")
 
 
 @contextmanager
@@ -39,8 +42,43 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_obs(path: Path) -> pd.DataFrame:
     with reading(path), h5py.File(path) as file:
-        obs = ad.read_h5ad(path, backed="r").obs if _is_old(file) else ad.io.read_elem(file["obs"])
+        obs = ad.read_h5ad(path, backed="r").obs if _is_old(file) else _element(file["obs"])
     return with_factors(obs, path)
+
+
+def read_var(path: Path, layer: str) -> pd.DataFrame:
+    with reading(path), h5py.File(path) as file:
+        if _is_old(file):
+            whole = ad.read_h5ad(path, backed="r")
+            return pd.DataFrame((whole.raw if layer == "raw" else whole).var)
+        return pd.DataFrame(_element(file["raw/var" if layer == "raw" else "var"]))
+
+
+def read_whole(path: Path) -> ad.AnnData:
+    with reading(path), h5py.File(path) as file:
+        if _is_numbered(file["obs"]):
+            whole = ad.AnnData(**{name: _element(file[name]) for name in _PARTS if name in file})
+        else:
+            whole = ad.read_h5ad(path)
+    whole.obs = with_factors(whole.obs, path)
+    return whole
+
+
+def _element(node: Any) -> Any:
+    """anndata reads the tables and mappings of its version 0.14 only from that version on."""
+    if not _is_numbered(node):
+        return ad.io.read_elem(node)
+    paths = members(node, "the names of its members")
+    if node.attrs["encoding-type"] == "dict":
+        return {name: _element(node[path]) for name, path in paths.items()}
+    index = f"column_{np.squeeze(node.attrs['df:index'])}"
+    found = {name: _element(node[path]) for name, path in paths.items() if path != index}
+    return pd.DataFrame(found, index=pd.Index(np.asarray(_element(node[index]), dtype=object)))
+
+
+def _is_numbered(node: Any) -> bool:
+    encoding = node.attrs.get("encoding-type"), node.attrs.get("encoding-version")
+    return encoding in (("dataframe", "0.3.0"), ("dict", "0.2.0"))
 
 
 def with_factors(obs: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -55,7 +93,11 @@ def with_factors(obs: pd.DataFrame, path: Path) -> pd.DataFrame:
 def layers_of(path: Path) -> list[str]:
     with reading(path), h5py.File(path) as file:
         main = ["X"] if "X" in file and getattr(file["X"], "shape", ()) is not None else []
-        return [*main, *file.get("layers", ()), *(["raw"] if "raw/X" in file or "raw.X" in file else [])]
+        return [*main, *_layers(file), *(["raw"] if "raw/X" in file or "raw.X" in file else [])]
+
+
+def _layers(file: h5py.File) -> dict[str, str]:
+    return members(file.get("layers"), "the names of its layers")
 
 
 def choose_layer(path: Path, layer: str | None) -> str:
@@ -70,31 +112,32 @@ def choose_layer(path: Path, layer: str | None) -> str:
     return layer
 
 
-def read_values(path: Path, layer: str) -> tuple[Values, list[str]]:
-    """The matrix and its genes. The file's other matrices stay on disk."""
+def read_values(path: Path, layer: str) -> Values:
+    """The file's other matrices stay on disk."""
     with reading(path), h5py.File(path) as file:
         if _is_old(file):
             whole = ad.read_h5ad(path)
             part = whole.raw if layer == "raw" else whole
-            values, genes = part.X if layer in ("X", "raw") else whole.layers[layer], part.var_names
+            values = part.X if layer in ("X", "raw") else whole.layers[layer]
         else:
-            values = ad.io.read_elem(file[{"X": "X", "raw": "raw/X"}.get(layer, f"layers/{layer}")])
-            genes = ad.io.read_elem(file["raw/var" if layer == "raw" else "var"]).index
+            paths = {name: f"layers/{member}" for name, member in _layers(file).items()} | {"X": "X", "raw": "raw/X"}
+            values = ad.io.read_elem(file[paths[layer]])
         precision = np.float64 if values.dtype == np.float64 else np.float32
         if not sparse.issparse(values):
-            return np.asarray(values, dtype=precision), [str(gene) for gene in genes]
+            return np.asarray(values, dtype=precision)
         values = sparse.csr_matrix(values, dtype=precision)
         values.sum_duplicates()
         values.eliminate_zeros()
-        return values, [str(gene) for gene in genes]
+        return values
 
 
 def texts(column: pd.Series) -> pd.Series:
     """A column as trimmed text, by position. What is missing is ""."""
     codes, names = pd.factorize(column)
-    plain = [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in names]
-    return pd.Series(np.array([*(" ".join(name.split()) for name in plain), ""], dtype=object)[codes])
+    # numpy's own floats print the shortest digits for their width, so a float32 0.1 stays "0.1".
+    plain = [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in np.asarray(names)]
+    return pd.Series(np.array([*(" ".join(label(name).split()) for name in plain), ""], dtype=object)[codes])
 
 
 def _is_old(file: h5py.File) -> bool:
-    return "encoding-type" not in file.attrs and file["obs"].attrs.get("encoding-version") != "0.2.0"
+    return "encoding-type" not in file.attrs and file["obs"].attrs.get("encoding-version") not in ("0.2.0", "0.3.0")

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from verifiers.errors import BenchmarkError
+from verifiers.making import names
 from verifiers.making.choices import Task
 from verifiers.perturbations import parts
 from verifiers.text import counted, quoted, some
@@ -12,6 +13,8 @@ from verifiers.text import counted, quoted, some
 # The covariates' values, then the perturbation in its one spelling. Never a control.
 Condition = tuple[str, ...]
 Group = tuple[str, ...]
+# What acts in each perturbation. Those with the same agents are forms of one, such as its guides or doses.
+Agents = Mapping[str, frozenset[str]]
 
 # With fewer, nothing can be ranked.
 FEWEST = 2
@@ -30,24 +33,36 @@ def split(
     fraction: float,
     seed: int,
     groups: Collection[Group] = (),
+    aim: names.Aim = names.no_aim,
 ) -> set[Condition]:
-    """About `fraction` of what the task could hide. `groups` are those that a transfer is tested in."""
+    """About `fraction` of what the task could hide. `groups` are those that a transfer is tested in.
+
+    The forms of one perturbation always go to the same side.
+    """
     known = set(conditions)
+    agents = names.agents({condition[-1] for condition in known}, separator, aim)
+    if task is Task.PERTURBATIONS:
+        return _unseen(known, agents, fraction, seed)
+    firsts: dict[frozenset[str], str] = {}
+    family = {name: firsts.setdefault(agents[name], name) for name in sorted(agents)}
     if task is Task.TRANSFER:
-        return _transfer(known, set(groups) or _target_groups(known, seed), fraction, seed)
-    if task is Task.COMBINATIONS:
-        lacking = {condition[-1] for condition in lacking_a_single(known, separator)}
-        whole = {condition[-1] for condition in known if len(parts(condition[-1], separator)) > 1} - lacking
-        chosen = _choose(whole, fraction, seed, "combinations whose parts were all measured alone")
-        return {condition for condition in known if condition[-1] in chosen}
-    return _unseen(known, separator, fraction, seed)
+        whole = {(*condition[:-1], family[condition[-1]]) for condition in known}
+        if len(firsts) <= FEWEST:
+            hidden = _whole_groups(whole, set(groups), fraction, seed)
+        else:
+            hidden = _transfer(whole, set(groups) or _target_groups(whole, seed), fraction, seed)
+        return {condition for condition in known if (*condition[:-1], family[condition[-1]]) in hidden}
+    lacking = {condition[-1] for condition in lacking_a_single(known, agents)}
+    combined = {family[name] for name in agents if len(parts(name, separator)) > 1 and len(agents[name]) > 1}
+    chosen = _choose(combined - lacking, fraction, seed, "combinations whose parts were all measured alone")
+    return {condition for condition in known if family[condition[-1]] in chosen}
 
 
-def possible(conditions: Collection[Condition], separator: str) -> list[Task]:
+def possible(conditions: Collection[Condition], separator: str, aim: names.Aim = names.no_aim) -> list[Task]:
     tasks = []
     for task in Task:
         try:
-            split(conditions, task, separator=separator, fraction=0.3, seed=0)
+            split(conditions, task, separator=separator, fraction=0.3, seed=0, aim=aim)
         except CannotSplit:
             continue
         tasks.append(task)
@@ -56,22 +71,27 @@ def possible(conditions: Collection[Condition], separator: str) -> list[Task]:
 
 def tasks_of(train: Collection[Condition], test: Iterable[Condition], separator: str) -> Counter[Task]:
     """How many conditions of `test` pose each task."""
+    hidden = sorted(test)
+    agents = names.agents({condition[-1] for condition in (*train, *hidden)}, separator)
     seen = {condition[-1] for condition in train}
-    singles = {single for name in seen for single in parts(name, separator)}
+    singles = set().union(*(agents[name] for name in seen))
+    groups = defaultdict(set)
+    for condition in train:
+        groups[agents[condition[-1]]].add(condition[:-1])
 
-    def task(name: str) -> Task:
-        if name in seen:
+    def task(condition: Condition) -> Task:
+        own = agents[name := condition[-1]]
+        if name in seen or (own in groups and condition[:-1] not in groups[own]):
             return Task.TRANSFER
-        members = parts(name, separator)
-        return Task.COMBINATIONS if len(members) > 1 and singles.issuperset(members) else Task.PERTURBATIONS
+        return Task.COMBINATIONS if len(own) > 1 and singles.issuperset(own) else Task.PERTURBATIONS
 
-    return Counter(task(condition[-1]) for condition in sorted(test))
+    return Counter(map(task, hidden))
 
 
-def lacking_a_single(conditions: Collection[Condition], separator: str) -> set[Condition]:
+def lacking_a_single(conditions: Collection[Condition], agents: Agents) -> set[Condition]:
     """The combinations with a part that was not measured alone in the same group."""
-    known = set(conditions)
-    return {each for each in known if any((*each[:-1], one) not in known for one in parts(each[-1], separator))}
+    alone = {(*each[:-1], *agents[each[-1]]) for each in conditions if len(agents[each[-1]]) == 1}
+    return {each for each in conditions if any((*each[:-1], one) not in alone for one in agents[each[-1]])}
 
 
 def hidden_controls(groups: Sequence[Group], tested: Collection[Group], seed: int) -> list[int]:
@@ -85,7 +105,7 @@ def hidden_controls(groups: Sequence[Group], tested: Collection[Group], seed: in
 
 
 def refuse_leaks(train: Collection[Condition], test: Collection[Condition], separator: str) -> None:
-    """Raise BenchmarkError if a condition is on both sides, under any spelling."""
+    """Raise BenchmarkError if a condition is on both sides, whatever the order of its parts."""
     for mark in dict.fromkeys((separator, *_OTHER_SEPARATORS)):
         public = {_essence(condition, mark) for condition in train}
         if both := [condition for condition in test if _essence(condition, mark) in public]:
@@ -105,8 +125,7 @@ def named(conditions: Iterable[Condition], limit: int = 4) -> str:
 
 
 def _essence(condition: Condition, separator: str) -> tuple[str, ...]:
-    folded = [" ".join(part.casefold().split()) for part in condition]
-    return (*folded[:-1], *parts(folded[-1], separator))
+    return (*condition[:-1], *parts(condition[-1], separator))
 
 
 def _lot(item: object, seed: int) -> bytes:
@@ -114,26 +133,36 @@ def _lot(item: object, seed: int) -> bytes:
     return hashlib.sha256(f"{seed}:{item!a}".encode()).digest()
 
 
-def _choose(names: Collection[str], fraction: float, seed: int, what: str) -> set[str]:
-    if len(names) <= FEWEST:
-        raise CannotSplit(f"This split needs at least {FEWEST + 1} {what}; the data has {len(names)}.")
-    count = min(max(round(fraction * len(names)), FEWEST), len(names) - 1)
-    return set(sorted(names, key=lambda name: _lot(name, seed))[:count])
+def _choose(found: Collection[str], fraction: float, seed: int, what: str) -> set[str]:
+    if len(found) <= FEWEST:
+        raise CannotSplit(f"This split needs at least {FEWEST + 1} {what}; the data has {len(found)}.")
+    count = min(max(round(fraction * len(found)), FEWEST), len(found) - 1)
+    return set(sorted(found, key=lambda name: _lot(name, seed))[:count])
 
 
 def _target_groups(known: set[Condition], seed: int) -> set[Group]:
     """Up to half of the groups that share perturbations, such that enough of each can be learnt from the rest."""
-    names: dict[Group, set[str]] = defaultdict(set)
+    own: dict[Group, set[str]] = defaultdict(set)
     for condition in known:
-        names[condition[:-1]].add(condition[-1])
+        own[condition[:-1]].add(condition[-1])
     spread = Counter(condition[-1] for condition in known)
-    sharing = [group for group in names if sum(spread[name] > 1 for name in names[group]) > FEWEST]
+    sharing = [group for group in own if sum(spread[name] > 1 for name in own[group]) > FEWEST]
     targets: set[Group] = set()
     for group in sorted(sharing, key=lambda group: _lot(group, seed)):
-        sources = set().union(*(names[other] for other in names.keys() - targets - {group}))
-        if len(targets) < len(sharing) // 2 and all(len(names[each] & sources) > FEWEST for each in {*targets, group}):
+        sources = set().union(*(own[other] for other in own.keys() - targets - {group}))
+        if len(targets) < len(sharing) // 2 and all(len(own[each] & sources) > FEWEST for each in {*targets, group}):
             targets.add(group)
     return targets
+
+
+def _whole_groups(known: set[Condition], targets: set[Group], fraction: float, seed: int) -> set[Condition]:
+    """With one or two perturbations, such as a stimulus, a tested group keeps nothing but its controls."""
+    groups = sorted({condition[:-1] for condition in known}, key=lambda group: _lot(group, seed))
+    targets = targets or set(groups[: min(max(round(fraction * len(groups)), FEWEST), len(groups) - 1)])
+    sources = {condition[-1] for condition in known if condition[:-1] not in targets}
+    if hidden := {condition for condition in known if condition[:-1] in targets and condition[-1] in sources}:
+        return hidden
+    raise CannotSplit("This split needs a perturbation that was measured in a tested group and in one that is not.")
 
 
 def _transfer(known: set[Condition], targets: set[Group], fraction: float, seed: int) -> set[Condition]:
@@ -149,18 +178,21 @@ def _transfer(known: set[Condition], targets: set[Group], fraction: float, seed:
     return hidden
 
 
-def _unseen(known: set[Condition], separator: str, fraction: float, seed: int) -> set[Condition]:
+def _unseen(known: set[Condition], agents: Agents, fraction: float, seed: int) -> set[Condition]:
     """Every combination with a hidden part is hidden too, or that part would have been seen."""
-    names = {condition[-1] for condition in known}
+    families = {own: name for name, own in sorted(agents.items(), reverse=True)}
     holding = defaultdict(set)
-    for name in names:
-        for single in parts(name, separator):
-            holding[single].add(name)
-    wanted = len(_choose(names, fraction, seed, "perturbations"))
-    chosen: set[str] = set()
-    for single in sorted(holding, key=lambda name: _lot(name, seed)):
-        if len(chosen) < wanted and len(chosen) + len(holding[single] - chosen) <= min(1.25 * wanted, len(names) - 1):
+    for own in families:
+        for single in own:
+            holding[single].add(own)
+    wanted = len(_choose(families.values(), fraction, seed, "perturbations"))
+    chosen: set[frozenset[str]] = set()
+    # By the label where there is one, so that a gene's other names have no part in the lot.
+    for single in sorted(holding, key=lambda name: _lot(families.get(frozenset({name}), name), seed)):
+        if len(chosen) < wanted and len(chosen) + len(holding[single] - chosen) <= min(
+            1.25 * wanted, len(families) - 1
+        ):
             chosen |= holding[single]
     if len(chosen) < FEWEST:
         raise CannotSplit("The perturbations share so many parts that none can be hidden with all its combinations.")
-    return {condition for condition in known if condition[-1] in chosen}
+    return {condition for condition in known if agents[condition[-1]] in chosen}

@@ -14,9 +14,11 @@ from verifiers.errors import BenchmarkError
 from verifiers.making import splitting
 from verifiers.making.choices import TASKS, Choices, Kind
 from verifiers.making.dataset import LAYER, Dataset, build
+from verifiers.perturbations import parts
 from verifiers.text import joined
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_TARGETS = "data/targets.csv"
 _QUANTITIES = ("rmse_average", "rmse_rank_average", "pearson_average")
 _CHANGES = ("cosine_logfc", "cosine_rank_logfc", "relative_l2_logfc")
 
@@ -49,6 +51,8 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         data.train.write_h5ad(draft / "data/train.h5ad")
         data.truth.write_h5ad(draft / "evaluator/test.h5ad")
         data.rows.to_csv(draft / "data/rows.csv", index=False)
+        if len(data.targets):
+            data.targets.to_csv(draft / _TARGETS, index=False)
         scoring.measure_controls(parsed, draft)
         if folder.is_dir():
             # It may be someone's working directory, so it is filled and not replaced.
@@ -80,7 +84,9 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
     tasks = splitting.tasks_of(_public_conditions(data), test, data.separator)
     what = "gene expression after" if data.kind is Kind.CELLS else "the effect on each gene of"
     summary = f"Predict {what} {joined([TASKS[task] for task, _ in tasks.most_common()])}."
-    combined = data.separator and any(data.separator in name for name in data.rows[data.perturbation])
+    combined = any(len(parts(name, data.separator)) > 1 for name in data.rows[data.perturbation])
+    chance = _chance_rank(data)
+    quantities = [*_QUANTITIES, *(("relative_l2_average",) if data.signed else _CHANGES)]
     settings = {
         "slug": slug,
         "title": title,
@@ -90,19 +96,20 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
         "control": data.control,
         "combinations": data.separator if combined or data.kind is Kind.CELLS else "",
         "layer": LAYER,
-        "quantities": [*_QUANTITIES, *(("relative_l2_average",) if data.signed else _CHANGES)],
+        "quantities": [name for name in quantities if chance or "rank" not in name],
     }
     toml = {name: _toml(value) for name, value in settings.items()}
     toml["context"] = "".join(f"context = {_toml(name)}\n" for name in data.covariates)
     toml["memory_mb"] = str(max(4096, 4 * _megabytes(data)))
-    toml["regimes"] = f"[{', '.join(_regimes(data, combined=bool(combined)))}]"
-    chance = _chance_rank(data)
-    toml |= {"chance": f"{chance:.2f}", "rank": f"{0.7 * chance:.2f}"}
+    toml["regimes"] = f"[{', '.join(_regimes(data, combined=combined))}]"
+    toml["targets"] = _fill("targets.toml", {"path": _toml(_TARGETS)}) if len(data.targets) else ""
+    toml["rank"] = _fill("rank.toml", {"chance": f"{chance:.2f}", "rank": f"{0.7 * chance:.2f}"}) if chance else ""
     prose = {
         "title": _markdown(title),
         "summary": summary,
         "labels": f"the column{'s' * (len(labels) > 1)} {joined([_markdown(name) for name in labels])}",
         "control": _markdown(data.control),
+        "apart": " and tell the perturbations apart" if chance else "",
         "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
         **{name: f"{count:,}" for name, count in counts.items()},
     }

@@ -21,11 +21,11 @@ def test_a_split_poses_its_task_and_depends_on_the_seed_alone(task):
     assert len(found) > 3
 
 
-@pytest.mark.parametrize(("public", "hidden"), [("A+B", "b + a"), ("A", "A+ctrl"), ("A_B", "B_A")])
-def test_a_condition_on_both_sides_is_refused_under_any_spelling(public, hidden):
+@pytest.mark.parametrize(("public", "hidden"), [("A+B", "B + A"), ("A", "A+ctrl"), ("A_B", "B_A")])
+def test_a_condition_on_both_sides_is_refused_whatever_the_order_of_its_parts(public, hidden):
     splitting.refuse_leaks([("x", public)], [("y", hidden)], "+")
     with pytest.raises(BenchmarkError, match="The split leaks: 1 condition"):
-        splitting.refuse_leaks([("x", public)], [("X", hidden)], "+")
+        splitting.refuse_leaks([("x", public)], [("x", hidden)], "+")
 
 
 def test_a_task_that_the_labels_do_not_allow_is_not_offered():

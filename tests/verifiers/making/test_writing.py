@@ -22,7 +22,7 @@ def made(data, folder, name="new", **choices):
 
 
 def test_a_messy_file_is_cleaned_and_nothing_else_of_it_is_published(tmp_path):
-    data = screen([*LABELS, "NT", "B+A", "a+NT", "unassigned", None, "rare"])[:-9].copy()
+    data = screen([*LABELS, "NT", "B+A", "A+NT", "unassigned", None, "rare"])[:-9].copy()
     data.var_names = ["g1", "g1", "g1-1", *data.var_names[3:]]
     data.obs_names = ["same"] * data.n_obs
     data.obs["total"], data.var["mean"], data.uns["note"], data.obsm["pca"] = 1.0, 1.0, "x", np.ones((data.n_obs, 2))
@@ -61,7 +61,7 @@ def test_hidden_cells_have_no_part_in_the_public_file(tmp_path):
 
 def test_values_are_never_normalised_silently_or_twice(tmp_path):
     data = screen()
-    with pytest.raises(BenchmarkError, match=r"like raw counts. Pass --normalise or --no-normalise"):
+    with pytest.raises(BenchmarkError, match=r"like raw counts. Pass --normalise"):
         made(data, tmp_path, normalise=None)
     data.X = data.X.log1p()
     with pytest.raises(BenchmarkError, match="log-normalised already"):
