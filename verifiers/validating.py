@@ -88,7 +88,7 @@ def _read_tables(layout: Layout, folder: Path, files: dict[str, Path]) -> list[s
             # The half that concerns the key is missing, so it would not validate.
             measure = Measure.model_construct(**asked)
             path = files[measure.output or layout.outputs[0]]
-            warnings += read_answers(measure, path, path.name, listed_ids(measure, folder))[1]
+            warnings += read_answers(measure, folder, path, path.name, listed_ids(measure, folder))[1]
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
     return list(dict.fromkeys(warnings))

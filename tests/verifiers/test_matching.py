@@ -4,7 +4,7 @@ import pytest
 
 from tests.verifiers.tiny import CELLS, DRUGS, GENES, GUESS, TRUTH, labels
 from verifiers.errors import Unreadable
-from verifiers.matching import Rows, match_rows, respell
+from verifiers.matching import Rows, label_cells, match_rows, respell
 from verifiers.readers.matrix import Labelled
 
 SHUFFLE = [3, 0, 5, 1, 4, 2]
@@ -37,20 +37,19 @@ def test_shuffled_rows_are_matched_by_what_they_carry(tiny, carried):
     assert check.warnings == []
 
 
-@pytest.mark.parametrize("ids", [range(1, 7), range(100, 106), "abcdef", [0, 2, 4, 6, 8, 10]])
-def test_a_default_index_is_not_mistaken_for_other_ids(tiny, ids):
+@pytest.mark.parametrize("ids", [range(1, 7), range(100, 106), "abcdef", [0, 2, 4, 6, 8, 10], SHUFFLE])
+def test_rows_that_are_only_counted_are_invalid_where_the_benchmark_has_other_ids(tiny, ids):
     tiny.list_rows(ids)
-    check = tiny.check()
-    assert is_right(check)
-    assert "taken in the order of id_map.csv" in check.warnings[0]
+    assert "does not say which row is which" in tiny.check().problems[0]
+    assert is_right(tiny.check(GUESS[SHUFFLE], obs={"id": [ids[row] for row in SHUFFLE]}))
+    pd.DataFrame(GUESS, columns=GENES).to_csv(tiny.prediction, index=False)
+    assert "Put cell_type and sm_name, or id, in its columns" in tiny.score().check.problems[0]
 
 
-def test_a_default_index_that_could_be_ids_or_positions_is_read_as_ids_with_a_warning(tiny):
-    tiny.list_rows(SHUFFLE, SHUFFLE)
-    check = tiny.check()
-    assert is_right(check)
-    assert "was read as ids, which id_map.csv lists in another order" in check.warnings[0]
-    assert tiny.check(obs={"id": range(6)}).warnings == []
+def test_names_that_the_benchmark_lacks_are_not_taken_in_order_unless_they_only_count(tiny):
+    assert "have names that id_map.csv lacks, such as 'u', 'v' and 'w'" in tiny.check(index="uvwxyz").problems[0]
+    assert tiny.check(GUESS[SHUFFLE], index=[f"row_{row}" for row in SHUFFLE]).verdict == "invalid"
+    assert is_right(tiny.check(index=[f"row_{row}" for row in range(6)]))
 
 
 def test_ids_that_differ_only_in_padding_stay_apart(tiny):
@@ -188,3 +187,101 @@ def test_a_column_of_another_name_that_shows_a_shuffle_is_not_passed_over(tiny, 
 def test_an_index_that_was_reset_still_holds_the_ids(tiny, form):
     getattr(pd.DataFrame(GUESS, columns=GENES).iloc[SHUFFLE].reset_index(), form)(tiny.prediction)
     assert is_right(tiny.score().check)
+
+
+def joined(order, form="{}_{}"):
+    return [form.format(CELLS[row], DRUGS[row]) for row in order]
+
+
+def saved(tiny, form, carried):
+    if form == "h5ad":
+        return tiny.check(GUESS[SHUFFLE], obs=carried)
+    table = pd.DataFrame(GUESS[SHUFFLE], columns=GENES).assign(**carried)
+    (table.T if form == "transposed" else table).to_csv(tiny.prediction)
+    return tiny.score().check
+
+
+@pytest.mark.parametrize("form", ["h5ad", "csv", "transposed"])
+@pytest.mark.parametrize(
+    "carried",
+    [
+        {"cov_drug": joined(SHUFFLE)},
+        {"cov_drug": joined(SHUFFLE), "id": range(6)},
+        {"celltype": labels(SHUFFLE)["cell_type"], "compound": labels(SHUFFLE)["sm_name"]},
+        {**{f"note{n}": "ok" for n in range(12)}, "condition": joined(SHUFFLE, "{1} | {0}")},
+        {**labels(SHUFFLE), "nearest": ["Aspirin", "Caffeine"] * 3, "rank": range(5, -1, -1)},
+    ],
+)
+def test_labels_under_any_name_outrank_an_index_that_counts(tiny, form, carried):
+    assert is_right(saved(tiny, form, carried))
+
+
+@pytest.mark.parametrize("form", ["h5ad", "csv"])
+@pytest.mark.parametrize(
+    ("carried", "message"),
+    [
+        ({**labels(SHUFFLE), "cov_drug": joined(range(6))}, "by the column 'cov_drug'"),
+        ({**labels(SHUFFLE), "id": range(5, -1, -1)}, "by the column 'id'"),
+        ({"one": joined(SHUFFLE), "two": joined(range(6))}, "by the column 'two'"),
+        ({"cov_drug": joined(SHUFFLE), "cell_type": CELLS}, "has the cell_type"),
+        ({"cov_drug": [*joined(SHUFFLE)[:5], "B cells_Beta"]}, "Missing: ('B cells', 'Béta, 2')"),
+        ({"sample": joined(SHUFFLE, "{} ~ {} at 24 h")}, "The column 'sample' of prediction.h5ad looks like"),
+    ],
+)
+def test_two_accounts_of_the_rows_that_differ_are_invalid(tiny, form, carried, message):
+    assert message in saved(tiny, form, carried).problems[0]
+
+
+def test_ids_of_the_benchmarks_own_are_found_under_any_name_and_must_agree_with_labels(tiny):
+    tiny.list_rows("abcdef")
+    assert is_right(tiny.check(GUESS[SHUFFLE], obs={"sample": ["abcdef"[row] for row in SHUFFLE]}))
+    assert "by the index" in tiny.check(GUESS[SHUFFLE], obs=labels(SHUFFLE), index="abcdef").problems[0]
+
+
+def test_a_shuffled_index_of_positions_gives_way_to_labels(tiny):
+    assert is_right(tiny.check(GUESS[SHUFFLE], obs=labels(SHUFFLE), index=range(5, -1, -1)))
+
+
+def test_labels_that_pandas_emptied_are_made_up_for_by_ids():
+    rows = Rows("r", ["0", "1", "2"], {"drug": ["None", "NA", "c"]})
+    found = Labelled("p", [], ["0", "1", "2"], {"drug": ["c", "", ""], "id": ["2", "1", "0"]}, ())
+    assert match_rows(found, rows).positions.tolist() == [2, 1, 0]
+    with pytest.raises(Unreadable, match="stands for id 0"):
+        match_rows(Labelled("p", [], ["0", "1", "2"], {"drug": ["c", "", ""]}, ()), rows)
+
+
+def cells(columns, others, wanted=(("B", "Dl"), ("B", "wg")), index="012"):
+    found = Labelled("p", [], list(index), columns, (), others=others)
+    return label_cells(found, ["line", "gene"], wanted, "+", str).labels
+
+
+@pytest.mark.parametrize(
+    ("columns", "others"),
+    [
+        ({}, {"cov_gene": ["B_wg", "NK_Dl", "B_Dl"]}),
+        ({"gene": ["wg", "Dl", "Dl"]}, {"celltype": ["B", "NK", "B"]}),
+        ({"gene": ["wg", "Dl", "Dl"]}, {"cov_gene": ["B_wg", "NK_Dl", "B_Dl"]}),
+    ],
+)
+def test_cells_of_another_covariate_are_not_pooled_whatever_names_it(columns, others):
+    first, other, last = cells(columns, others)
+    assert (first, other[0] != "B", last) == (("B", "wg"), True, ("B", "Dl"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "others", "message"),
+    [
+        ({"line": "BBB", "gene": ["wg", "Dl", "Dl"]}, {"both": ["B_Dl", "B_wg", "B_wg"]}, "by the column 'both'"),
+        ({"gene": ["wg", "Dl", "Dl"]}, {"both": ["B_Dl", "B_wg", "B_wg"]}, "by the column 'both'"),
+        ({}, {"one": ["wg", "Dl", "Dl"], "two": ["wg", "wg", "Dl"]}, "by the column 'two'"),
+        ({"line": "BBB", "gene": ["wg", "Dl", "dl"]}, {}, "has both 'Dl' and 'dl'"),
+    ],
+)
+def test_two_accounts_of_the_cells_that_differ_are_refused(columns, others, message):
+    with pytest.raises(Unreadable, match=message):
+        cells(columns, others)
+
+
+def test_what_is_left_from_the_cells_that_a_prediction_began_with_is_no_account_of_them():
+    columns = {"line": "BBB", "gene": ["wg", "Dl", "Dl"]}
+    assert cells(columns, {"guide": ["ctrl", "wg", "ctrl"]}) == [("B", "wg"), ("B", "Dl"), ("B", "Dl")]

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from verifiers.matching import ID
+from verifiers.readers import column_key
 from verifiers.readers.numbers import is_number
 
 
@@ -26,6 +28,7 @@ def shuffle(source: Path, target: Path, generator: np.random.RandomState) -> boo
             delimiter = "\t" if name.endswith(".tsv") else ","
             # As text, and with the header as a row, so that nothing is respelled.
             whole = pd.read_csv(source, sep=delimiter, header=None, dtype=str, keep_default_na=False)
+            whole.columns = pd.Index(whole.iloc[0])
             if _columns(body := whole.iloc[1:].copy(), generator, first=1):
                 pd.concat([whole.iloc[:1], body]).to_csv(target, sep=delimiter, header=False, index=False)
                 return True
@@ -37,7 +40,8 @@ def shuffle(source: Path, target: Path, generator: np.random.RandomState) -> boo
 
 def _columns(table: pd.DataFrame, generator: np.random.RandomState, *, first: int) -> bool:
     """Shuffle each column of numbers from the place `first` on, or else the last column."""
-    places = range(first, table.shape[1])
+    # Ids that moved would contradict the labels beside them.
+    places = [at for at in range(first, table.shape[1]) if column_key(str(table.columns[at])) != ID]
     numeric = [at for at in places if all(is_number(str(cell)) for cell in table.iloc[:50, at] if str(cell))]
     for at in numeric or places[-1:]:
         table.isetitem(at, table.iloc[:, at].array.take(generator.permutation(len(table))))

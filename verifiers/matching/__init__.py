@@ -1,8 +1,8 @@
 """Finding the benchmark's rows and genes in a matrix, whichever reader it came from."""
 
-from verifiers.matching.joined import labels_in
+from verifiers.matching.cells import label_cells
 from verifiers.matching.names import Match, Respelling, match_genes, repeats, respell
-from verifiers.matching.rows import ID, Rows, match_rows
+from verifiers.matching.rows import ID, Rows, match_key_rows, match_rows
 from verifiers.readers.spelling import plain_number
 
 __all__ = [
@@ -10,8 +10,9 @@ __all__ = [
     "Match",
     "Respelling",
     "Rows",
-    "labels_in",
+    "label_cells",
     "match_genes",
+    "match_key_rows",
     "match_rows",
     "plain_number",
     "repeats",

@@ -1,7 +1,7 @@
 """Names of rows that join several labels, as "B cells, Aspirin" does."""
 
-from collections.abc import Sequence
-from itertools import permutations
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
 
 from verifiers.perturbations import parts
 from verifiers.readers.spelling import Speller
@@ -23,17 +23,18 @@ def labels_in(names: Sequence[str], wanted: Sequence[Label], combinations: str) 
     sample = distinct[:: 1 + len(distinct) // _SAMPLE]
     spellings = {(*label[:-1], name): label for label in wanted for name in _orders(label[-1], combinations)}
     spellings |= {label: label for label in wanted}
-    best: dict[str, Label] = {}
-    most = 0
-    for joiner, direction in ((joiner, direction) for joiner in _JOINERS for direction in (1, -1)):
-        known = {_join(spelling[::direction], joiner): label for spelling, label in spellings.items()}
-        if len(known) == len(spellings):
-            count = max(Speller(known).count(sample), int(not known.keys().isdisjoint(distinct)))
-            best, most = (known, count) if count > most else (best, most)
-        if most == len(sample) or len(wanted[0]) == 1:
-            break
-    if not best:
-        return None
+
+    def joins() -> Iterator[dict[str, Label]]:
+        for joiner, direction in product(_JOINERS, (1, -1)):
+            known = {_join(spelling[::direction], joiner): label for spelling, label in spellings.items()}
+            if len(known) == len(spellings):
+                yield known
+
+    best = max(joins(), key=lambda known: len(known.keys() & distinct), default={})
+    if best.keys().isdisjoint(distinct):
+        best = max(joins(), key=lambda known: Speller(known).count(sample), default={})
+        if not Speller(best).count(sample):
+            return None
     speller, width = Speller(best), len(wanted[0])
     meant = {name: {best[each] for each in speller.meanings(name)} for name in distinct}
     found = {name: labels.pop() if len(labels) == 1 else (name,) * width for name, labels in meant.items()}

@@ -1,19 +1,31 @@
-"""Finding the rows that a benchmark lists, by whatever labels a matrix carries."""
+"""Finding the rows that a benchmark lists, by all that a matrix says of them.
 
+Labels and ids cannot match by accident, so all of them must agree. Numbers that only count the rows may, so they give
+way to the former, and stand alone only where counting and the benchmark's ids come to the same.
+"""
+
+import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from verifiers.errors import Unreadable
-from verifiers.matching.joined import Label, labels_in
+from verifiers.matching.joined import Label
 from verifiers.matching.names import Match, respell
+from verifiers.matching.readings import INDEX, Column, Labelling, Mentions, Reading
 from verifiers.perturbations import canonical
 from verifiers.readers.matrix import Labelled
+from verifiers.readers.numbers import MISSING
 from verifiers.readers.spelling import Speller, plain_number
 from verifiers.text import counted, joined, quoted, some
 
 ID = "id"
+
+# The word before the number in row_0, row_1, …
+_NUMBERED = re.compile(r"^(row|cell|obs|sample|pred|prediction|condition|[vx])[-_ .]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,84 +42,134 @@ class Rows:
         return list(zip(*self.columns.values(), strict=True))
 
 
-def match_rows(matrix: Labelled, rows: Rows, *, use_index: bool = True) -> Match:
-    """By the labelling columns, else by an id column, else by the index, else in order."""
-    columns = _columns_in_index(matrix, rows) | matrix.columns if use_index else matrix.columns
-    columns, warnings = dict(columns), list[str]()
-    for name in rows.columns:
-        if name in columns:
-            columns[name], respelled = _as_listed(matrix, rows, name, columns[name])
-            warnings += respelled
-    match = _match(matrix, rows, columns, use_index)
-    return Match(match.positions, (*warnings, *match.warnings))
-
-
-def _as_listed(matrix: Labelled, rows: Rows, column: str, labels: list[str]) -> tuple[list[str], tuple[str, ...]]:
-    listed = set(rows.columns[column])
-    if rows.combinations and column == list(rows.columns)[-1]:
-        spelled = {canonical(label, rows.combinations): label for label in rows.columns[column]}
-        labels = [text if text in listed else spelled.get(canonical(text, rows.combinations), text) for text in labels]
-    spelling = respell(labels, rows.columns[column], what=column, name=matrix.name)
-    return [spelling.names.get(text, text) for text in labels], spelling.warnings
-
-
-def _match(matrix: Labelled, rows: Rows, columns: dict[str, list[str]], use_index: bool) -> Match:
-    if all(name in columns for name in rows.columns):
-        found = list(zip(*(columns[name] for name in rows.columns), strict=True))
-        return _by_label(matrix, rows, found, rows.labels(), joined(list(rows.columns)))
-    if ID in columns:
-        match = _by_id(matrix, rows, columns[ID])
+def match_rows(matrix: Labelled, rows: Rows) -> Match:
+    """The rows of a prediction. Raises Unreadable where the file says two things of them, or too little."""
+    labelling = _labelling(matrix, rows)
+    named, has_blanks = _named(labelling)
+    readings = list(labelling.readings(named))
+    is_named = len(named) == len(rows.columns) and not has_blanks
+    # A column that repeats labels says something else, such as which drug was nearest.
+    readings = readings[:is_named] + [each for each in readings[is_named:] if not labelling.repeats(each)]
+    readings = readings or [each for each in labelling.implied(named) if not labelling.repeats(each)]
+    whole = readings[:1] if is_named else [each for each in readings if labelling.share_found(each) == 1]
+    readings = [each for each in readings if labelling.share_found(each) >= 0.5]
+    ids = list(_ids(labelling, rows))
+    if whole:
+        match, source = _by_reading(matrix, rows, whole[0]), whole[0].source
+    elif ID in matrix.columns:
+        match, source = _by_id(matrix, rows, matrix.columns[ID]), f"the column {quoted(ID)}"
+    elif ids:
+        match, source = _by_id(matrix, rows, labelling.unasked[ids[0].source]), ids[0].source
+    elif readings and not has_blanks:
+        match, source = _by_reading(matrix, rows, readings[0]), readings[0].source
     else:
-        match = _by_index(matrix, rows) if use_index else _in_order(matrix, rows)
-    for name in rows.columns:
-        if name in columns:
-            _require_agreement(matrix, rows, name, columns[name], match)
-    in_order = match.positions.tolist() == list(range(len(matrix.index)))
-    if ID not in columns and (in_order or _counts_from(0, matrix.index)):
-        _refuse_other_order(matrix, rows, match)
+        match, source = _by_index(matrix, rows), "its place"
+    for column, found in (named if whole else _in_index(labelling) | named).items():
+        _require_agreement(matrix, rows, column, found.cells, match)
+    for reading in (*readings, *ids):
+        _require_same(labelling, match, source, reading)
+    if not whole:
+        _refuse_other_order(labelling, rows, match, ids_too=ID not in matrix.columns and not ids)
+    respelled = (warning for found in named.values() for warning in found.warnings)
+    return Match(match.positions, tuple(dict.fromkeys((*respelled, *match.warnings))))
+
+
+def match_key_rows(matrix: Labelled, rows: Rows) -> Match:
+    """The rows of a truth, which is in the order of `rows` unless its label columns or its id column say otherwise."""
+    labelling = _labelling(matrix, rows)
+    named = {name: labelling.column(name, matrix.columns[name]) for name in rows.columns if name in matrix.columns}
+    if len(named) == len(rows.columns):
+        return _by_reading(matrix, rows, next(labelling.readings(named)))
+    match = _by_id(matrix, rows, matrix.columns[ID]) if ID in matrix.columns else _in_order(matrix, rows)
+    for column, found in named.items():
+        _require_agreement(matrix, rows, column, found.cells, match)
     return match
 
 
-def _columns_in_index(matrix: Labelled, rows: Rows) -> dict[str, list[str]]:
-    """The labels that an index of names stands for: one column's, or all columns' joined as in "B cells, Aspirin"."""
-    index = set(matrix.index)
-    if not index or {plain_number(name) for name in index} & {plain_number(name) for name in rows.ids}:
+def _labelling(matrix: Labelled, rows: Rows) -> Labelling:
+    listed = set(rows.columns[list(rows.columns)[-1]])
+    spellings = {canonical(label, rows.combinations): label for label in sorted(listed)}
+
+    def spell(text: str) -> str:
+        return text if text in listed or not text else spellings.get(canonical(text, rows.combinations), text)
+
+    return Labelling(matrix, list(rows.columns), rows.labels(), rows.combinations, spell)
+
+
+def _named(labelling: Labelling) -> tuple[dict[str, Column], bool]:
+    """The label columns that the file has, and whether it has lost labels. pandas empties those like None and NA."""
+    named, has_blanks = {}, False
+    for column in (column for column in labelling.columns if column in labelling.matrix.columns):
+        cells, listed = labelling.matrix.columns[column], labelling.listed[column]
+        blanks = {cell for cell in set(cells) - listed if cell.casefold() in MISSING}
+        lost = {label for label in listed.difference(cells) if label.casefold() in MISSING}
+        if blanks and len(lost) > 1:
+            kept = labelling.column(column, [cell for cell in cells if cell not in blanks])
+            spelled = iter(kept.cells)
+            named[column] = replace(kept, cells=["" if cell in blanks else next(spelled) for cell in cells])
+            has_blanks = True
+        else:
+            named[column] = labelling.column(column, cells)
+    return named, has_blanks
+
+
+def _in_index(labelling: Labelling) -> dict[str, Column]:
+    """The index may hold one of the label columns."""
+    index = labelling.matrix.index
+    if not index or _are_positions(index):
         return {}
-    if len(rows.columns) == 1 and rows.combinations:
-        ((column, listed),) = rows.columns.items()
-        if {canonical(name, rows.combinations) for name in index} & {canonical(n, rows.combinations) for n in listed}:
-            return {column: matrix.index}
-    if found := labels_in(matrix.index, rows.labels(), rows.combinations):
-        return dict(zip(rows.columns, found, strict=True))
-    if _counts_from(0, matrix.index):
-        return {}
-    return {name: matrix.index for name, labels in rows.columns.items() if index <= set(labels)}
+    return {column: Column(INDEX, index) for column, labels in labelling.listed.items() if labels.issuperset(index)}
+
+
+def _ids(labelling: Labelling, rows: Rows) -> Iterator[Reading]:
+    """The columns that have each id once, where that is no accident of numbering."""
+    matrix, labels = labelling.matrix, dict(zip(rows.ids, rows.labels(), strict=True))
+    columns = {} if _are_positions(rows.ids) else labelling.unasked
+    if ID in matrix.columns and not _only_counts(matrix.columns[ID]):
+        columns = {f"the column {quoted(ID)}": matrix.columns[ID], **columns}
+    for source, cells in columns.items():
+        if len(cells) == len(labels) == len(set(cells)):
+            with suppress(Unreadable):
+                ids = dict(zip(_by_id(matrix, rows, cells).positions.tolist(), rows.ids, strict=True))
+                yield Reading(source, [labels[ids[row]] for row in range(len(cells))])
+
+
+def _by_reading(matrix: Labelled, rows: Rows, reading: Reading) -> Match:
+    match = _by_label(matrix, rows, reading.labels, rows.labels(), joined(list(rows.columns)))
+    return Match(match.positions, (*reading.warnings, *match.warnings))
 
 
 def _by_index(matrix: Labelled, rows: Rows) -> Match:
     index, ids = [plain_number(name) for name in matrix.index], [plain_number(name) for name in rows.ids]
-    # anndata numbers the rows of a file that has no index, so these may be positions and not ids at all.
-    unnamed = _counts_from(0, index)
-    # R does the same to a table, from 1.
-    if matrix.is_table and _counts_from(1, index) and set(index) != set(ids):
-        return _in_order(matrix, rows)
-    if set(index).isdisjoint(ids) and Speller(rows.ids).count(matrix.index):
+    # anndata and pandas number unnamed rows from 0. R does the same to a table, from 1.
+    if _counts_from(0, index) or (_counts_from(1, index) and (matrix.is_table or set(index) == set(ids))):
+        if index == ids or (_counts_from(0, index) and _counts_from(0, ids)):
+            return _by_id(matrix, rows, matrix.index)
+    elif not set(index).isdisjoint(ids) or Speller(rows.ids).count(matrix.index):
         return _by_id(matrix, rows, matrix.index)
-    if set(index).isdisjoint(ids) or (unnamed and set(index) != set(ids) and not _counts_from(0, ids)):
-        return _in_order(matrix, rows)
-    match = _by_id(matrix, rows, matrix.index)
-    if index != ids and (unnamed or _counts_from(1, index)):
-        warning = (
-            f"The index of {matrix.name} simply counts its rows, and was read as ids, which {rows.name} lists in "
-            f"another order. If the rows follow {rows.name} instead, this score is wrong: put {ID} in its "
-            f"{matrix.labels_place}."
+    match, advice = _in_order(matrix, rows), _advice(matrix, rows)
+    if len(set(index)) == len(index) > 1 and not _only_counts([_NUMBERED.sub("", name) for name in index]):
+        names = some([quoted(name) for name in matrix.index[:3]])
+        raise Unreadable(f"The rows of {matrix.name} have names that {rows.name} lacks, such as {names}. {advice}.")
+    if not _counts_from(0, ids):
+        raise Unreadable(
+            f"{matrix.name} does not say which row is which. Counting its rows would not do, since {rows.name} has "
+            f"ids of its own, and they could be in the order of those or of its lines. {advice}."
         )
-        return Match(match.positions, (warning,))
     return match
 
 
 def _counts_from(first: int, names: list[str]) -> bool:
-    return all(name == str(number) for number, name in enumerate(names, first))
+    return all(plain_number(name) == str(number) for number, name in enumerate(names, first))
+
+
+def _only_counts(names: list[str]) -> bool:
+    return _counts_from(0, names) or _counts_from(1, names)
+
+
+def _are_positions(names: list[str]) -> bool:
+    """In any order."""
+    return _only_counts(sorted(map(plain_number, names), key=lambda name: (len(name), name)))
 
 
 def _by_id(matrix: Labelled, rows: Rows, ids: list[str]) -> Match:
@@ -139,8 +201,12 @@ def _plain(labels: list[Label]) -> list[Label]:
     return [tuple(plain_number(part) for part in label) for label in labels]
 
 
+def _advice(matrix: Labelled, rows: Rows) -> str:
+    return f"Put {joined(list(rows.columns))}, or {ID}, in its {matrix.labels_place}"
+
+
 def _in_order(matrix: Labelled, rows: Rows) -> Match:
-    advice = f"Put {joined(list(rows.columns))}, or {ID}, in its {matrix.labels_place}"
+    advice = _advice(matrix, rows)
     if len(matrix.index) != len(rows.ids):
         raise Unreadable(f"{_counts(matrix, rows)} {advice} to learn which differ.")
     warning = f"{matrix.name} does not say which row is which, so they were taken in the order of {rows.name}."
@@ -149,7 +215,8 @@ def _in_order(matrix: Labelled, rows: Rows) -> Match:
 
 def _require_agreement(matrix: Labelled, rows: Rows, column: str, labels: list[str], match: Match) -> None:
     for name, wanted, place in zip(rows.ids, rows.columns[column], match.positions, strict=True):
-        if plain_number(labels[place]) != plain_number(wanted):
+        is_emptied = not labels[place] and wanted.casefold() in MISSING
+        if plain_number(labels[place]) != plain_number(wanted) and not is_emptied:
             raise Unreadable(
                 f"Row {place + 1} of {matrix.name} has the {column} {quoted(labels[place])}, but stands for id {name}, "
                 f"which {rows.name} gives as {quoted(wanted)}. "
@@ -157,19 +224,37 @@ def _require_agreement(matrix: Labelled, rows: Rows, column: str, labels: list[s
             )
 
 
-def _refuse_other_order(matrix: Labelled, rows: Rows, match: Match) -> None:
-    """Rows that are merely counted may have been shuffled, which a column under some other name can show."""
-    for other, texts in matrix.others.items():
-        found = [plain_number(texts[place]).casefold() for place in match.positions]
-        for column, listed in {ID: rows.ids, **rows.columns}.items():
-            wanted = [plain_number(text).casefold() for text in listed]
-            if found != wanted and Counter(found) == Counter(wanted):
-                which = f"The column {quoted(other)}" if other else "An unnamed column"
-                raise Unreadable(
-                    f"{which} of {matrix.name} looks like the {column} of {rows.name}, in another order than the rows "
-                    f"would be taken in. Put {joined(list(rows.columns))}, or {ID}, in its {matrix.labels_place} "
-                    "under just those names."
-                )
+def _require_same(labelling: Labelling, match: Match, source: str, reading: Reading) -> None:
+    known = set(labelling.wanted)
+    for label, row in zip(labelling.wanted, match.positions.tolist(), strict=True):
+        if (other := reading.labels[row]) != label and other in known:
+            raise labelling.contradiction(row, (source, label), (reading.source, other))
+
+
+def _refuse_other_order(labelling: Labelling, rows: Rows, match: Match, *, ids_too: bool) -> None:
+    """A column that cannot tell all rows apart may still show that they were shuffled."""
+    matrix = labelling.matrix
+    for source, cells in labelling.unasked.items():
+        found = [cells[row] for row in match.positions]
+        plain, ids = ([plain_number(text).casefold() for text in texts] for texts in (found, rows.ids))
+        shown = [ID] if ids_too and source != INDEX and plain != ids and Counter(plain) == Counter(ids) else []
+        # Numbers that count could pass for doses.
+        for column, listed in rows.columns.items() if not _are_positions(found) else ():
+            shown += [column] if _is_reordered(labelling.mentions[column], found, listed) else []
+        if shown:
+            raise Unreadable(
+                f"{source[0].upper()}{source[1:]} of {matrix.name} looks like the {shown[0]} of {rows.name}, in "
+                f"another order than the rows would be taken in. {_advice(matrix, rows)} under just those names."
+            )
+
+
+def _is_reordered(mentions: Mentions, found: list[str], listed: list[str]) -> bool:
+    """Whether `found` mentions each label as often as it is `listed`, but not always in its place."""
+    if not any(map(mentions.within, found[:200])):
+        return False
+    within, wanted = [mentions.within(plain_number(text)) for text in found], [*map(Mentions.words, listed)]
+    is_moved = any(words not in each for words, each in zip(wanted, within, strict=True))
+    return is_moved and Counter(wanted) <= Counter(words for each in within for words in each)
 
 
 def _counts(matrix: Labelled, rows: Rows) -> str:

@@ -1,63 +1,88 @@
 """AnnData files, read with h5py alone: importing anndata would take longer than a whole check."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from verifiers.readers import column_key, hdf5
-from verifiers.readers.h5ad_labels import column_names, members, read_column, read_index
-from verifiers.readers.h5ad_values import blocks_of
+from verifiers.readers import column_key, hdf5, places_called
+from verifiers.readers.guarded import guarded
+from verifiers.readers.h5ad_choice import Stored, choose
+from verifiers.readers.h5ad_labels import column_names, label_columns, read_column, read_index
+from verifiers.readers.h5ad_values import Shape, pieces_of
 from verifiers.readers.hdf5 import Refused, child
-from verifiers.readers.matrix import Block, Source, Wanted
+from verifiers.readers.matrix import Block, Labelled, Source, Wanted, most_columns
+from verifiers.readers.orientation import Axis, is_transposed
 from verifiers.readers.spelling import Speller
-from verifiers.text import quoted, some
+from verifiers.text import quoted
 
 _VAR_COLUMNS_SEARCHED = 64
+_OF_GENES = re.compile(r"(gene|feature)?s?_?(name|symbol|id)?s?")
+
+
+@dataclass(frozen=True)
+class _Contents:
+    labels: Labelled
+    stored: Stored
+    shape: Shape
+    transposed: bool
 
 
 @contextmanager
 def open_h5ad(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
-    with hdf5.self_contained(path, name) as file:
-        with hdf5.explained(path, name):
-            index, genes = read_index(file, "obs"), read_index(file, "var")
-            what, node = _first_layer(file, wanted.layers)
-            stored = blocks_of(node, what, (len(index), len(genes)), wanted.max_values)
-            speller, warnings = Speller(wanted.genes), list[str]()
-            complete = speller.known.keys() <= set(genes)
-            # The rows of a genetic screen are named after genes too.
-            transposed = not complete and 2 * speller.count(genes) <= len(speller.known) < 2 * speller.count(index)
-            if transposed:
-                index, genes = genes, index
-            elif not complete:
-                genes, warnings = _genes_elsewhere(file, name, genes, speller)
-            table = "var" if transposed else "obs"
-            found = {column: read_column(file, column, len(index), table) for column in wanted.columns}
-            others = _readable_columns(file, table, len(index), wanted.others, but=wanted.columns)
+    def read(known: _Contents | None) -> Iterator[Any]:
+        with hdf5.opened(path, name) as file:
+            found = known or _contents(file, name, wanted)
+            pieces = pieces_of(found.stored.node(file), found.stored.what, found.shape, wanted.max_values)
+            if not known:
+                yield found
+            yield from pieces()
+
+    # The process that read the labels goes on to the values. Each further pass over them takes a new one.
+    with closing(guarded(partial(read, None), name)) as first_pass:
+        contents, unused = next(first_pass), [first_pass]
 
         def blocks() -> Iterator[Block]:
-            with hdf5.explained(path, name):
-                yield from (block.transposed() if transposed else block for block in stored())
+            with closing(unused.pop() if unused else guarded(partial(read, contents), name)) as values:
+                for piece in values:
+                    yield piece.block().transposed() if contents.transposed else piece.block()
 
-        columns = {column: labels for column, labels in found.items() if labels is not None}
-        yield Source(name, genes, index, columns, tuple(warnings), blocks, others=others)
+        yield Source(**vars(contents.labels), blocks=blocks)
 
 
-def _first_layer(file: h5py.File, wanted: Sequence[str]) -> tuple[str, Any]:
-    layers = child(file, "layers")
-    present = members(layers, "the names of its layers")
-    names = {layer: "X" if layer == "X" else f"layer {quoted(layer)}" for layer in wanted}
-    for layer, what in names.items():
-        alike = [name for name in present if name.strip().casefold() == layer.casefold() and layer != "X"]
-        named = child(layers, present.get(alike[0] if len(alike) == 1 else layer, ""))
-        for node in (child(file, "X") if layer == "X" else None, named):
-            if node is not None and getattr(node, "shape", ()) is not None:
-                return what, node
-    raw = " Values in raw are not read." if child(child(file, "raw"), "X") is not None else ""
-    listed = some([quoted(layer) for layer in present], 12) or "none"
-    raise Refused(f"has no {' and no '.join(names.values())}. Its layers: {listed}.{raw}")
+def _contents(file: h5py.File, name: str, wanted: Wanted) -> _Contents:
+    index, genes = read_index(file, "obs"), read_index(file, "var")
+    shape, speller = (len(index), len(genes)), Speller(wanted.genes)
+    stored, warnings = choose(file, name, wanted, shape)
+    in_obs, transposed = speller.count(index), False
+    if 2 * in_obs > len(speller.known):
+        in_rows = _has_labels(file, "obs", wanted.columns)
+        # var has names and ids of its own, whichever way the matrix lies.
+        telling = [column for column in wanted.columns if not _OF_GENES.fullmatch(column_key(column))]
+        in_var = not in_rows and _has_labels(file, "var", telling)
+        symbols = genes if in_var else _genes_elsewhere(file, name, genes, speller)[0]
+        across, down = Axis(genes, speller.count(symbols), in_var), Axis(index, in_obs, in_rows)
+        transposed = is_transposed(name, across, down, wanted, "obs")
+    if transposed:
+        index, genes = genes, index
+    else:
+        genes, respelled = _genes_elsewhere(file, name, genes, speller)
+        warnings += respelled
+    table = "var" if transposed else "obs"
+    found = {column: read_column(file, column, len(index), table) for column in wanted.columns}
+    columns = {column: labels for column, labels in found.items() if labels is not None}
+    others = _readable_columns(file, table, len(index), wanted.others, but=wanted.columns)
+    return _Contents(Labelled(name, genes, index, columns, tuple(warnings), others=others), stored, shape, transposed)
+
+
+def _has_labels(file: h5py.File, table: str, columns: Sequence[str]) -> bool:
+    return bool(places_called(column_names(file, table), columns))
 
 
 def _genes_elsewhere(file: h5py.File, name: str, genes: list[str], speller: Speller) -> tuple[list[str], list[str]]:
@@ -86,8 +111,9 @@ def _genes_elsewhere(file: h5py.File, name: str, genes: list[str], speller: Spel
 def _readable_columns(
     file: h5py.File, table: str, length: int, most: int, but: Sequence[str] = ()
 ) -> dict[str, list[str]]:
-    columns, skipped = {}, {column_key(name) for name in but}
-    for column in [name for name in column_names(file, table) if column_key(name) not in skipped][:most]:
+    columns, skipped = dict[str, list[str]](), {column_key(name) for name in but}
+    names = (name for name in label_columns(file, table) if column_key(name) not in skipped)
+    for column in islice(names, most_columns(most, length)):
         with suppress(Refused):
             columns[column] = read_column(file, column, length, table) or []
     return columns

@@ -1,5 +1,6 @@
 """The obs and var tables of an AnnData file, in each encoding that anndata has used, as lists of text."""
 
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -7,6 +8,7 @@ import h5py
 import numpy as np
 
 from verifiers.readers import column_key, hdf5, label, number_labels
+from verifiers.readers.grid import SAMPLE_ROWS
 from verifiers.readers.hdf5 import Refused, child, text_attribute
 from verifiers.readers.matrix import MAX_LABELS
 from verifiers.text import quoted
@@ -71,6 +73,22 @@ def read_column(file: h5py.File, column: str, length: int, table: str = "obs") -
     if len(labels) != length:
         raise Refused(f"has {len(labels):,} labels in {what}, for {length:,} rows.")
     return labels
+
+
+def label_columns(file: h5py.File, table: str) -> Iterator[str]:
+    """The table's columns, but for those that start with fractions, as scores do and labels seldom."""
+    node = child(file, table)
+    return (name for name, path in _columns(node, table).items() if not _holds_fractions(child(node, path), name))
+
+
+def _holds_fractions(dataset: Any, column: str) -> bool:
+    if not isinstance(dataset, h5py.Dataset) or dataset.dtype.kind != "f":
+        return False
+    try:
+        hdf5.expect(hdf5.checked(dataset, column, dimensions=1, max_items=MAX_LABELS), SAMPLE_ROWS)
+    except Refused:
+        return True
+    return hdf5.whole_numbers(np.nan_to_num(dataset[:SAMPLE_ROWS])) is None
 
 
 def _spelling(column: str, names: list[str], table: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from verifiers.errors import Unreadable
 from verifiers.readers.files import require_regular
+from verifiers.readers.guarded import allow
 from verifiers.text import clipped, quoted
 
 # The 32-bit integer that R writes for a missing one.
@@ -30,26 +31,21 @@ class Refused(Exception):
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[h5py.File]:
-    """For a short read: a refusal or damage met anywhere in the block becomes Unreadable."""
-    with self_contained(path, name) as file, explained(path, name):
-        yield file
+    """The file, once all of it is known to be self-contained. Use it under `guarded`.
 
-
-@contextmanager
-def self_contained(path: Path, name: str) -> Iterator[h5py.File]:
-    """The file, once all of it is known to be self-contained. Read it under `explained`."""
+    A refusal or damage met anywhere in the block becomes Unreadable.
+    """
     require_regular(path, name)
-    with ExitStack() as stack:
-        with explained(path, name):
-            if not h5py.is_hdf5(path):
-                raise Refused("is not an HDF5 file. Write it with AnnData.write_h5ad.")
-            file = stack.enter_context(h5py.File(path, "r", locking=False))
+    with _explained(path, name):
+        if not h5py.is_hdf5(path):
+            raise Refused("is not an HDF5 file. Write it with AnnData.write_h5ad.")
+        with h5py.File(path, "r", locking=False) as file:
             _walk(file["/"])
-        yield file
+            yield file
 
 
 @contextmanager
-def explained(path: Path, name: str) -> Iterator[None]:
+def _explained(path: Path, name: str) -> Iterator[None]:
     try:
         yield
     except Refused as refusal:
@@ -111,7 +107,18 @@ def _outside(group: h5py.Group, name: bytes, what: str) -> Refused:
 
 
 def read(dataset: Any, what: str, *, dimensions: int, max_items: int) -> Any:
-    return checked(dataset, what, dimensions=dimensions, max_items=max_items)[()]
+    """Labels, whole."""
+    checked(dataset, what, dimensions=dimensions, max_items=max_items)
+    expect(dataset, dataset.size, labels=True)
+    return dataset[()]
+
+
+def expect(dataset: h5py.Dataset, items: int, *, labels: bool = False) -> None:
+    """Allow time to read that many `items` at once: several times what a slow machine takes."""
+    chunk = math.prod(dataset.chunks or ())
+    size = (items + 2 * chunk) * dataset.dtype.itemsize
+    is_packed = dataset.id.get_create_plist().get_nfilters()
+    allow(size / (1e7 if is_packed else 1e8) + (items / chunk / 2e4 if chunk else 0) + items * labels / 1e6)
 
 
 def checked(dataset: Any, what: str, *, dimensions: int, max_items: int) -> h5py.Dataset:

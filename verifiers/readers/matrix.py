@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,18 +17,24 @@ Positions = NDArray[np.intp]
 
 MAX_VALUES = 1 << 27
 MAX_LABELS = 2_000_000
+MAX_COLUMNS = 1 << 20
 BLOCK_VALUES = 1 << 21
 # A dense block of a megabyte stays in the cache between being made float64 and being summed.
 DENSE_VALUES = 1 << 17
 
+PREDICTION = "prediction"
+# How many of a prediction's other columns are searched for what they say of its rows.
+OTHER_COLUMNS = 64
+
 
 @dataclass(frozen=True)
 class Wanted:
-    """The first of `layers` that an h5ad file has ("X" is its main matrix), and the label `columns` that are present.
+    """The matrix to read ("X" is an h5ad file's main one), and the label `columns` that are present.
 
-    Known `genes` show the header, the orientation and which columns are labels. `max_values` bounds the values
-    that are stored and, for a matrix that is read whole, rows × genes. `others` is how many of the file's other columns
-    of labels to read too.
+    With one name in `layers`, that is read. With ("prediction", "X"), a file that lacks the first must have one matrix
+    only. Known `genes` show the header, the orientation and which columns are labels. `rows` are the perturbations,
+    for a matrix that could lie either way. `max_values` bounds the values that are stored and, for a matrix that is
+    read whole, rows × genes. `others` is how many of the file's other columns of labels to read too.
     """
 
     layers: Sequence[str]
@@ -36,6 +42,15 @@ class Wanted:
     genes: Sequence[str] = ()
     max_values: int = MAX_VALUES
     others: int = 0
+    rows: Sequence[str] = ()
+
+    @classmethod
+    def prediction(cls, columns: Sequence[str], genes: Sequence[str], rows: Sequence[str], max_values: int) -> Self:
+        return cls((PREDICTION, "X"), columns, genes, max_values, OTHER_COLUMNS, rows)
+
+    @property
+    def is_prediction(self) -> bool:
+        return len(self.layers) > 1
 
 
 @dataclass(frozen=True)
@@ -81,6 +96,11 @@ class Matrix(Labelled):
     values: Floats
 
 
+def most_columns(most: int, rows: int) -> int:
+    """How many of `most` columns that nobody asked for by name are worth their memory."""
+    return min(most, 4 * MAX_LABELS // max(rows, 1))
+
+
 def require_size(name: str, rows: int, columns: int, max_values: int) -> None:
     if rows * columns > max_values:
         raise Unreadable(f"{name} declares {rows:,} × {columns:,} values; the limit is {max_values:,}.")
@@ -89,5 +109,13 @@ def require_size(name: str, rows: int, columns: int, max_values: int) -> None:
 def require_rows(name: str, rows: int, columns: int, max_rows: int, max_cells: int) -> None:
     if rows > max_rows:
         raise Unreadable(f"{name} has more than {max_rows:,} rows, which is the limit.")
+    require_columns(name, columns)
     if rows * columns > max_cells:
         raise Unreadable(f"{name} has at least {rows:,} × {columns:,} values; the limit is {max_cells:,}.")
+
+
+def require_columns(name: str, columns: int, max_columns: int = MAX_COLUMNS) -> None:
+    if columns > max_columns:
+        raise Unreadable(
+            f"{name} has more than {max_columns:,} columns, which is the limit. Leave out those not needed."
+        )

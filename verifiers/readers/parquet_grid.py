@@ -22,6 +22,8 @@ MAX_FOOTER_BYTES = 1 << 27
 
 
 class ParquetGrid:
+    has_row_above = False
+
     def __init__(self, path: Path, name: str, *, max_rows: int, max_cells: int, max_bytes: int) -> None:
         self.path, self.name = path, name
         self.warnings: list[str] = []
@@ -51,7 +53,7 @@ class ParquetGrid:
             return [str(number) for number in self._range[:SAMPLE_ROWS]]
         return [] if self._first is None else _labels(self._first.column(place))
 
-    def labels(self, places: Sequence[int]) -> tuple[Sequence[int], list[list[str]]]:
+    def labels(self, places: Sequence[int], then: Sequence[int] = ()) -> tuple[Sequence[int], list[list[str]]]:
         stored = sorted({place for place in places if place < len(self._fields)})
         columns = {place: list[str]() for place in stored}
         for batch in self._batches(stored) if stored else ():

@@ -2,9 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property
+
+# Among more names than this, few of which can be wanted, only exact ones are looked for.
+MAX_RESPELLED = 1 << 18
 
 _WHOLE_NUMBER = re.compile(r"\+?0*(\d+?)(?:[.,]0{1,2}|\.0*)?", re.ASCII)
 _DECIMAL = re.compile(r"[+-]?\d*[.,]?\d+(?:e[+-]?\d{1,3})?", re.ASCII)
@@ -41,9 +44,19 @@ class Speller:
             found = self._loosened.get(folded if folded.isalnum() else _loose(folded), [])
         return sorted(set(found)) if found else []
 
-    def count(self, names: Iterable[str]) -> int:
+    def recognised(self, names: Sequence[str]) -> set[str]:
+        """Those of `names` that have a meaning. Once each known name is there as it is, no other spelling counts."""
+        exact = set(filter(self.known.__contains__, names))
+        if len(exact) == len(self.known) or len(names) > max(MAX_RESPELLED, 4 * len(self.known)):
+            return exact
+        return set(filter(self.meanings, names))
+
+    def count(self, names: Sequence[str]) -> int:
         """How many different `names` are recognised. Plain numbers count only as they are: they could be positions."""
-        return sum(name in self.known or (not name.isdigit() and bool(self.meanings(name))) for name in set(names))
+        return self.count_recognised(self.recognised(names))
+
+    def count_recognised(self, names: set[str]) -> int:
+        return sum(name in self.known or not name.isdigit() for name in names)
 
     @cached_property
     def _changed(self) -> dict[object, list[str]]:
@@ -64,7 +77,10 @@ class Speller:
 
 
 def _folded(name: str) -> str:
-    text = plain_number(" ".join(name.casefold().split()))
+    text = " ".join(name.casefold().split())
+    if text[:1].isalpha():
+        return text
+    text = plain_number(text)
     # "1,000" is left alone: it could be one or a thousand.
     if len(text) < 16 and not text.isdigit() and _DECIMAL.fullmatch(text) and not re.fullmatch(r"[1-9]\d*,\d{3}", text):
         return repr(float(text.replace(",", "."))).removesuffix(".0")

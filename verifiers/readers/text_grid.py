@@ -1,7 +1,7 @@
 """CSV and its relatives, read a row at a time."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +14,9 @@ from verifiers.readers.matrix import BLOCK_VALUES, Floats, require_rows
 from verifiers.readers.numbers import DecimalMark, parse
 from verifiers.text import quoted
 
+_SAMPLE_CELLS = 1 << 19
+_WIDE = 1 << 16
+
 
 class TextGrid:
     """With `ragged`, a row may leave out its last cells, as some spreadsheets do when those are empty."""
@@ -24,18 +27,33 @@ class TextGrid:
         self.path, self.name, self.dialect, self.header = path, name, dialect, dialect.header
         self.max_rows, self.max_cells, self.ragged = max_rows, max_cells, ragged
         self.warnings: list[str] = []
+        self.has_row_above = dialect.has_row_above
+        self._first_rows: list[list[str]] | None = None
+        self._kept: tuple[Sequence[int], list[Record]] = ((), [])
         self._line_is_open = False
         self._may_have_decimal_commas = dialect.delimiter == ";"
 
     def sample(self, place: int) -> list[str]:
-        return [cell_label(row[place]) for _, row in self._first_rows]
+        if self._first_rows is None:
+            height = min(SAMPLE_ROWS, 1 + _SAMPLE_CELLS // len(self.header))
+            self._first_rows = [list(row) for _, row in islice(self._rows(), height)]
+        return [cell_label(row[place]) for row in self._first_rows]
 
-    def labels(self, places: Sequence[int]) -> tuple[Sequence[int], list[list[str]]]:
+    def labels(self, places: Sequence[int], then: Sequence[int] = ()) -> tuple[Sequence[int], list[list[str]]]:
+        self._first_rows = None
+        if (width := len(self.header)) > _WIDE:
+            # Counting whole lines is far quicker than splitting them.
+            height = sum(line.count(self.dialect.delimiter) >= width - 1 for line in self._lines())
+            require_rows(self.name, height, width, self.max_rows, self.max_cells)
+        # A few columns among very many are kept, so that the rest need not be split again.
+        self._kept = (then, []) if width > max(_WIDE, 64 * len(then)) else ((), [])
         lines, columns = [], [list[str]() for _ in places]
         for line, row in self._rows():
             lines.append(line)
             if len(lines) > self.max_rows or len(lines) * len(row) > self.max_cells:
                 require_rows(self.name, len(lines), len(row), self.max_rows, self.max_cells)
+            if self._kept[0]:
+                self._kept[1].append((line, [row[place] for place in then]))
             for column, place in zip(columns, places, strict=True):
                 column.append(cell_label(row[place]))
                 row[place] = ""
@@ -65,27 +83,24 @@ class TextGrid:
         def where(line: int, at: int) -> str:
             return f"line {line}, column {quoted(self.header[places[at]])}"
 
-        for position, (line, row) in enumerate(self._rows()):
+        read = ((line, [row[place] for place in places]) for line, row in self._rows())
+        for position, (line, cells) in enumerate(self._kept[1] if places == self._kept[0] else read):
             if position not in skip:
-                yield [row[place] for place in places], partial(where, line)
-
-    @cached_property
-    def _first_rows(self) -> list[Record]:
-        return list(islice(self._rows(), SAMPLE_ROWS))
+                yield cells, partial(where, line)
 
     def _lines(self) -> Iterator[str]:
-        for line in lines_of(self.path, self.name):
+        for number, line in enumerate(lines_of(self.path, self.name), 1):
             self._line_is_open = not line.endswith("\n")
-            yield line
+            yield line if number > self.dialect.header_line else "\n"
 
     def _rows(self) -> Iterator[Record]:
         width, dialect = len(self.header), self.dialect
         for line, row in records(self._lines(), dialect.delimiter, self.name):
-            if line <= dialect.header_line or is_comment(row) or (row == dialect.written and not row[-1].isdigit()):
+            if is_comment(row) or (row == dialect.written and not row[-1].isdigit()):
                 continue
             if len(row) != width:
                 self._require_fit(line, row)
-                row = (row + [""] * width)[:width]
+                row[width:] = [""] * (width - len(row))
             yield line, row
 
     def _require_fit(self, line: int, row: list[str]) -> None:

@@ -315,3 +315,19 @@ def test_a_small_group_has_a_figure_only_if_a_criterion_names_it(gate):
     gate.measure("accuracy", 'group = "feature"', bound, value="call", target="class")
     assert gate.check().groups == {"feature": {"c": {"q": 1}}}
     assert set(gate.controls().results["chance"].groups["feature"]) == {"c"}
+
+
+def test_ids_that_the_index_contradicts_are_invalid(gate):
+    gate.measure("auroc", value="score", target="planted")
+    assert gate.check(ANSWER.set_axis([*ANSWER["feature"]]).to_csv()).score == pytest.approx(3 / 9)
+    assert gate.check(ANSWER[::-1].to_csv()).score == pytest.approx(3 / 9)
+    assert "but the index says 'f'" in gate.check(ANSWER.set_axis([*ANSWER["feature"]][::-1]).to_csv()).problems[0]
+
+
+def test_ids_that_a_column_of_the_public_list_contradicts_are_invalid(gate):
+    (gate.folder / "data/rows.csv").write_text("id,compound\n0,Taxol\n1,DMSO\n2,Aspirin\n")
+    key = "id,active\n0,1\n1,0\n2,0\n"
+    gate.measure("auroc", 'rows = "data/rows.csv"', key=key, id="id", value="score", target="active")
+    assert gate.check("id,compound,score\n2,Aspirin,1\n1,DMSO,0\n0,Taxol,9\n").score == 1
+    renumbered = gate.check("id,compound,score\n0,Aspirin,1\n1,DMSO,0\n2,Taxol,9\n")
+    assert "line 2: 'compound' is 'Aspirin', but data/rows.csv has 'Taxol' for that id" in renumbered.problems[0]

@@ -27,9 +27,9 @@ from tests.verifiers.tiny import (
 from verifiers import scoring
 from verifiers.errors import Unreadable
 from verifiers.matching import match_genes
-from verifiers.readers import h5ad_values, parquet_grid, text_grid
+from verifiers.readers import dialect, h5ad_values, layout, parquet_grid, text_grid
 from verifiers.readers.matrices import open_matrix, read_matrix
-from verifiers.readers.matrix import Wanted
+from verifiers.readers.matrix import MAX_COLUMNS, Wanted
 from verifiers.spec import load
 
 SHUFFLE = [3, 0, 5, 1, 4, 2]
@@ -114,11 +114,11 @@ def test_every_form_of_many_cells_is_read_in_blocks(tmp_path, monkeypatch, form)
     np.testing.assert_allclose(matrix.values[:, match_genes(matrix, GENES).positions], cells[GENES], rtol=1e-12)
 
 
-@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
-def test_blocks_tile_an_h5ad_file_each_time(tmp_path, monkeypatch, layout):
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
+def test_blocks_tile_an_h5ad_file_each_time(tmp_path, monkeypatch, store):
     monkeypatch.setattr(h5ad_values, "BLOCK_VALUES", 7)
     monkeypatch.setattr(h5ad_values, "DENSE_VALUES", 7)
-    with open_matrix(write_h5ad(tmp_path / "p", layout(GUESS), layer="X"), "p", Wanted(["X"])) as source:
+    with open_matrix(write_h5ad(tmp_path / "p", store(GUESS), layer="X"), "p", Wanted(["X"])) as source:
         total = np.zeros_like(GUESS)
         for block in [*source.blocks(), *source.blocks()]:
             assert block.values.size <= 7
@@ -200,6 +200,24 @@ def test_an_unusable_file_is_invalid_with_the_cause(tiny, content, message):
 def test_a_file_past_the_limit_is_refused(tmp_path, content, message):
     with pytest.raises(Unreadable, match=message):
         read_matrix(save(tmp_path / "p", content), "p", Wanted(["X"], ["id"], GENES, max_values=29))
+
+
+def test_the_genes_are_found_in_a_wide_table_without_a_look_at_each_column(tiny, monkeypatch):
+    width, looks = 70_000, []
+    monkeypatch.setattr(layout, "is_number", lambda cell: looks.append(cell) or True)
+    header, *rows = CLEAN.splitlines()
+    lines = ["".join(f"g{n}," for n in range(width)) + header, *("0.5," * width + row for row in rows)]
+    assert_clean(check := checked(tiny, "\n".join(lines) + "\n"))
+    assert "Ignored 70,000 extra genes" in check.warnings[0]
+    assert len(looks) < width / 10
+
+
+@pytest.mark.parametrize("delimiter", ",; ")
+def test_a_table_of_too_many_columns_is_refused_before_it_is_split(tiny, monkeypatch, delimiter):
+    monkeypatch.setattr(dialect, "_outlines", None)
+    save(tiny.prediction, delimiter.join("g" * (MAX_COLUMNS + 1)) + "\n")
+    with pytest.raises(Unreadable, match="more than 1,048,576 columns"):
+        read_matrix(tiny.prediction, "p", Wanted(["X"], ["id"], GENES))
 
 
 def test_an_h5ad_file_may_be_gzipped_transposed_or_compressed_by_a_plugin(tiny):

@@ -76,7 +76,7 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     declared = table.prediction_file(spec.job.outputs)
     name = find_outputs(outputs, spec.job.outputs, [declared])[declared]
     origins = baselines.load_origins(table, folder, key)
-    with prediction.opened(table, outputs / name, name, key.all_genes) as source:
+    with prediction.opened(table, outputs / name, name, key.all_genes, key.conditions) as source:
         return score_cells(spec, key, source, origins, controls)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +15,20 @@ from verifiers.kinds.cells.aggregating import PSEUDOCOUNT
 from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.tables import Cells
-from verifiers.matching import labels_in, match_genes, respell
+from verifiers.matching import label_cells, match_genes
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted
 from verifiers.targets import scored_genes
-from verifiers.text import counted, joined, quoted
+from verifiers.text import counted
 
 # With fewer cells for each condition than this, a file holds means, and their z-scores are far larger than cells' are.
 FEW_CELLS = 5
 
 
 @contextmanager
-def opened(table: Cells, path: Path, name: str, genes: list[str]) -> Iterator[Source]:
-    wanted = Wanted(layers=["prediction", "X"], columns=table.label_columns(), genes=genes, max_values=MAX_STORED)
+def opened(table: Cells, path: Path, name: str, genes: list[str], conditions: Conditions) -> Iterator[Source]:
+    rows = [label[-1] for label in (*conditions.labels, *conditions.withheld)]
+    wanted = Wanted.prediction(table.label_columns(), genes, [*rows, table.control], MAX_STORED)
     try:
         with open_matrix(path, name, wanted) as source:
             yield source
@@ -41,7 +43,7 @@ def validate(table: Cells, folder: Path, path: Path, name: str) -> list[str]:
         genes, usual = train.genes, scale.of_source(train)[1]
     graded = Conditions(table.group_columns(), read_conditions(table, folder))
     places = np.array(scored_genes(table, folder, graded.perturbations, genes))
-    with opened(table, path, name, genes) as source:
+    with opened(table, path, name, genes, graded) as source:
         return read_prediction(table, source, graded, genes, places, usual)[1]
 
 
@@ -54,43 +56,13 @@ def read_prediction(
     """
     match = match_genes(source, genes)
     controls = controls_of(table, conditions)
-    labels, warnings = _labels(table, source, [*conditions.labels, *conditions.withheld, *controls])
-    warnings = [*source.warnings, *match.warnings, *warnings, *_check_conditions(table, source, labels, conditions)]
+    wanted = [*conditions.labels, *conditions.withheld, *controls]
+    found = label_cells(source, table.label_columns(), wanted, table.combinations, partial(spelled, table))
+    labels, warnings = found.labels, [*source.warnings, *match.warnings, *found.warnings]
+    warnings += _check_conditions(table, source, labels, conditions)
     profiles = aggregate(table, source, _scored(table, labels, conditions), conditions, match.positions[places])
     _require_one_scale(source.name, labels, profiles.averages.findings.rows, usual)
     return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles)]
-
-
-def _labels(table: Cells, source: Source, wanted: list[Label]) -> tuple[list[Label], list[str]]:
-    """Each cell's condition, in the key's spelling where there is one."""
-    given, columns, warnings = _columns(table, source, wanted), [], list[str]()
-    for place, column in enumerate(table.label_columns()):
-        found = {name: spelled(table, name) if column == table.perturbation else name for name in set(given[column])}
-        known = respell(sorted(set(found.values())), sorted({w[place] for w in wanted}), what=column, name=source.name)
-        names = {name: known.names.get(plain, plain) for name, plain in found.items()}
-        columns.append([names[name] for name in given[column]])
-        warnings += known.warnings
-    return list(zip(*columns, strict=True)), warnings
-
-
-def _columns(table: Cells, source: Source, wanted: list[Label]) -> dict[str, list[str]]:
-    """A column that the file lacks may have only one value in the key, or be told by the rows' names."""
-    names, columns = table.label_columns(), dict(source.columns)
-    for place, column in enumerate(table.covariates):
-        if column not in columns and len(values := {label[place] for label in wanted}) == 1:
-            columns[column] = [values.pop()] * len(source.index)
-    if not (absent := [column for column in names if column not in columns]):
-        return columns
-    if len(names) > 1 and (found := labels_in(source.index, wanted, table.combinations)):
-        return dict(zip(names, found, strict=True)) | columns
-    index = set(source.index)
-    perturbations = {label[-1].casefold() for label in wanted}
-    if absent == [table.perturbation] and any(spelled(table, name).casefold() in perturbations for name in index):
-        return columns | {table.perturbation: source.index}
-    raise Unreadable(
-        f"{source.name} has no column {joined([quoted(column) for column in absent], 'or')}. "
-        f"Label each row with {joined(names)}, in its {source.labels_place}."
-    )
 
 
 def _scored(table: Cells, labels: list[Label], conditions: Conditions) -> list[Label | None]:

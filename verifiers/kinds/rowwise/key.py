@@ -8,7 +8,7 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.tables import Rowwise
-from verifiers.matching import ID, Rows, match_genes, match_rows, repeats
+from verifiers.matching import ID, Rows, match_genes, match_key_rows, repeats
 from verifiers.perturbations import canonical
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import read_matrix
@@ -51,8 +51,7 @@ def load_key(table: Rowwise, folder: Path) -> Key:
     try:
         rows = read_rows(table, folder)
         truth = _read_matrix(table, folder, table.truth)
-        # The truth is in the order of the list, but its own labels, where it has them, outrank that promise.
-        match = match_rows(truth, rows, use_index=False)
+        match = match_key_rows(truth, rows)
     except Unreadable as error:
         raise BenchmarkError(str(error)) from error
     if len(truth.index) != len(rows.ids):

@@ -13,15 +13,15 @@ from verifiers.text import counted, quoted
 
 # A prediction may carry extra genes and rows: up to this many values, or four times the key's if that is more.
 MAX_VALUES = 1 << 25
-_OTHER_COLUMNS = 8
 
 
 def read_prediction(path: Path, name: str, wanted_rows: Rows, wanted_genes: list[str]) -> tuple[Floats, list[str]]:
     """The prediction in the key's order of rows and genes, all finite, and the warnings that it earned."""
     limit = max(MAX_VALUES, 4 * len(wanted_rows.ids) * len(wanted_genes))
     try:
-        columns = [*wanted_rows.columns, ID]
-        matrix = read_matrix(path, name, Wanted(["prediction", "X"], columns, wanted_genes, limit, _OTHER_COLUMNS))
+        perturbations = [*wanted_rows.columns.values()][-1]
+        wanted = Wanted.prediction([*wanted_rows.columns, ID], wanted_genes, perturbations, limit)
+        matrix = read_matrix(path, name, wanted)
         genes, rows = match_genes(matrix, wanted_genes), match_rows(matrix, wanted_rows)
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error

@@ -70,7 +70,7 @@ def join(spec: Spec, folder: Path, outputs: Path) -> tuple[dict[str, Joined], li
     for quantity, measure in cast(Tabular, spec.verifier).measures().items():
         key, name = load_key(measure, folder), files[measure.output or spec.job.outputs[0]]
         try:
-            answers, found = read_answers(measure, outputs / name, name, key.listed)
+            answers, found = read_answers(measure, folder, outputs / name, name, key.listed)
             joined[quantity] = Joined(measure, key, aligned(measure, name, answers, key), len(answers))
             warnings += found
         except Unreadable as error:

@@ -7,10 +7,11 @@ import numpy as np
 
 from verifiers.errors import Unreadable
 from verifiers.kinds.measures import Measure
+from verifiers.kinds.table.agreeing import require_agreement
 from verifiers.kinds.table.columns import Id, filled, ids_of, in_order, numbers, where
 from verifiers.kinds.table.key import Key, fold
 from verifiers.matching import respell
-from verifiers.readers.delimited import TextTable, read_table
+from verifiers.readers.delimited import INDEX, TextTable, read_table
 from verifiers.readers.matrix import Floats
 from verifiers.readers.numbers import MISSING
 from verifiers.readers.spelling import Speller
@@ -19,13 +20,16 @@ from verifiers.text import counted, joined, quoted, some
 Answers = dict[Id, float | str]
 
 
-def read_answers(measure: Measure, path: Path, name: str, listed: list[Id] | None) -> tuple[Answers, list[str]]:
+def read_answers(
+    measure: Measure, folder: Path, path: Path, name: str, listed: list[Id] | None
+) -> tuple[Answers, list[str]]:
     """The value of each id, and warnings, as far as the public list can judge them. Raises Unreadable."""
-    table = read_table(path, name, required=[*measure.ids, *([measure.value] if measure.value else [])])
+    table = read_table(path, name, required=[*measure.ids, *([measure.value] if measure.value else [])], spare=[INDEX])
     ids, warnings = ids_of(measure, table), list(table.warnings)
     if listed is not None and measure.lists_publicly:
         ids, respelled = _respelled(measure, name, ids, listed)
         warnings += respelled
+    require_agreement(measure, folder, path, table, ids)
     answers: Answers = {}
     for row, (each, value) in enumerate(zip(ids, _values(measure, table), strict=True)):
         if answers.setdefault(each, value) != value:
