@@ -14,6 +14,7 @@ from shoal.sandbox import (
     Command,
     Ending,
     Limits,
+    MissingOutput,
     Mount,
     Outcome,
     OutputError,
@@ -24,7 +25,7 @@ from shoal.sandbox import (
     remove_tree,
 )
 from verifiers import scoring
-from verifiers.app import left_among, link_data
+from verifiers.app import left_among, left_instead, link_data
 from verifiers.check import Controls, Scored
 from verifiers.errors import InvalidOutputs
 from verifiers.folder import Entry
@@ -152,12 +153,15 @@ def _problem(spec: Spec, command: str, outcome: Outcome) -> str:
 
 def _gather(spec: Spec, work: Path) -> str:
     """Copy the declared outputs from wherever the job left them. Return what is wrong with them, if anything."""
+    folders = [work / "output", work / "app"]
     try:
-        for name, place in left_among([work / "output", work / "app"], spec.job.outputs, spec.read_by_content).items():
+        for name, place in left_among(folders, spec.job.outputs, spec.read_by_content).items():
             (work / "left" / name).parent.mkdir(parents=True, exist_ok=True)
             with open_output(place, name) as source, (work / "left" / name).open("wb") as copy:
                 shutil.copyfileobj(source, copy)
         scoring.find_outputs(work / "left", spec.job.outputs, spec.read_by_content)
+    except MissingOutput as error:
+        return f"{error}{left_instead(folders, work / 'code', name, spec.job.outputs)}"
     except (InvalidOutputs, OutputError) as error:
         return str(error)
     return ""

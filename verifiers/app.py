@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from verifiers.outputs import left_for
+from verifiers.readers.near_miss import near_miss
 
 
 def link_data(data: Path, seen_as: str, app: Path, *, but: Sequence[str]) -> None:
@@ -35,6 +36,13 @@ def left_among(folders: Sequence[Path], names: Sequence[str], by_content: Collec
         folder, left = next((each for each in choices if _is_own(each[0] / each[1][0])), choices[0])
         found |= dict.fromkeys(left, folder)
     return found
+
+
+def left_instead(folders: Sequence[Path], code: Path, name: str, names: Sequence[str]) -> str:
+    """A sentence, after a space, on what a job that ran in `code` left for an output that is not there, or nothing."""
+    if os.path.lexists(code / PurePath(name).name):
+        return " There is one in the job's working directory, which is not $SHOAL_OUTPUT."
+    return next(filter(None, (near_miss(folder, name, but=names) for folder in folders)), "")
 
 
 def _is_own(path: Path) -> bool:

@@ -44,7 +44,7 @@ def find_outputs(folder: Path, names: Sequence[str], by_content: Collection[str]
         if len(left) > 1:
             problems.append(f"{joined(left)} could each stand for {name}. Leave one.")
         try:
-            require_output(folder, left[0])
+            require_output(folder, left[0], names)
         except Unreadable as error:
             problems.append(str(error))
         found[name] = left[0]

@@ -14,7 +14,7 @@ from verifiers.kinds.table.answers import read_answers
 from verifiers.kinds.table.key import listed_ids
 from verifiers.layout import Layout
 from verifiers.outputs import find_outputs
-from verifiers.readers.files import require_regular
+from verifiers.readers.files import require_given
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Wanted
 from verifiers.spec import Cells, Rowwise
@@ -57,7 +57,7 @@ def _files(layout: Layout, outputs: Path) -> dict[str, Path]:
     if outputs.is_dir():
         return {name: outputs / left for name, left in find_outputs(outputs, layout.outputs, layout.by_content).items()}
     try:
-        require_regular(outputs, str(outputs))
+        require_given(outputs)
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
     if len(layout.outputs) > 1:

@@ -134,11 +134,14 @@ def _execute(command: str, root: Path, folders: dict[str, Path], packages: Path 
 
 
 def _problem(job: JobTable, layout: "Layout", status: int, output: Path) -> str:
+    from verifiers.readers.near_miss import near_miss
+
     if status:
         return f"`{job['run']}` exited with status {status}."
     left = _left(layout, output)
     if missing := [name for name in left if (output / name).is_symlink() or not (output / name).is_file()]:
-        return f"The job did not leave {', '.join(missing)} in $SHOAL_OUTPUT as a regular file."
+        instead = near_miss(output, missing[0], but=set(left) - set(missing))
+        return f"The job did not leave {', '.join(missing)} in $SHOAL_OUTPUT as a regular file.{instead}"
     return f"The job left one output in several formats: {', '.join(left)}." if len(left) > len(layout.outputs) else ""
 
 

@@ -73,12 +73,12 @@ def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
     """`outputs` if it is a folder. One file is copied into `spare`, under the name that the benchmark expects."""
     from verifiers.errors import InvalidOutputs, Unreadable
     from verifiers.outputs import are_complete
-    from verifiers.readers.files import require_regular
+    from verifiers.readers.files import require_given
 
     if outputs.is_dir():
         return outputs
     try:
-        require_regular(outputs, str(outputs))
+        require_given(outputs)
     except Unreadable as error:
         raise InvalidOutputs(str(error)) from error
     if len(spec.job.outputs) > 1:

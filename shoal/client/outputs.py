@@ -11,6 +11,7 @@ from shoal.client.connection import ShoalError
 from shoal.client.shapes import Job, Route
 from shoal.client.uploading import upload
 from verifiers.outputs import are_complete, left_in
+from verifiers.readers.near_miss import instead_of, near_miss
 
 
 def hand_in(
@@ -44,7 +45,9 @@ def find(names: list[str], by_content: list[str], path: Path) -> dict[str, Path]
     else:
         files = {path.name if are_complete([path.name], names, by_content) else names[0]: path}
     if missing := [str(file) for file in files.values() if not file.is_file()]:
-        raise ShoalError(f"There is no file at {', '.join(missing)}.", code="no_file")
+        first = next(name for name, file in files.items() if not file.is_file())
+        instead = near_miss(path, first, but=set(files) - {first}) if path.is_dir() else instead_of(path)
+        raise ShoalError(f"There is no file at {', '.join(missing)}.{instead}", code="no_file")
     return files
 
 

@@ -141,6 +141,7 @@ def _with_outputs(job: Job, result: Result, folder: Path) -> Result:
             return replace(result, outputs=outputs.store_all(folder / "output"))
         if result.problem:
             return result
-        return replace(result, outputs=outputs.store_declared([folder / "output", folder / "app"], job.verifier.spec))
+        left = outputs.store_declared([folder / "output", folder / "app"], job.verifier.spec, folder / "code")
+        return replace(result, outputs=left)
     except OutputError as error:
         return replace(result, problem=result.problem or str(error))

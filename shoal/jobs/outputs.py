@@ -7,17 +7,20 @@ from pathlib import Path
 
 from shoal import limits
 from shoal.files import store
-from shoal.sandbox import OutputError, open_output
-from verifiers.app import left_among
+from shoal.sandbox import MissingOutput, OutputError, open_output
+from verifiers.app import left_among, left_instead
 from verifiers.spec import Spec
 
 
-def store_declared(folders: Sequence[Path], spec: Spec) -> dict[str, store.Blob]:
-    """Under the names that the job gave them, which may be those of another format."""
-    return {
-        name: _store(folder, name)
-        for name, folder in left_among(folders, spec.job.outputs, spec.read_by_content).items()
-    }
+def store_declared(folders: Sequence[Path], spec: Spec, code: Path) -> dict[str, store.Blob]:
+    """Under the names that the job gave them, which may be those of another format. It ran in `code`."""
+    stored = {}
+    for name, folder in left_among(folders, spec.job.outputs, spec.read_by_content).items():
+        try:
+            stored[name] = _store(folder, name)
+        except MissingOutput as error:
+            raise MissingOutput(f"{error}{left_instead(folders, code, name, spec.job.outputs)}") from error
+    return stored
 
 
 def store_all(folder: Path) -> dict[str, store.Blob]:

@@ -17,10 +17,12 @@ def test_a_job_finds_the_data_at_app_with_no_copy_and_may_answer_there(site, nee
     script = (
         """cd /app && test -L hint.txt && ! (echo 1 > hint.txt) && cp deep/n.txt deep/mine && cp deep/mine answer.txt"""
     )
-    site.agent.push("silent", {"run.sh": "true"})
+    site.agent.push("silent", {"run.sh": "mkdir /app/out; echo 65 > /app/out/answer.txt"})
     site.checked("app", {"run.sh": script})
     assert site.agent.route("app")["check"]["score"] == 95
-    assert "did not write answer.txt" in site.agent.route("silent")["job"]["message"]
+    message = site.agent.route("silent")["job"]["message"]
+    assert "did not write answer.txt" in message
+    assert "There is 'out/answer.txt'" in message
     assert site.visitor.get("main/")["check"]["score"] == 40
 
 

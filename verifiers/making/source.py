@@ -17,6 +17,7 @@ from verifiers.errors import BenchmarkError
 from verifiers.making.choices import Undecided
 from verifiers.readers import label
 from verifiers.readers.h5ad_labels import members, read_column
+from verifiers.readers.near_miss import instead_of
 from verifiers.text import clipped, quoted
 
 # A dense array or a CSR matrix.
@@ -29,7 +30,7 @@ _PARTS = ("X", "obs", "var", "layers", "obsm", "varm", "obsp", "varp", "uns")
 def reading(path: Path) -> Iterator[None]:
     """Whatever anndata raises becomes a sentence."""
     if not path.is_file():
-        raise BenchmarkError(f"{path} is not a file.")
+        raise BenchmarkError(f"{path} is not a file.{instead_of(path)}")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
