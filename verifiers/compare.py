@@ -10,7 +10,7 @@ from verifiers import rounding
 from verifiers.check import Group, Interval, Units
 from verifiers.fields import Frozen
 from verifiers.metrics import overall
-from verifiers.readers.matrix import Floats
+from verifiers.readers.matrix import Floats, Positions
 from verifiers.spec import Spec
 
 DRAWS = 2000
@@ -41,13 +41,13 @@ def caveat(interval: Interval | None) -> str:
     return ""
 
 
-def interval(spec: Spec, units: Units) -> Interval | None:
+def interval(spec: Spec, units: Units, group: Group | None = None) -> Interval | None:
     """None where the units are too few."""
     score = spec.verifier.score or "overall"
-    if (scores := _resampled([units], [score], None).get(score)) is None:
+    if (scores := _resampled([units], [score], group).get(score)) is None:
         return None
     low, high = np.quantile(scores[1:, 0], [0.025, 0.975]).tolist()
-    return Interval(low=low, high=high, units=len(set(units.perturbations)))
+    return Interval(low=low, high=high, units=len(set(np.array(units.perturbations)[_rows(units, group)])))
 
 
 def versus(spec: Spec, route: Units, main: Units) -> Comparison | None:
@@ -55,28 +55,48 @@ def versus(spec: Spec, route: Units, main: Units) -> Comparison | None:
     return differences(spec, route, main, [score := spec.verifier.score or "overall"]).get(score)
 
 
+def versus_each(
+    spec: Spec, routes: Sequence[Units], other: Units, group: Group | None = None
+) -> list[Comparison | None]:
+    """The same for many routes at once, over all conditions or a group's."""
+    if (values := _resampled([other, *routes], [score := spec.verifier.score or "overall"], group).get(score)) is None:
+        return [None] * len(routes)
+    return [*_gains(spec, score, values)]
+
+
 def differences(
     spec: Spec, route: Units, other: Units, quantities: Sequence[str], group: Group | None = None
 ) -> dict[str, Comparison]:
     """The same for any quantities, over all conditions or a group's. Empty where the units are too few."""
-    if (route.perturbations, route.groups, route.bounds) != (other.perturbations, other.groups, other.bounds):
-        raise ValueError("The two checks are of different verifier versions, and cannot be compared.")
-    found = {}
-    for quantity, values in _resampled([route, other], quantities, group).items():
-        ours, theirs = values.T
-        gains = theirs - ours if spec.verifier.good(quantity) == "lower" else ours - theirs
-        gains[abs(gains) <= rounding.slack(spec.verifier, quantity, theirs)] = 0.0
-        low, high = np.quantile(gains[1:], [0.025, 0.975]).tolist()
-        found[quantity] = Comparison(
-            verdict="better" if low > 0 else "worse" if high < 0 else "tie", delta=float(gains[0]), low=low, high=high
-        )
-    return found
+    resampled = _resampled([other, route], quantities, group)
+    return {quantity: _gains(spec, quantity, values)[0] for quantity, values in resampled.items()}
+
+
+def _gains(spec: Spec, quantity: str, values: Floats) -> list[Comparison]:
+    """Of each later column over the first."""
+    ours, theirs = values[:, 1:], values[:, :1]
+    gains = theirs - ours if spec.verifier.good(quantity) == "lower" else ours - theirs
+    gains[abs(gains) <= rounding.slack(spec.verifier, quantity, theirs)] = 0.0
+    ends = np.quantile(gains[1:], [0.025, 0.975], axis=0).tolist()
+    return [
+        Comparison(verdict="better" if low > 0 else "worse" if high < 0 else "tie", delta=delta, low=low, high=high)
+        for delta, low, high in zip(gains[0].tolist(), *ends, strict=True)
+    ]
+
+
+def _rows(units: Units, group: Group | None) -> Positions | slice:
+    return np.flatnonzero(np.array(units.groups[group[0]]) == group[1]) if group else slice(None)
 
 
 def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group | None) -> dict[str, Floats]:
     """For each quantity, a column for each check: its observed value, and below that its value in each draw."""
     first = checks[0]
-    rows = np.flatnonzero(np.array(first.groups[group[0]]) == group[1]) if group else slice(None)
+    if any(
+        (each.perturbations, each.groups, each.bounds) != (first.perturbations, first.groups, first.bounds)
+        for each in checks
+    ):
+        raise ValueError("The checks are of different verifier versions, and cannot be compared.")
+    rows = _rows(first, group)
     names, unit_of = np.unique(np.array(first.perturbations)[rows], return_inverse=True)
     if len(names) < SMALLEST_GROUP:
         return {}

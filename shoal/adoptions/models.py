@@ -57,6 +57,11 @@ class Merge(models.Model):
         ]
         indexes = [models.Index(fields=["state", "benchmark"], name="merge_queue")]
 
+    def refusal_holds(self, main_id: int) -> bool:
+        """Whether it was refused, and the route, main and the verifier are still as they were then."""
+        unmoved = self.head_id == self.route.head_id and self.base_id == main_id
+        return self.state == self.State.REFUSED and unmoved and self.benchmark.verifier.created_at < self.created_at
+
 
 class Adoption(AppendOnly):
     """Main moved from `base` to `commit`. The route is null where a maintainer pushed work that was no route."""

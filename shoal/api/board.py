@@ -6,9 +6,11 @@ from rest_framework.response import Response
 
 from shoal.api.accounts import AccountShape
 from shoal.api.base import AccountName, Endpoint, PageURL, SameOutputs, Search, Shape
+from shoal.api.leaderboard import LeadShape
 from shoal.api.operations import Page, operation
 from shoal.board import now, overview, progress, search, work_of
 from shoal.board.against_main import Yardstick
+from shoal.board.lead import leading
 from shoal.http import lookups
 
 
@@ -27,10 +29,13 @@ class MilestoneShape(Shape):
     name = serializers.CharField(source="criterion.name")
     role = serializers.CharField(source="criterion.role")
     check = serializers.IntegerField(source="check.id", allow_null=True)
+    route = serializers.IntegerField(source="made.route.number", allow_null=True, help_text="The first to meet it.")
+    at = serializers.DateTimeField(source="made.since", allow_null=True, help_text="When that was pushed.")
     value = serializers.FloatField(allow_null=True)
 
 
 class NowShape(Shape):
+    lead = LeadShape(allow_null=True)
     at_work = AtWorkShape(many=True)
     slots = SlotShape(many=True)
     progress = MilestoneShape(many=True)
@@ -40,7 +45,8 @@ class GlanceShape(Shape):
     slug = serializers.CharField(source="benchmark.slug")
     title = serializers.CharField(source="benchmark.title")
     status = serializers.CharField(source="benchmark.status")
-    best = serializers.FloatField(allow_null=True)
+    best = serializers.FloatField(source="leader.score", allow_null=True)
+    best_passed = serializers.BooleanField(source="leader.passed", allow_null=True)
     best_is_uploaded = serializers.BooleanField()
     best_reference = serializers.FloatField(source="reference.score", allow_null=True)
     agents_at_work = serializers.IntegerField(source="agents")
@@ -82,11 +88,12 @@ class Overview(Endpoint):
 
 
 class Now(Endpoint):
-    @operation("Who is at work, and which criteria have been met", NowShape)
+    @operation("Who leads, who is at work, and which criteria have been met", NowShape)
     def get(self, request: Request, slug: str) -> Response:
         found = lookups.benchmark(slug)
         met = progress.milestones(Yardstick(found))
-        return self.answer(NowShape, {"at_work": now.at_work(found), "slots": now.slots(found), "progress": met})
+        facts = {"lead": leading(found), "at_work": now.at_work(found), "slots": now.slots(found), "progress": met}
+        return self.answer(NowShape, facts)
 
 
 class Profile(Endpoint):

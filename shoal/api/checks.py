@@ -10,9 +10,10 @@ from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation, page_of
 from shoal.benchmarks.models import Benchmark
 from shoal.board.against_main import Yardstick
+from shoal.board.withdrawn import why_not_standing
 from shoal.checks import services
-from shoal.checks.fingerprints import credited_for
 from shoal.checks.models import Check, Verdict
+from shoal.checks.provenance import credited_for
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
 from shoal.http.links import absolute
@@ -137,15 +138,25 @@ class Checks(Endpoint):
     @operation("Checks, newest first", page_of(CheckShape), query=CheckQuery)
     def get(self, request: Request, slug: str) -> Response:
         benchmark = lookups.benchmark(slug)
-        checks = benchmark.checks.filter(**self.query(CheckQuery)).select_related("job__commit").distinct()
+        shown = benchmark.checks.filter(job__links__route__is_hidden=False)  # Their problems may quote an output.
+        checks = shown.filter(**self.query(CheckQuery)).select_related("job__commit").distinct()
         return self.page(CheckShape, checks, "-id", lambda page: comparing(benchmark, page))
 
 
+class CheckDetailShape(CheckShape):
+    off_board = serializers.ChoiceField(
+        ["disqualified", "withdrawn", "superseded"], allow_null=True, help_text="Why no route stands on this result."
+    )
+
+    def to_representation(self, check: Check) -> dict[str, Any]:
+        return super().to_representation(check) | {"off_board": why[0] if (why := why_not_standing(check)) else None}
+
+
 class CheckDetail(Endpoint):
-    @operation("A check", CheckShape)
+    @operation("A check", CheckDetailShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
         check = lookups.check(slug, number)
-        return self.answer(CheckShape, check, **comparing(check.benchmark, [check]))
+        return self.answer(CheckDetailShape, check, **comparing(check.benchmark, [check]))
 
 
 class Hidden(Endpoint):

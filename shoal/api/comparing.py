@@ -14,7 +14,7 @@ class CompareQuery(Shape):
     a = serializers.CharField(
         default="", help_text="A route's number or branch; main is 0. By default, the best route."
     )
-    b = serializers.CharField(default="0")
+    b = serializers.CharField(default="", help_text="By default main, or the best other route if main has that result.")
 
 
 class SideShape(Shape):
@@ -54,6 +54,8 @@ class SealedRowShape(Shape):
     sealed_rank = serializers.IntegerField(allow_null=True)
     moved = serializers.IntegerField(allow_null=True, help_text="Places gained on the sealed part.")
     uploaded = serializers.BooleanField()
+    passed = serializers.BooleanField(allow_null=True, help_text="On the open part.")
+    after_reveal = serializers.BooleanField(help_text="Such a result has no place, and counts in no finding.")
     same_outputs_as = SameOutputs()
 
 
@@ -65,6 +67,9 @@ class RecordShape(Shape):
 
 
 class FinalShape(Shape):
+    is_final = serializers.BooleanField(
+        help_text="False while jobs or checks are under way. There are no findings then."
+    )
     summary = serializers.ListField(child=serializers.CharField())
     agreement = serializers.FloatField(allow_null=True, help_text="Kendall's tau-b between the two rankings.")
     attempts = serializers.IntegerField()

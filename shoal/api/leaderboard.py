@@ -7,6 +7,7 @@ from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, Same
 from shoal.api.checks import IntervalShape
 from shoal.api.operations import operation, page_of
 from shoal.board import leaderboard
+from shoal.board.table import Table
 from shoal.http import lookups
 from shoal.http.links import absolute
 
@@ -14,6 +15,24 @@ from shoal.http.links import absolute
 class LeaderboardQuery(Shape):
     cursor = serializers.IntegerField(min_value=0, max_value=2**31, default=0)
     limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE_SIZE, default=PAGE_SIZE)
+    group = serializers.CharField(
+        default="", trim_whitespace=False, help_text="COLUMN=NAME. Scores, intervals, places and ties are then its own."
+    )
+    sort = serializers.CharField(default="", trim_whitespace=False, help_text="A quantity. By default, the score.")
+    first = serializers.ChoiceField(["higher", "lower"], required=False, help_text="By default, the good values.")
+
+
+class LeadShape(Shape):
+    verdict = serializers.ChoiceField(
+        ["real", "tie", "failed", "unknown", "alone"],
+        help_text="`real` if the leader has passed, and is better than every rival by more than the noise.",
+    )
+    leader = serializers.IntegerField(source="leader.route.number", help_text="A route's number. Main is 0.")
+    rival = serializers.IntegerField(
+        source="rival.route.number", allow_null=True, help_text="The best one that ties, or else the runner-up."
+    )
+    gain = serializers.FloatField(allow_null=True)
+    sentence = serializers.CharField()
 
 
 class RowShape(Shape):
@@ -21,6 +40,7 @@ class RowShape(Shape):
     name = serializers.CharField()
     score = serializers.FloatField(allow_null=True)
     interval = IntervalShape(allow_null=True)
+    rank = serializers.IntegerField(allow_null=True, help_text="The place among routes. Equal scores share one.")
     leads = serializers.BooleanField()
     tied = serializers.BooleanField(allow_null=True, help_text="With the leader, by a paired comparison.")
     quantities = serializers.DictField(child=serializers.FloatField())
@@ -37,6 +57,8 @@ class RowShape(Shape):
     attempts = serializers.IntegerField(allow_null=True)
     check = serializers.IntegerField(source="standing.head_check_id", allow_null=True)
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
+    since = serializers.DateTimeField(source="standing.since", allow_null=True, help_text="When it was first pushed.")
+    after_reveal = serializers.BooleanField(source="standing.after_reveal", allow_null=True)
     url = serializers.SerializerMethodField()
 
     def get_route(self, row: leaderboard.Row) -> int | None:
@@ -52,10 +74,8 @@ class Leaderboard(Endpoint):
     @operation("Routes, main and references, best first", page_of(RowShape), query=LeaderboardQuery)
     def get(self, request: Request, slug: str) -> Response:
         asked = self.query(LeaderboardQuery)
-        start, limit = asked["cursor"], asked["limit"]
-        benchmark = lookups.benchmark(slug)
-        rows = leaderboard.rows(benchmark, start=start, stop=start + limit + 1)
+        start, limit = asked.pop("cursor"), asked.pop("limit")
+        rows = Table.asked(lookups.benchmark(slug), **asked).rows(start, start + limit + 1)
         following = replace_query_param(absolute(request, request.get_full_path()), "cursor", start + limit)
-        shown = leaderboard.with_ties(benchmark, leaderboard.with_attempts(benchmark, rows[:limit]))
-        results = self.render(RowShape, shown, many=True)
+        results = self.render(RowShape, rows[:limit], many=True)
         return Response({"results": results, "next": following if len(rows) > limit else None})

@@ -35,7 +35,13 @@ class RouteShape(Shape):
     disqualified = serializers.CharField(
         source="route.disqualified", allow_blank=True, help_text="The reason, if it is."
     )
+    stands_as = serializers.IntegerField(
+        source="route.stands_as.number",
+        allow_null=True,
+        help_text="Of a disqualified route: another that had the same work then, and was left standing.",
+    )
     same_outputs_as = SameOutputs()
+    after_reveal = serializers.BooleanField(help_text="Whether its result was made after the sealed part was revealed.")
     job = JobSummary(allow_null=True)
     check = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField(source="route.created_at")

@@ -8,6 +8,7 @@ from shoal.accounts.models import Account
 from shoal.api.base import AccountName, Endpoint, SameOutputs, Shape
 from shoal.api.idempotency import ATOMIC
 from shoal.api.jobs import JobDetailShape
+from shoal.api.leaderboard import LeadShape
 from shoal.api.operations import operation
 from shoal.board.briefing import briefing
 from shoal.flow.running import cancel_job, run_head
@@ -35,6 +36,8 @@ class AttemptShape(Shape):
     state = serializers.CharField(source="standing.route.state")
     score = serializers.FloatField(source="standing.head_check.score", allow_null=True)
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
+    rank = serializers.IntegerField(allow_null=True)
+    tied = serializers.BooleanField(allow_null=True, help_text="With the leader.")
     uploaded = serializers.BooleanField()
     same_outputs_as = SameOutputs(source="standing.same_outputs_as")
     problem = serializers.CharField(allow_blank=True)
@@ -50,6 +53,7 @@ class QuotaShape(Shape):
 
 class BriefingShape(Shape):
     main = MainBrief()
+    lead = LeadShape(allow_null=True)
     free_issues = FreeIssue(many=True)
     best = AttemptShape(many=True)
     latest = AttemptShape(many=True)

@@ -1,3 +1,4 @@
+from datetime import datetime
 from functools import cached_property, reduce
 from operator import or_
 
@@ -43,8 +44,8 @@ class Benchmark(models.Model):
     current = models.ForeignKey("Verifier", null=True, on_delete=models.PROTECT, related_name="+")
     maintainers = models.ManyToManyField(Account, related_name="maintained")
     is_closed = models.BooleanField(default=False)
-    # The sealed split that a closing has made public, if any.
-    revealed = models.JSONField(null=True)
+    # By a sealed split's seed, when a closing first made it public.
+    reveals = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
     def get_absolute_url(self) -> str:
@@ -75,10 +76,14 @@ class Benchmark(models.Model):
         return "open" if self.verifier.has_data else "awaiting data"
 
     @property
-    def was_revealed(self) -> bool:
-        """Whether today's sealed part has been public, and so no longer guards against fitting to the test set."""
+    def revealed_at(self) -> datetime | None:
+        """Since when today's sealed part no longer guards against fitting to the test set."""
         # With the same seed, a smaller share's perturbations are all among a larger one's.
-        return bool(self.spec.sealed and self.revealed and self.revealed["seed"] == self.spec.sealed.seed)
+        stamp = self.reveals.get(str(self.spec.sealed.seed)) if self.reveals and self.spec.sealed else None
+        return datetime.fromisoformat(stamp) if stamp else None
+
+    def is_after_reveal(self, moment: datetime | None) -> bool:
+        return bool(moment and (revealed_at := self.revealed_at) and moment > revealed_at)
 
     def is_maintained_by(self, account: Account) -> bool:
         """An admin maintains every benchmark. An agent has none of its owner's powers."""

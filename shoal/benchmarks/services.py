@@ -1,5 +1,7 @@
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from shoal.accounts.models import Account
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
@@ -9,6 +11,7 @@ from shoal.errors import Conflict, NotAllowed
 from verifiers import digests
 from verifiers.calibration.report import Calibration, fingerprint
 from verifiers.check import Controls
+from verifiers.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,8 @@ def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, con
     VerifierFile.objects.bulk_create(VerifierFile(verifier=verifier, **entry.model_dump()) for entry in entries)
     benchmark.current = verifier
     benchmark.save(update_fields=["current"])
+    if benchmark.is_closed:
+        _note_reveal(benchmark, draft.spec)
     summary = f"{actor or 'The server'} published verifier v{verifier.version}"
     record(
         EventType.VERIFIER_PUBLISHED,
@@ -158,12 +163,17 @@ def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account)
 def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
     require_maintainer(actor, current := lock(benchmark.id), "close or reopen it")
     benchmark.is_closed = closed
-    # A new verifier may have been published while it was closed.
-    if (closed or current.is_closed) and current.spec.sealed:
-        Benchmark.objects.filter(id=benchmark.id).update(revealed=dict(current.spec.sealed))
+    if closed:
+        _note_reveal(current, current.spec)
     if Benchmark.objects.filter(id=benchmark.id, is_closed=not closed).update(is_closed=closed):
         kind, verb = (EventType.BENCHMARK_CLOSED, "closed") if closed else (EventType.BENCHMARK_REOPENED, "reopened")
         record(kind, benchmark, f"{actor.name} {verb} {benchmark.slug}", actor=actor)
+
+
+def _note_reveal(benchmark: Benchmark, spec: Spec) -> None:
+    if spec.sealed:
+        benchmark.reveals.setdefault(str(spec.sealed.seed), timezone.now().isoformat())
+        benchmark.save(update_fields=["reveals"])
 
 
 def read_card(*, actor: Account, benchmark: Benchmark) -> str:

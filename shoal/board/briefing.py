@@ -1,7 +1,7 @@
 """What someone who has just arrived needs to know, so as to repeat nobody's work."""
 
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 from django.db.models import F, Max, Q
 from django.utils import timezone
@@ -11,7 +11,9 @@ from shoal.activity import feed
 from shoal.adoptions.models import PullRequest, PullRequestComment
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
+from shoal.board.lead import Leading, leading
 from shoal.board.models import Standing
+from shoal.board.ranking import ranking_of
 from shoal.issues.models import Issue, IssueComment
 from shoal.jobs.queue import Quota, quota
 from shoal.routes.models import MAIN_NUMBER
@@ -25,6 +27,8 @@ _TOLD = ("route__issue__number", "route__started_from__number", "job__message", 
 class Attempt:
     standing: Standing
     notes: str
+    rank: int | None
+    tied: bool | None
 
     @property
     def uploaded(self) -> bool:
@@ -48,6 +52,7 @@ class Attempt:
 class Briefing:
     cursor: int
     main: Standing
+    lead: Leading | None
     free_issues: list[Issue]
     best: list[Attempt]
     latest: list[Attempt]
@@ -58,23 +63,30 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     # Read first, so that following the feed from here misses nothing.
     cursor = feed.newest_id_in(benchmark.id)
     # The two lists overlap, and one wide query costs far less than three.
-    orders = (
-        standings.ranked(benchmark).filter(is_main=False)[:_BEST],
-        standings.of_routes(benchmark).order_by("-pushed_at")[:_LATEST],
-        benchmark.routes.filter(number=MAIN_NUMBER),
+    ranking = ranking_of(benchmark)
+    leaders = list(islice((each for each in ranking.entries if each.route != MAIN_NUMBER), _BEST))
+    pushed = standings.of_routes(benchmark).order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
+    numbers = [[each.route for each in leaders], list(pushed), [MAIN_NUMBER]]
+    wanted = standings.listed(benchmark, *_TOLD).filter(
+        route__benchmark=benchmark, route__number__in={*chain(*numbers)}
     )
-    ids = [list(order.values_list("pk", flat=True)) for order in orders]
-    rows = standings.listed(benchmark, *_TOLD).in_bulk({*chain(*ids)})
-    best, latest, (main,) = ([rows[number] for number in each] for each in ids)
+    rows = {row.route.number: row for row in wanted}
+    best, latest, (main,) = ([rows[number] for number in each] for each in numbers)
+    ties = ranking.ties(each for each in ranking.entries if each.route in rows)
     notes = _notes([*best, *latest])
+
+    def attempt(row: Standing) -> Attempt:
+        return Attempt(row, notes[row.route_id], ranking.places.get(row.route.number), ties.get(row.route.number))
+
     unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
     free = benchmark.issues.filter(unclaimed, state=Issue.State.OPEN)
     return Briefing(
         cursor=cursor,
         main=main,
+        lead=leading(benchmark),
         free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
-        best=[Attempt(each, notes[each.route_id]) for each in best],
-        latest=[Attempt(each, notes[each.route_id]) for each in latest],
+        best=list(map(attempt, best)),
+        latest=list(map(attempt, latest)),
         quota=quota(reader.person_id, benchmark.id) if reader else None,
     )
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from django.core.cache import cache
 
 from shoal.benchmarks.models import Benchmark
-from shoal.board import standings
 from shoal.board.models import Standing
-from shoal.checks.models import Check, HiddenDetail
+from shoal.checks.models import Check, units_of
 from shoal.errors import Conflict
 from verifiers import compare
-from verifiers.check import Group, Units, within
+from verifiers.check import Group, within
 from verifiers.compare import Comparison
 
 
@@ -26,41 +25,11 @@ def versus_each(benchmark: Benchmark, checks: Sequence[Check], other: Check | No
     }
     known = cache.get_many(keys.values())
     if unknown := [number for number, key in keys.items() if key not in known]:
-        units = _units([other.id, *unknown])
+        units = units_of([other.id, *unknown])
         made = {keys[number]: compare.versus(benchmark.spec, units[number], units[other.id]) for number in unknown}
         cache.set_many(made, timeout=None)
         known |= made
     return {check.id: known[keys[check.id]] if check.id in keys else None for check in checks}
-
-
-def _units(check_ids: list[int]) -> dict[int, Units]:
-    rows = HiddenDetail.objects.filter(of__in=check_ids).values_list("of", "units")
-    return {number: Units.model_validate(units) for number, units in rows if units}
-
-
-@dataclass(frozen=True)
-class Lead:
-    """The best result, of main or a route, and the best one that differs from it."""
-
-    first: Standing
-    second: Standing | None
-    versus: Comparison | None
-
-
-def leading_check(benchmark: Benchmark) -> Check | None:
-    first = standings.ranked(benchmark).filter(same_as=0).values("head_check")[:1]
-    return Check.objects.only("verifier", "score").filter(id=first).first()
-
-
-def lead(benchmark: Benchmark) -> Lead | None:
-    ranked = standings.ranked(benchmark, "head_check__document").filter(same_as=0)
-    best = list(ranked[:2])
-    if not best or (check := (first := best[0]).head_check) is None:
-        return None
-    second = best[1] if best[1:] else None
-    if second and second.sort_key == first.sort_key:
-        second = ranked.filter(sort_key__gt=first.sort_key).first()
-    return Lead(first, second, versus_each(benchmark, [check], second.head_check if second else None)[check.id])
 
 
 @dataclass(frozen=True)
@@ -100,7 +69,7 @@ def _measured(standing: Standing) -> Check:
 
 
 def _differences(benchmark: Benchmark, ours: Check, theirs: Check) -> list[Difference]:
-    spec, units = benchmark.spec, _units([ours.id, theirs.id])
+    spec, units = benchmark.spec, units_of([ours.id, theirs.id])
     groups: list[Group] = [(column, name) for column, names in ours.result.groups.items() for name in names]
     found = []
     for group in [None, *groups]:

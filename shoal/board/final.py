@@ -1,21 +1,27 @@
 """What closing a benchmark reveals: each result on the sealed part, and how far the ranking moved."""
 
-import bisect
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
+from django.db.models import Q
 
 from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.board.history import IN_ORDER, NAMING, counting
+from shoal.board.ranking import ranking_of
+from shoal.checks import provenance
 from shoal.errors import Conflict
+from shoal.jobs.models import JobLink
 from shoal.routes.models import MAIN_NUMBER
 from verifiers.check import Interval
-from verifiers.ranking import sort_key
+from verifiers.ranking import Entry, rank, sort_key
 from verifiers.text import counted
 
 
 @dataclass(frozen=True)
 class Result:
-    """Only routes have ranks, and not those that repeat another person's outputs."""
+    """Only routes have ranks, and not those that repeat another person's outputs or came after the reveal."""
 
     kind: str
     name: str
@@ -27,10 +33,8 @@ class Result:
     sealed_rank: int | None = None
     uploaded: bool = False
     same_outputs_as: int | None = None
-
-    @property
-    def is_placed(self) -> bool:
-        return self.kind == "route" and not self.same_outputs_as
+    passed: bool | None = None
+    after_reveal: bool = False
 
     @property
     def moved(self) -> int | None:
@@ -40,7 +44,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Record:
-    """The `attempt`-th check had the best open score so far."""
+    """The `attempt`-th result had the best open score so far."""
 
     attempt: int
     name: str
@@ -50,7 +54,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Final:
-    # Best on the sealed part first.
+    is_final: bool
+    # Best on the sealed part first, and last what was made after the reveal.
     results: list[Result]
     records: list[Record]
     attempts: int
@@ -58,15 +63,26 @@ class Final:
     agreement: float | None
     summary: list[str]
 
+    @property
+    def has_late(self) -> bool:
+        return any(each.after_reveal for each in self.results)
+
 
 def final(benchmark: Benchmark) -> Final:
     if not benchmark.is_closed:
         raise Conflict("The sealed part is revealed when the benchmark closes.", code="sealed")
     better, results = benchmark.spec.verifier.better, _results(benchmark)
-    routes = [each for each in results if each.is_placed]
+    if standings.awaiting_verdicts(benchmark):
+        return Final(False, results, [], 0, None, ["This is not final yet: jobs or checks are still under way."])
+    routes = [each for each in results if each.sealed_rank]
     records, attempts = _records(benchmark)
     agreement = _agreement(routes)
-    return Final(results, records, attempts, agreement, [*_of_ranks(routes, agreement), *_of_records(records, better)])
+    summary = [*_of_ranks(routes, agreement), *_of_records(records, better)]
+    if late := sum(each.after_reveal for each in results):
+        summary.append(
+            f"Left out of these findings: {counted(late, 'result')} made after the sealed part was revealed."
+        )
+    return Final(True, results, records, attempts, agreement, summary)
 
 
 def _key(score: float, better: str) -> float:
@@ -74,73 +90,98 @@ def _key(score: float, better: str) -> float:
 
 
 def _results(benchmark: Benchmark) -> list[Result]:
-    better = benchmark.spec.verifier.better
-    ranked = benchmark.standings.filter(sort_key__isnull=False, head_check__sealed__score__isnull=False)
-    rows = list(
-        ranked.order_by("same_as", "route").values_list(
-            "route__number",
-            "route__branch",
-            "head_check__score",
-            "head_check__sealed__score",
-            "head_check__sealed__document__interval",
-            "head_check__uploaded",
-            "same_as",
-        )
+    """Each route on the board. One that has moved on since the reveal also stands with what it had then."""
+    better, entries = benchmark.spec.verifier.better, ranking_of(benchmark).entries
+    late = [each for each in entries if benchmark.is_after_reveal(each.since)]
+    timely = [each for each in entries if not benchmark.is_after_reveal(each.since)] + _before_reveal(benchmark, late)
+    fields = ("id", "sealed__score", "sealed__document__interval", "uploaded")
+    checks = benchmark.verifier.checks.filter(
+        id__in={each.check for each in (*timely, *late)}, sealed__score__isnull=False
     )
-    results = [
-        Result(
-            "main" if number == MAIN_NUMBER else "route",
-            branch,
-            number,
-            score,
-            sealed_score,
-            Interval.model_validate(interval),
+    sealed = {check: rest for check, *rest in checks.values_list(*fields)}
+    timely = [each for each in timely if each.check in sealed]
+    on_open, on_sealed = (
+        rank(timely, better),
+        rank([each._replace(score=sealed[each.check][0]) for each in timely], better),
+    )
+    names = dict(benchmark.routes.values_list("number", "branch"))
+
+    def result(entry: Entry, *, is_late: bool) -> Result:
+        score, interval, uploaded = sealed[entry.check]
+        return Result(
+            kind="main" if entry.route == MAIN_NUMBER else "route",
+            name=names[entry.route],
+            route=entry.route,
+            open_score=entry.score or 0.0,
+            sealed_score=score,
+            sealed_interval=Interval.model_validate(interval) if interval else None,
+            open_rank=None if is_late else on_open.places.get(entry.route),
+            sealed_rank=None if is_late else on_sealed.places.get(entry.route),
             uploaded=uploaded,
-            same_outputs_as=same_as or None,
+            same_outputs_as=entry.same_as or None,
+            passed=entry.passed,
+            after_reveal=is_late,
         )
-        for number, branch, score, sealed_score, interval, uploaded, same_as in rows
-        if score is not None and sealed_score is not None
+
+    by_route = {each.route: each for each in timely}
+    placed = [
+        (key, result(by_route[each.route], is_late=False))
+        for key, each in zip(on_sealed.keys, on_sealed.entries, strict=True)
     ]
-    results = _with_ranks(results, better)
-    controls = benchmark.verifier.all_controls
-    for name, sealed in controls.sealed.results.items() if controls.sealed else ():
-        if (
-            name in controls.results
-            and (score := controls.results[name].score) is not None
-            and sealed.score is not None
-        ):
-            results.append(Result("reference", name, None, score, sealed.score, sealed.interval))
-    return sorted(results, key=lambda each: _key(each.sealed_score, better))
+    placed += [(_key(each.sealed_score, better), each) for each in _references(benchmark)]
+    afterwards = [result(each, is_late=True) for each in late if each.check in sealed]
+    return [each for _, each in sorted(placed, key=itemgetter(0))] + afterwards
 
 
-def _with_ranks(results: list[Result], better: str) -> list[Result]:
-    routes = [each for each in results if each.is_placed]
-    on_open = sorted(_key(each.open_score, better) for each in routes)
-    on_sealed = sorted(_key(each.sealed_score, better) for each in routes)
-    return [
-        replace(
-            each,
-            open_rank=bisect.bisect_left(on_open, _key(each.open_score, better)) + 1,
-            sealed_rank=bisect.bisect_left(on_sealed, _key(each.sealed_score, better)) + 1,
+def _before_reveal(benchmark: Benchmark, late: list[Entry]) -> list[Entry]:
+    """For each of these routes, the last head that it had before the reveal, if that has a score."""
+    if not late:
+        return []
+    links = JobLink.objects.filter(
+        route__benchmark=benchmark,
+        route__number__in=[each.route for each in late],
+        route__created_at__lte=benchmark.revealed_at,
+        job__in=counting(benchmark).filter(job__provenance__since__lte=benchmark.revealed_at).values("job"),
+    )
+    heads = links.filter(Q(job__of_merge=False) | Q(route__number=MAIN_NUMBER)).select_related(
+        "route__author", "job__provenance"
+    )
+    last = {link.route.number: link for link in heads.order_by("id")}
+    checks = {each.job_id: each for each in counting(benchmark).filter(job__in=[link.job_id for link in last.values()])}
+    firsts, found = provenance.firsts(checks), []
+    for number, link in last.items():
+        check, made, first = (
+            checks[link.job_id],
+            link.job.provenance,
+            provenance.credited(link.route, firsts.get(link.job_id)),
         )
-        if each.is_placed
-        else each
-        for each in results
+        found.append(
+            Entry(
+                number, check.id, check.score, check.passed, made.since, made.fingerprint, first.number if first else 0
+            )
+        )
+    return found
+
+
+def _references(benchmark: Benchmark) -> list[Result]:
+    controls = benchmark.verifier.all_controls
+    return [
+        Result("reference", name, None, score, sealed.score, sealed.interval)
+        for name, sealed in (controls.sealed.results.items() if controls.sealed else ())
+        if name in controls.results and (score := controls.results[name].score) is not None and sealed.score is not None
     ]
 
 
 def _records(benchmark: Benchmark) -> tuple[list[Record], int]:
     better = benchmark.spec.verifier.better
-    checks = benchmark.verifier.checks.filter(sealed__score__isnull=False, job__route__disqualified="").order_by("id")
+    checks = counting(benchmark).filter(sealed__score__isnull=False, job__provenance__since__lte=benchmark.revealed_at)
+    rows = checks.order_by(*IN_ORDER).values_list(NAMING[0], "score", "sealed__score", "job__provenance__fingerprint")
     records: list[Record] = []
-    attempt = 0
-    for attempt, (name, score, sealed) in enumerate(
-        checks.values_list("job__route__branch", "score", "sealed__score"), 1
-    ):
-        if score is None or sealed is None:
-            continue
-        if not records or _key(score, better) < _key(records[-1].open_score, better):
+    attempt, seen = 0, set()
+    for attempt, (name, score, sealed, outputs) in enumerate(rows, 1):
+        if outputs not in seen and (not records or _key(score, better) < _key(records[-1].open_score, better)):
             records.append(Record(attempt, name, score, sealed))
+        seen.add(outputs)
     return records, attempt
 
 
@@ -164,6 +205,8 @@ def _of_ranks(routes: list[Result], agreement: float | None) -> list[str]:
         ]
     if (first := leader if leader.sealed_rank == 1 else winner).uploaded:
         sentences.append(f"The outputs of {first.name} were uploaded, not reproduced.")
+    if not first.passed:
+        sentences.append(f"{first.name} failed a required criterion.")
     if agreement is not None:
         mean = sum(abs(each.moved or 0) for each in routes) / len(routes)
         sentences.append(

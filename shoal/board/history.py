@@ -1,18 +1,22 @@
-"""Scores over time, under the current verifier."""
+"""Scores over time, under the current verifier. A result stands at the time of the push that first made it."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from django.core.cache import cache
+from django.db.models import QuerySet
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.leaderboard import Row, best_reference
-from shoal.checks.models import Verdict
+from shoal.board.ranking import ranking_of
+from shoal.checks.models import Check, Verdict
 from shoal.jobs.models import name_of_work
 
 MAX_DOTS = 500
+IN_ORDER = ("job__provenance__since", "job")
+NAMING = ("job__provenance__route__branch", "job__of_merge", "job__origin")
 
 
 class Point(NamedTuple):
@@ -20,6 +24,7 @@ class Point(NamedTuple):
     score: float
     name: str = "main"
     passed: bool = True
+    outputs: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,33 +33,52 @@ class History:
     is_cut: bool
     main: list[Point]
     reference: Row | None
+    # The outputs that are on the leaderboard, and its leader.
+    standing: frozenset[str] = frozenset()
+    leader: Point | None = None
+
+
+def counting(benchmark: Benchmark) -> QuerySet[Check]:
+    """The current verifier's verdicts on all results that were ever made, but for the disqualified."""
+    scored = benchmark.verifier.checks.filter(verdict__in=(Verdict.PASSED, Verdict.FAILED))
+    return scored.filter(job__provenance__route__disqualified="")
+
+
+def cache_key(name: str, benchmark: Benchmark) -> str:
+    """For what is made from `counting`, which under one such key only ever gains checks."""
+    return f"{name}:{benchmark.verifier.id}:{benchmark.verifier.digest}:{hash(standings.barred(benchmark))}"
 
 
 def history(benchmark: Benchmark) -> History:
-    scored = benchmark.verifier.checks.filter(score__isnull=False)
-    dots = _latest(benchmark)
-    moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit__tree"))
-    first = benchmark.commits.values_list("tree", flat=True).earliest("id")
-    moves.insert(0, (benchmark.created_at, first))
-    known = scored.filter(tree__in={tree for _, tree in moves}).values_list("tree", "created_at", "score")
-    results = {tree: (at, score) for tree, at, score in known}
-    steps = []
-    for (began, tree), (ended, _) in zip(moves, [*moves[1:], (None, "")], strict=True):
-        # A tree that this verifier checked only after main had left it was never main's score.
-        if (result := results.get(tree)) and result[1] is not None and (ended is None or result[0] < ended):
-            steps.append(Point(max(began, result[0]), result[1]))
-    return History(dots[:MAX_DOTS][::-1], len(dots) > MAX_DOTS, steps, best_reference(benchmark))
+    dots, ranking, leader = _latest(benchmark), ranking_of(benchmark), None
+    if (best := ranking.named_leader) and best.score is not None:
+        leader = Point(
+            best.since, best.score, benchmark.routes.get(number=best.route).branch, best.passed, best.outputs
+        )
+    standing = frozenset({dot.outputs for dot in dots} & {each.outputs for each in ranking.entries})
+    reference = best_reference(benchmark)
+    return History(dots[:MAX_DOTS][::-1], len(dots) > MAX_DOTS, _of_main(benchmark), reference, standing, leader)
+
+
+def _of_main(benchmark: Benchmark) -> list[Point]:
+    moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit"))
+    moves.insert(0, (benchmark.created_at, benchmark.commits.values_list("id", flat=True).earliest("id")))
+    own = benchmark.verifier.checks.filter(score__isnull=False, job__links__route__in=benchmark.routes.filter(number=0))
+    scores = dict(own.order_by("job").values_list("job__links__commit", "score"))
+    return [Point(at, score) for at, commit in moves if (score := scores.get(commit)) is not None]
 
 
 def _latest(benchmark: Benchmark) -> list[Point]:
-    """Newest first, and one more than is drawn. Checks are only ever added, and in order, so each is read once."""
-    barred = standings.barred(benchmark)
-    key = f"history:{benchmark.verifier.id}:{benchmark.verifier.digest}:{hash(barred)}"
-    seen, points = cache.get(key, (0, []))
-    new = benchmark.verifier.checks.filter(id__gt=seen, score__isnull=False, job__route__disqualified="")
-    fields = ("id", "created_at", "score", "job__route__branch", "job__of_merge", "job__origin", "verdict")
-    if rows := list(new.order_by("-id").values_list(*fields)[: MAX_DOTS + 1]):
-        fresh = [(at, score, name_of_work(*work), verdict == Verdict.PASSED) for _, at, score, *work, verdict in rows]
-        points = [*fresh, *points][: MAX_DOTS + 1]
-        cache.set(key, (rows[0][0], points), timeout=3600)
+    """Newest first, and one more than is drawn. Each check is read once."""
+    seen, points = cache.get(key := cache_key("history", benchmark), (0, []))
+    newest = benchmark.verifier.checks.order_by("-id").values_list("id", flat=True).first() or 0
+    if newest > seen:
+        new = counting(benchmark).filter(id__gt=seen, id__lte=newest, score__isnull=False).order_by(*IN_ORDER).reverse()
+        rows = new.values_list(IN_ORDER[0], "score", "verdict", "job__provenance__fingerprint", *NAMING)[: MAX_DOTS + 1]
+        fresh = [
+            (at, score, name_of_work(*work), verdict == Verdict.PASSED, outputs)
+            for at, score, verdict, outputs, *work in rows
+        ]
+        points = sorted([*fresh, *points], reverse=True)[: MAX_DOTS + 1]
+        cache.set(key, (newest, points), timeout=3600)
     return [Point(*point) for point in points]

@@ -33,14 +33,21 @@ class Standing(models.Model):
     sort_key = models.FloatField(null=True)
     # The number of another person's route that had the same outputs first, and keeps the place. Otherwise 0.
     same_as = models.PositiveIntegerField(default=0)
+    # When its author first pushed what gave this result. In a gate without a score, what first passed.
+    since = models.DateTimeField(null=True)
+    # Whether that was after a closing had made the sealed part public.
+    after_reveal = models.BooleanField(default=False)
+    # It rises with every write among a benchmark's rows, so that a process need read only what has changed.
+    revision = models.BigIntegerField(default=0)
 
     class Meta:
         indexes = [
-            models.Index(fields=["benchmark", "sort_key", "same_as", "route", "is_main"], name="leaderboard"),
+            models.Index(fields=["benchmark", "sort_key", "route", "is_main"], name="leaderboard"),
             models.Index(fields=["benchmark", "stage", "pushed_at", "is_main", "is_closed", "is_hidden"], name="cards"),
             models.Index(fields=["benchmark", "pushed_at"], name="latest"),
             models.Index(fields=["benchmark", "passing", "head_check", "is_main"], name="passing"),
             models.Index(fields=["benchmark", "stage", "route"], name="columns"),
+            models.Index(fields=["benchmark", "revision"], name="changes"),
         ]
 
     @property

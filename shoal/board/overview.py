@@ -7,16 +7,19 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 
 from shoal.activity.models import Event
 from shoal.benchmarks.models import Benchmark
-from shoal.board import now, standings
+from shoal.board import now
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.models import Standing
+from shoal.board.ranking import ranking_of
+from shoal.checks.models import Check
 from shoal.routes.models import Route
+from verifiers.ranking import Entry
 
 
 @dataclass(frozen=True)
 class Glance:
     benchmark: Benchmark
-    best: float | None
+    leader: Entry | None
     best_is_uploaded: bool
     reference: Row | None
     agents: int
@@ -27,14 +30,11 @@ class Glance:
 
 def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
     """The most recently active first."""
-    ranked = Standing.objects.filter(benchmark=OuterRef("id"), sort_key__isnull=False).order_by(*standings.ORDER)
     passing = Standing.objects.filter(benchmark=OuterRef("id"), passing=True, is_main=False)
     rows = list(
         benchmarks.select_related("current")
         .defer("statement", "card")
         .annotate(
-            best=Subquery(ranked.values("head_check__score")[:1]),
-            uploaded=Subquery(ranked.values("head_check__uploaded")[:1]),
             last=Subquery(Route.objects.filter(benchmark=OuterRef("id")).order_by("-number").values("number")[:1]),
             passing=Subquery(passing.values("benchmark").annotate(count=Count("*")).values("count")),
             active_at=Subquery(Event.objects.filter(benchmark_id=OuterRef("id")).order_by("-id").values("at")[:1]),
@@ -42,11 +42,14 @@ def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
         .order_by("-active_at")
     )
     at_work = now.accounts_at_work([row.id for row in rows])
+    leaders = {row.id: ranking_of(row).leader for row in rows}
+    checks = [each.check for each in leaders.values() if each]
+    uploaded = set(Check.objects.filter(id__in=checks, uploaded=True).values_list("id", flat=True))
     return [
         Glance(
             row,
-            row.best,
-            bool(row.uploaded),
+            leader := leaders[row.id],
+            bool(leader and leader.check in uploaded),
             best_reference(row),
             sum(at_work[row.id].values()),
             row.last,

@@ -1,21 +1,24 @@
 """Keeping standings true, and counting them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Min, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board.models import Stage, Standing
-from shoal.checks import fingerprints
-from shoal.checks.models import Check, Fingerprint
-from shoal.jobs.models import Job
-from shoal.leases import State
+from shoal.checks import provenance
+from shoal.checks.models import Check, Provenance, Verdict
+from shoal.jobs.models import ASIDE, Job, Origin
+from shoal.leases import LIVE, State
 from shoal.routes.models import MAIN_NUMBER, Route
-from verifiers.ranking import sort_key
+from verifiers.ranking import Entry, sort_key
 
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
-    *("benchmark", "stage", "is_main", "passing", "sort_key", "same_as"),
+    *("benchmark", "stage", "is_main", "passing", "sort_key", "same_as", "since", "after_reveal"),
     *(
         f"route__{name}"
         for name in ("benchmark", "number", "branch", "state", "conflicts", "disqualified", "pushed_at")
@@ -28,7 +31,6 @@ RESULT = (
     "route__author__owner__name",
     *(f"head_check__{name}" for name in ("sandboxed", "flags", "created_at")),
 )
-ORDER = ("sort_key", "same_as", "route")
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,13 @@ class Stages:
     adopted: int
 
 
-def write(route: Route, job: Job | None, check: Check | None, first: Fingerprint | None) -> None:
+def write(route: Route, job: Job | None, check: Check | None, first: Provenance | None) -> None:
     """`first` has the earliest outputs that equal the job's."""
     benchmark = route.benchmark
     ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
-    credited = fingerprints.credited(route, first) if check else None
-    key = sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None
-    if key is not None and check and first and credited and first.job_id != check.job_id:
-        # The same values, saved with other rounding, must not come before their original.
-        scores = Check.objects.filter(job=first.job_id, verifier=check.verifier_id).values_list("score", flat=True)
-        key = max([key, *(k for score in scores if (k := sort_key(score, benchmark.spec.verifier.better)) is not None)])
+    credited = provenance.credited(route, first) if check else None
+    since = _since(route, check, first) if check else None
+    latest = benchmark.standings.order_by("-revision").values("revision")[:1]
     Standing(
         route=route,
         benchmark=benchmark,
@@ -63,9 +62,25 @@ def write(route: Route, job: Job | None, check: Check | None, first: Fingerprint
         is_hidden=route.is_hidden,
         pushed_at=route.pushed_at,
         passing=bool(ranks and check and check.passed),
-        sort_key=key,
+        sort_key=sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None,
         same_as=credited.number if credited else 0,
+        since=since,
+        after_reveal=benchmark.is_after_reveal(since),
+        revision=Coalesce(Subquery(latest), 0) + 1,
     ).save()
+
+
+def _since(route: Route, check: Check, first: Provenance | None) -> datetime:
+    made = Provenance.objects.filter(job=check.job_id)
+    if check.passed and not route.benchmark.spec.verifier.score and not route.is_main:
+        passes = Check.objects.filter(verifier=check.verifier_id, verdict=Verdict.PASSED, job__links__route=route)
+        made = Provenance.objects.filter(job__in=passes.values("job"))
+    elif first and first.job_id == check.job_id:
+        return first.since
+    times = [made.aggregate(at=Min("since", default=check.created_at))["at"]]
+    if first and (route.is_main or not (first.route.is_main or provenance.credited(route, first))):
+        times.append(first.since)
+    return min(times)  # type: ignore[no-any-return]
 
 
 def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
@@ -81,7 +96,7 @@ def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
 def outdate(benchmark: Benchmark) -> None:
     """Forget the previous verifier's verdicts at once, so that two versions never share a ranking."""
     benchmark.standings.filter(stage=Stage.VERIFIED).update(stage=Stage.COMPUTING)
-    benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None, same_as=0)
+    benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None, same_as=0, since=None)
 
 
 def listed(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
@@ -91,32 +106,37 @@ def listed(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
 
 
 def whole(rows: QuerySet[Standing]) -> QuerySet[Standing]:
-    return rows.defer(None).select_related("route__author__owner", "route__issue", "route__started_from")
-
-
-def ranked(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
-    """Best first. On a tie the older route comes first, and main is the oldest; one that repeats outputs comes last."""
-    return listed(benchmark, *RESULT, *also).filter(sort_key__isnull=False).order_by(*ORDER)
+    return rows.defer(None).select_related(
+        "route__author__owner", "route__issue", "route__started_from", "route__stands_as"
+    )
 
 
 def of_routes(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
     return listed(benchmark, *also).filter(is_main=False, is_hidden=False)
 
 
-def with_results(benchmark: Benchmark) -> QuerySet[Standing]:
-    """Routes that have a place, best first; or where there is no score, those that pass."""
-    if benchmark.spec.verifier.score:
-        return ranked(benchmark).filter(is_main=False, same_as=0)
-    return of_routes(benchmark, *RESULT).filter(passing=True, same_as=0).order_by("head_check")
+def of_entries(benchmark: Benchmark, entries: Iterable[Entry | None], *also: str) -> dict[int, Standing]:
+    """By route number, the rows that the ranking's entries stand for, with what a ranking shows."""
+    numbers = [entry.route for entry in entries if entry]
+    rows = listed(benchmark, *RESULT, *also).filter(route__benchmark=benchmark, route__number__in=numbers)
+    return {row.route.number: row for row in rows}
 
 
 def of_main(benchmark: Benchmark) -> Standing:
     return listed(benchmark, *RESULT, "head_check__document").get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
 
 
-def barred(benchmark: Benchmark) -> tuple[int, ...]:
-    """The disqualified routes' ids."""
-    return tuple(benchmark.routes.disqualified().order_by("id").values_list("id", flat=True))
+def barred(benchmark: Benchmark) -> tuple[tuple[int, int], ...]:
+    """The disqualified routes' ids, each with that of the route that stands for it, or 0."""
+    rows = benchmark.routes.disqualified().order_by("id").values_list("id", "stands_as")
+    return tuple((route, heir or 0) for route, heir in rows)
+
+
+def awaiting_verdicts(benchmark: Benchmark) -> bool:
+    """Whether any result is still to come under the current verifier, be it a past one's."""
+    jobs = Job.objects.filter(benchmark=benchmark, origin=Origin.RUN, state__in=LIVE)
+    scorings = benchmark.verifier.scorings.filter(state__in=LIVE).exclude(job__origin__in=ASIDE)
+    return benchmark.standings.filter(verifier=None).exists() or jobs.exists() or scorings.exists()
 
 
 def stages(benchmark: Benchmark) -> Stages:

@@ -1,16 +1,29 @@
-"""The leaderboard as a table: its columns, its groups, other orders than the ranking, and each row's rank."""
+"""One view of the leaderboard: all conditions or one group's, in the order of the score or of another quantity."""
 
-import bisect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import heapq
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
+from operator import itemgetter
+
+from django.core.cache import cache
 
 from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.board import leaderboard, results, standings
 from shoal.board.leaderboard import Row
-from verifiers.check import Bounds, Group, Quantities, within
+from shoal.board.ranking import Board, board_of
+from shoal.checks.models import units_of
+from shoal.errors import Refusal
+from shoal.jobs.queue import attempts_by_owner
+from verifiers import compare
+from verifiers.check import Bounds, Group, Interval, within
 from verifiers.metrics import rescale
-from verifiers.ranking import sort_key
+from verifiers.ranking import Entry, Ranking, sort_key
+from verifiers.text import quoted, suggestion
+
+_WAYS = ("higher", "lower")
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,20 @@ def bounds_of(verifier: Verifier) -> dict[str, Bounds]:
 @dataclass(frozen=True)
 class Table:
     benchmark: Benchmark
+    group: Group | None = None
+    sort: str = ""
+    # Which values come first: "higher" or "lower". By default, the good ones.
+    first: str = ""
+
+    @classmethod
+    def asked(cls, benchmark: Benchmark, *, group: str = "", sort: str = "", first: str = "") -> "Table":
+        """From an address, which writes a group as COLUMN=NAME."""
+        whole = cls(benchmark)
+        groups = {"=".join(each): each for each in whole.groups}
+        for name, word, known in (("group", group, groups), ("sort", sort, whole.quantities), ("first", first, _WAYS)):
+            if word and word not in known:
+                raise Refusal(f"This leaderboard has no {name} {quoted(word)}. {suggestion(word, known)}")
+        return cls(benchmark, groups.get(group), sort, first)
 
     @cached_property
     def quantities(self) -> list[str]:
@@ -47,45 +74,87 @@ class Table:
         """None for a quantity of which Shoal does not know what is good."""
         return self.benchmark.spec.verifier.good(quantity)
 
+    @property
+    def sorted_by(self) -> str:
+        return self.sort or self.benchmark.spec.verifier.score or ""
+
+    @property
+    def direction(self) -> str:
+        return self.first or self.better(self.sorted_by) or self.benchmark.spec.verifier.better
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return self._board.ranking(self.group)
+
     def cell(self, row: Row, quantity: str, group: Group | None) -> Cell:
         raw, bounds = within(row.quantities, row.groups, group).get(quantity), self.bounds.get(quantity)
         return Cell(raw, float(rescale(raw, bounds)) if raw is not None and bounds else None)
 
-    def ranks(self, rows: Sequence[Row]) -> Callable[[Row], int | None]:
-        """For these rows: a route's place among routes by the one ranking, in any order of the table. Ties share it."""
+    def rows(self, start: int = 0, stop: int | None = None) -> list[Row]:
+        return self.rows_of(list(islice(self._in_order(), start, stop)))
 
-        def key(row: Row) -> float | None:
-            return row.standing.sort_key if row.kind == "route" and row.standing and not row.standing.same_as else None
+    def rows_of(self, items: Sequence[Row | Entry]) -> list[Row]:
+        """References as they are, and entries with their standings. Scores, places and ties are the group's."""
+        entries = [each for each in items if isinstance(each, Entry)]
+        loaded = standings.of_entries(self.benchmark, entries)
+        # A route that has moved on in this very moment is left out.
+        entries = [each for each in entries if loaded[each.route].head_check_id == each.check]
+        results.filled(loaded[each.route] for each in entries)
+        rows = {each.route: leaderboard.row_of(loaded[each.route]) for each in entries}
+        attempts = attempts_by_owner(self.benchmark.id, {row.owner.id for row in rows.values() if row.owner})
+        ties, intervals = self.ranking.ties(entries), self._intervals(entries)
 
-        shown = [each for row in rows if (each := key(row)) is not None] or [0.0]
-        routes = self.benchmark.standings.filter(is_main=False, same_as=0)
-        before = routes.filter(sort_key__lt=min(shown)).count()
-        between = routes.filter(sort_key__gte=min(shown), sort_key__lt=max(shown)).values_list("sort_key", flat=True)
-        keys = sorted(each for each in between if each is not None)
-        return lambda row: None if (own := key(row)) is None else before + bisect.bisect_left(keys, own) + 1
+        def filled(entry: Entry, row: Row) -> Row:
+            return replace(
+                row,
+                score=entry.score,
+                interval=intervals.get(entry.check, row.interval),
+                rank=self.ranking.places.get(entry.route),
+                leads=self.ranking.leads(entry),
+                tied=ties.get(entry.route),
+                attempts=attempts.get(row.owner.id, 0) if row.owner else None,
+            )
 
-    def rows(self, *, by: str, group: Group | None, first: str, start: int = 0, stop: int | None = None) -> list[Row]:
-        """Rows with the `first` ("higher" or "lower") values of a quantity first, and those without one last."""
-        verifier = self.benchmark.spec.verifier
-        if (by, group, first) == (verifier.score or "", None, verifier.better):
-            return leaderboard.rows(self.benchmark, start=start, stop=stop)
-        shown = {"sort_key__isnull": False} if verifier.score else {"passing": True}
-        documents = (
-            self.benchmark.standings.filter(**shown)
-            .order_by("same_as", "route")
-            .values_list("route", "head_check__document")
-        )
-        entries: list[tuple[Row | int, Quantities]] = [
-            *((row, within(row.quantities, row.groups, group)) for row in leaderboard.references(self.benchmark)),
-            *((route, within(check["quantities"], check["groups"], group)) for route, check in documents),
+        kept = (each for each in items if isinstance(each, Row) or each.route in rows)
+        return [self._in_group(each) if isinstance(each, Row) else filled(each, rows[each.route]) for each in kept]
+
+    @cached_property
+    def _board(self) -> Board:
+        return board_of(self.benchmark)
+
+    def _in_order(self) -> Iterable[Row | Entry]:
+        """On a tie references come first, and the ranking decides among routes. Those without the figure come last."""
+        references, verifier = leaderboard.references(self.benchmark), self.benchmark.spec.verifier
+        if not self.sorted_by:
+            return chain(self.ranking.entries, references)
+
+        def key(value: float | None) -> float:
+            return math.inf if (found := sort_key(value, self.direction)) is None else found
+
+        keyed: list[tuple[float, Row | Entry]] = [
+            (key(self.cell(row, self.sorted_by, self.group).raw), row) for row in references
         ]
-        entries.sort(key=lambda entry: ((key := sort_key(entry[1].get(by), first)) is None, key or 0.0))
-        chosen = [entry for entry, _ in entries[start:stop]]
-        with_results = standings.listed(self.benchmark, *standings.RESULT).filter(**shown)
-        loaded = with_results.in_bulk([n for n in chosen if isinstance(n, int)])
-        results.filled(loaded.values())
-        return [
-            each if isinstance(each, Row) else leaderboard.row_of(loaded[each])
-            for each in chosen
-            if isinstance(each, Row) or each in loaded
-        ]
+        routes: Iterable[tuple[float, Entry]] = zip(self.ranking.keys, self.ranking.entries, strict=True)
+        if (self.sorted_by, self.direction) != (verifier.score, verifier.better):
+            values = self._board.values(self.sorted_by, self.group)
+            routes = sorted(((key(values.get(each.check)), each) for each in self.ranking.entries), key=itemgetter(0))
+        return (item for _, item in heapq.merge(sorted(keyed, key=itemgetter(0)), routes, key=itemgetter(0)))
+
+    def _in_group(self, reference: Row) -> Row:
+        if not self.group:
+            return reference
+        score = self.cell(reference, self.benchmark.spec.verifier.score or "", self.group).raw
+        return replace(reference, score=score, interval=None)
+
+    def _intervals(self, entries: Sequence[Entry]) -> dict[int, Interval | None]:
+        """Within the group, by check. A check holds only that of all its conditions."""
+        if not self.group:
+            return {}
+        keys = {
+            each.check: f"interval:{self._board.mark}:{each.check}:{self.groups.index(self.group)}" for each in entries
+        }
+        known = cache.get_many(keys.values())
+        units = units_of([check for check, key in keys.items() if key not in known])
+        made = {keys[check]: compare.interval(self.benchmark.spec, own, self.group) for check, own in units.items()}
+        cache.set_many(made, timeout=None)
+        return {check: known.get(key) or made.get(key) for check, key in keys.items()}

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from functools import cached_property
 
 from django.db import models
@@ -11,6 +12,7 @@ from shoal.documents import DocumentField
 from shoal.jobs.models import Fault, Job
 from shoal.leases import LIVE, Leased
 from shoal.routes.models import Route
+from verifiers.check import Units
 
 
 class Verdict(models.TextChoices):
@@ -84,19 +86,24 @@ class Check(AppendOnly):
         return verifiers.check.Check.model_validate(self.document)
 
 
-class Fingerprint(models.Model):
-    """One digest of a checked job's outputs: of their bytes, or of the values that the verifier read in them."""
+class Provenance(models.Model):
+    """What a checked job's outputs are, and whose push they came from. No later check or push changes that."""
 
+    job = models.OneToOneField(Job, primary_key=True, on_delete=models.PROTECT, related_name="provenance")
     benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="+")
-    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="fingerprints")
-    value = models.CharField(max_length=71)
-    # The route that asked for these outputs, and when. Running its tree again on new data changes neither.
-    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="fingerprints")
+    # A digest of the values that the latest verifier read in the outputs, or else of their bytes.
+    fingerprint = models.CharField(max_length=71)
+    # The route that first asked for the job's tree, or made the upload, and when.
+    maker = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="+")
     since = models.DateTimeField()
+    # The maker; or, while that is disqualified as a duplicate, the route that stands for it.
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="+")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["job", "value"], name="one_fingerprint_per_value")]
-        indexes = [models.Index(fields=["benchmark", "value", "since", "id"], name="fingerprints_in_order")]
+        indexes = [
+            models.Index(fields=["benchmark", "fingerprint", "since", "job"], name="equal_outputs_in_order"),
+            models.Index(fields=["benchmark", "since"], name="outputs_in_order"),
+        ]
 
 
 class HiddenDetail(AppendOnly):
@@ -105,6 +112,12 @@ class HiddenDetail(AppendOnly):
     of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="hidden")
     units = DocumentField(null=True)
     scorer_output = models.TextField()
+
+
+def units_of(check_ids: Collection[int]) -> dict[int, Units]:
+    """By check, for those that have them."""
+    rows = HiddenDetail.objects.filter(of__in=check_ids).values_list("of", "units")
+    return {number: Units.model_validate(units) for number, units in rows if units}
 
 
 class SealedResult(AppendOnly):

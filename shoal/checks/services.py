@@ -9,7 +9,7 @@ from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark, Verifier, superseded
 from shoal.benchmarks.services import require_maintainer
 from shoal.celery import Queue, wake
-from shoal.checks import fingerprints
+from shoal.checks import provenance
 from shoal.checks.alerts import mail_maintainers
 from shoal.checks.models import Check, HiddenDetail, Reproduction, Scoring, SealedResult, Verdict
 from shoal.errors import Conflict
@@ -45,8 +45,22 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
     wanted = (
         job.origin not in ASIDE or Reproduction.objects.filter(job=job, scores=True, of__verifier=verifier).exists()
     )
-    if fits and wanted and not job.scorings.filter(verifier=verifier).exists():
+    if not (fits and wanted):
+        return
+    if (scoring := job.scorings.filter(verifier=verifier).last()) is None:
         _queue(job, verifier, priority)
+    elif scoring.state == State.QUEUED and scoring.priority == Priority.PAST_AGAIN:
+        Scoring.objects.filter(id=scoring.id).update(priority=priority)
+
+
+def recheck_the_past(benchmark: Benchmark) -> None:
+    """Queue for a new verifier the outputs that routes have moved on from, so that the history stays whole."""
+    verifier, heads = benchmark.verifier, benchmark.standings.filter(job__isnull=False).values("job")
+    past = benchmark.jobs.filter(digest=verifier.job_digest, state=State.SUCCEEDED).exclude(origin__in=ASIDE)
+    jobs = past.exclude(id__in=heads).order_by("id").values_list("id", flat=True) if verifier.has_data else []
+    rows = (Scoring(job_id=job, verifier=verifier, priority=Priority.PAST_AGAIN) for job in jobs)
+    if Scoring.objects.bulk_create(rows, batch_size=1000):
+        wake(Queue.CHECKS)
 
 
 def try_again(*, actor: Account, check: Check) -> None:
@@ -117,7 +131,7 @@ def finish(
     units = scored.units.model_dump(mode="json") if scored.units else None
     HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
     if check.verdict in (Verdict.PASSED, Verdict.FAILED):
-        fingerprints.record(check, scored.fingerprint)
+        provenance.record(check, scored.fingerprint)
     _record(check)
     if check.fault == Fault.BENCHMARK:
         _alert(check)
@@ -149,7 +163,7 @@ def _record(check: Check) -> None:
     job = check.job
     outcome = {"invalid": "is invalid", "error": "ended in an error"}.get(check.verdict, check.verdict)
     score = "" if check.score is None else f" with {check.score:.4g}"
-    first = fingerprints.credited_for([check]).get(check.id)
+    first = provenance.credited_for([check]).get(check.id)
     record(
         EventType.CHECK_FINISHED,
         check,

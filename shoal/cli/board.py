@@ -22,6 +22,8 @@ def briefing(benchmark: Where = None, as_json: Json = False) -> None:
 def _print_briefing(found: Briefing, *, closed: bool) -> None:
     main = found["main"]
     say(f"Main at {main['head'][:7]}: {main['verdict'] or 'not checked'}, score {score_of(main)}")
+    if lead := found["lead"]:
+        say(lead["sentence"])
     if closed:
         say("This benchmark is closed, and takes no new pushes, issues or adoptions.")
     else:
@@ -42,7 +44,7 @@ def _print_openings(found: Briefing) -> None:
 
 def _attempt(attempt: Attempt) -> tuple[object, ...]:
     remarks = " | ".join(filter(None, [attempt["problem"], attempt["notes"]]))
-    result = attempt["verdict"] or attempt["stage"]
+    result = "withdrawn" if attempt["state"] == "closed" else attempt["verdict"] or attempt["stage"]
     return attempt["route"], attempt["branch"], attempt["author"], result, score_of(attempt), remarks
 
 

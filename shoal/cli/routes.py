@@ -129,7 +129,9 @@ def disqualify(
             here.benchmark.reinstate(number)
         else:
             here.benchmark.disqualify(number, reason)
-        report(here.route(number), as_json, f"Route {number} is {'reinstated' if undo else 'disqualified'}.")
+        route = here.route(number)
+    also = f" The same work still stands as route {route['stands_as']}." if route["stands_as"] else ""
+    report(route, as_json, f"Route {number} is {'reinstated' if undo else 'disqualified'}.{also}")
 
 
 @job_app.command()

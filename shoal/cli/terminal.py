@@ -61,7 +61,9 @@ def score_of(result: Mapping[str, Any]) -> str:
 
 def marks_of(result: Mapping[str, Any]) -> str:
     first = result.get("same_outputs_as")
-    return f" ({UPLOADED})" * bool(result.get("uploaded")) + f" (same outputs as route {first})" * bool(first)
+    marks = {UPLOADED: result.get("uploaded"), f"same outputs as route {first}": first}
+    marks["made after the reveal"] = result.get("after_reveal")
+    return "".join(f" ({mark})" for mark, holds in marks.items() if holds)
 
 
 def report(document: Any, as_json: bool, sentence: str) -> None:

@@ -104,6 +104,7 @@ class Route(TypedDict):
     started_from: int | None
     conflicts: list[str]
     disqualified: str
+    stands_as: int | None
     same_outputs_as: int | None
     url: str
 
@@ -127,6 +128,7 @@ class Merge(TypedDict):
 
 class Row(TypedDict):
     interval: dict[str, float] | None
+    rank: int | None
     leads: bool
     tied: bool | None
     kind: Literal["route", "main", "reference"]
@@ -175,7 +177,15 @@ class Quota(TypedDict):
     frees_at: str | None
 
 
+class Lead(TypedDict):
+    verdict: Literal["real", "tie", "failed", "unknown", "alone"]
+    leader: int
+    rival: int | None
+    sentence: str
+
+
 class Briefing(TypedDict):
+    lead: Lead | None
     main: MainSummary
     free_issues: list[FreeIssue]
     best: list[Attempt]

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shoal.benchmarks.models import Benchmark
+from shoal.board import standings
+from shoal.board.models import Standing
+from shoal.board.ranking import ranking_of
 from shoal.routes.models import MAIN_NUMBER
 from verifiers.fields import Frozen
+from verifiers.ranking import Entry
 
 LEADERS = 4
 
@@ -37,13 +41,17 @@ class Lineup:
 
 
 def lineup(benchmark: Benchmark) -> Lineup:
-    ranked = benchmark.standings.filter(verifier=benchmark.current_id, sort_key__isnull=False, same_as=0)
-    rows = ranked.order_by("sort_key", "route").values_list(
-        "route__number", "route__branch", "head_check_id", "head_check__uploaded"
-    )
-    main = list(rows.filter(route__benchmark=benchmark, route__number=MAIN_NUMBER))
-    found: dict[int, Entrant] = {}
-    for number, branch, check, uploaded in [*main, *rows[: 10 * LEADERS]]:
-        kind: Literal["main", "route"] = "main" if number == MAIN_NUMBER else "route"
-        found.setdefault(check, Entrant(kind=kind, name=branch, route=number, check=check, uploaded=uploaded))
-    return Lineup(benchmark.current_id or 0, list(found.values())[: len(main) + LEADERS])
+    entries = ranking_of(benchmark).entries
+    main = [each for each in entries if each.route == MAIN_NUMBER]
+    found: dict[str, Entry] = {}
+    for each in (*main, *(each for each in entries[: 10 * LEADERS] if not each.same_as)):
+        found.setdefault(each.outputs, each)
+    chosen = list(found.values())[: len(main) + LEADERS]
+    rows = standings.of_entries(benchmark, chosen)
+    return Lineup(benchmark.current_id or 0, [_entrant(each, rows[each.route]) for each in chosen])
+
+
+def _entrant(entry: Entry, row: Standing) -> Entrant:
+    uploaded = bool(row.head_check and row.head_check.uploaded)
+    kind: Literal["main", "route"] = "main" if row.is_main else "route"
+    return Entrant(kind=kind, name=row.route.branch, route=entry.route, check=entry.check, uploaded=uploaded)

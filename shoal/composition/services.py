@@ -24,7 +24,7 @@ def note_changes(*, after: int = -1) -> None:
     benchmarks = Benchmark.objects.filter(document__verifier__regimes__0__isnull=False, current__has_data=True)
     if after >= 0:
         benchmarks = benchmarks.filter(id__in=Event.objects.filter(id__gt=after).values("benchmark_id"))
-    if not (wanting := list(benchmarks.only("current"))):
+    if not (wanting := list(benchmarks)):
         return
     known = dict(Composition.objects.filter(benchmark__in=wanting).values_list("benchmark", "wanted"))
     for benchmark in wanting:
@@ -60,6 +60,6 @@ def run_next() -> bool:
     )
     # What is wanted may have changed meanwhile, and was just overwritten.
     Composition.objects.filter(benchmark=benchmark_id).update(
-        wanted=lineup(Benchmark.objects.only("current").get(id=benchmark_id)).digest
+        wanted=lineup(Benchmark.objects.get(id=benchmark_id)).digest
     )
     return True

@@ -11,9 +11,9 @@ from shoal.benchmarks.models import Benchmark, Verifier
 from shoal.benchmarks.services import lock
 from shoal.board import standings
 from shoal.board.models import Standing
-from shoal.checks import fingerprints
+from shoal.checks import provenance
 from shoal.checks import services as checks
-from shoal.checks.models import Fingerprint
+from shoal.checks.models import Provenance
 from shoal.flow import repeats
 from shoal.jobs import services as jobs
 from shoal.jobs.models import Job, JobLink, Priority
@@ -44,9 +44,9 @@ def advance_users_of(job: Job, locked: Benchmark | None = None) -> None:
 
 def advance_after_check(job: Job, locked: Benchmark) -> None:
     """Also others' routes, if outputs that they seemed to have first had been asked for earlier, by this job."""
-    first = fingerprints.firsts([job.id]).get(job.id)
-    own = job.fingerprints.values("value") if first and first.job_id == job.id else []
-    later = Fingerprint.objects.filter(benchmark=locked, value__in=own).values("job")
+    first = provenance.firsts([job.id]).get(job.id)
+    own = [first.fingerprint] if first and first.job_id == job.id else []
+    later = Provenance.objects.filter(benchmark=locked, fingerprint__in=own).values("job")
     _advance(locked.id, Q(id__in=JobLink.objects.filter(Q(job=job) | Q(job__in=later)).values("route")), locked)
 
 
@@ -79,8 +79,8 @@ def _complete(route: Route, verifier: Verifier) -> None:
         if each:
             checks.ensure_scoring(job=each, verifier=verifier, priority=priority)
     ended = job if job and not job.is_live else None
-    first = fingerprints.firsts([ended.id]).get(ended.id) if ended else None
-    repeats.follow(route, job, first)
+    first = provenance.firsts([ended.id]).get(ended.id) if ended else None
+    repeats.follow(route, first)
     standings.write(route, job, checks.check_of(ended, verifier) if ended else None, first)
 
 

@@ -39,7 +39,8 @@ def _best(benchmark: Benchmark) -> Standing | None:
     # A head that was refused or withdrawn once is left to people.
     tried = Merge.objects.filter(route=OuterRef("route"), head=OuterRef("route__head"))
     candidates = list(
-        standings.ranked(benchmark)
+        standings.listed(benchmark, *standings.RESULT)
+        .order_by("sort_key", "since")
         .filter(~Exists(tried), stage=Stage.VERIFIED, sort_key__lt=main.sort_key, route__conflicts=[])
         .filter(same_as=0, head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
     )

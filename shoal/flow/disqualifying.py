@@ -3,6 +3,7 @@
 from shoal.accounts.models import Account
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.services import require_maintainer
+from shoal.checks import provenance
 from shoal.flow import repeats
 from shoal.flow.advancing import advance_alike, step
 from shoal.flow.refs import record_branches, turn_at
@@ -18,7 +19,11 @@ def disqualify(*, actor: Account, route: Route, reason: str) -> None:
         route.refresh_from_db(fields=["head"])
         branches = repeats.continuing(route)
         with step(route.benchmark_id) as benchmark:
-            set_disqualified(actor=actor, route=route, reason=reason)
+            route = benchmark.routes.get(id=route.id)
+            heir = repeats.duplicate_of(route)
+            set_disqualified(actor=actor, route=route, reason=reason, stands_as=heir)
+            if heir and route.standing.job:
+                provenance.hand_over(route, route.standing.job, heir)
             # Not those that follow another disqualified route already, or reinstating this one would free them.
             held = benchmark.routes.filter(branch__in=branches, has_branch=True)
             held.exclude(continues__disqualified__gt="").update(continues=route)
@@ -29,13 +34,14 @@ def disqualify(*, actor: Account, route: Route, reason: str) -> None:
 def reinstate(*, actor: Account, route: Route) -> None:
     with step(route.benchmark_id):
         set_disqualified(actor=actor, route=route, reason=None)
+        provenance.hand_back(route)
         advance_alike(route)
 
 
 def disqualified_source(route: Route, main: str) -> int | None:
     """The number of a disqualified route that this one copies, or whose commits it would bring into `main`."""
     benchmark = route.benchmark
-    barred = benchmark.routes.disqualified()
+    barred = benchmark.routes.disqualified().filter(stands_as=None)
     work = [
         *barred.values_list("number", "head__sha", "head__tree"),
         *benchmark.commits.filter(first_route__in=barred).values_list("first_route__number", "sha", "tree"),

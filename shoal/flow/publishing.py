@@ -12,7 +12,7 @@ from shoal.benchmarks.uploads import require_uploader
 from shoal.board import standings
 from shoal.celery import Queue, wake
 from shoal.checks.execution import measure_controls, require_archive
-from shoal.checks.services import cancel_outdated
+from shoal.checks.services import cancel_outdated, recheck_the_past
 from shoal.files import cache
 from shoal.flow.advancing import advance, advance_outdated, step
 from shoal.flow.refs import record_branches, turn_at
@@ -91,5 +91,6 @@ def start_afresh(benchmark: Benchmark) -> None:
     """In the transaction that makes a verifier version."""
     standings.outdate(benchmark)
     cancel_outdated(benchmark)
+    recheck_the_past(benchmark)
     side_jobs.cancel_outdated(benchmark)
     wake(Queue.JOBS)  # Some may have been waiting for the key.

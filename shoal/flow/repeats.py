@@ -4,43 +4,52 @@ from django.db.models import Q
 
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.models import Benchmark
-from shoal.checks.models import Fingerprint
-from shoal.jobs.models import Job
+from shoal.checks.models import Provenance
 from shoal.routes.models import MAIN_NUMBER, Route, main_of
 from shoal.routes.services import set_repeats
 
 
-def follow(route: Route, job: Job | None, first: Fingerprint | None) -> None:
-    """Disqualify or reinstate the route as its head calls for. `first` has the earliest outputs like its job's."""
+def follow(route: Route, first: Provenance | None) -> None:
+    """Disqualify or reinstate the route as its head calls for. `first` has the earliest outputs like its own."""
     if route.is_main or route.is_hidden or (route.disqualified and not route.repeats_id):
         return
-    source = _source(route, job, first)
+    source = _source(route, first)
     if (source and source.id) != route.repeats_id:
         set_repeats(route=route, source=source)
         if source:
             cancel_pending(route=route, message="The route was disqualified.")
 
 
-def _source(route: Route, job: Job | None, first: Fingerprint | None) -> Route | None:
-    if not (barred := route.benchmark.routes.disqualified_by_a_maintainer().in_bulk()):
+def _source(route: Route, first: Provenance | None) -> Route | None:
+    if not (judged := route.benchmark.routes.disqualified_by_a_maintainer().in_bulk()):
         return None
-    sources = [route.continues_id, *((first.route_id, first.route.continues_id) if first else ())]
-    if found := next((barred[each] for each in sources if each in barred), None):
-        return found
-    # A person's other branches go with the one that was judged, even if the outputs were first someone else's.
-    if not (job and first and route.author) or first.route.is_main or first.route.state == Route.State.ADOPTED:
+    for each in (route.continues_id, *((first.route_id, first.route.continues_id) if first else ())):
+        if each in judged and not judged[each].stands_as_id:
+            return judged[each]
+    # Nor may its own person bring it back, where it was a duplicate or the outputs were first someone else's.
+    if not (first and route.author) or first.route.is_main or first.route.state == Route.State.ADOPTED:
         return None
     person = route.author.person_id
-    theirs = Route.objects.filter(Q(author=person) | Q(author__owner=person), id__in=barred)
-    return theirs.filter(standing__job__fingerprints__value__in=job.fingerprints.values("value")).first()
+    theirs = Route.objects.filter(Q(author=person) | Q(author__owner=person), id__in=judged)
+    return theirs.filter(
+        disqualified_at__lt=route.created_at, standing__job__provenance__fingerprint=first.fingerprint
+    ).first()
+
+
+def duplicate_of(route: Route) -> Route | None:
+    """The earliest other route that stands on the same tree or outputs. Its maintainers can see and judge that too."""
+    outputs = Provenance.objects.filter(job=route.standing.job_id).values("fingerprint")
+    same = Q(head__tree=route.head.tree) | Q(standing__job__provenance__fingerprint__in=outputs)
+    others = route.benchmark.routes.attempts().filter(same, disqualified="").exclude(state=Route.State.CLOSED)
+    return others.exclude(id=route.id).order_by("standing__since", "id").first()
 
 
 def alike(route: Route) -> Q:
     """The routes whose standing may depend on this one's."""
-    prints = Fingerprint.objects.filter(benchmark=route.benchmark_id)
-    own = prints.filter(Q(route=route) | Q(route__continues=route) | Q(job__links__route=route)).values("value")
-    mains = prints.filter(route__number=MAIN_NUMBER).values("value")
-    jobs = prints.filter(value__in=own).exclude(value__in=mains).values("job")
+    made = Provenance.objects.filter(benchmark=route.benchmark_id)
+    own = made.filter(Q(route=route) | Q(route__continues=route) | Q(job__links__route=route)).values("fingerprint")
+    mains = made.filter(route__number=MAIN_NUMBER).values("fingerprint")
+    jobs = made.filter(fingerprint__in=own).exclude(fingerprint__in=mains).values("job")
     return Q(id=route.id) | Q(repeats=route) | Q(continues=route) | Q(standing__job__in=jobs)
 
 

@@ -10,6 +10,7 @@ from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.models import Standing
+from shoal.board.ranking import ranking_of
 from shoal.checks.models import Check
 from shoal.issues.models import Issue
 from shoal.jobs.models import Job
@@ -52,9 +53,13 @@ def route(slug: str, number: int) -> Route:
 
 
 def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
-    """Two routes to compare. By default, the best one and main."""
-    best = None if a else standings.whole(standings.with_results(of)).first()
-    return best or _standing(of, a or "0"), _standing(of, b or "0")
+    """Two routes to compare. By default the best one, and main; or its closest rival, where main holds its result."""
+    ranking = ranking_of(of)
+    first = _standing(of, a or str(ranking.routes[0].route if ranking.routes else 0))
+    own = next((each.outputs for each in ranking.entries if each.route == first.route.number), None)
+    others = [each.route for each in ranking.entries if each.outputs != own] if not b else []
+    is_mains = first.is_main or any(each.route == 0 and each.outputs == own for each in ranking.entries)
+    return first, _standing(of, b or str(others[0] if is_mains and others else 0))
 
 
 def _standing(of: Benchmark, name: str) -> Standing:

@@ -114,6 +114,8 @@ class Priority(models.IntegerChoices):
     FRESH = 0
     MAIN_AGAIN = 1
     ROUTE_AGAIN = 2
+    # Of results that are no route's head any more, and that only the history shows.
+    PAST_AGAIN = 3
 
 
 class JobLink(models.Model):

@@ -22,7 +22,9 @@ from shoal.workers import services as workers
 def job_of(route: Route, commit: Commit) -> Job | None:
     """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
     jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
-    standing = [job for job in jobs if job.state != State.CANCELLED and job.origin not in ASIDE]
+    own = sorted((job for job in jobs if job.origin not in ASIDE), key=lambda job: job.id)
+    # A failure is outdated by the job that was asked for in its place, even if that is then cancelled.
+    standing = [job for job in own if job.state != State.CANCELLED and (job.state != State.FAILED or job is own[-1])]
     return max(
         standing, key=lambda job: ((job.origin, job.state) == (Origin.RUN, State.SUCCEEDED), job.id), default=None
     )
@@ -66,8 +68,8 @@ def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
         adopted = jobs.filter(route__state=Route.State.ADOPTED)
         job = adopted.filter(origin=Origin.UPLOADED, commit=F("route__head")).order_by("id").last()
     job = job or next((run for run in runs if run.is_live), None)
-    failed = [run for run in runs if run.state == State.FAILED and run.fault != Fault.SERVER]
-    return job or (failed[-1] if failed and not again else None)
+    failed = [run for run in runs[-1:] if run.state == State.FAILED and run.fault != Fault.SERVER]
+    return job or (failed[0] if failed and not again else None)
 
 
 def _would_be_alike(run: Job) -> bool:

@@ -173,4 +173,4 @@ def _standings() -> Iterator[Finding]:
 
 def _state_of(route: Route) -> dict[str, Any]:
     standing = Standing.objects.filter(route=route).annotate(scorings=Count("job__scorings"))
-    return next(iter(standing.values()), {})
+    return {name: value for row in standing.values() for name, value in row.items() if name != "revision"}

@@ -73,6 +73,9 @@ class Route(models.Model):
     tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
     # A maintainer's public reason why it neither ranks nor may be adopted.
     disqualified = models.TextField(blank=True)
+    disqualified_at = models.DateTimeField(null=True)
+    # A route that had the very same work when this one was disqualified. Then it is a duplicate, and the work stays.
+    stands_as = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="+")
     # The disqualified route whose work it repeats. That stays noted if a maintainer reinstates this one alone.
     repeats = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="repeated_by")
     # The disqualified route whose head is in its history, which only git can tell.

@@ -60,13 +60,16 @@ def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> Non
 
 
 @change()
-def set_disqualified(*, actor: Account, route: Route, reason: str | None) -> None:
+def set_disqualified(*, actor: Account, route: Route, reason: str | None, stands_as: Route | None = None) -> None:
     """With no reason, the route is reinstated."""
     require_maintainer(actor, route.benchmark, "disqualify or reinstate routes")
     if reason is not None and not (reason := limits.clean_body(reason, "reason").strip()):
         raise Refusal("Give the reason. It is public.")
+    row = Route.objects.filter(id=route.id)
     if reason:
-        Route.objects.filter(id=route.id).update(repeats=None)
+        row.update(repeats=None, stands_as=stands_as, disqualified_at=timezone.now())
+    else:
+        row.update(stands_as=None, disqualified_at=None)
     _set_reason(actor, route, reason or "")
 
 

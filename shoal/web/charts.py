@@ -72,7 +72,7 @@ def round_levels(low: float, high: float) -> list[float]:
     return [count * step for count in range(math.floor(low / step), math.ceil(high / step) + 1)]
 
 
-def score_chart(history: History, better: str) -> ScoreChart | None:
+def score_chart(history: History, better: str, decimals: int = 2) -> ScoreChart | None:
     if not history.checks:
         return None
     reference = history.reference.score if history.reference else None
@@ -93,6 +93,9 @@ def score_chart(history: History, better: str) -> ScoreChart | None:
             return "below" if dot.score < levels[0] else "above"
         return "passed" if dot.passed else "failed"
 
+    def label(dot: Point) -> str:
+        return f"{dot.name}: {dot.score:.6g}" + ("" if dot.outputs in history.standing else ", no longer on the board")
+
     main = []
     for step, following in zip(history.main, [*history.main[1:], None], strict=False):
         end = x(following.at) if following else "100%"
@@ -100,7 +103,7 @@ def score_chart(history: History, better: str) -> ScoreChart | None:
         if following:
             main.append(Mark(end, y(step.score), x2=end, y2=y(following.score)))
     return ScoreChart(
-        dots=[Mark(x(dot.at), y(dot.score), f"{dot.name}: {dot.score:.6g}", kind(dot)) for dot in history.checks],
+        dots=[Mark(x(dot.at), y(dot.score), label(dot), kind(dot)) for dot in history.checks],
         main=main,
         reference=None if reference is None else Mark(y=y(reference)),
         levels=[Mark(y=y(level), label=f"{level:.9g}".replace("-", "−")) for level in levels],
@@ -108,7 +111,7 @@ def score_chart(history: History, better: str) -> ScoreChart | None:
             Mark(percent(share), label=_time(start + length * share, length), kind=anchor)
             for share, anchor in ((0, "start"), (0.5, "middle"), (1, "end"))
         ],
-        alternative=_in_words(history, better),
+        alternative=_in_words(history, better, decimals),
     )
 
 
@@ -135,14 +138,23 @@ def _time(at: datetime, length: timedelta) -> str:
     return f"{at:%H:%M}" if length > timedelta(minutes=10) else f"{at:%H:%M:%S}"
 
 
-def _in_words(history: History, better: str) -> str:
-    count = len(history.checks)
-    best = (max if better == "higher" else min)(history.checks, key=lambda dot: dot.score)
-    checks = f"The latest {count} checks" if history.is_cut else f"{count} check{'s' * (count != 1)}"
-    words = [f"{checks}; {better} is better. The best is {figures.score(best.score)}, by {best.name}."]
+def _in_words(history: History, better: str, decimals: int) -> str:
+    def written(score: float) -> str:
+        return figures.score(score, decimals)
+
+    count, leader = len(history.checks), history.leader
+    results = f"The latest {count} results" if history.is_cut else f"{count} result{'s' * (count != 1)}"
+    words = [f"{results}; {better} is better."]
+    if leader:
+        failed = "" if leader.passed else ", which failed a required criterion"
+        words.append(f"The best on the board is {written(leader.score)}, by {leader.name}{failed}.")
+    pick = max if better == "higher" else min
+    best = pick([*filter(None, [leader]), *history.checks], key=lambda dot: dot.score)
+    if best.outputs not in history.standing and best is not leader:
+        words.append(f"{best.name} once had {written(best.score)}, which is no longer on the board.")
     if history.main:
-        first, last = (figures.score(history.main[end].score) for end in (0, -1))
+        first, last = (written(history.main[end].score) for end in (0, -1))
         words.append(f"Main is at {last}." if first == last else f"Main went from {first} to {last}.")
     if history.reference and history.reference.score is not None:
-        words.append(f"The best reference, {history.reference.name}, has {figures.score(history.reference.score)}.")
+        words.append(f"The best reference, {history.reference.name}, has {written(history.reference.score)}.")
     return " ".join(words)

@@ -1,6 +1,7 @@
 """How numbers and names of quantities are written for people."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.utils import timezone
@@ -17,10 +18,16 @@ _QUANTITY = re.compile(rf"(?:mean_rowwise_)?({'|'.join(_NAMES)})(_rank)?(?:_(ave
 _AGGREGATIONS = {"logfc": " (log FC)", "scaled": " (scaled)"}
 
 
-def score(value: float) -> str:
-    """Two decimals, unless that would show nothing of a small score or too much of a huge one."""
-    digits = f"{value:.2g}" if 0 < abs(value) < 0.01 or abs(value) >= 1e9 else f"{value + 0.0:,.2f}"
-    return re.sub("^-", "−", digits)
+def score(value: float, decimals: int = 2) -> str:
+    """With so many decimals, unless that would show nothing of a small score or too much of a huge one."""
+    extreme = 0 < abs(value) < 10**-decimals or abs(value) >= 1e9
+    return re.sub("^-", "−", f"{value:.{decimals}g}" if extreme else f"{value + 0.0:,.{decimals}f}")
+
+
+def decimals_for(scores: Iterable[float | None]) -> int:
+    """The fewest, from two to six, that show different scores differently."""
+    different = {float(f"{each:.7g}") for each in scores if each is not None}
+    return next((n for n in range(2, 6) if len({score(each, n) for each in different}) == len(different)), 6)
 
 
 def measure(value: float) -> str:

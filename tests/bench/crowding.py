@@ -4,6 +4,7 @@ Each route has a branch, five commits with a job and a check each, and a hundred
 standard input, a route gets one more check, which takes a random place on the leaderboard's first page.
 """
 
+import itertools
 import random
 import subprocess
 import sys
@@ -21,14 +22,14 @@ from shoal.activity import statistics  # noqa: E402
 from shoal.activity.models import Counter, Event  # noqa: E402
 from shoal.benchmarks.models import Benchmark  # noqa: E402
 from shoal.board.models import Stage, Standing  # noqa: E402
-from shoal.checks.models import Check, HiddenDetail, Scoring  # noqa: E402
+from shoal.checks.models import Check, HiddenDetail, Provenance, Scoring  # noqa: E402
 from shoal.jobs.models import Job, JobLink  # noqa: E402
 from shoal.routes.models import Commit, Route, main_of  # noqa: E402
 
 COMMITS, EVENTS, PEOPLE, PAGE = 5, 100, 100, 50
 benchmark, generator, now = Benchmark.objects.get(), random.Random(0), timezone.now()
 main, verifier = main_of(benchmark), benchmark.verifier
-model = main.standing.head_check
+model, revisions = main.standing.head_check, itertools.count(1000)
 
 
 def made(rows):
@@ -81,6 +82,8 @@ def finished(work, score=None):
         for route, commit in work
     )
     made(JobLink(route=job.route, commit=job.commit, job=job) for job in jobs)
+    origins = ({"job": job, "maker": job.route, "route": job.route, "since": job.started_at} for job in jobs)
+    made(Provenance(benchmark=benchmark, fingerprint=each["job"].tree, **each) for each in origins)
     scorings = made(Scoring(job=job, verifier=verifier, **done) for job in jobs)
     return made(check(each.job, each, score or generator.uniform(0, 2 * model.score)) for each in scorings)
 
@@ -111,6 +114,8 @@ def standing(route, check):
         job=check.job,
         head_check=check,
         pushed_at=route.pushed_at,
+        since=route.pushed_at,
+        revision=next(revisions),
         **facts,
     )
 

@@ -1,5 +1,5 @@
 from shoal.benchmarks.models import Benchmark
-from shoal.board import leaderboard
+from shoal.board.table import Table
 from shoal.client import Client
 from tests.support import sums
 
@@ -21,7 +21,7 @@ def test_one_order_serves_every_page_of_the_api_and_the_site(site):
     benchmark = Benchmark.objects.get()
     for start in range(12):
         for stop in range(start, 12):
-            assert [row.name for row in leaderboard.rows(benchmark, start=start, stop=stop)] == expected[start:stop]
+            assert [row.name for row in Table(benchmark).rows(start, stop)] == expected[start:stop]
 
 
 def test_a_score_that_is_no_number_never_ranks(site):

@@ -2,6 +2,8 @@
 
 import csv
 
+from shoal.benchmarks.models import Benchmark
+from shoal.board.history import history
 from shoal.checks.models import Scoring
 from shoal.flow import work
 from tests.support import sums
@@ -37,7 +39,7 @@ def test_the_place_and_the_credit_stay_with_the_first(site):
     site.outsider.post("routes/1/outputs/", head=site.visitor.route("uploads")["head"], files=files)
     site.work()
 
-    copies = [(name, "", "2") for name in ("uploads", "same-commit", "same-answer")]
+    copies = [(name, "", "2") for name in ("same-commit", "same-answer", "uploads")]
     assert board(site) == [("first", "1", ""), ("own-again", "1", ""), *copies, ("second", "3", "")]
     rows = site.visitor.get("leaderboard/")["results"]
     assert [row["name"] for row in rows if row["leads"]] == ["first"]
@@ -116,3 +118,23 @@ def test_it_spares_the_route_that_was_copied_and_mains_own_work(site):
     push_again(site.agent, "original", "goes-on", {"b.txt": "1\n"})
     site.work()
     assert [name for name, _, _ in board(site)] == ["goes-on", "original", "plain"]
+
+
+def test_a_duplicate_is_disqualified_alone_and_the_other_name_keeps_the_result_everywhere(site):
+    site.checked("one", GOOD)
+    push_again(site.agent, "one", "two")
+    since = site.visitor.get("leaderboard/")["results"][0]["since"]
+    disqualify(site, "one")
+    assert site.visitor.route("one")["stands_as"] == 2
+    assert "The same work still stands as two" in text(site.visitor.page("routes/1/"))
+    push_again(site.agent, "two", "two", {"notes": "It goes on."})
+    push_again(site.agent, "one", "three")
+    site.work()
+    assert board(site) == [("two", "1", "")]
+    assert site.visitor.get("leaderboard/")["results"][0]["since"] == since
+    assert [point.name for point in history(Benchmark.objects.get()).checks] == ["main", "two", "two"]
+    assert [each["route"] for each in site.visitor.get("now/")["progress"]] == [2, 2]
+
+    disqualify(site, "two")
+    site.checked("four", {"a.txt": None, "z.txt": "65\n"}, by=site.outsider)
+    assert board(site) == []

@@ -91,7 +91,9 @@ def test_main_is_a_step_line_of_its_own_scores_under_the_current_verifier(site):
     past = history(Benchmark.objects.get())
     assert [point.score for point in past.main] == [40, 80, 90]
     assert [(point.score, point.passed) for point in past.checks] == [(40, False), (80, True), (90, True), (30, False)]
-    assert "The best is 90.00, by says60. Main went from 40.00 to 90.00." in site.visitor.page("leaderboard/")
+    assert "The best on the board is 90.00, by says60. Main went from 40.00 to 90.00." in site.visitor.page(
+        "leaderboard/"
+    )
 
     site.publish(sums.write(site.benchmark, {"evaluator/key.txt": "60 x"}))
     site.work()

@@ -35,8 +35,8 @@ def markdown(text: str, benchmark: Benchmark | None = None) -> SafeString:
 
 
 @register.filter
-def score(value: float | None) -> SafeString:
-    return _figure(value, figures.score)
+def score(value: float | None, decimals: int = 2) -> SafeString:
+    return _figure(value, lambda number: figures.score(number, decimals))
 
 
 @register.filter
@@ -106,20 +106,27 @@ def same_outputs(number: int | None) -> SafeString:
 
 
 @register.simple_tag
+def result_marks(standing: Standing) -> SafeString:
+    """What must be known of its figure, whatever its stage."""
+    late = badge("made after the reveal", "unverified") if standing.after_reveal else ""
+    return SafeString(" ".join([uploaded(standing.head_check), same_outputs(standing.same_as), late]))
+
+
+@register.simple_tag
 def route_state(standing: Standing) -> SafeString:
-    return SafeString(
-        " ".join([*_state_badges(standing), uploaded(standing.head_check), same_outputs(standing.same_as)])
-    )
+    return SafeString(" ".join([*_state_badges(standing), result_marks(standing)]))
 
 
 def _state_badges(standing: Standing) -> list[SafeString]:
     route = standing.route
     if route.disqualified:
-        return [badge("disqualified")]
+        return [badge("adopted")] * (standing.stage == Stage.ADOPTED) + [badge("disqualified")]
     if route.state == Route.State.CLOSED:
         return [badge("closed")]
     if standing.stage == Stage.VERIFIED and route.conflicts:
         return [badge("verified"), badge("conflicts")]
+    if standing.stage == Stage.ADOPTED and not standing.passing:
+        return [badge("adopted"), badge(standing.head_check.verdict if standing.head_check else "not checked yet")]
     if standing.stage == Stage.EXPLORING and standing.head_check:
         return [badge(standing.head_check.verdict)]
     if standing.stage == Stage.EXPLORING and standing.job and standing.job.state == State.FAILED:

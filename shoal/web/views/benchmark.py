@@ -4,11 +4,13 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from shoal.activity.models import Event
-from shoal.board import comparisons, leaderboard, now, progress, search, standings
+from shoal.board import leaderboard, now, progress, search, standings
 from shoal.board.against_main import Yardstick
+from shoal.board.lead import leading
+from shoal.board.ranking import ranking_of
 from shoal.http import lookups
 from shoal.http.links import absolute, clone_url
-from shoal.web import charts, timeline
+from shoal.web import charts, figures, timeline
 from shoal.web.pages import api_path, benchmark_page, live
 from shoal.web.paging import page_of
 
@@ -19,7 +21,9 @@ _SHOWN = 5
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     at_work, yardstick = now.at_work(benchmark), Yardstick(benchmark)
-    lead, best_routes = comparisons.lead(benchmark), standings.with_results(benchmark)
+    first_routes = ranking_of(benchmark).routes[: 1 if benchmark.spec.verifier.score else _SHOWN]
+    rows, reference = standings.of_entries(benchmark, first_routes), leaderboard.best_reference(benchmark)
+    scores = [*(each.score for each in first_routes), *(each.score for each in (yardstick.main, reference) if each)]
     context = {
         "at_work": at_work[:_SHOWN],
         "more_at_work": len(at_work[_SHOWN:]),
@@ -28,10 +32,10 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "stages": standings.stages(benchmark),
         "milestones": progress.milestones(yardstick),
         "main": yardstick.standing,
-        "leader": lead.first if lead and not lead.first.is_main else best_routes.first(),
-        "lead": lead,
-        "passed": best_routes[:_SHOWN],
-        "reference": leaderboard.best_reference(benchmark),
+        "lead": leading(benchmark),
+        "first_routes": [rows[each.route] for each in first_routes],
+        "reference": reference,
+        "decimals": figures.decimals_for(scores),
     }
     return benchmark_page(
         request, benchmark, "benchmark/overview.html", context, tab="overview", json=api_path(benchmark)

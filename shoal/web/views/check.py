@@ -5,8 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from shoal.accounts.models import Account
 from shoal.board.against_main import Yardstick
 from shoal.board.table import bounds_of
-from shoal.checks.fingerprints import credited_for
+from shoal.board.withdrawn import why_not_standing
 from shoal.checks.models import Check, Verdict
+from shoal.checks.provenance import credited_for
 from shoal.checks.services import hidden_detail
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
@@ -49,6 +50,8 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "result": result,
         "is_current": is_current,
         "first_route": credited_for([check]).get(check.id),
+        "off_board": why_not_standing(check),
+        "after_reveal": hasattr(check.job, "provenance") and benchmark.is_after_reveal(check.job.provenance.since),
         "main_check": main,
         "versus": yardstick.versus(check),
         "scales": _scales(check, main),

@@ -7,6 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from shoal.board import standings
 from shoal.board.comparisons import Difference, side_by_side
 from shoal.board.final import Final, final
+from shoal.board.ranking import ranking_of
+from shoal.checks.models import Verdict
 from shoal.errors import Conflict
 from shoal.http import lookups
 from shoal.web.charts import Mark, percent, round_levels
@@ -26,8 +28,14 @@ class Steps:
 @live()
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    offered = standings.with_results(benchmark)[:_OFFERED]
+    best = ranking_of(benchmark).entries[:_OFFERED]
+    rows = standings.of_entries(benchmark, best)
+    offered = [rows[each.route] for each in best]
+    if not benchmark.spec.verifier.score:  # Those that failed a gate are not on its board, but have figures.
+        failed = standings.of_routes(benchmark).filter(head_check__verdict=Verdict.FAILED, is_closed=False)
+        offered += failed.order_by("-pushed_at")[:_OFFERED]
     a, b = lookups.pair(benchmark, request.GET.get("a", ""), request.GET.get("b", ""))
+    sides = {"a": str(a.route.number), "b": str(b.route.number)}
     context: dict[str, object] = {
         "a": a,
         "b": b,
@@ -35,11 +43,13 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
         "offered": list(dict.fromkeys([standings.of_main(benchmark), *offered, a, b])),
     }
     try:
+        if a == b:
+            raise Conflict("Pick two different routes." if offered[1:] else "There is nothing to compare yet.")
         found = side_by_side(benchmark, a, b)
         context |= {"found": found, "lines": [(each, _span(each)) for each in found.differences]}
     except Conflict as conflict:
         context["problem"] = conflict.detail
-    twin = api_path(benchmark, "compare/", {"a": str(a.route.number), "b": str(b.route.number)})
+    twin = api_path(benchmark, "compare/", sides)
     return benchmark_page(request, benchmark, "benchmark/compare.html", context, tab="leaderboard", json=twin)
 
 

@@ -3,20 +3,25 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from django.http import HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header, urlencode
 
 from shoal.benchmarks.models import Benchmark
-from shoal.board import standings
 from shoal.board.history import history
-from shoal.board.leaderboard import Row, row_of, with_attempts, with_ties
-from shoal.board.models import Stage
+from shoal.board.leaderboard import Row
 from shoal.board.table import Cell, Table
+from shoal.errors import Refusal
 from shoal.http import lookups
+from shoal.jobs.models import Priority
+from shoal.leases import LIVE
 from shoal.web import charts, figures
-from shoal.web.pages import api_path, benchmark_page, live
+from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
+from verifiers.check import Group
+from verifiers.ranking import MAIN, Entry
 
+_PAGE = 50
 _OTHER_WAY = {"higher": "lower", "lower": "higher"}
 
 
@@ -32,7 +37,6 @@ class Heading:
 @dataclass(frozen=True)
 class Line:
     row: Row
-    rank: int | None
     # Called only for a row whose cells have not been drawn before.
     cells: Callable[[], list[Cell]]
 
@@ -42,7 +46,7 @@ class Line:
         row, standing = self.row, self.row.standing
         if standing is None or (check := standing.head_check) is None:
             return (row.name, row.score, row.quantities, row.category, row.url, row.note)
-        route, age = standing.route, figures.age(check.created_at)
+        route, age = standing.route, figures.age(standing.since or check.created_at)
         state = (route.branch, route.state, route.disqualified, bool(route.conflicts), standing.stage, standing.same_as)
         return (route.id, check.id, *state, row.leads, row.tied, row.attempts, age)
 
@@ -50,61 +54,73 @@ class Line:
 @live()
 def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    table = Table(benchmark)
-    group = next((group for group in table.groups if "=".join(group) == request.GET.get("group")), None)
-    by = request.GET["sort"] if request.GET.get("sort") in table.quantities else benchmark.spec.verifier.score or ""
-    first = (
-        request.GET["first"]
-        if request.GET.get("first") in _OTHER_WAY
-        else table.better(by) or benchmark.spec.verifier.better
-    )
+    table, view = _table(request, benchmark), _view(request)
 
     def line(row: Row) -> Line:
-        return Line(row, rank(row), lambda: [table.cell(row, quantity, group) for quantity in table.quantities])
+        return Line(row, lambda: [table.cell(row, quantity, table.group) for quantity in table.quantities])
 
-    page = page_of(request, lambda start, stop: table.rows(by=by, group=group, first=first, start=start, stop=stop))
-    rank = table.ranks(page.items)
-    past, main = history(benchmark), standings.of_main(benchmark)
+    page, past = page_of(request, table.rows, _PAGE), history(benchmark)
     # Among hundreds of routes, the two rows that give the others their meaning would be pages away.
     shown = {(row.kind, row.name) for row in page.items}
-    landmarks = [row_of(main) if main.sort_key is not None else None, past.reference]
+    landmarks: list[Row | Entry] = [
+        each for each in table.ranking.entries if each.route == MAIN and ("main", "main") not in shown
+    ]
+    landmarks += [past.reference] if past.reference and ("reference", past.reference.name) not in shown else []
+    decimals = figures.decimals_for(row.score for row in page.items)
     context = {
         "page": page,
-        "lines": [line(row) for row in with_ties(benchmark, with_attempts(benchmark, page.items))],
-        "elsewhere": [line(row) for row in landmarks if row and (row.kind, row.name) not in shown],
-        "headings": [_heading(table, quantity, by, first) for quantity in table.quantities],
-        "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == group} for each in table.groups],
-        "group": group,
+        "lines": list(map(line, page.items)),
+        "elsewhere": list(map(line, table.rows_of(landmarks))) if landmarks else [],
+        "decimals": decimals,
+        "headings": [_heading(table, quantity) for quantity in table.quantities],
+        "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == table.group} for each in table.groups],
+        "group": table.group,
         "interval": next((row.interval for row in page.items if row.interval), None),
         "has_bounds": bool(table.bounds),
         "rechecking": benchmark.verifier.version > 1 and _awaits_a_recheck(benchmark),
+        "required": [each for each in benchmark.spec.criteria if each.role == "required"],
         "in_full": "full" in request.GET,
-        "chart": charts.score_chart(past, benchmark.spec.verifier.better),
+        "chart": charts.score_chart(past, benchmark.spec.verifier.better, decimals),
+        "csv_query": urlencode(view | filters(request, "page")),
     }
-    twin = api_path(benchmark, "leaderboard/")
+    twin = api_path(
+        benchmark, "leaderboard/", view | {"cursor": str((page.previous or 0) * _PAGE), "limit": str(_PAGE)}
+    )
     return benchmark_page(request, benchmark, "benchmark/leaderboard.html", context, tab="leaderboard", json=twin)
 
 
+def _view(request: HttpRequest) -> dict[str, str]:
+    return {name: value for name in ("group", "sort", "first") if (value := request.GET.get(name))}
+
+
+def _table(request: HttpRequest, benchmark: Benchmark) -> Table:
+    try:
+        return Table.asked(benchmark, **_view(request))
+    except Refusal as refusal:
+        raise Http404(refusal.detail) from None
+
+
 def _awaits_a_recheck(benchmark: Benchmark) -> bool:
-    """Whether a head from before the current verifier is still to be run or checked."""
-    waiting = benchmark.standings.filter(stage=Stage.COMPUTING, pushed_at__lt=benchmark.verifier.created_at)
-    return waiting.exists()
+    """Whether anything from before the current verifier is still to be run or checked."""
+    since = benchmark.verifier.created_at
+    heads = benchmark.standings.filter(Q(verifier=None) | Q(job__state__in=LIVE, pushed_at__lt=since))
+    return heads.exists() or benchmark.verifier.scorings.filter(state__in=LIVE, priority__gt=Priority.FRESH).exists()
 
 
-def _heading(table: Table, quantity: str, by: str, first: str) -> Heading:
+def _heading(table: Table, quantity: str) -> Heading:
     better = table.better(quantity)
-    if quantity != by:
+    if quantity != table.sorted_by:
         return Heading(quantity, better, "", better or "higher")
-    return Heading(quantity, better, "descending" if first == "higher" else "ascending", _OTHER_WAY[first])
+    order = "descending" if table.direction == "higher" else "ascending"
+    return Heading(quantity, better, order, _OTHER_WAY[table.direction])
 
 
 def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
-    """Every row with every figure in full."""
+    """The rows of the address's view, with every figure in full. Without a `page`, all of them."""
     benchmark = lookups.benchmark(slug)
-    table, verifier = Table(benchmark), benchmark.spec.verifier
-    rows = table.rows(by=verifier.score or "", group=None, first=verifier.better)
+    table = _table(request, benchmark)
     columns: dict[str, Callable[[Row], object]] = {
-        "rank": table.ranks(rows),
+        "rank": lambda row: row.rank,
         "kind": lambda row: row.category,
         "name": lambda row: row.name,
         "author": lambda row: row.standing and row.standing.route.author and row.standing.route.author.name,
@@ -115,14 +131,22 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "low": lambda row: row.interval and row.interval.low,
         "high": lambda row: row.interval and row.interval.high,
         "outputs": lambda row: "uploaded, not reproduced" if row.uploaded else row.standing and "run here",
-        "same_outputs_as": lambda row: row.standing and row.standing.same_outputs_as,
         "verifier": lambda row: benchmark.verifier.version if row.recomputed else None,
+        "leads": lambda row: row.standing and row.leads,
+        "tied": lambda row: row.tied,
+        "same_outputs_as": lambda row: row.standing and row.standing.same_outputs_as,
+        "since": lambda row: row.standing and row.standing.since and row.standing.since.isoformat(timespec="seconds"),
     }
+    if benchmark.revealed_at:
+        columns["after_reveal"] = lambda row: row.standing and row.standing.after_reveal
+    if table.group:
+        columns["group"] = lambda row: "=".join(table.group or ())
     if benchmark.spec.simulated:
         columns["data"] = lambda row: "simulated"
+    groups: list[Group | None] = [table.group] if table.group else [None, *table.groups]
     figures = [
         (quantity, group, scale)
-        for group in (None, *table.groups)
+        for group in groups
         for quantity in table.quantities
         for scale in (("raw", "rescaled") if quantity in table.bounds else ("raw",))
     ]
@@ -135,7 +159,7 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
     response.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
     writer = csv.writer(response)
     writer.writerow(map(_inert, [*columns, *names]))
-    for row in with_attempts(benchmark, rows):
+    for row in page_of(request, table.rows, _PAGE).items if "page" in request.GET else table.rows():
         values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
         writer.writerow(map(_inert, [*(column(row) for column in columns.values()), *values]))
     return response

@@ -23,6 +23,7 @@ from shoal.jobs.models import Job, Origin
 from shoal.routes.models import Route, main_of
 from shoal.web import diffs, timeline
 from shoal.web.pages import act, api_path, benchmark_page, is_update, live, posted, posted_number, viewer
+from verifiers.compare import Comparison
 
 _SHOWN = 10
 # They say nothing that the job's own row does not.
@@ -35,6 +36,9 @@ class AdoptButton:
     # Whether the result is known already, and then whether it is worse than main's.
     at_once: bool = False
     needs_reason: bool = False
+    # The check that main would have, if it is known, and that against main's.
+    result: Check | None = None
+    versus: Comparison | None = None
 
 
 @live()
@@ -79,7 +83,8 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "reviewed_head": reviewed.partition("/")[0],
         "lost_regimes": lost_regimes(benchmark, route.standing.head_check),
         "adoption": adoption,
-        "merge": route.merges.select_related("maintainer").order_by("id").last(),
+        "merge": (merge := route.merges.select_related("maintainer").order_by("id").last()),
+        "is_refused": merge and merge.refusal_holds(main_of(benchmark).head_id),
         "button": _adopt_button(route, account, reviewed),
         "pull_request": PullRequest.objects.filter(route=route).select_related("author").first(),
         "may_propose": route.is_open and not benchmark.is_closed and may_change(account, route.author, benchmark),
@@ -130,5 +135,7 @@ def _adopt_button(route: Route, account: Account | None, reviewed: str) -> Adopt
         return AdoptButton(f"The route is ready, but only a maintainer can adopt it. {advice}")
     if reviewed != _under_review(route):
         return AdoptButton("The route has moved since you opened this page. Load it again to review what is new.")
-    check = adoptable.known_result(route)
-    return AdoptButton(at_once=bool(check), needs_reason=bool(check and Yardstick(route.benchmark).is_worse(check)))
+    if (check := adoptable.known_result(route)) is None:
+        return AdoptButton()
+    yardstick = Yardstick(route.benchmark)
+    return AdoptButton("", True, yardstick.is_worse(check), check, yardstick.versus(check))

@@ -1,0 +1,65 @@
+"""Who leads a benchmark, in the words that the overview, the briefing and the API share."""
+
+from dataclasses import dataclass
+
+from shoal.benchmarks.models import Benchmark
+from shoal.board import results, standings
+from shoal.board.models import Stage, Standing
+from shoal.board.ranking import ranking_of
+from verifiers.compare import caveat
+from verifiers.ranking import Lead
+from verifiers.text import counted
+
+
+@dataclass(frozen=True)
+class Leading:
+    verdict: str
+    # Where main holds the leading route's result, that route.
+    leader: Standing
+    rival: Standing | None
+    # The leader's, over that rival.
+    gain: float | None
+    sentence: str
+
+    @property
+    def answer(self) -> str:
+        """To "Is the lead real?"."""
+        return {"real": "Yes", "tie": "Not yet", "failed": "No"}.get(self.verdict, "Nobody can tell")
+
+
+def leading(benchmark: Benchmark) -> Leading | None:
+    ranking = ranking_of(benchmark)
+    if (lead := ranking.lead) is None or (first := ranking.named_leader) is None:
+        return None
+    rows = standings.of_entries(benchmark, [first, lead.rival])
+    leader, rival = rows[first.route], rows[lead.rival.route] if lead.rival else None
+    results.filled([leader])
+    gain = (
+        abs(first.score - lead.rival.score)
+        if lead.rival and first.score is not None and lead.rival.score is not None
+        else None
+    )
+    sentences = [_sentence(lead, leader, rival, gain)]
+    if leader.head_check and lead.verdict in ("real", "unknown"):
+        sentences.append(caveat(leader.head_check.result.interval))
+    if waiting := benchmark.standings.filter(stage=Stage.COMPUTING, is_main=False).count():
+        sentences.append(f"{counted(waiting, 'route')} still being run or checked may change this.")
+    return Leading(lead.verdict, leader, rival, gain, " ".join(filter(None, sentences)))
+
+
+def _sentence(lead: Lead, leader: Standing, rival: Standing | None, gain: float | None) -> str:
+    name = leader.route.branch
+    if rival is None:
+        return (
+            f"{name} has the best score, but failed a required criterion."
+            if lead.verdict == "failed"
+            else f"{name} has no rival yet."
+        )
+    other = rival.route.branch
+    if rival.same_as and not gain:
+        return f"{name} ties with {other}, which has the same outputs."
+    if not gain:
+        return f"{name} ties with {other}, which has the same score."
+    if lead.verdict == "real":
+        return f"{name} is ahead of every rival by more than the noise, and of the next, {other}, by {gain:.3g}."
+    return f"{name} is ahead of {other} by {gain:.3g}" + (", which may be noise." if lead.verdict == "tie" else ".")

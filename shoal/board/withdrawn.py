@@ -1,0 +1,21 @@
+"""Why a check's figures are not on the board."""
+
+from shoal.board.models import Standing
+from shoal.checks.models import Check
+
+
+def why_not_standing(check: Check) -> tuple[str, str] | None:
+    """A word and a sentence, unless some route stands on the check."""
+    if check.verifier_id != check.benchmark.current_id or check.verdict not in ("passed", "failed"):
+        return None
+    holders = Standing.objects.filter(head_check=check, is_hidden=False).select_related("route").order_by("route")
+    if holders.filter(is_closed=False, route__disqualified="").exists():
+        return None
+    route = check.job.provenance.route
+    if barred := next((each for each in (route, *(row.route for row in holders)) if each.disqualified), None):
+        return "disqualified", f"{barred.branch} is disqualified, so this result counts nowhere. {barred.disqualified}"
+    if check.job.of_merge:
+        return None
+    if holders:
+        return "withdrawn", f"The branch of {holders[0].route.branch} was deleted, so this result is not on the board."
+    return "superseded", f"{route.branch} has moved on, so this result is no longer on the board."
