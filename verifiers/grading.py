@@ -74,7 +74,9 @@ def summarise(spec: Spec, conditions: Conditions, values: PerCondition, bounds: 
     )
 
 
-def grade(spec: Spec, conditions: Conditions, values: PerCondition, controls: Controls, warnings: list[str]) -> Scored:
+def grade(
+    spec: Spec, conditions: Conditions, values: PerCondition, controls: Controls, warnings: list[str], fingerprint: str
+) -> Scored:
     summary = summarise(spec, conditions, values, controls.bounds)
     results = criteria.evaluate(spec, summary.quantities, summary.groups, controls)
     check = Check(
@@ -83,7 +85,7 @@ def grade(spec: Spec, conditions: Conditions, values: PerCondition, controls: Co
         warnings=warnings,
         **summary.model_dump(include={"score", "interval", "quantities", "groups", "rescaled"}),
     )
-    return Scored(check=check, units=units_of(conditions, values, controls.bounds))
+    return Scored(check=check, units=units_of(conditions, values, controls.bounds), fingerprint=fingerprint)
 
 
 def units_of(conditions: Conditions, values: PerCondition, bounds: dict[str, Bounds]) -> Units:

@@ -7,6 +7,7 @@ from verifiers import kinds
 from verifiers.check import Check, Controls, Scored
 from verifiers.errors import BenchmarkError, InvalidOutputs
 from verifiers.outputs import find_outputs
+from verifiers.readers.fingerprint import fingerprint
 from verifiers.spec import Spec
 
 __all__ = ["find_outputs", "measure_controls", "score"]
@@ -30,7 +31,8 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         if not spec.sealed:
             return scored
         sealed = kind.score(spec.of_sealed_part(), folder, outputs, scratch, controls.sealed or Controls())
-        return scored.model_copy(update={"sealed": sealed.check})
+        both = fingerprint(scored.fingerprint, sealed.fingerprint)
+        return scored.model_copy(update={"sealed": sealed.check, "fingerprint": both})
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
     # The text of any other exception may quote the key.

@@ -2,11 +2,15 @@
 
 import csv
 
+import numpy as np
+import pandas as pd
+
 from shoal.benchmarks.models import Benchmark
 from shoal.board.history import history
 from shoal.checks.models import Scoring
 from shoal.flow import work
-from tests.support import sums
+from tests.board.plain import IS_OPEN
+from tests.support import race, sums
 from tests.support.html import text
 
 GOOD = {"a.txt": "65\n"}
@@ -42,7 +46,7 @@ def test_the_place_and_the_credit_stay_with_the_first(site):
     copies = [(name, "", "2") for name in ("same-commit", "same-answer", "uploads")]
     assert board(site) == [("first", "1", ""), ("own-again", "1", ""), *copies, ("second", "3", "")]
     rows = site.visitor.get("leaderboard/")["results"]
-    assert [row["name"] for row in rows if row["leads"]] == ["first"]
+    assert [row["name"] for row in rows if row["leads"]] == ["first", "own-again"]
     assert [row["same_outputs_as"] for row in rows[:5]] == [None, None, 2, 2, 2]
     for name, _, _ in copies:
         route = site.visitor.route(name)
@@ -68,6 +72,15 @@ def test_whoever_asked_first_is_first_though_checked_later_or_run_again_on_new_d
     site.publish(sums.write(site.benchmark, {"data/hint.txt": "New."}))
     site.work()
     assert board(site) == [("first", "1", ""), ("quicker", "", "1")]
+
+
+def test_the_same_values_saved_in_another_way_are_the_same_outputs(empty_site):
+    site = race.publish(empty_site, verifier="sealed = { share = 0.4 }")
+    site.checked("first", race.route(race.SIGNAL))
+    table = pd.DataFrame(race.SIGNAL.round(6), columns=race.GENES).astype("float32")
+    site.checked("resaved", {"guess.csv": table.iloc[::-1, ::-1].to_csv(sep=";", index_label="id")}, by=site.outsider)
+    site.checked("sealed-differs", race.route(np.where(IS_OPEN[:, None], race.SIGNAL, 0)), by=site.outsider)
+    assert board(site) == [("first", "1", ""), ("sealed-differs", "1", ""), ("resaved", "", "1")]
 
 
 def test_the_starters_outputs_are_nobodys(site):

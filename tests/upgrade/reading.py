@@ -6,6 +6,9 @@ import tempfile
 
 from tests.support.users import Clone
 
+# Judgements and wording that each release works out afresh when it is asked.
+_NOT_STORED = {"caveat", "tied", "leads", "versus_main"}
+
 
 def addresses(user, slug):
     base = f"/api/v1/benchmarks/{slug}/"
@@ -45,7 +48,11 @@ def history(user, slug):
 def losses(old, new, where=""):
     """What `old` holds and `new` does not. A later release may add fields."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return [loss for key in old for loss in losses(old[key], new.get(key, "nothing"), f"{where} {key}")]
+        return [
+            loss
+            for key in old.keys() - _NOT_STORED
+            for loss in losses(old[key], new.get(key, "nothing"), f"{where} {key}")
+        ]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [loss for place, each in enumerate(old) for loss in losses(each, new[place], f"{where} {place}")]
     return [] if old == new else [f"{where}: {old!r} became {new!r}"]

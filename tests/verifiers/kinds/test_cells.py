@@ -275,3 +275,12 @@ def test_every_quantity_calls_the_truth_better_than_a_wrong_guess(small):
     assert {name: good(name) for name in CELL_QUANTITIES} == {
         name: "higher" if right[name] > wrong[name] else "lower" for name in CELL_QUANTITIES
     }
+
+
+def test_the_fingerprint_is_of_the_cells_and_not_of_their_order(small):
+    def fingerprint(values, obs):
+        small.check(values, obs)
+        return small.score().fingerprint
+
+    values, obs = cells(seed=2)
+    assert fingerprint(values, obs) == fingerprint(values[::-1], obs[::-1]) != fingerprint(*cells(seed=3))

@@ -331,3 +331,14 @@ def test_ids_that_a_column_of_the_public_list_contradicts_are_invalid(gate):
     assert gate.check("id,compound,score\n2,Aspirin,1\n1,DMSO,0\n0,Taxol,9\n").score == 1
     renumbered = gate.check("id,compound,score\n0,Aspirin,1\n1,DMSO,0\n2,Taxol,9\n")
     assert "line 2: 'compound' is 'Aspirin', but data/rows.csv has 'Taxol' for that id" in renumbered.problems[0]
+
+
+def test_the_fingerprint_is_of_the_answers_and_not_of_how_they_were_saved(gate):
+    gate.measure("auroc", target="planted")
+
+    def fingerprint(answer):
+        gate.check(answer)
+        return gate.score().fingerprint
+
+    assert fingerprint(ANSWER) == fingerprint(ANSWER[::-1].to_csv(index=False, sep="\t", float_format="%.4e"))
+    assert fingerprint(ANSWER) != fingerprint(ANSWER.assign(score=ANSWER.score * 2))

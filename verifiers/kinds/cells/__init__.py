@@ -14,6 +14,7 @@ from verifiers.kinds.cells.key import Key, load_key, require_listed
 from verifiers.kinds.cells.profiles import compare
 from verifiers.kinds.tables import Cells
 from verifiers.outputs import find_outputs
+from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrix import Floats, Source
 from verifiers.regimes.splitting import split
 from verifiers.spec import Spec
@@ -90,4 +91,6 @@ def score_cells(spec: Spec, key: Key, source: Source, origins: Floats | None, co
     warnings += cautions.of_expression_scale(source.name, truth.average, profiles.average)
     warnings += cautions.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
     listed = {quantity: values[quantity] for quantity in table.quantity_names()}
-    return grading.grade(spec, key.conditions, listed, controls, warnings)
+    # Only scaled quantities depend on more than the means.
+    read = fingerprint(profiles.averages.means, *(each for name, each in listed.items() if "scaled" in name))
+    return grading.grade(spec, key.conditions, listed, controls, warnings, read)

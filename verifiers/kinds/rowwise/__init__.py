@@ -14,6 +14,7 @@ from verifiers.kinds.rowwise.key import Key, Training, load_key, load_training
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.tables import ERRORS, METRICS, Rowwise
 from verifiers.outputs import find_outputs
+from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrix import Floats
 from verifiers.regimes.splitting import Effects, split
 from verifiers.spec import Spec
@@ -55,7 +56,7 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     values = _measure(key, conditions, prediction)
     warnings += cautions.of_effect_scale(name, key.truth, prediction)
     warnings += cautions.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])
-    return grading.grade(spec, conditions, values, controls, warnings)
+    return grading.grade(spec, conditions, values, controls, warnings, fingerprint(prediction))
 
 
 def _effects(table: Rowwise, key: Key, training: Training) -> Effects:

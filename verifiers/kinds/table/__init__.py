@@ -10,11 +10,13 @@ from verifiers.check import Check, Controls, CriterionResult, Scored
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.kinds.measures import Measure
 from verifiers.kinds.table import figures
-from verifiers.kinds.table.answers import aligned, read_answers
+from verifiers.kinds.table.answers import Answers, aligned, read_answers
+from verifiers.kinds.table.columns import Id
 from verifiers.kinds.table.key import load_key
 from verifiers.kinds.table.measuring import Joined, random_answers
 from verifiers.kinds.tables import Tabular
 from verifiers.outputs import find_outputs
+from verifiers.readers.fingerprint import fingerprint
 from verifiers.spec import Spec
 from verifiers.text import quoted, suggestion
 
@@ -71,7 +73,13 @@ def join(spec: Spec, folder: Path, outputs: Path) -> tuple[dict[str, Joined], li
         key, name = load_key(measure, folder), files[measure.output or spec.job.outputs[0]]
         try:
             answers, found = read_answers(measure, folder, outputs / name, name, key.listed)
-            joined[quantity] = Joined(measure, key, aligned(measure, name, answers, key), len(answers))
+            joined[quantity] = Joined(
+                measure,
+                key,
+                aligned(measure, name, answers, key),
+                len(answers),
+                _fingerprint(answers, key.listed if measure.lists_publicly else None),
+            )
             warnings += found
         except Unreadable as error:
             problems.append(str(error))
@@ -95,7 +103,15 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         _refuse_outliers(exact, judged(figures.without_outliers))
         results = [result.model_copy(update={"met": each.met}) for result, each in zip(results, exact, strict=True)]
     measured = shown.model_dump(include={"score", "quantities", "groups"})
-    return Scored(check=Check(verdict=criteria.verdict(results), criteria=results, warnings=warnings, **measured))
+    check = Check(verdict=criteria.verdict(results), criteria=results, warnings=warnings, **measured)
+    return Scored(check=check, fingerprint=fingerprint(*(each.fingerprint for each in joined.values())))
+
+
+def _fingerprint(answers: Answers, listed: list[Id] | None) -> str:
+    """Of all the answers that might count, since which of them the key holds must not show."""
+    ids = sorted(answers if listed is None else answers.keys() & set(listed))
+    values = [answers[each] for each in ids]
+    return fingerprint(ids, values if values and isinstance(values[0], str) else np.array(values))
 
 
 def _refuse_outliers(exact: list[CriterionResult], without: list[CriterionResult]) -> None:

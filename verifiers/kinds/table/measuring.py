@@ -19,6 +19,7 @@ class Joined:
     key: Key
     values: Floats
     answered: int = 0
+    fingerprint: str = ""
 
     def value(self, group: str | None = None) -> float | None:
         return self._over(self._rows(group))
