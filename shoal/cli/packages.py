@@ -9,6 +9,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from shoal import durable
 from shoal.cli.terminal import note
 from shoal.client import ShoalError
 from shoal.client.checkout import Checkout
@@ -36,7 +37,7 @@ def packages_for(checkout: Checkout) -> Path | None:
             except BadRequirements as error:
                 raise ShoalError(str(error), code="bad_requirements") from error
             if not folder.exists():  # Another run may have built it meanwhile.
-                draft.rename(folder)
+                durable.rename(draft, folder)
     return folder
 
 

@@ -28,7 +28,7 @@ class Handler(ASGIHandler):
             response = self.get_response(request)
             # Reading `body` would load one that no view has wanted.
             _litter.bytes += len(getattr(request, "_body", b""))
-            _litter.bytes += 0 if response.streaming else int(response.get("Content-Length", 0))
+            _litter.bytes += 0 if response.streaming else int(response.get("Content-Length", "0"))
             return response
         finally:
             stack.spare_connection()  # Django would keep it until the last byte is sent, or for good if that fails.
