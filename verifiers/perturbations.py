@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 # Screens with two guide slots fill the unused one with a word for "nothing".
 FILLERS = frozenset({"ctrl", "control"})
-# What follows a plus that is a charge, as in "NAD+ booster" and "Na+/K+ pump".
-_CHARGE = r"(?!(?<=\S)\+[\s/,-])"
+# A plus may be a charge, as in "NAD+ booster" and "Na+/K+ pump", or a guide's strand, as in "KLF1_+_12997".
+_NO_SIGN = r"(?!(?<=\S)\+[\s/,-]|(?<=_)\+_\d)"
 
 
 def pieces(label: str, separator: str) -> list[str]:
@@ -17,7 +17,7 @@ def pieces(label: str, separator: str) -> list[str]:
     if not separator or separator not in label:
         return [label]
     mark = re.escape(separator)
-    return [name.strip() for name in re.split(rf"(?<=.){_CHARGE}{mark}(?!{mark}|$)(?![^(\[]*[)\]])", label)]
+    return [name.strip() for name in re.split(rf"(?<=.){_NO_SIGN}{mark}(?!{mark}|$)(?![^(\[]*[)\]])", label)]
 
 
 def parts(label: str, separator: str, controls: Collection[str] = ()) -> tuple[str, ...]:

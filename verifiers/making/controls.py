@@ -33,8 +33,10 @@ def is_plain_control(label: str) -> bool:
 
 def _kind(label: str) -> str:
     """The guides of one control are numbered, as "NTC_3" is, or come in pairs, as in "NT+NT"."""
-    found = {bare(_NUMBERING.sub("", piece)) for piece in re.split(r"[+|;,]", label)}
-    return found.pop() if len(found) == 1 else bare(label)
+    for marks in ("[+|;,_]+", "[+|;,]"):
+        if len(found := {bare(_NUMBERING.sub("", piece)) for piece in re.split(marks, label)}) == 1:
+            return found.pop()
+    return bare(label)
 
 
 def sounds_like_control(label: str) -> bool:

@@ -57,6 +57,7 @@ def _keep_apart(rows: Labelled, name: str, values: pd.Series, choices: Choices) 
         return
     if is_control.any() and _has_controls(rows, values) and (choices.covariates != [] or name in choices.apart):
         rows.frame.insert(len(rows.frame.columns) - 1, name, values)
+        rows.added.append(name)
         rows.notes.append(f"Each {quoted(name)} has controls of its own, so it is a covariate.")
     elif varies:
         _add_to_labels(rows, name, values)

@@ -29,7 +29,8 @@ _SINGLE_CELLS = 5
 class Labelled:
     """`frame` has the covariates, then the perturbation. Its index is each kept row's place in the file.
 
-    `written` has each row's perturbation as the file spells it, and `apart` the columns that joined the labels.
+    `written` has each row's perturbation as the file spells it. `apart` are the columns of doses and times that
+    joined the labels, and `added` those that became covariates unasked.
     """
 
     frame: pd.DataFrame
@@ -38,6 +39,7 @@ class Labelled:
     control: str = "control"
     separator: str = ""
     apart: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
 
     def labels(self) -> list[Condition]:
         return list(self.frame.itertuples(index=False, name=None))

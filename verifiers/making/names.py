@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from verifiers.making.choices import Undecided
 from verifiers.making.controls import is_plain_control
@@ -14,7 +14,7 @@ AMOUNT = (
     r"\d+(?:[.p]\d+)?(?:e-?\d+)? ?"
     r"(?:[munpµμ]m(?:ol)?|(?:[munpµμ]g|i?u)(?:/ ?(?:ml|l|kg))?|%|gy|h|hrs?|hours?|min|d|days?|w|weeks?)"
 )
-_GUIDE = r"(?:sg|g|guide|grna|sgrna|sh|shrna|si|sirna|rep)[-_.]?\d{1,3}"
+_GUIDE = r"(?:sg|g|guide|grna|sgrna|sh|shrna|si|sirna|rep)[-_.]?\d{1,3}|[acgt]{15,}|\+?_?\d{6,}\.\d+-\w+"
 _MODE = r"ko|kd|oe|crispr[ia]?|high|medium|low|hi|lo"
 # What tells the forms of one perturbation apart: a guide, a dose, a time, or how a gene was changed.
 _FORM = re.compile(rf"(?<=.)(?:[-_.#@:| ]+\(?(?:{_GUIDE}|{AMOUNT}|{_MODE})\)?|\[[^\[\]]*=[^\[\]]*\])$", re.IGNORECASE)
@@ -23,6 +23,7 @@ _NUMBERED = re.compile(r"(.*[^\W\d_].*?)[-_.#@: ](\d+(?:\.\d+)?|[a-d])")
 _CROSS = re.compile(r"(?<=[A-Z0-9])x(?=[A-Z])")
 _WORD = re.compile(r"[^\W_]+")
 _JOINER = re.compile(r"[\W_]+(?:(?:and|plus|with|x)[\W_]+)?|x", re.IGNORECASE)
+_FEWEST_FAMILIES = 3
 _LONGEST_NAME = 12
 _LONGEST_SEPARATOR = 8
 
@@ -85,15 +86,27 @@ def _is_name(text: str) -> bool:
 
 
 def _stems(singles: Collection[str]) -> dict[str, str]:
-    """A bare number counts as a guide's or a dose where several names come with it: "drug_1" and "drug_2" are two."""
     stems = {single: _CROSS.sub(" ", stem(single)).casefold() for single in singles}
-    numbered = {root: match for root in set(stems.values()) if (match := _NUMBERED.fullmatch(root))}
-    uses, forms = (Counter(match[group] for match in numbered.values()) for group in (2, 1))
-    if sum(count > 1 for count in forms.values()) < 3:
-        return stems
-    shared = {match[1] for match in numbered.values() if uses[match[2]] > 1}
-    roots = {root: match[1] for root, match in numbered.items() if match[1] in shared}
+    roots = _without_numbers(stems.values()) or _without_ids(stems.values())
     return {single: roots.get(root, root) for single, root in stems.items()}
+
+
+def _without_numbers(stems: Iterable[str]) -> dict[str, str]:
+    """A bare number counts as a guide's or a dose where several names come with it: "drug_1" and "drug_2" are two."""
+    numbered = {root: match for root in set(stems) if (match := _NUMBERED.fullmatch(root))}
+    uses, forms = (Counter(match[group] for match in numbered.values()) for group in (2, 1))
+    if sum(count > 1 for count in forms.values()) < _FEWEST_FAMILIES:
+        return {}
+    shared = {match[1] for match in numbered.values() if uses[match[2]] > 1}
+    return {root: match[1] for root, match in numbered.items() if match[1] in shared}
+
+
+def _without_ids(stems: Iterable[str]) -> dict[str, str]:
+    """Guides may have ids of any form, as "KLF1_pDS353" has. Then most names come with several, each used once."""
+    split = {root: root.rpartition("_") for root in set(stems)}
+    forms, uses = (Counter(each[place] for each in split.values()) for place in (0, 2))
+    roots = {root: name for root, (name, _, rest) in split.items() if name and forms[name] > 1 and uses[rest] == 1}
+    return roots if len(set(roots.values())) >= _FEWEST_FAMILIES and 2 * len(roots) > len(split) else {}
 
 
 def separator_of(labels: Collection[str], is_gene: Callable[[str], object]) -> str:

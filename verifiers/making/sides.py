@@ -21,12 +21,15 @@ def hidden_conditions(rows: Labelled, obs: pd.DataFrame, genes: Genes, choices: 
     if choices.split_column:
         return _by_column(rows, obs, genes, choices, choices.split_column)
     known, separator, aim = rows.conditions(), rows.separator, genes.aimed_at_by
-    task = Task(choices.split or (Task.TRANSFER if choices.test_in else _only_task(known, separator, aim)))
+    coarse = _without_times(rows, known, choices)
+    main = set(coarse.values())
+    task = Task(choices.split or (Task.TRANSFER if choices.test_in else _only_task(main, separator, aim)))
     agents = names.agents({each[-1] for each in known}, separator, aim)
-    groups = _groups(known, choices.test_in)
-    test = splitting.split(
-        known, task, separator=separator, fraction=choices.fraction, seed=choices.seed, groups=groups, aim=aim
+    groups = _groups(main, choices.test_in)
+    chosen = splitting.split(
+        main, task, separator=separator, fraction=choices.fraction, seed=choices.seed, groups=groups, aim=aim
     )
+    test = {each for each in known if coarse[each] in chosen}
     splitting.refuse_leaks(known - test, test, separator)
     where = f", in {named({each[:-1] for each in test}, 10)}" if task is Task.TRANSFER else ""
     rows.notes.append(f"The split hides {TASKS[task]}{where} (fraction {choices.fraction:g}, seed {choices.seed}).")
@@ -49,6 +52,16 @@ def hidden_rows(labels: Sequence[Condition], test: set[Condition], control: str 
     groups = [labels[place][:-1] for place in controls]
     hidden[controls[splitting.hidden_controls(groups, {each[:-1] for each in test}, seed)]] = True
     return hidden
+
+
+def _without_times(rows: Labelled, known: set[Condition], choices: Choices) -> dict[Condition, Condition]:
+    """A transfer to a cell type hides all its times and doses, unless it is asked for between those."""
+    places = [place for place, name in enumerate(rows.frame.columns) if name not in rows.added]
+    named_values = {each[place] for each in known for place in places[:-1]}
+    is_between = not named_values.issuperset(choices.test_in) or (choices.split == Task.TRANSFER and len(places) == 1)
+    if is_between or choices.split == Task.COMBINATIONS:
+        return {each: each for each in known}
+    return {each: tuple(each[place] for place in places) for each in known}
 
 
 def _only_task(known: set[Condition], separator: str, aim: names.Aim) -> Task:

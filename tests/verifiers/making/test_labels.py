@@ -52,7 +52,20 @@ def test_a_mark_that_only_could_join_parts_is_asked_about(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "form", ["{}_g{}", "{}-sg{}", "{}g{}", "sg{}_{}", "{}_{}", "{}.{}", "{} {} uM", "{}_{}h", "{}_g{}+ctrl"]
+    "form",
+    [
+        "{}_g{}",
+        "{}-sg{}",
+        "{}g{}",
+        "sg{}_{}",
+        "{}_{}",
+        "{}.{}",
+        "{} {} uM",
+        "{}_{}h",
+        "{}_g{}+ctrl",
+        "{}_+_1299700{}.23-P1P2",
+        "{0}_p{0}{1}",
+    ],
 )
 def test_the_guides_and_doses_of_one_perturbation_are_kept_apart_and_hidden_together(tmp_path, form):
     members = {form.format(gene, number): (gene,) for gene in GENES for number in (1, 2)}
@@ -156,6 +169,20 @@ def test_doses_and_times_are_kept_apart(tmp_path, column, values, of_controls):
     assert list(sizes) == [10] * 12
     assert (len(made.rows), made.rows[column].nunique()) == (4, 2)
     assert {name[0] for name in names(made.train)}.isdisjoint(name[0] for name in names(made.truth))
+
+
+def test_a_transfer_hides_every_time_of_a_cell_type_unless_it_is_between_times(tmp_path):
+    data = logs(["control", *"ABCDEF"], cells=40, time=[6, 24], cell_type=list("xxyy"))
+    for seed in range(3):
+        assert built(data, tmp_path, split="transfer", seed=seed).rows.nunique().tolist() == [1, 2, 2]
+    assert built(data, tmp_path, test_in=["24"]).rows.nunique().tolist() == [2, 1, 2]
+
+
+@pytest.mark.parametrize("mark", "+_")
+def test_a_control_in_both_slots_shows_the_singles(tmp_path, mark):
+    slots = [("NT", "NT"), *((gene, "NT") for gene in GENES), *PAIRS]
+    made = built(logs([mark.join(pair) for pair in slots]), tmp_path, split="combinations")
+    assert (made.control, names(made.train) > set(GENES)) == (f"NT{mark}NT", True)
 
 
 def test_a_dose_named_as_a_covariate_loses_no_cell_for_want_of_controls(tmp_path):
