@@ -33,7 +33,7 @@ def scored_genes(table: Profiles, folder: Path, perturbations: Iterable[str], ge
     if not table.targets:
         return list(range(len(genes)))
     mark, pairs = table.combinations, read_pairs(folder / table.targets, table.targets)
-    if pairs and {gene for _, gene in pairs}.isdisjoint(genes):
+    if {gene for _, gene in pairs}.isdisjoint(genes):
         raise BenchmarkError(f"{table.targets} names no gene of {table.truth}. Spell the genes as that file does.")
     names = {name for label in set(perturbations) for name in (canonical(label, mark), *parts(label, mark))}
     aimed_at = {gene for name, gene in pairs if canonical(name, mark) in names}

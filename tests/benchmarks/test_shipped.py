@@ -9,6 +9,7 @@ import pytest
 from tests.reference import reference
 from tests.verifiers.preparing.stand_ins import SHIPPED, official_expecting, stand_ins, unprepared
 from verifiers.folder import check_entries, scan
+from verifiers.making import doubts
 from verifiers.preparing import prepare
 from verifiers.scoring import measure_controls, score
 from verifiers.spec import load
@@ -48,7 +49,9 @@ def test_a_collapsed_model_of_the_practice_cells_has_a_good_rmse_and_fails_on_ra
     (folder / "evaluator").mkdir()
     (folder / "evaluator/seed.txt").write_text(str(seed))
     prepare(folder)
-    assert [split.withheld for split in measure_controls(load(folder), folder).regimes] == ["", ""]
+    controls = measure_controls(load(folder), folder)
+    assert [split.withheld for split in controls.regimes] == ["", ""]
+    assert doubts.of_criteria(load(folder), folder, controls) + doubts.of_scoring(load(folder), folder, controls) == []
     scripts = ("starter/run.py", "examples/one_profile.py", "examples/shared_and_own.py")
     starter, collapsed, model = results = list(checks(folder, [CELLS / script for script in scripts]))
     assert [check.verdict for check in results] == ["failed", "failed", "passed"]

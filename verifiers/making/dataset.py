@@ -49,7 +49,7 @@ def build(path: Path, choices: Choices) -> Dataset:
     genes = Genes(source.read_var(path, layer), notes)
     rows = labelling.label(obs, genes, choices, notes)
     choices = replace(choices, combinations=rows.separator)
-    genes.learn_targets(rows.frame.iloc[:, -1][~rows.is_control()], obs, choices)
+    genes.learn_targets(rows.frame.iloc[:, -1][~rows.is_control()], obs, choices, notes)
     doses.keep_apart(rows, obs, choices)
     kind = labelling.kind_of(rows, choices)
     matrix, scale = _clean_values(path, layer, obs, rows, choices)

@@ -55,12 +55,14 @@ class Genes:
         told = [self._told[each] for each in (name, plain, names.stem(name)) if each in self._told]
         return set().union(*told, self.called(name) or self._mentioned(plain))
 
-    def learn_targets(self, labels: pd.Series, obs: pd.DataFrame, choices: Choices) -> None:
+    def learn_targets(self, labels: pd.Series, obs: pd.DataFrame, choices: Choices, notes: list[str]) -> None:
         """From --targets, and for labels that name no gene from columns such as gene_id. Raises Undecided."""
         if choices.targets:
-            return self._learn_from_table(Path(choices.targets), set(labels), choices.combinations or "")
-        if choices.no_targets or columns.bare(str(labels.name)) in columns.COMPOUNDS:
-            return None
+            self._learn_from_table(Path(choices.targets), set(labels), choices.combinations or "", notes)
+        elif not choices.no_targets and columns.bare(str(labels.name)) not in columns.COMPOUNDS:
+            self._learn_from_columns(labels, obs)
+
+    def _learn_from_columns(self, labels: pd.Series, obs: pd.DataFrame) -> None:
         distinct = set(labels)
         unknown = labels[labels.isin([label for label in distinct if not self.aimed_at_by(label)])]
         for name in obs.columns:
@@ -70,7 +72,6 @@ class Genes:
                     self._told[str(label)] |= set() if others else self._mentioned(value)
         if not any(map(self.aimed_at_by, distinct)):
             self._require_one_language(distinct)
-        return None
 
     def _mentioned(self, text: str) -> set[str]:
         def called(name: str) -> set[str]:
@@ -88,17 +89,21 @@ class Genes:
                     self._exact[name].add(gene)
                     self._folded[name.casefold()].add(gene)
 
-    def _learn_from_table(self, path: Path, labels: Collection[str], separator: str) -> None:
+    def _learn_from_table(self, path: Path, labels: Collection[str], separator: str, notes: list[str]) -> None:
         if not path.is_file():
             raise BenchmarkError(f"{path} is not a file.")
         for name, gene in targets.read_pairs(path, path.name):
             self._told[name] |= self.called(gene) or self._mentioned(gene)
         singles = {one for label in labels for one in (label, *parts(label, separator))}
-        if not any(self._told.get(name) for one in singles for name in (one, names.without_form(one), names.stem(one))):
+        used = {name for one in singles for name in (one, names.without_form(one), names.stem(one))}
+        unused = sorted(name for name, genes in self._told.items() if not genes or name not in used)
+        if len(unused) == len(self._told):
             raise BenchmarkError(
                 f"{path.name} pairs none of the perturbations, such as {_listed(labels)}, with one of the genes, "
                 f"such as {_listed(self.names)}. Spell both as the h5ad file does."
             )
+        if unused:
+            notes.append(f"The data lacks these targets' perturbations or genes: {some([*map(quoted, unused)])}.")
 
     def _require_one_language(self, labels: Collection[str]) -> None:
         """With symbols on one side and ids on the other, finding no target shows nothing."""

@@ -2,6 +2,7 @@
 
 import runpy
 import warnings
+from functools import cache
 
 import anndata as ad
 import numpy as np
@@ -66,7 +67,12 @@ def checked(folder, prediction):
     outputs.mkdir(exist_ok=True)
     prediction.write_h5ad(outputs / "prediction.h5ad")
     loaded = spec.load(folder)
-    return scoring.score(loaded, folder, outputs, outputs, scoring.measure_controls(loaded, folder)).check
+    return scoring.score(loaded, folder, outputs, outputs, controls_of(folder)).check
+
+
+@cache
+def controls_of(folder):
+    return scoring.measure_controls(spec.load(folder), folder)
 
 
 def starters(folder, monkeypatch):

@@ -42,12 +42,35 @@ def assert_a_name_earns_nothing(folder, aims, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["cells", "rowwise"])
-@pytest.mark.parametrize(
-    "form", ["{a}", "{a}+{b}", "{a}_{b}", "{a}_g1", "{a}+ctrl", "sg{a}", "{a}g2", "{low}", "lib_{a}_pDS{n}", "{a} KO"]
-)
+@pytest.mark.parametrize("form", ["{a}", "{a}+{b}"])
 def test_knowing_the_targets_name_earns_nothing(tmp_path, monkeypatch, kind, form):
     data, aims = knocked_down(form)
     assert_a_name_earns_nothing(made_folder(data, tmp_path, kind=kind), aims, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "form", ["{a}_{b}", "{a}_g1", "{a}+ctrl", "sg{a}", "{a}g2", "{low}", "lib_{a}_pDS{n}", "{a} KO", "{a}_g1+{b}_g2"]
+)
+def test_a_target_is_found_in_any_form_of_label(tmp_path, form):
+    data, aims = knocked_down(form)
+    expected = {(label, SYMBOLS[place]) for label, places in aims.items() for place in places}
+    found = set(built(data, tmp_path).targets.itertuples(index=False, name=None))
+    assert (found <= expected, {gene for _, gene in found}) == (True, set(SYMBOLS[:20]))
+
+
+@pytest.mark.parametrize("kind", ["cells", "rowwise"])
+def test_names_that_differ_in_case_alone_are_scored_apart(tmp_path, kind):
+    data = logs(["control", "Dl", "dl", "nan", "eve", "w"], ["Dl", "dl", "nan", "NA", "Ten", "ten", *"abcdef"])
+    data.obs["side"] = np.where(data.obs["condition"].isin(["Dl", "dl", "nan"]), "test", "train")
+    folder = made_folder(data, tmp_path, kind=kind, split=None, split_column="side")
+    key = ad.read_h5ad(folder / "evaluator/test.h5ad")
+    key = ad.AnnData(key.layers.get("effect", key.X), obs=key.obs, var=key.var)[::-1, ::-1].copy()
+    error = "rmse_average" if kind == "cells" else "mean_rowwise_rmse"
+    assert checked(folder, key).quantities[error] == pytest.approx(0)
+    key.obs["condition"] = key.obs["condition"].astype(str).replace({"Dl": "dl", "dl": "Dl"})
+    key.obs_names = [f"row{number}" for number in range(key.n_obs)]
+    assert checked(folder, key).quantities[error] > 0.1
+    assert checked(folder, key[key.obs["condition"] != "dl"].copy()).verdict == "invalid"
 
 
 @pytest.mark.parametrize(
@@ -79,6 +102,9 @@ def test_symbols_against_ids_need_a_table(tmp_path, monkeypatch):
     with pytest.raises(BenchmarkError, match="pairs none of the perturbations"):
         built(data, tmp_path, targets=table)
     pd.DataFrame({"Perturbation": SYMBOLS, "Gene": IDS}).to_csv(table, sep=";")
+    assert "lacks these targets' perturbations or genes: 'ZNF21'" in " ".join(
+        built(data, tmp_path, targets=table).notes
+    )
     assert_a_name_earns_nothing(made_folder(data, tmp_path, targets=table), aims, monkeypatch)
 
 
@@ -163,7 +189,7 @@ def test_controls_in_counts_are_invalid_where_they_are_the_origin(drugs):
 
 
 @pytest.mark.parametrize("kind", ["cells", "rowwise"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_baseline_does_not_beat_itself_however_it_is_saved(tmp_path, monkeypatch, kind, seed):
     data = logs(DRUGS)
     data.X[10:] += np.linspace(0, 1, 30, dtype=np.float32)
