@@ -15,7 +15,22 @@ function showMix() {
   }
 }
 
+// The address holds the view, so that Back, a reload and a copied link show this mix.
+function keepMix(event) {
+  if (event.target.id !== "mix") return;
+  const withMix = (address) => {
+    const url = new URL(address);
+    url.searchParams.set("mix", event.target.value);
+    return url.href;
+  };
+  history.replaceState(null, "", withMix(location.href));
+  for (const link of document.querySelectorAll('[data-follows-mix], a[href*="/api/v1/"][href*="mix="]')) {
+    link.href = withMix(link.href);
+  }
+}
+
 document.addEventListener("input", showMix);
+document.addEventListener("change", keepMix);
 // A live update draws the mix that the page was opened with.
 new MutationObserver(showMix).observe(document.querySelector("main"), { attributeFilter: ["data-seen"] });
 showMix();

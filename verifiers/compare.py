@@ -104,10 +104,14 @@ def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group 
         dict.fromkeys(name for each in quantities for name in (first.bounds if each == "overall" else [each]))
     )
     sums = [np.bincount(unit_of, weights=np.array(each.values[name])[rows]) for name in needed for each in checks]
-    columns = np.column_stack([*sums, np.bincount(unit_of)])
-    totals = np.concatenate([columns.sum(axis=0, keepdims=True), *(chunk @ columns for chunk in _weights(len(names)))])
+    totals = drawn_sums(np.column_stack([*sums, np.bincount(unit_of)]))
     means = dict(zip(needed, np.hsplit(totals[:, :-1] / totals[:, -1:], len(needed)), strict=True))
     return {each: overall(means, first.bounds) if each == "overall" else means[each] for each in quantities}
+
+
+def drawn_sums(columns: Floats) -> Floats:
+    """Of columns with a row for each unit, in the order of their names: the sums, and below them those of each draw."""
+    return np.concatenate([columns.sum(axis=0, keepdims=True), *(chunk @ columns for chunk in _weights(len(columns)))])
 
 
 def _weights(units: int) -> Iterator[Floats]:

@@ -5,6 +5,7 @@ from rest_framework.response import Response
 from shoal.api.base import Endpoint, Shape
 from shoal.api.operations import operation
 from shoal.composition.reading import latest
+from shoal.composition.report import Finding
 from shoal.http import lookups
 
 _PLACE = "A place in `entrants`."
@@ -16,10 +17,14 @@ class EntrantShape(Shape):
     route = serializers.IntegerField(allow_null=True)
     check = serializers.IntegerField(allow_null=True)
     uploaded = serializers.BooleanField()
+    failed = serializers.BooleanField()
 
 
 class BandShape(Shape):
-    values = serializers.ListField(child=serializers.FloatField(), help_text="At 0, 1, … 100 % of the first arm.")
+    values = serializers.ListField(
+        child=serializers.FloatField(),
+        help_text="At 0, 1, … 100 % of the first arm. The nearest to its own share is at exactly that.",
+    )
     low = serializers.ListField(child=serializers.FloatField())
     high = serializers.ListField(child=serializers.FloatField())
 
@@ -32,7 +37,7 @@ class CrossingShape(Shape):
     stability = serializers.FloatField(help_text="The share of resamplings in which the two swap between the arms.")
 
 
-class LeadShape(Shape):
+class MixLeadShape(Shape):
     share = serializers.FloatField(help_text="Where the lead begins.")
     curve = serializers.IntegerField(help_text=_PLACE)
 
@@ -44,7 +49,11 @@ class FindingShape(Shape):
     curves = BandShape(many=True, help_text="In the order of `entrants`.")
     regret = BandShape(help_text="Of keeping the first entrant, which is main if that has a score.")
     crossings = CrossingShape(many=True)
-    leads = LeadShape(many=True)
+    leads = MixLeadShape(many=True)
+    best = serializers.SerializerMethodField(help_text=f"At the `mix` that was asked for. {_PLACE}")
+
+    def get_best(self, finding: Finding) -> int | None:
+        return None if self.context["mix"] is None else finding.best_at(self.context["mix"])
 
 
 class RegimeArmShape(Shape):
@@ -75,7 +84,15 @@ class LossShape(Shape):
     high = serializers.FloatField()
 
 
+class CompositionQuery(Shape):
+    regime = serializers.CharField(default="", trim_whitespace=False)
+    quantity = serializers.CharField(default="")
+    mix = serializers.IntegerField(min_value=0, max_value=100, default=None, help_text="Per cent of the first arm.")
+
+
 class Composition(Endpoint):
-    @operation("Main, the leading routes and the baselines at every mix of each regime", CompositionShape)
+    @operation("Main, the best routes and the baselines at every mix", CompositionShape, query=CompositionQuery)
     def get(self, request: Request, slug: str) -> Response:
-        return self.answer(CompositionShape, latest(lookups.benchmark(slug)))
+        asked = self.query(CompositionQuery)
+        found = latest(lookups.benchmark(slug)).narrowed(asked["regime"], asked["quantity"])
+        return self.answer(CompositionShape, found, mix=asked["mix"])

@@ -1,18 +1,23 @@
-"""Whose curves are drawn."""
+"""Whose curves are drawn: main, the leading routes, and every route that is the best at some mix."""
 
-import hashlib
-from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
-from shoal.board.models import Standing
-from shoal.board.ranking import ranking_of
-from shoal.routes.models import MAIN_NUMBER
+from shoal.board.ranking import board_of, ranking_of
+from shoal.checks.models import units_of
 from verifiers.fields import Frozen
-from verifiers.ranking import Entry
+from verifiers.ranking import MAIN, Entry
+from verifiers.readers.matrix import Floats
+from verifiers.regimes import mixing
 
 LEADERS = 4
+_AT_ONCE = 256
+
+# By benchmark: the mark of its board, and the arms' means of the checks on it.
+_means: dict[int, tuple[str, dict[int, Floats]]] = {}
 
 
 class Entrant(Frozen):
@@ -21,6 +26,7 @@ class Entrant(Frozen):
     route: int | None = None
     check: int | None = None
     uploaded: bool = False
+    failed: bool = False
 
     @property
     def title(self) -> str:
@@ -28,30 +34,45 @@ class Entrant(Frozen):
         return f"the {self.name} baseline" if self.kind == "baseline" else self.name
 
 
-@dataclass(frozen=True)
-class Lineup:
-    """Main, if it has a score, and then the leading routes. Routes with one check share the first one's curve."""
-
-    verifier: int
-    entrants: list[Entrant]
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(repr(self).encode()).hexdigest()
+def digest_of(benchmark: Benchmark) -> str:
+    """It changes with any result on the board, since each may be the best somewhere."""
+    return f"{benchmark.current_id}:{hash(tuple((each.route, each.check) for each in ranking_of(benchmark).entries))}"
 
 
-def lineup(benchmark: Benchmark) -> Lineup:
-    entries = ranking_of(benchmark).entries
-    main = [each for each in entries if each.route == MAIN_NUMBER]
-    found: dict[str, Entry] = {}
-    for each in (*main, *(each for each in entries[: 10 * LEADERS] if not each.same_as)):
-        found.setdefault(each.outputs, each)
-    chosen = list(found.values())[: len(main) + LEADERS]
+def lineup(benchmark: Benchmark) -> list[Entrant]:
+    """Main, if it has a score, and then routes in their order. Equal outputs share the first one's curve."""
+    ranking, different = ranking_of(benchmark), dict[str, Entry]()
+    main = [each for each in ranking.entries if each.route == MAIN]
+    for each in (*main, *ranking.routes):
+        different.setdefault(each.outputs, each)
+    entries = list(different.values())
+    best = _contenders(benchmark, [each.check for each in entries])
+    chosen = [each for place, each in enumerate(entries) if place < len(main) + LEADERS or place in best]
     rows = standings.of_entries(benchmark, chosen)
-    return Lineup(benchmark.current_id or 0, [_entrant(each, rows[each.route]) for each in chosen])
+    return [
+        Entrant(
+            kind="main" if each.route == MAIN else "route",
+            name=(row := rows[each.route]).route.branch,
+            route=each.route,
+            check=each.check,
+            uploaded=bool(row.head_check and row.head_check.uploaded),
+            failed=not each.passed,
+        )
+        for each in chosen
+    ]
 
 
-def _entrant(entry: Entry, row: Standing) -> Entrant:
-    uploaded = bool(row.head_check and row.head_check.uploaded)
-    kind: Literal["main", "route"] = "main" if row.is_main else "route"
-    return Entrant(kind=kind, name=row.route.branch, route=entry.route, check=entry.check, uploaded=uploaded)
+def _contenders(benchmark: Benchmark, checks: list[int]) -> set[int]:
+    splits = [split for split in benchmark.verifier.all_controls.regimes if not split.withheld]
+    if not (splits and checks):
+        return set()
+    mark = board_of(benchmark).mark
+    kept = _means[benchmark.id][1] if benchmark.id in _means and _means[benchmark.id][0] == mark else {}
+    known = {check: kept[check] for check in checks if check in kept}
+    unread = [check for check in checks if check not in known]
+    for start in range(0, len(unread), _AT_ONCE):
+        known |= {n: mixing.arm_means(splits, units) for n, units in units_of(unread[start : start + _AT_ONCE]).items()}
+    _means[benchmark.id] = mark, known
+    return mixing.contenders(
+        benchmark.spec, np.array([known[check] for check in checks]), units_of(checks[:1])[checks[0]]
+    )

@@ -5,7 +5,7 @@ from shoal.documents import DocumentField
 
 
 class Composition(models.Model):
-    """A benchmark's curves, which can always be made again. Each of the three digests is that of a line-up."""
+    """A benchmark's curves, which can always be made again. The three digests are of the results on its board."""
 
     benchmark = models.OneToOneField(Benchmark, primary_key=True, on_delete=models.CASCADE, related_name="+")
     wanted = models.CharField(max_length=64)

@@ -1,16 +1,16 @@
 """What pages and the API read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from django.core.cache import cache
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board.against_main import Yardstick
-from shoal.checks.models import Check
-from shoal.composition.lineup import Entrant, lineup
+from shoal.checks.models import Check, units_of
+from shoal.composition.lineup import Entrant, digest_of
 from shoal.composition.models import Composition
-from shoal.composition.report import Regime, Report, units_of
+from shoal.composition.report import Regime, Report
 from verifiers.ranking import sort_key
 from verifiers.regimes.mixing import Loss, losses
 
@@ -22,6 +22,14 @@ class Latest:
     state: Literal["no regimes", "awaiting data", "computing", "updating", "current"]
     entrants: list[Entrant]
     regimes: list[Regime]
+
+    def narrowed(self, regime: str, quantity: str) -> "Latest":
+        """To the regime and the quantity of these names, where they are given."""
+        regimes = [each for each in self.regimes if regime in ("", each.name)]
+        kept = [[finding for finding in each.quantities if quantity in ("", finding.quantity)] for each in regimes]
+        return replace(
+            self, regimes=[each.model_copy(update={"quantities": own}) for each, own in zip(regimes, kept, strict=True)]
+        )
 
 
 def has_regimes(benchmark: Benchmark) -> bool:
@@ -35,7 +43,7 @@ def latest(benchmark: Benchmark) -> Latest:
     if row is None:
         return Latest("computing" if benchmark.verifier.has_data else "awaiting data", [], [])
     report = Report.model_validate(row.document)
-    return Latest("current" if row.made == lineup(benchmark).digest else "updating", report.entrants, report.regimes)
+    return Latest("current" if row.made == digest_of(benchmark) else "updating", report.entrants, report.regimes)
 
 
 def version(slug: str) -> str:
@@ -53,6 +61,7 @@ def lost_regimes(benchmark: Benchmark, check: Check | None) -> list[Loss]:
     key = f"lost-regimes:{check.id}:{main.id}"
     found: list[Loss] | None = cache.get(key)
     if found is None:
-        found = losses(benchmark.spec, benchmark.verifier.all_controls.regimes, *units_of([check.id, main.id]))
+        units = units_of([check.id, main.id])
+        found = losses(benchmark.spec, benchmark.verifier.all_controls.regimes, units[check.id], units[main.id])
         cache.set(key, found)
     return found

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from shoal.benchmarks.models import Benchmark
-from shoal.checks.models import HiddenDetail
-from shoal.composition.lineup import Entrant, Lineup
-from verifiers.check import Split, Units
+from shoal.checks.models import units_of
+from shoal.composition.lineup import Entrant
+from verifiers.check import Split
 from verifiers.fields import Frozen
 from verifiers.ranking import sort_key
 from verifiers.regimes import mixing
@@ -37,17 +37,13 @@ class Report(Frozen):
     regimes: list[Regime]
 
 
-def units_of(checks: Sequence[int | None]) -> list[Units]:
-    documents = dict(HiddenDetail.objects.filter(of__in=checks).values_list("of", "units"))
-    return [Units.model_validate(documents[check or 0]) for check in checks]
-
-
-def draw_up(benchmark: Benchmark, lineup: Lineup) -> Report:
+def draw_up(benchmark: Benchmark, lineup: list[Entrant]) -> Report:
     spec, controls = benchmark.verifier.spec, benchmark.verifier.all_controls
     keys = {name: sort_key(controls.results[name].score, spec.verifier.better) or 0 for name in controls.units}
     baselines = sorted(keys, key=lambda name: (keys[name], name))
-    entrants = [*lineup.entrants, *(Entrant(kind="baseline", name=name) for name in baselines)]
-    checks = [*units_of([each.check for each in lineup.entrants]), *(controls.units[name] for name in baselines)]
+    entrants = [*lineup, *(Entrant(kind="baseline", name=name) for name in baselines)]
+    units = units_of([each.check or 0 for each in lineup])
+    checks = [*(units[each.check or 0] for each in lineup), *(controls.units[name] for name in baselines)]
 
     def regime(split: Split) -> Regime:
         if split.withheld or not checks:

@@ -2,6 +2,7 @@
 
 import logging
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -9,7 +10,7 @@ from django.utils import timezone
 from shoal.activity.models import Event
 from shoal.benchmarks.models import Benchmark
 from shoal.celery import Queue, wake
-from shoal.composition.lineup import lineup
+from shoal.composition.lineup import Entrant, digest_of, lineup
 from shoal.composition.models import Composition
 from shoal.composition.report import draw_up
 
@@ -28,7 +29,7 @@ def note_changes(*, after: int = -1) -> None:
         return
     known = dict(Composition.objects.filter(benchmark__in=wanting).values_list("benchmark", "wanted"))
     for benchmark in wanting:
-        if (wanted := lineup(benchmark).digest) != known.get(benchmark.id):
+        if (wanted := digest_of(benchmark)) != known.get(benchmark.id):
             Composition.objects.update_or_create(benchmark=benchmark, defaults={"wanted": wanted})
     if _runnable().exists():
         wake(Queue.CHECKS)
@@ -49,17 +50,26 @@ def run_next() -> bool:
         return True
     try:
         benchmark = Benchmark.objects.select_related("current").get(id=benchmark_id)
-        current = lineup(benchmark)
-        document = draw_up(benchmark, current).model_dump(mode="json")
+        digest, entrants = digest_of(benchmark), lineup(benchmark)
+        document = _unchanged(benchmark, entrants) or draw_up(benchmark, entrants).model_dump(mode="json")
     except Exception:
         logger.exception("Could not draw up the composition of benchmark %s", benchmark_id)
         return True
     # A stalled worker can wake after its claim was handed on; the time of the claim keeps it from overwriting.
     Composition.objects.filter(benchmark=benchmark_id, claimed_at=now).update(
-        claimed="", wanted=current.digest, made=current.digest, verifier=current.verifier, document=document
+        claimed="", wanted=digest, made=digest, verifier=benchmark.current_id, document=document
     )
     # What is wanted may have changed meanwhile, and was just overwritten.
-    Composition.objects.filter(benchmark=benchmark_id).update(
-        wanted=lineup(Benchmark.objects.get(id=benchmark_id)).digest
-    )
+    Composition.objects.filter(benchmark=benchmark_id).update(wanted=digest_of(Benchmark.objects.get(id=benchmark_id)))
     return True
+
+
+def _unchanged(benchmark: Benchmark, entrants: list[Entrant]) -> Any:
+    """The last document, if it has just these curves. Most new results are the best nowhere."""
+    last = Composition.objects.filter(benchmark=benchmark, verifier=benchmark.current_id).first()
+    drawn = (
+        [Entrant.model_validate(each) for each in last.document["entrants"] if each["kind"] != "baseline"]
+        if last
+        else None
+    )
+    return last.document if last and drawn == entrants else None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shoal.composition.lineup import Entrant
+from shoal.composition.lineup import LEADERS, Entrant
 from shoal.composition.report import Finding, per_cent
 from shoal.web.charts import Mark, percent, round_levels
 from verifiers.regimes.mixing import Band
@@ -39,10 +39,28 @@ class Row:
     in_second: str
 
 
+def worth_drawing(finding: Finding, entrants: Sequence[Entrant]) -> tuple[Finding, list[Entrant]]:
+    """Without the routes that are there only for another regime or quantity."""
+    routes = [place for place, each in enumerate(entrants) if each.kind == "route"]
+    needed = {lead.curve for lead in finding.leads} | set(map(finding.best_at, range(101)))
+    kept = [place for place in range(len(entrants)) if place not in routes[LEADERS:] or place in needed]
+    now = {old: new for new, old in enumerate(kept)}
+    parts = {
+        "curves": [finding.curves[place] for place in kept],
+        "leads": [lead.model_copy(update={"curve": now[lead.curve]}) for lead in finding.leads],
+        "crossings": [
+            each.model_copy(update={"ahead": now[each.ahead], "behind": now[each.behind]})
+            for each in finding.crossings
+            if each.ahead in now and each.behind in now
+        ],
+    }
+    return finding.model_copy(update=parts), [entrants[place] for place in kept]
+
+
 def kinds(entrants: Sequence[Entrant]) -> list[str]:
     """A class for each. Routes differ in colour, and baselines in their dashes."""
     return [
-        f"by-{each.kind} n{sum(other.kind == each.kind for other in entrants[:place])}"
+        f"by-{each.kind} n{sum(other.kind == each.kind for other in entrants[:place]) % 8}"
         for place, each in enumerate(entrants)
     ]
 
@@ -81,8 +99,7 @@ def regret_chart(finding: Finding) -> Chart:
 
 
 def rows(finding: Finding, entrants: Sequence[Entrant], mix: int) -> list[Row]:
-    pick = min if finding.better == "lower" else max
-    best = [pick(values) for values in zip(*(band.values for band in finding.curves), strict=True)]
+    best = [finding.curves[finding.best_at(share)].values[share] for share in range(101)]
     found = []
     for entrant, kind, band in zip(entrants, kinds(entrants), finding.curves, strict=True):
         gaps = (abs(value - top) for value, top in zip(band.values, best, strict=True))

@@ -60,6 +60,9 @@ def test_real_curves_are_drawn_and_the_keyboard_moves_the_mix(shoal, admin, brow
         admin.post("issues/", title="Something that makes the page update")
     expect(page.locator(".tabs .count").first).to_have_text("1")
     expect(page.locator("label .mix-share")).to_have_text("99")
+    page.reload()
+    expect(page.locator("label .mix-share")).to_have_text("99")
+    assert "mix=99" in page.get_by_role("link", name="This page as JSON").get_attribute("href")
     browser.audit(page)
 
     plain = browser.open("/b/norman/composition/", java_script_enabled=False)

@@ -8,6 +8,7 @@ from shoal.composition.models import Composition
 from tests.support import race
 from tests.support.html import text
 from tests.support.race import ROWS, SIGNAL, TRUTH
+from tests.support.sums import write
 from verifiers.sealing import Sealed
 
 REGIMES = 'regimes = [{ column = "cell_type" }, { derive = "effect_size" }]\n'
@@ -77,3 +78,32 @@ def test_a_failure_is_tried_again_later_and_a_small_arm_is_explained(empty_site,
     (regime,) = site.visitor.get("composition/")["regimes"]
     assert (regime["arms"], regime["quantities"]) == ([], [])
     assert "fewer than 5 perturbations" in site.visitor.page("composition/")
+
+
+def test_a_route_far_down_the_board_leads_where_it_is_the_best(empty_site):
+    site = race.publish(empty_site, verifier=REGIMES, start=TRUTH + 0.3)
+    for variant in range(5):
+        site.checked(f"variant-{variant}", race.route(TRUTH + 0.31 + variant / 100))
+    site.checked("specialist", race.route(TRUTH + np.where(IS_B, 0.1, 0.9)))
+    site.compose()
+    found = site.visitor.get("composition/", regime="cell_type", quantity="mean_rowwise_rmse", mix=100)
+    ((score,),) = (regime["quantities"] for regime in found["regimes"])
+    assert (found["entrants"][score["best"]]["name"], score["regret"]["values"][100]) == (
+        "specialist",
+        pytest.approx(0.2),
+    )
+    assert score["sentence"] == "main leads until 75 % of conditions are B; beyond that, specialist does."
+    assert "specialist 0.100 0.100 to 0.100 leads" in text(site.visitor.page("composition/?mix=100"))
+
+
+def test_at_the_benchmarks_own_mix_the_band_is_the_leaderboards_interval(empty_site):
+    # Most of the first arm's compounds are in the second too.
+    arms = ROWS.assign(arm=np.where(IS_B[:, 0] & (np.arange(80) < 58), "a", "b"))
+    write(empty_site.folder / "race", {"evaluator/arms.csv": arms.to_csv(index=False)})
+    site = race.publish(empty_site, verifier='regimes = [{ table = "evaluator/arms.csv", column = "arm" }]')
+    site.compose()
+    (regime,) = site.visitor.get("composition/")["regimes"]
+    band, check = regime["quantities"][0]["curves"][0], site.visitor.get("main/")["check"]
+    own = round(100 * 29 / 80)
+    expected = [check["score"], check["interval"]["low"], check["interval"]["high"]]
+    assert [band[each][own] for each in ("values", "low", "high")] == pytest.approx(expected, rel=1e-12)

@@ -99,6 +99,7 @@ def test_overall_mixes_the_five_means_before_clipping_them():
 
     spec, split = spec_of(), Split(name="r", arms=("a", "b"), labels=list("aaaaabbbbb"))
     mix, *_ = mixing.mixes(spec, split, [units(0.3, 0.3), units(1, -1)])
-    assert mix.curves[1].values[::25] == mix.curves[1].high[::25] == [0, 0, 0, 0.5, 1]
+    assert mix.curves[1].values[::25] == [0, 0, 0, 0.5, 1]
+    assert mix.curves[1].low[::100] == mix.curves[1].high[::100] == [0, 1]
     assert [(lead.curve, round(lead.share, 9)) for lead in mix.leads] == [(0, 0), (1, 0.65)]
     assert mix.regret.values[::50] == pytest.approx([0, 0, 0.7])

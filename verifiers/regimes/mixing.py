@@ -1,17 +1,19 @@
 """Checks' quantities at every mix of a regime's two arms. Nothing here speaks of less than a whole arm."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations, product
 from typing import Literal
 
 import numpy as np
 
 from verifiers import compare
-from verifiers.analyses.composition import curves, resampling
+from verifiers.analyses.composition import curves
 from verifiers.check import Split, Units
 from verifiers.fields import Frozen
 from verifiers.metrics import overall
-from verifiers.readers.matrix import Floats
+from verifiers.readers.matrix import Floats, Positions
 from verifiers.spec import Spec
 
 SHARES = np.linspace(0, 1, 101)
@@ -24,7 +26,10 @@ Means = dict[str, Floats]
 
 
 class Band(Frozen):
-    """At each whole per cent of the first arm: the value, and the ends of 95 % of its resamplings."""
+    """At each whole per cent of the first arm: the value, and the ends of 95 % of its resamplings.
+
+    The per cent that is nearest to the benchmark's own mix stands for exactly that mix.
+    """
 
     values: list[float]
     low: list[float]
@@ -56,6 +61,10 @@ class Mix(Frozen):
     crossings: list[Crossing]
     leads: list[Lead]
 
+    def best_at(self, per_cent: int) -> int:
+        risks = np.array([each.values[per_cent] for each in self.curves]) * (1 if self.better == "lower" else -1)
+        return int(curves.winners(risks, _TIE * abs(risks.min())).argmax())
+
 
 class Loss(Frozen):
     """An arm in which a route is behind. `delta` is its gain, so it is negative."""
@@ -67,51 +76,99 @@ class Loss(Frozen):
     high: float
 
 
+def own_share(split: Split) -> float:
+    """Of the first arm, among the benchmark's own conditions."""
+    first, second = map(split.labels.count, split.arms)
+    return first / (first + second)
+
+
+def arm_means(splits: Sequence[Split], check: Units) -> Floats:
+    """By regime, arm and metric."""
+    values = np.array(list(check.values.values()))
+    return np.array([[values[:, np.array(each.labels) == arm].mean(axis=1) for arm in each.arms] for each in splits])
+
+
+def contenders(spec: Spec, means: Floats, like: Units) -> set[int]:
+    """The places of the checks that are the best at some mix of some regime, in some quantity. The earlier wins a tie.
+
+    `means` has each one's `arm_means`, and `like` is any of them.
+    """
+    found: set[int] = set()
+    for regime in means.transpose(1, 2, 3, 0):
+        a, b = (dict(zip(like.values, arm, strict=True)) for arm in regime)
+        for quantity, shares in product(spec.verifier.quantity_names(), np.array_split(_FINE, 20)):
+            risks = _sign(spec, quantity) * _value(quantity, like, partial(_mixed, a, b, shares))
+            found.update(curves.winners(risks, _TIE * abs(risks.min(axis=1)).max()).argmax(axis=1).tolist())
+    return found
+
+
+def _mixed(a: Means, b: Means, shares: Floats, name: str) -> Floats:
+    return curves.mixed(a[name], b[name], shares)
+
+
 def mixes(spec: Spec, split: Split, checks: Sequence[Units]) -> list[Mix]:
-    """One for each quantity, the score first."""
-    names = list(checks[0].values)
-    columns = np.array([check.values[name] for name in names for check in checks]).T
-    sums = [_by_unit(columns, checks[0].perturbations, np.array(split.labels) == arm) for arm in split.arms]
-    drawn = resampling.arm_means(sums[0], sums[1], compare.DRAWS, compare.SEED)
-    # The first row is what was observed.
-    totals = [np.vstack([own.mean(axis=0), draws]) for own, draws in zip(sums, drawn, strict=True)]
-    a, b = (dict(zip(names, np.hsplit(each[:, :-1] / each[:, -1:], len(names)), strict=True)) for each in totals)
+    """One for each quantity, the score first. The draws are those of a score's own interval."""
+    names, own = list(checks[0].values), own_share(split)
+    columns = np.array([*(check.values[name] for name in names for check in checks), np.ones(len(split.labels))]).T
+    _, unit = np.unique(checks[0].perturbations, return_inverse=True)
+    arms = [_drawn(columns, unit, np.array(split.labels) == arm, names) for arm in split.arms]
+    shares = np.where(np.arange(101) == round(100 * own), own, SHARES) if 0.005 < own < 0.995 else SHARES
     quantities = sorted(spec.verifier.quantity_names(), key=lambda name: name != spec.verifier.score)
-    return [_mix(name, spec.verifier.good(name) or "higher", a, b, checks[0]) for name in quantities]
+    return [_mix(spec, name, arms[0], arms[1], shares, checks[0]) for name in quantities]
 
 
-def _by_unit(columns: Floats, perturbations: list[str], members: curves.Flags) -> Floats:
-    """Each perturbation's sums, and last its number of conditions, since it is drawn with all of them."""
-    _, unit = np.unique(np.array(perturbations)[members], return_inverse=True)
-    return np.column_stack([*(np.bincount(unit, weights=each) for each in columns[members].T), np.bincount(unit)])
+@dataclass(frozen=True)
+class _Arm:
+    """The first row is what was observed, and each later one a draw."""
+
+    means: Means
+    # How many of its conditions were drawn, as a share of those that it has.
+    size: Floats
 
 
-def _mix(quantity: str, better: Literal["higher", "lower"], a: Means, b: Means, units: Units) -> Mix:
-    sign = 1 if better == "lower" else -1
+def _drawn(columns: Floats, unit: Positions, members: curves.Flags, names: list[str]) -> _Arm:
+    """A perturbation is drawn with all its conditions, in both arms at once. The last column counts them."""
+    totals = compare.drawn_sums(np.column_stack([np.bincount(unit, weights=each * members) for each in columns.T]))
+    size = totals[:, -1] / totals[0, -1]
+    # A draw with none of the arm has the observed means there, which weigh nothing unless the mix is all of that arm.
+    totals[size == 0], size[size == 0] = totals[0], 1e-15
+    return _Arm(dict(zip(names, np.hsplit(totals[:, :-1] / totals[:, -1:], len(names)), strict=True)), size)
+
+
+def _sign(spec: Spec, quantity: str) -> int:
+    return 1 if spec.verifier.good(quantity) == "lower" else -1
+
+
+def _value(quantity: str, like: Units, mixed: Callable[[str], Floats]) -> Floats:
+    """`overall` is clipped, so it is the five means that are mixed, and its curve may bend."""
+    return (
+        overall({name: mixed(name) for name in like.bounds}, like.bounds) if quantity == "overall" else mixed(quantity)
+    )
+
+
+def _mix(spec: Spec, quantity: str, a: _Arm, b: _Arm, grid: Floats, like: Units) -> Mix:
+    sign = _sign(spec, quantity)
 
     def risks(shares: Floats, rows: int | slice) -> Floats:
-        if quantity != "overall":
-            return sign * curves.mixed(a[quantity][rows], b[quantity][rows], shares)
-        # It is clipped, so it is the five means that are mixed, and its curve may bend.
-        means = {name: curves.mixed(a[name][rows], b[name][rows], shares) for name in units.bounds}
-        return np.asarray(sign * overall(means, units.bounds))
+        """By share, draw and check. A draw with more of one arm leans towards it, as the score's own draw does."""
+        in_a, in_b = np.multiply.outer(shares, a.size[rows]), np.multiply.outer(1 - shares, b.size[rows])
+        weight = (in_a / (in_a + in_b))[..., None]
+        return sign * _value(
+            quantity, like, lambda name: weight * a.means[name][rows] + (1 - weight) * b.means[name][rows]
+        )
 
-    draws, observed, fine = slice(1, None), risks(SHARES, 0), risks(_FINE, 0)
+    draws, observed, fine = slice(1, None), risks(grid, 0), risks(_FINE, 0)
     at_b, at_a = risks(np.array([0.0, 1.0]), draws)
-    if quantity == "overall":
-        drawn = np.concatenate([risks(part, draws) for part in np.array_split(SHARES, 25)])
-        bands = list(np.quantile(drawn, _LEVELS, axis=1).transpose(2, 0, 1))
-        regret = np.quantile(curves.regrets(drawn)[..., 0], _LEVELS, axis=1)
-    else:
-        bands = [resampling.risk_band(*arms, SHARES, _LEVELS) for arms in zip(at_a.T, at_b.T, strict=True)]
-        regret = resampling.regret_band(at_a, at_b, 0, SHARES, _LEVELS)
+    drawn = np.concatenate([risks(part, draws) for part in np.array_split(grid, 25)])
+    bands = list(np.quantile(drawn, _LEVELS, axis=1).transpose(2, 0, 1))
+    regret = np.quantile(curves.regrets(drawn)[..., 0], _LEVELS, axis=1)
     crossings = _crossings(fine, at_a, at_b, sign)
     edges = np.unique([0, 1, *(each.share for each in crossings)])
     between = risks((edges[:-1] + edges[1:]) / 2, 0)
     best = curves.winners(between, _TIE * abs(fine.min(axis=1)).max()).argmax(axis=1).tolist()
     return Mix(
         quantity=quantity,
-        better=better,
+        better="lower" if sign == 1 else "higher",
         curves=[_band(sign * values, sign * band) for values, band in zip(observed.T, bands, strict=True)],
         regret=_band(curves.regrets(observed)[:, 0], regret),
         crossings=crossings,

@@ -21,11 +21,14 @@ def composition(request: HttpRequest, slug: str) -> HttpResponse:
     latest = reading.latest(benchmark)
     offered = sorted(latest.regimes, key=lambda each: (each.name != asked.get("regime"), bool(each.withheld)))
     context: dict[str, object] = {"latest": latest, "regime": offered[0] if offered else None}
+    view = {}
     if offered and (findings := offered[0].quantities):
         finding = next((each for each in findings if each.quantity == asked.get("quantity")), findings[0])
-        context |= _drawn(offered[0], finding, latest.entrants, _MIXES.get(asked.get("mix", "")))
-        context["chart"] = mix_charts.risk_chart(finding, latest.entrants, whole="whole" in asked)
-    twin = api_path(benchmark, "composition/")
+        finding, entrants = mix_charts.worth_drawing(finding, latest.entrants)
+        context |= _drawn(offered[0], finding, entrants, _MIXES.get(asked.get("mix", "")))
+        context["chart"] = mix_charts.risk_chart(finding, entrants, whole="whole" in asked)
+        view = {"regime": offered[0].name, "quantity": finding.quantity, "mix": str(context["mix"])}
+    twin = api_path(benchmark, "composition/", view)
     return benchmark_page(request, benchmark, "composition/page.html", context, tab="composition", json=twin)
 
 

@@ -334,7 +334,7 @@ def test_ids_that_a_column_of_the_public_list_contradicts_are_invalid(gate):
 
 
 def test_the_fingerprint_is_of_the_answers_and_not_of_how_they_were_saved(gate):
-    gate.measure("auroc", target="planted")
+    gate.measure("auroc", target="planted", value="score")
 
     def fingerprint(answer):
         gate.check(answer)
