@@ -36,7 +36,7 @@ def passing_check(benchmark: Benchmark, tree: str, *, uploads: Sequence[Job | No
     """One that may stand as evidence for adopting the tree: of a run, or else of one of the adopted `uploads`."""
     passes = Check.objects.filter(verifier=benchmark.verifier, tree=tree, verdict=Verdict.PASSED)
     adopted = [job for job in uploads if job and benchmark.spec.adopt_uploaded]
-    return passes.filter(Q(uploaded=False) | Q(job__in=adopted)).order_by("uploaded", "-id").first()
+    return passes.filter(Q(uploaded=False) | Q(job__in=adopted)).order_by("uploaded", "-sandboxed", "-job").first()
 
 
 def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:

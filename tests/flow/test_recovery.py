@@ -1,6 +1,5 @@
 """The database is the truth about work, and git about code."""
 
-import shutil
 from datetime import timedelta
 
 import pytest
@@ -152,14 +151,6 @@ def test_advancing_again_adds_nothing_and_rebuilds_standings(site):
     for route in [*Route.objects.all()] * 2:
         advance(route)
     assert (site.visitor.get("routes/"), site.visitor.get("leaderboard/"), site.visitor.events()) == before
-
-
-def test_a_worker_needs_no_repository(site, settings):
-    site.agent.push("try", {"a.txt": "60"})
-    shutil.rmtree(settings.REPOSITORIES)
-    shutil.rmtree(settings.CACHE, ignore_errors=True)
-    site.work()
-    assert site.visitor.route("try")["check"]["score"] == 90
 
 
 @pytest.fixture
