@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from verifiers import rounding
 from verifiers.check import Group, Interval, Units
 from verifiers.fields import Frozen
+from verifiers.kinds import rounding
 from verifiers.metrics import overall
 from verifiers.readers.matrix import Floats, Positions
 from verifiers.spec import Spec

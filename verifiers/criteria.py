@@ -3,8 +3,8 @@
 import operator
 from collections.abc import Sequence
 
-from verifiers import rounding
 from verifiers.check import Check, ControlResult, Controls, CriterionResult, Group, Groups, Quantities, Verdict, within
+from verifiers.kinds import rounding
 from verifiers.spec import Criterion, Limit, Spec, describe_limit
 from verifiers.text import joined
 

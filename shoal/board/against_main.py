@@ -10,8 +10,8 @@ from shoal.board.models import Standing
 from shoal.checks.models import Check
 from verifiers.compare import Comparison
 from verifiers.criteria import against_main
+from verifiers.kinds.rounding import slack
 from verifiers.ranking import sort_key
-from verifiers.rounding import slack
 
 
 class Yardstick:

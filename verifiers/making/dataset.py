@@ -7,8 +7,9 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from verifiers import targets
 from verifiers.errors import BenchmarkError
+from verifiers.kinds import targets
+from verifiers.kinds.scale import Scale
 from verifiers.making import columns, doses, effects, labelling, sides, source, values
 from verifiers.making.choices import Choices, Kind, Task
 from verifiers.making.genes import Genes
@@ -16,7 +17,6 @@ from verifiers.making.labelling import Labelled
 from verifiers.making.source import Values, texts
 from verifiers.making.splitting import Condition, Group, named
 from verifiers.perturbations import parts
-from verifiers.scale import Scale
 from verifiers.text import counted, joined, quoted, some
 
 LAYER = "effect"

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from verifiers import scale
 from verifiers.errors import BenchmarkError
+from verifiers.kinds import scale
 from verifiers.making import labelling, values
 from verifiers.making.choices import Choices, Undecided
 from verifiers.making.labelling import Labelled

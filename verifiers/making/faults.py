@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from verifiers import scale
 from verifiers.check import Controls
 from verifiers.compare import SMALLEST_GROUP
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.folder import Entry
+from verifiers.kinds import scale
 from verifiers.kinds.cells.aggregating import LEFT_OUT, average
 from verifiers.kinds.rowwise.key import load_key
 from verifiers.making.holdout import labels_of

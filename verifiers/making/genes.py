@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from verifiers import targets
 from verifiers.errors import BenchmarkError
+from verifiers.kinds import targets
 from verifiers.making import columns, names
 from verifiers.making.choices import Choices, Undecided
 from verifiers.making.source import texts

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from verifiers import targets
 from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.kinds import targets
 from verifiers.making import names, splitting
 from verifiers.making.choices import TASKS, Task
 from verifiers.making.dataset import renumbered

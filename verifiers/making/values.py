@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from verifiers import scale
 from verifiers.errors import BenchmarkError
+from verifiers.kinds import scale
 from verifiers.making.choices import Undecided
 from verifiers.making.source import Values
 from verifiers.making.splitting import Condition, named

@@ -38,9 +38,10 @@ def test_a_constant_starter_earns_no_more_on_expression_than_on_its_effects(tmp_
     assert scores[0] == pytest.approx(scores[1], abs=1e-6)
 
 
-@pytest.mark.parametrize("kind", [None, "rowwise"])
-def test_expression_with_no_known_control_is_not_taken_for_effects(tmp_path, kind):
+@pytest.mark.parametrize(("kind", "low"), [(None, 0), ("rowwise", 0), (None, -9)])
+def test_expression_with_no_known_control_is_not_taken_for_effects(tmp_path, kind, low):
     data = logs(["resting", *LABELS[1:]], cells=1)
+    data.X[:, :15] += low
     with pytest.raises(Undecided, match=r"look like expression.* Pass --control"):
         built(data, tmp_path, kind=kind)
 

@@ -12,12 +12,12 @@ from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.grading import Conditions, Label
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.tables import Cells
+from verifiers.kinds.targets import scored_genes
 from verifiers.matching import repeats
 from verifiers.perturbations import parts
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted
-from verifiers.targets import scored_genes
 from verifiers.text import counted, quoted, some
 
 # Of values that a file stores. Memory does not depend on it, but time does.

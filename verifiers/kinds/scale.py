@@ -93,9 +93,14 @@ def of_source(source: Source) -> tuple[Scale, Rows]:
 
 
 def are_levels(values: Floats) -> bool:
-    """Whether rows are expression and not changes in it: mostly positive, and mostly one profile that all share."""
+    """Whether rows are expression and not changes in it: mostly one profile that all share.
+
+    The more of the values are negative, the larger that profile's part must be. A few rows may share much by chance.
+    """
     if not (squares := np.vdot(values, values)):
         return False
     common = values.mean(axis=0)
     shared, negative = len(values) * np.vdot(common, common) / squares, (values < 0).mean()
-    return bool(shared > 0.5 if not negative else shared > 0.9 and negative < 0.25)
+    if negative < 0.25:
+        return bool(shared > (0.9 if negative else 0.5))
+    return bool(shared > 0.95 and len(values) >= 5)
