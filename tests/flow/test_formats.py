@@ -4,18 +4,24 @@ import pandas as pd
 import pytest
 
 from tests.support.html import text
-from tests.verifiers.tiny import GENES, GUESS, rowwise_benchmark
+from tests.verifiers.tiny import GENES, GUESS, rowwise_benchmark, with_a_zeroed_heap, write_h5ad
 
 pytestmark = pytest.mark.verifier_process
 
 CSV = pd.DataFrame(GUESS, columns=GENES).to_csv(index_label="id")
 
 
-def test_a_csv_stands_for_the_named_h5ad_whether_a_job_or_an_upload_brings_it(empty_site, tmp_path):
-    site, tiny = empty_site, rowwise_benchmark(tmp_path / "tiny")
+@pytest.fixture
+def tiny(empty_site, tmp_path):
+    tiny = rowwise_benchmark(tmp_path / "tiny")
     (tiny.folder / "starter").mkdir()
     (tiny.folder / "starter/run.py").write_text("import os; os.system('cp prediction.* $SHOAL_OUTPUT')")
-    site.publish(tiny.folder)
+    empty_site.publish(tiny.folder)
+    return tiny
+
+
+def test_a_csv_stands_for_the_named_h5ad_whether_a_job_or_an_upload_brings_it(empty_site, tiny):
+    site = empty_site
     site.agent.push("both", {"prediction.csv": CSV, "prediction.tsv": CSV})
     site.checked("table", {"prediction.csv": CSV})
 
@@ -35,3 +41,11 @@ def test_a_csv_stands_for_the_named_h5ad_whether_a_job_or_an_upload_brings_it(em
         )
     site.work()
     assert site.agent.route("elsewhere")["check"]["score"] == check["score"]
+
+
+def test_a_prediction_that_hangs_its_reader_is_the_routes_fault(empty_site, tiny):
+    site = empty_site
+    site.checked("damaged", {"prediction.h5ad": with_a_zeroed_heap(write_h5ad(tiny.prediction, GUESS)).read_bytes()})
+    check = site.agent.route("damaged")["check"]
+    assert (check["verdict"], check["fault"]) == ("invalid", "route")
+    assert "prediction.h5ad is damaged" in check["problems"][0]

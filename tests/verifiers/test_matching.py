@@ -206,6 +206,7 @@ def saved(tiny, form, carried):
     "carried",
     [
         {"cov_drug": joined(SHUFFLE)},
+        {"cov_drug": [name.upper().replace("B C", "B.C") for name in joined(SHUFFLE)]},
         {"cov_drug": joined(SHUFFLE), "id": range(6)},
         {"celltype": labels(SHUFFLE)["cell_type"], "compound": labels(SHUFFLE)["sm_name"]},
         {**{f"note{n}": "ok" for n in range(12)}, "condition": joined(SHUFFLE, "{1} | {0}")},
@@ -225,6 +226,7 @@ def test_labels_under_any_name_outrank_an_index_that_counts(tiny, form, carried)
         ({"one": joined(SHUFFLE), "two": joined(range(6))}, "by the column 'two'"),
         ({"cov_drug": joined(SHUFFLE), "cell_type": CELLS}, "has the cell_type"),
         ({"cov_drug": [*joined(SHUFFLE)[:5], "B cells_Beta"]}, "Missing: ('B cells', 'Béta, 2')"),
+        ({"cov_drug": joined([3, 0, 5, 1, 4, 4])}, "by its place, but 'Myeloid cells', 'Béta, 2' by the column"),
         ({"sample": joined(SHUFFLE, "{} ~ {} at 24 h")}, "The column 'sample' of prediction.h5ad looks like"),
     ],
 )
@@ -240,6 +242,11 @@ def test_ids_of_the_benchmarks_own_are_found_under_any_name_and_must_agree_with_
 
 def test_a_shuffled_index_of_positions_gives_way_to_labels(tiny):
     assert is_right(tiny.check(GUESS[SHUFFLE], obs=labels(SHUFFLE), index=range(5, -1, -1)))
+
+
+def test_perturbations_that_are_numbers_may_be_the_index():
+    rows = Rows("r", ["0", "1", "2"], {"entrez": ["920", "4069", "7157"]})
+    assert match_rows(Labelled("p", [], ["7157", "920", "4069"], {}, ()), rows).positions.tolist() == [1, 2, 0]
 
 
 def test_labels_that_pandas_emptied_are_made_up_for_by_ids():

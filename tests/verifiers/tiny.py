@@ -56,6 +56,15 @@ def write_h5ad(path, values, *, layer="prediction", obs=None, index=None, genes=
     return path
 
 
+def with_a_zeroed_heap(path):
+    """HDF5 goes through a heap's objects by their sizes, and so never gets past one of size 0."""
+    content = bytearray(path.read_bytes())
+    start = content.index(b"GCOL") + 16
+    content[start : start + 16] = bytes(16)
+    path.write_bytes(content)
+    return path
+
+
 def labels(order=range(6)):
     return {"cell_type": [CELLS[row] for row in order], "sm_name": [DRUGS[row] for row in order]}
 

@@ -14,8 +14,13 @@ _SAMPLE = 200
 _MOST_PARTS = 3
 
 
-def labels_in(names: Sequence[str], wanted: Sequence[Label], combinations: str) -> list[list[str]] | None:
-    """The columns of labels that `names` join, or None if they join none. An unknown name stands in every column."""
+def labels_in(
+    names: Sequence[str], wanted: Sequence[Label], combinations: str, *, respelled: bool
+) -> list[list[str]] | None:
+    """The columns of labels that `names` join, or None if they join none. An unknown name stands in every column.
+
+    `respelled` also finds names that are all in another spelling, which takes far longer.
+    """
     distinct = list(dict.fromkeys(names))
     if all(name.isdigit() or not name for name in distinct):
         return None
@@ -24,15 +29,16 @@ def labels_in(names: Sequence[str], wanted: Sequence[Label], combinations: str) 
     spellings = {(*label[:-1], name): label for label in wanted for name in _orders(label[-1], combinations)}
     spellings |= {label: label for label in wanted}
 
-    def joins() -> Iterator[dict[str, Label]]:
-        for joiner, direction in product(_JOINERS, (1, -1)):
+    def joins(joiners: Sequence[str | None]) -> Iterator[dict[str, Label]]:
+        for joiner, direction in product(joiners, (1, -1)):
             known = {_join(spelling[::direction], joiner): label for spelling, label in spellings.items()}
             if len(known) == len(spellings):
                 yield known
 
-    best = max(joins(), key=lambda known: len(known.keys() & distinct), default={})
+    present = [joiner for joiner in _JOINERS if any((joiner or "('") in name for name in sample)]
+    best = max(joins(present), key=lambda known: len(known.keys() & distinct), default={})
     if best.keys().isdisjoint(distinct):
-        best = max(joins(), key=lambda known: Speller(known).count(sample), default={})
+        best = max(joins(_JOINERS if respelled else ()), key=lambda known: Speller(known).count(sample), default={})
         if not Speller(best).count(sample):
             return None
     speller, width = Speller(best), len(wanted[0])

@@ -11,6 +11,7 @@ from itertools import islice, product
 from verifiers.errors import Unreadable
 from verifiers.matching.joined import Label, labels_in
 from verifiers.matching.names import Respelling, respell
+from verifiers.matching.positions import are_positions
 from verifiers.readers import column_key
 from verifiers.readers.matrix import Labelled
 from verifiers.readers.numbers import is_number
@@ -96,9 +97,9 @@ class Labelling:
         """The best attested first, given the `named` columns that the file has. Any of them may lack labels."""
         choices = [[*filter(None, [named.get(column)]), *self._stand_ins(column)] for column in self.columns]
         combined = (_combined(parts) for parts in islice(product(*choices), _MOST_COMBINED))
-        if len(named) == len(self.columns):
+        if is_named := len(named) == len(self.columns):
             yield next(combined)
-        yield from self._joined()
+        yield from self._joined(respelled=not is_named)
         yield from combined
 
     def implied(self, named: dict[str, Column]) -> Iterator[Reading]:
@@ -116,20 +117,24 @@ class Labelling:
     def _stand_ins(self, column: str) -> Iterator[Column]:
         """Columns of other names that hold most of the labels of `column`."""
         listed = self.listed[column]
+        are_numbers = all(map(is_number, listed))
         for source, cells in self.unasked.items():
             distinct = set(cells)
-            # Numbers are alike in doses, batches and positions, so only a name such as dose_um vouches for them.
-            if all(map(is_number, listed)) and column_key(column) not in column_key(source):
-                continue
+            # Numbers are alike in doses, batches and positions. A name such as dose_um vouches for them, or the index.
+            if are_numbers and column_key(column) not in column_key(source):
+                names_rows = source == INDEX and column == self.columns[-1] and len(distinct) <= 2 * len(listed)
+                if not names_rows or are_positions(cells):
+                    continue
             if 2 * len(distinct) > len(listed) and self._may_hold([column], distinct):
                 with suppress(Unreadable):
                     found = self.column(column, cells, source)
                     if 2 * len(listed.intersection(found.cells)) > len(listed):
                         yield found
 
-    def _joined(self) -> Iterator[Reading]:
+    def _joined(self, *, respelled: bool) -> Iterator[Reading]:
         for source, cells in self.unasked.items() if len(self.columns) > 1 else ():
-            if self._may_hold(self.columns, set(cells)) and (found := labels_in(cells, self.wanted, self.combinations)):
+            may_join = self._may_hold(self.columns, set(cells))
+            if may_join and (found := labels_in(cells, self.wanted, self.combinations, respelled=respelled)):
                 yield Reading(source, list(zip(*found, strict=True)))
 
     def _may_hold(self, columns: Sequence[str], distinct: set[str]) -> bool:

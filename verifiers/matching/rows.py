@@ -15,6 +15,7 @@ import numpy as np
 from verifiers.errors import Unreadable
 from verifiers.matching.joined import Label
 from verifiers.matching.names import Match, respell
+from verifiers.matching.positions import are_positions, counts_from, only_counts
 from verifiers.matching.readings import INDEX, Column, Labelling, Mentions, Reading
 from verifiers.perturbations import canonical
 from verifiers.readers.matrix import Labelled
@@ -46,13 +47,11 @@ def match_rows(matrix: Labelled, rows: Rows) -> Match:
     """The rows of a prediction. Raises Unreadable where the file says two things of them, or too little."""
     labelling = _labelling(matrix, rows)
     named, has_blanks = _named(labelling)
-    readings = list(labelling.readings(named))
     is_named = len(named) == len(rows.columns) and not has_blanks
-    # A column that repeats labels says something else, such as which drug was nearest.
-    readings = readings[:is_named] + [each for each in readings[is_named:] if not labelling.repeats(each)]
-    readings = readings or [each for each in labelling.implied(named) if not labelling.repeats(each)]
-    whole = readings[:1] if is_named else [each for each in readings if labelling.share_found(each) == 1]
-    readings = [each for each in readings if labelling.share_found(each) >= 0.5]
+    readings = _fitting(labelling, labelling.readings(named)) or _fitting(labelling, labelling.implied(named))
+    # A column that repeats labels may say something else, such as which drug was nearest.
+    distinct = [each for each in readings if not labelling.repeats(each)]
+    whole = [next(labelling.readings(named))] if is_named else [e for e in distinct if labelling.share_found(e) == 1]
     ids = list(_ids(labelling, rows))
     if whole:
         match, source = _by_reading(matrix, rows, whole[0]), whole[0].source
@@ -60,13 +59,13 @@ def match_rows(matrix: Labelled, rows: Rows) -> Match:
         match, source = _by_id(matrix, rows, matrix.columns[ID]), f"the column {quoted(ID)}"
     elif ids:
         match, source = _by_id(matrix, rows, labelling.unasked[ids[0].source]), ids[0].source
-    elif readings and not has_blanks:
-        match, source = _by_reading(matrix, rows, readings[0]), readings[0].source
+    elif distinct and not has_blanks:
+        match, source = _by_reading(matrix, rows, distinct[0]), distinct[0].source
     else:
         match, source = _by_index(matrix, rows), "its place"
     for column, found in (named if whole else _in_index(labelling) | named).items():
         _require_agreement(matrix, rows, column, found.cells, match)
-    for reading in (*readings, *ids):
+    for reading in (*(distinct if whole or ids else readings), *ids):
         _require_same(labelling, match, source, reading)
     if not whole:
         _refuse_other_order(labelling, rows, match, ids_too=ID not in matrix.columns and not ids)
@@ -84,6 +83,10 @@ def match_key_rows(matrix: Labelled, rows: Rows) -> Match:
     for column, found in named.items():
         _require_agreement(matrix, rows, column, found.cells, match)
     return match
+
+
+def _fitting(labelling: Labelling, readings: Iterator[Reading]) -> list[Reading]:
+    return [reading for reading in readings if labelling.share_found(reading) >= 0.5]
 
 
 def _labelling(matrix: Labelled, rows: Rows) -> Labelling:
@@ -116,7 +119,7 @@ def _named(labelling: Labelling) -> tuple[dict[str, Column], bool]:
 def _in_index(labelling: Labelling) -> dict[str, Column]:
     """The index may hold one of the label columns."""
     index = labelling.matrix.index
-    if not index or _are_positions(index):
+    if not index or are_positions(index):
         return {}
     return {column: Column(INDEX, index) for column, labels in labelling.listed.items() if labels.issuperset(index)}
 
@@ -124,8 +127,8 @@ def _in_index(labelling: Labelling) -> dict[str, Column]:
 def _ids(labelling: Labelling, rows: Rows) -> Iterator[Reading]:
     """The columns that have each id once, where that is no accident of numbering."""
     matrix, labels = labelling.matrix, dict(zip(rows.ids, rows.labels(), strict=True))
-    columns = {} if _are_positions(rows.ids) else labelling.unasked
-    if ID in matrix.columns and not _only_counts(matrix.columns[ID]):
+    columns = {} if are_positions(rows.ids) else labelling.unasked
+    if ID in matrix.columns and not only_counts(matrix.columns[ID]):
         columns = {f"the column {quoted(ID)}": matrix.columns[ID], **columns}
     for source, cells in columns.items():
         if len(cells) == len(labels) == len(set(cells)):
@@ -142,34 +145,21 @@ def _by_reading(matrix: Labelled, rows: Rows, reading: Reading) -> Match:
 def _by_index(matrix: Labelled, rows: Rows) -> Match:
     index, ids = [plain_number(name) for name in matrix.index], [plain_number(name) for name in rows.ids]
     # anndata and pandas number unnamed rows from 0. R does the same to a table, from 1.
-    if _counts_from(0, index) or (_counts_from(1, index) and (matrix.is_table or set(index) == set(ids))):
-        if index == ids or (_counts_from(0, index) and _counts_from(0, ids)):
+    if counts_from(0, index) or (counts_from(1, index) and (matrix.is_table or set(index) == set(ids))):
+        if index == ids or (counts_from(0, index) and counts_from(0, ids)):
             return _by_id(matrix, rows, matrix.index)
     elif not set(index).isdisjoint(ids) or Speller(rows.ids).count(matrix.index):
         return _by_id(matrix, rows, matrix.index)
     match, advice = _in_order(matrix, rows), _advice(matrix, rows)
-    if len(set(index)) == len(index) > 1 and not _only_counts([_NUMBERED.sub("", name) for name in index]):
+    if len(set(index)) == len(index) > 1 and not only_counts([_NUMBERED.sub("", name) for name in index]):
         names = some([quoted(name) for name in matrix.index[:3]])
         raise Unreadable(f"The rows of {matrix.name} have names that {rows.name} lacks, such as {names}. {advice}.")
-    if not _counts_from(0, ids):
+    if not counts_from(0, ids):
         raise Unreadable(
             f"{matrix.name} does not say which row is which. Counting its rows would not do, since {rows.name} has "
             f"ids of its own, and they could be in the order of those or of its lines. {advice}."
         )
     return match
-
-
-def _counts_from(first: int, names: list[str]) -> bool:
-    return all(plain_number(name) == str(number) for number, name in enumerate(names, first))
-
-
-def _only_counts(names: list[str]) -> bool:
-    return _counts_from(0, names) or _counts_from(1, names)
-
-
-def _are_positions(names: list[str]) -> bool:
-    """In any order."""
-    return _only_counts(sorted(map(plain_number, names), key=lambda name: (len(name), name)))
 
 
 def _by_id(matrix: Labelled, rows: Rows, ids: list[str]) -> Match:
@@ -239,7 +229,7 @@ def _refuse_other_order(labelling: Labelling, rows: Rows, match: Match, *, ids_t
         plain, ids = ([plain_number(text).casefold() for text in texts] for texts in (found, rows.ids))
         shown = [ID] if ids_too and source != INDEX and plain != ids and Counter(plain) == Counter(ids) else []
         # Numbers that count could pass for doses.
-        for column, listed in rows.columns.items() if not _are_positions(found) else ():
+        for column, listed in rows.columns.items() if not are_positions(found) else ():
             shown += [column] if _is_reordered(labelling.mentions[column], found, listed) else []
         if shown:
             raise Unreadable(

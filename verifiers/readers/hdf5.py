@@ -117,8 +117,10 @@ def expect(dataset: h5py.Dataset, items: int, *, labels: bool = False) -> None:
     """Allow time to read that many `items` at once: several times what a slow machine takes."""
     chunk = math.prod(dataset.chunks or ())
     size = (items + 2 * chunk) * dataset.dtype.itemsize
+    # Unpacking is slow only for what a file really holds, whatever sizes it declares.
     is_packed = dataset.id.get_create_plist().get_nfilters()
-    allow(size / (1e7 if is_packed else 1e8) + (items / chunk / 2e4 if chunk else 0) + items * labels / 1e6)
+    unpacking = min(size / 1e7, dataset.file.id.get_filesize() / 1e6) if is_packed else 0
+    allow(size / 1e8 + unpacking + (items / chunk / 2e4 if chunk else 0) + items * labels / 1e6)
 
 
 def checked(dataset: Any, what: str, *, dimensions: int, max_items: int) -> h5py.Dataset:

@@ -6,7 +6,7 @@ import time
 import psutil
 import pytest
 
-from tests.verifiers.tiny import GUESS, labels, write_h5ad
+from tests.verifiers.tiny import GUESS, labels, with_a_zeroed_heap, write_h5ad
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.layout import Layout
 from verifiers.readers import guarded
@@ -18,15 +18,6 @@ from verifiers.validating import validate
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
     monkeypatch.setattr(guarded, "STALL_SECONDS", 0.4)
-
-
-def with_a_zeroed_heap(path):
-    """HDF5 goes through a heap's objects by their sizes, and so never gets past one of size 0."""
-    content = bytearray(path.read_bytes())
-    start = content.index(b"GCOL") + 16
-    content[start : start + 16] = bytes(16)
-    path.write_bytes(content)
-    return path
 
 
 def test_a_prediction_that_hangs_the_library_is_invalid(tiny):
