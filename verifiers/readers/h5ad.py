@@ -1,7 +1,7 @@
 """AnnData files, read with h5py alone: importing anndata would take longer than a whole check."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +36,7 @@ class _Contents:
 
 @contextmanager
 def open_h5ad(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
-    def read(known: _Contents | None) -> Iterator[Any]:
+    def read(known: _Contents | None) -> Generator[Any, None, None]:
         with hdf5.opened(path, name) as file:
             found = known or _contents(file, name, wanted)
             pieces = pieces_of(found.stored.node(file), found.stored.what, found.shape, wanted.max_values)
@@ -44,12 +44,16 @@ def open_h5ad(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
                 yield found
             yield from pieces()
 
-    # The process that read the labels goes on to the values. Each further pass over them takes a new one.
-    with closing(guarded(partial(read, None), name)) as first_pass:
+    def start(known: _Contents | None) -> Generator[Any, None, None]:
+        # A process takes time to start, and a hang in the benchmark's own file is rightly put down to the benchmark.
+        return guarded(partial(read, known), name) if wanted.is_prediction else read(known)
+
+    # The read that found the labels goes on to the values. Each further pass over them starts anew.
+    with closing(start(None)) as first_pass:
         contents, unused = next(first_pass), [first_pass]
 
         def blocks() -> Iterator[Block]:
-            with closing(unused.pop() if unused else guarded(partial(read, contents), name)) as values:
+            with closing(unused.pop() if unused else start(contents)) as values:
                 for piece in values:
                     yield piece.block().transposed() if contents.transposed else piece.block()
 

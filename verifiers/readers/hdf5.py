@@ -31,7 +31,7 @@ class Refused(Exception):
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[h5py.File]:
-    """The file, once all of it is known to be self-contained. Use it under `guarded`.
+    """The file, once all of it is known to be self-contained. Use an entrant's under `guarded`.
 
     A refusal or damage met anywhere in the block becomes Unreadable.
     """

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.verifiers.tiny import GUESS, labels, with_a_zeroed_heap, write_h5ad
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import Unreadable
 from verifiers.layout import Layout
 from verifiers.readers import guarded
 from verifiers.readers.delimited import read_table
@@ -28,12 +28,6 @@ def test_a_prediction_that_hangs_the_library_is_invalid(tiny):
     assert "prediction.h5ad is damaged" in check.problems[0]
     with pytest.raises(Unreadable, match="is damaged"):
         read_table(tiny.prediction, "p", required=["sm_name"])
-
-
-def test_a_key_that_hangs_the_library_is_the_benchmarks_fault(tiny):
-    with_a_zeroed_heap(tiny.key)
-    with pytest.raises(BenchmarkError, match=r"truth\.h5ad is damaged"):
-        tiny.controls()
 
 
 @pytest.mark.parametrize(
