@@ -310,6 +310,12 @@ def test_a_mean_over_every_row_is_exact(gate):
     assert gate.measure("mean", value="score").check(ANSWER.assign(score=values)).score == pytest.approx(values.mean())
 
 
+def test_a_mean_does_not_show_who_is_in_a_small_group(gate):
+    assert gate.measure("mean", 'group = "class"', value="score").check().groups == {}
+    reported = gate.measure("mean", 'group = "feature"', value="score").check().groups["feature"]
+    assert reported["HLA-B"] == {"q": -2}
+
+
 def test_a_small_group_has_a_figure_only_if_a_criterion_names_it(gate):
     bound = criterion('at_least = 1\nwhere = { feature = "c" }', quantity="q")
     gate.measure("accuracy", 'group = "feature"', bound, value="call", target="class")

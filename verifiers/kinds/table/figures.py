@@ -32,11 +32,17 @@ def public(joined: Joined, group: str | None) -> float | None:
     measure, key = joined.measure, joined.key
     if measure.endpoint != "mean":
         return joined.value(group)
-    has_every_row = len(key.ids) == (len(key.listed or ()) if measure.lists_publicly else joined.answered)
-    if has_every_row and (group is None or measure.group in measure.ids):
+    if _is_own_mean(joined, grouped=group is not None):
         return joined.value(group)
     rows = key.sizes[group] if measure.among else max(joined.answered, len(key.ids))
     return joined.of_changed(partial(endpoints.coarse, bits=min(max(rows // 3, 3), 10)), group)
+
+
+def _is_own_mean(joined: Joined, *, grouped: bool) -> bool:
+    """Whether it is a mean that the output's author could work out alone."""
+    measure, key = joined.measure, joined.key
+    has_every_row = len(key.ids) == (len(key.listed or ()) if measure.lists_publicly else joined.answered)
+    return measure.endpoint == "mean" and has_every_row and (not grouped or measure.group in measure.ids)
 
 
 def summary(spec: Spec, answers: Mapping[str, Sequence[Joined]], figure: Figure) -> ControlResult:
@@ -54,7 +60,7 @@ def summary(spec: Spec, answers: Mapping[str, Sequence[Joined]], figure: Figure)
 
 def _shown_groups(joined: Joined, named: set[tuple[str, str]]) -> list[str]:
     measure, key = joined.measure, joined.key
-    # An overlap's rows are a few among all candidates, and a mean over all of a group reads no answer.
-    if measure.endpoint == "overlap" or (measure.endpoint == "mean" and not measure.among):
+    # An overlap's rows are a few among all candidates.
+    if measure.endpoint == "overlap" or _is_own_mean(joined, grouped=True):
         return list(key.groups)
     return [group for group in key.groups if key.sizes[group] >= SMALLEST_GROUP or (measure.group, group) in named]
