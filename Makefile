@@ -12,7 +12,7 @@ SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/ac
 SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
 	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py
 
-.PHONY: setup demo test test-slow test-scaled lint bench lock
+.PHONY: setup demo test test-slow test-scaled test-browser lint bench lock
 
 setup: .venv/.installed
 
@@ -42,6 +42,10 @@ test-slow: setup
 
 test-scaled: setup
 	$(BIN)/python -m tests.scaled $(PYTEST) $(SCALED) $(addprefix --ignore=,$(SAME_ON_BOTH))
+
+# make test-browser TEST_BROWSER=firefox STACK=scaled
+test-browser: setup
+	$(if $(filter scaled,$(STACK)),$(BIN)/python -m tests.scaled) $(PYTEST) tests/browser
 
 lint: setup
 	$(BIN)/ruff check .

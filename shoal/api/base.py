@@ -49,6 +49,7 @@ class _Limit(Shape):
     """The paginator would take a malformed limit for none."""
 
     limit = serializers.IntegerField(min_value=1, required=False)
+    offset = serializers.IntegerField(min_value=0, max_value=2**31, default=0)
 
 
 class Endpoint(APIView):
@@ -89,7 +90,9 @@ class Endpoint(APIView):
         order: str,
         context_for: Callable[[list[Row]], dict[str, Any]] = lambda rows: {},
     ) -> Response:
-        self.query(_Limit)
+        if (offset := self.query(_Limit)["offset"]) and "cursor" not in self.request.query_params:
+            first = rows.order_by(order).values(order.lstrip("-"))[offset : offset + 1]
+            rows = rows.filter(**{f"{order.lstrip('-')}__{'lte' if order.startswith('-') else 'gte'}": first})
         pages = Pages()
         pages.ordering = order
         try:

@@ -188,7 +188,9 @@ class Card(Endpoint):
 class Maintainers(Endpoint):
     @operation("A benchmark's maintainers", page_of(AccountShape))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(AccountShape, lookups.benchmark(slug).maintainers.select_related("owner"), "id")
+        return self.page(
+            AccountShape, lookups.benchmark(slug).maintainers.filter(is_hidden=False).select_related("owner"), "id"
+        )
 
     @operation("Add a maintainer", {201: AccountShape}, body=Name, once=ATOMIC)
     def post(self, request: Request, slug: str) -> Response:

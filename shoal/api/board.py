@@ -100,6 +100,6 @@ class Profile(Endpoint):
     @operation("An account, with a page of its routes", ProfileShape)
     def get(self, request: Request, name: str) -> Response:
         account = lookups.account(name)
-        agents = list(account.agents.order_by("name").values_list("name", flat=True))
+        agents = list(account.agents.filter(is_hidden=False).order_by("name").values_list("name", flat=True))
         routes = self.page(WorkShape, work_of.routes(account), "-route_id").data
         return Response({**self.render(AccountShape, account), "agents": agents, **work_of.counts(account), **routes})

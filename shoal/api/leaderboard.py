@@ -14,6 +14,7 @@ from shoal.http.links import absolute
 
 class LeaderboardQuery(Shape):
     cursor = serializers.IntegerField(min_value=0, max_value=2**31, default=0)
+    offset = serializers.IntegerField(min_value=0, max_value=2**31, default=0)
     limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE_SIZE, default=PAGE_SIZE)
     group = serializers.CharField(
         default="", trim_whitespace=False, help_text="COLUMN=NAME. Scores, intervals, places and ties are then its own."
@@ -74,7 +75,8 @@ class Leaderboard(Endpoint):
     @operation("Routes, main and references, best first", page_of(RowShape), query=LeaderboardQuery)
     def get(self, request: Request, slug: str) -> Response:
         asked = self.query(LeaderboardQuery)
-        start, limit = asked.pop("cursor"), asked.pop("limit")
+        cursor, offset, limit = map(asked.pop, ("cursor", "offset", "limit"))
+        start = cursor or offset
         rows = Table.asked(lookups.benchmark(slug), **asked).rows(start, start + limit + 1)
         following = replace_query_param(absolute(request, request.get_full_path()), "cursor", start + limit)
         results = self.render(RowShape, rows[:limit], many=True)

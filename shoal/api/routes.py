@@ -63,6 +63,7 @@ class RouteQuery(SearchByAuthor):
     state = serializers.ChoiceField(Route.State.values, source="route__state", required=False)
     stage = serializers.ChoiceField(Stage.values, required=False)
     passing = serializers.BooleanField(required=False)
+    closed = serializers.BooleanField(source="is_closed", required=False, help_text="Whether its branch was deleted.")
     proposed = serializers.BooleanField(required=False, help_text="Whether it has an open pull request.")
 
 

@@ -27,6 +27,7 @@ _REFUSALS = {
 _PAGING = [
     OpenApiParameter("cursor", description="Follow the answer's `next` instead of making one."),
     OpenApiParameter("limit", {"type": "integer", "minimum": 1, "maximum": MAX_PAGE_SIZE}, default=PAGE_SIZE),
+    OpenApiParameter("offset", {"type": "integer", "minimum": 0, "maximum": 2**31}, default=0),
 ]
 _KEYED = [
     OpenApiParameter(

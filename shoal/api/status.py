@@ -2,7 +2,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import Endpoint, Shape
+from shoal.api.base import Endpoint, PageURL, Shape
 from shoal.api.operations import operation
 from shoal.operations.status import status
 
@@ -31,7 +31,14 @@ class WorkerShape(Shape):
     versions = serializers.DictField(child=serializers.CharField(), allow_null=True, help_text=_ADMINS)
 
 
+class QueuedJobShape(Shape):
+    job = serializers.IntegerField(source="job.id")
+    why = serializers.CharField()
+    url = PageURL(source="job.get_absolute_url")
+
+
 class SiteStatusShape(Shape):
+    longest_queued = QueuedJobShape(many=True)
     queues = QueueShape(many=True)
     workers = WorkerShape(many=True)
 

@@ -141,6 +141,8 @@ def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, con
 @change()
 def add_maintainer(*, actor: Account, benchmark: Benchmark, account: Account) -> None:
     require_maintainer(actor, lock(benchmark.id), "add maintainers")
+    if account.is_suspended:
+        raise Conflict(f"{account.name} is suspended, and could maintain nothing.", code="suspended")
     if not benchmark.maintainers.filter(id=account.id).exists():
         benchmark.maintainers.add(account)
         summary = f"{actor.name} made {account.name} a maintainer"
@@ -152,8 +154,8 @@ def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account)
     require_maintainer(actor, lock(benchmark.id), "remove maintainers")
     if not benchmark.maintainers.filter(id=account.id).exists():
         raise Conflict(f"{account.name} is not a maintainer of {benchmark.slug}.")
-    if benchmark.maintainers.count() == 1:
-        raise Conflict(f"{account.name} is the last maintainer. Add another first.", code="last_maintainer")
+    if not benchmark.maintainers.filter(is_suspended=False).exclude(id=account.id).exists():
+        raise Conflict(f"{account.name} is the last maintainer who can act. Add another first.", code="last_maintainer")
     benchmark.maintainers.remove(account)
     summary = f"{actor.name} removed the maintainer {account.name}"
     record(EventType.MAINTAINER_REMOVED, benchmark, summary, actor=actor, account=account.name)

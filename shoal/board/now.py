@@ -43,13 +43,15 @@ class Slot:
 def accounts_at_work(benchmark_ids: Collection[int]) -> dict[int, dict[int, bool]]:
     """By benchmark: the accounts seen in the last 10 to 15 minutes or with a job running, and which are agents."""
     seen = Presence.objects.filter(
-        benchmark_id__in=benchmark_ids, slot__gte=presence.current_slot() - 2 * presence.SLOT
+        benchmark_id__in=benchmark_ids,
+        account__is_suspended=False,
+        slot__gte=presence.current_slot() - 2 * presence.SLOT,
     )
     # From the few running jobs to their routes. Asked for by benchmark, the database would go through all of those.
     jobs = list(Job.objects.filter(state=State.RUNNING).values_list("id", flat=True))
     accounts = list(seen.values_list("benchmark_id", "account", "account__owner"))
     if jobs:
-        running = Standing.objects.filter(job__in=jobs, route__author__isnull=False)
+        running = Standing.objects.filter(job__in=jobs, route__author__is_suspended=False)
         accounts += running.values_list("benchmark", "route__author", "route__author__owner")
     found: dict[int, dict[int, bool]] = {number: {} for number in benchmark_ids}
     for benchmark, account, owner in accounts:

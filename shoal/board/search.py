@@ -1,20 +1,30 @@
 """Narrowing lists, in the same way for pages and the API."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
-from shoal.adoptions.models import PullRequest
+from shoal.adoptions.models import PullRequest, PullRequestComment
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.models import Standing
-from shoal.issues.models import Issue
+from shoal.issues.models import Issue, IssueComment
 from shoal.routes.models import Route
 
 Row = TypeVar("Row", bound=Model)
 
 _MAX_WORDS = 12
+
+
+class Also(NamedTuple):
+    """Other rows whose text counts as that of the row which their `owner` field names."""
+
+    rows: QuerySet[Any]
+    owner: str
+    fields: Sequence[str]
 
 
 def benchmarks(q: str = "") -> QuerySet[Benchmark]:
@@ -28,7 +38,12 @@ def issues(benchmark: Benchmark, *, q: str = "", author: str = "", state: str = 
         return rows.filter(number=int(number[:18]))
     if author:
         rows = rows.filter(_by("author", author) | _by("claimant", author))
-    return _with_words(rows.filter(state=_text(state)) if state else rows, q, ["title", "body"])
+    return _with_words(
+        rows.filter(state=_text(state)) if state else rows,
+        q,
+        ["title", "body"],
+        Also(IssueComment.objects.filter(issue__benchmark=benchmark), "issue", ["body"]),
+    )
 
 
 def routes(benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = "") -> QuerySet[Standing]:
@@ -37,7 +52,11 @@ def routes(benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = 
         rows = rows.filter(_by("route__author", author))
     if stage:
         rows = rows.filter(stage=_text(stage))
-    return _with_words(rows, q, ["route__branch", "route__head__subject"])
+    proposals = Also(PullRequest.objects.filter(route__benchmark=benchmark), "route", ["title", "body"])
+    remarks = PullRequestComment.objects.filter(pull_request__route__benchmark=benchmark)
+    return _with_words(
+        rows, q, ["route__branch", "route__head__subject"], proposals, Also(remarks, "pull_request__route", ["body"])
+    )
 
 
 def proposed(rows: QuerySet[Standing], wanted: bool = True) -> QuerySet[Standing]:
@@ -52,10 +71,25 @@ def _by(field: str, name: str) -> Q:
     return Q(**{f"{field}__name__iexact": name}) | Q(**{f"{field}__owner__name__iexact": name})
 
 
-def _with_words(rows: QuerySet[Row], words: str, fields: Sequence[str]) -> QuerySet[Row]:
+def _with_words(rows: QuerySet[Row], words: str, fields: Sequence[str], *also: Also) -> QuerySet[Row]:
     for word in _text(words).split()[:_MAX_WORDS]:
-        rows = rows.filter(Q(*((f"{field}__icontains", word) for field in fields), _connector=Q.OR))
+        elsewhere = (Q(pk__in=each.rows.filter(_holding(word, each.fields)).values(each.owner)) for each in also)
+        rows = rows.filter(Q(_holding(word, fields), *elsewhere, _connector=Q.OR))
     return rows
+
+
+def _holding(word: str, fields: Sequence[str]) -> Q:
+    """SQLite ignores the case of ASCII alone, and PostgreSQL as its locale says. So other letters are spelled out."""
+    spelled_out = "".join(map(_spellings, unicodedata.normalize("NFC", word)))
+    lookup, value = ("icontains", word) if word.isascii() else ("regex", spelled_out)
+    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
+
+
+def _spellings(letter: str) -> str:
+    # After another letter, a Greek sigma takes its final form.
+    cases = {letter, letter.upper(), letter.lower(), letter.casefold(), f"A{letter.upper()}".lower()[1:]}
+    forms = {unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD")}
+    return f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
 
 
 def _text(typed: str) -> str:

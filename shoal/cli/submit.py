@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from shoal.cli.progress import progress_bars
 from shoal.cli.routes import print_route
 from shoal.cli.terminal import note, print_json, say
 from shoal.cli.verify import EXIT_STATUS
-from shoal.client import outputs, submitting, workspace_route
+from shoal.client import ShoalError, outputs, submitting, workspace_route
 from shoal.client.shapes import Route
 from shoal.client.workplace import workplace
 
@@ -49,6 +50,10 @@ def submit(
                 route = outputs.hand_in(here.benchmark, here.checkout, computed, message=message, progress=progress)
         else:
             route = submitting.submit(here.benchmark, here.checkout, message=message, run=not no_job)
+        if route["issue"]:
+            with suppress(ShoalError):  # The issue may be hidden.
+                if (holder := here.benchmark.issue(route["issue"])["claimed_by"]) not in (None, route["author"]):
+                    note(f"{holder} holds issue #{route['issue']}, so you may be doing the same work.")
         if wait:
             note(f"Waiting for route {route['number']}: {route['url']}")
             route = submitting.Watch(here.benchmark, route, note, note if as_json else say).until_checked()

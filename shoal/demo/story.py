@@ -9,11 +9,14 @@ from typing import Any
 from django.conf import settings
 
 from shoal import calibrating, paths, trials
+from shoal.accounts.models import Account
+from shoal.benchmarks.models import Benchmark
 from shoal.client import Client
 from shoal.client.publishing import publish
 from shoal.demo import agents, cast
-from verifiers import spec
+from verifiers import digests, spec
 from verifiers.calibration import writing
+from verifiers.folder import scan
 from verifiers.preparing import prepare
 
 PRACTICE, OFFICIAL, GATE = "perturbation-practice", "perturbation-prediction", "planted-morphology"
@@ -26,9 +29,13 @@ class Story:
     tell: Callable[[str], None]
 
     def serve_folder(self, folder: Path) -> str:
-        """Publish any benchmark folder, and return its page's address."""
-        if isinstance(spec.load(folder).prepare, spec.Simulate | spec.Plant):
+        """Publish any benchmark folder, and return its page's address. What was published there since stays."""
+        known = Benchmark.objects.filter(slug=spec.load(folder).slug).first()
+        stays = known and folder.parent == SHIPPED
+        if not stays and isinstance(spec.load(folder).prepare, spec.Simulate | spec.Plant):
             folder = _prepared_copy(folder)
+        if known and (stays or _was_replaced(known, folder)):
+            return f"{self.client.url}{known.get_absolute_url()}"
         benchmark = publish(self.client, folder)["benchmark"]
         self.tell(f"Published {benchmark['slug']} ({'simulated' if benchmark['simulated'] else benchmark['status']}).")
         return str(benchmark["url"])
@@ -44,19 +51,26 @@ class Story:
         return started[PRACTICE][0]
 
     def _start(self, slug: str) -> tuple[str, list[str]]:
-        return self.serve_folder(SHIPPED / slug), [self._branch_of(slug, script) for script in agents.SCRIPTS[slug]]
+        page = self.serve_folder(SHIPPED / slug)
+        return page, [branch for script in agents.SCRIPTS[slug] if (branch := self._branch_of(slug, script))]
 
     def _finish(self, slug: str, branches: list[str]) -> None:
         routes = [agents.finished_route(self.client, slug, branch) for branch in branches]
         for route in routes:
             self.tell(f"{route['author']} pushed {route['branch']}: {_outcome(route)}")
-        if slug == PRACTICE and not any(route["stage"] == "adopted" for route in routes):
+        if (
+            slug == PRACTICE
+            and Benchmark.objects.filter(slug=slug, is_closed=False, merges=None, adoptions=None).exists()
+        ):
             self._adopt_best(routes)
 
-    def _branch_of(self, slug: str, script: agents.Script) -> str:
-        """An agent that has had its turn, in an earlier start, does not push again."""
+    def _branch_of(self, slug: str, script: agents.Script) -> str | None:
+        """An agent that has had its turn, in an earlier start, does not push again. Nor does one that was stopped."""
         for route in self.client.each(f"benchmarks/{slug}/routes/", author=script.agent):
             return str(route["branch"])
+        stopped = Account.objects.filter(name=script.agent, is_suspended=True).exists()
+        if stopped or Benchmark.objects.get(slug=slug).is_closed:
+            return None
         token = cast.agent_token(script.agent)
         return agents.attempt(script, url=self.client.url, token=token, slug=slug, examples=SHIPPED / slug / "examples")
 
@@ -67,6 +81,12 @@ class Story:
                 self.client.post(f"benchmarks/{PRACTICE}/routes/{best['number']}/adopt/", head=best["head"])
                 self.tell(f"{cast.ADMIN} adopted {best['branch']}.")
                 return
+
+
+def _was_replaced(benchmark: Benchmark, folder: Path) -> bool:
+    """Whether this folder's verifier is one that a later version has corrected."""
+    digest = digests.verifier_digest(spec.load(folder), scan(folder))
+    return digest != benchmark.verifier.digest and benchmark.verifiers.filter(digest=digest).exists()
 
 
 def _prepared_copy(folder: Path) -> Path:

@@ -10,6 +10,7 @@ from shoal.benchmarks.models import Benchmark
 from shoal.errors import Conflict
 from shoal.flow import repeats
 from shoal.flow.advancing import advance, step
+from shoal.flow.teamwork import conflicts_between
 from shoal.git import squashes
 from shoal.git.repository import MAIN, Repository
 from shoal.routes import services as routes
@@ -73,10 +74,15 @@ def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push
     actor = push.account if push else None
     head = stored_commit(benchmark, sha) if sha else None
     origin = _origin(benchmark, branch, sha) if sha else None
+    was_stuck = benchmark.routes.filter(branch=branch, has_branch=True).exclude(conflicts=[]).exists()
+    # Open pages are drawn again after the push's event, and upkeep's next look would come too late for that.
+    is_free = bool(sha and was_stuck and not conflicts_between(benchmark.repository, main_of(benchmark).head.sha, sha))
     barred = repeats.continued_by(benchmark, sha) if sha else None
     with step(benchmark.id) as benchmark:
         if head:
             route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head, origin=origin)
+            if is_free:
+                Route.objects.filter(id=route.id).update(conflicts=[])
             if route.continues_id or barred:
                 Route.objects.filter(id=route.id).update(continues=barred)
             if push and not push.wants_jobs:

@@ -3,11 +3,12 @@
 from contextlib import nullcontext
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from shoal.activity import presence
-from shoal.activity.models import Presence
+from shoal.activity.models import Event, Presence
 from shoal.benchmarks.models import Benchmark, repository_of
 from shoal.flow.advancing import step
 from shoal.git.repository import MergeConflict, Repository, UnrelatedHistories
@@ -30,7 +31,10 @@ def tend_claims() -> None:
     # A job that no worker can take would otherwise hold its author's claims for ever.
     live = Q(state=State.RUNNING) | Q(state=State.QUEUED, queued_at__gt=timezone.now() - timedelta(days=1))
     computing = Job.objects.filter(live, benchmark=OuterRef("benchmark"), route__author=OuterRef("claimant"))
-    issues.renew_claims(Exists(seen) | Exists(computing))
+    # What is done on the pages takes no token, and so leaves only its events.
+    latest = Event.objects.filter(benchmark_id=OuterRef("benchmark"), actor=OuterRef("claimant")).order_by("-id")
+    acted = GreaterThan(Subquery(latest.values("at")[:1]), timezone.now() - 2 * presence.SLOT)
+    issues.renew_claims(Q(acted) | Exists(seen) | Exists(computing))
     issues.end_lapsed_claims()
 
 
@@ -49,14 +53,18 @@ def look_for_conflicts() -> bool:
     return more
 
 
+def conflicts_between(repository: Repository, main: str, head: str) -> list[str]:
+    try:
+        repository.merge_tree(main, head)
+    except MergeConflict as conflict:
+        return conflict.files
+    except UnrelatedHistories:
+        pass  # Merging main into it would not help, and adoption says what would.
+    return []
+
+
 def _try_against(base: Commit, repository: Repository, routes: list[Route]) -> None:
     for route in routes:
-        files = []
-        try:
-            repository.merge_tree(base.sha, route.head.sha)
-        except MergeConflict as conflict:
-            files = conflict.files
-        except UnrelatedHistories:
-            pass  # Merging main into it would not help, and adoption says what would.
+        files = conflicts_between(repository, base.sha, route.head.sha)
         with step(route.benchmark_id) if files else nullcontext():  # Only a conflict writes an event.
             record_conflicts(route=route, base=base, files=files)

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Max, Q
 from django.utils import timezone
 
-from shoal.accounts.models import Account
+from shoal.accounts.models import Account, Withheld
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark
@@ -43,6 +43,7 @@ def edit(*, actor: Account, issue: Issue, title: str | None = None, body: str | 
 @change()
 def comment(*, actor: Account, issue: Issue, body: str) -> IssueComment:
     added = issue.comments.create(author=actor, body=clean_comment(body))
+    renew_claims(Q(id=issue.id, claimant=actor))
     _record(EventType.ISSUE_COMMENTED, issue, actor, "commented on", comment=added.id)
     return added
 
@@ -116,6 +117,10 @@ def close(*, actor: Account, issue: Issue, remark: str = "") -> None:
 @change()
 def mark_closed(*, actor: Account | None, issue: Issue, by_route: int | None = None) -> None:
     _lock(issue)
+    # A hidden issue only looks closed, and must come back as it would now be.
+    for kept in Withheld.objects.filter(table=Issue._meta.label, row=issue.id) if issue.is_hidden else ():
+        kept.values["state"] = Issue.State.CLOSED
+        kept.save()
     if issue.is_open:
         issue.state, issue.claimant, issue.claimed_until = Issue.State.CLOSED, None, None
         issue.save()

@@ -51,6 +51,8 @@ class Waiting:
     until: datetime | None = None
     needs: str = ""
     hindrance: str = ""
+    # Whether its owner has as many jobs running as one person may.
+    at_limit: bool = False
 
     @property
     def sentence(self) -> str:
@@ -58,6 +60,10 @@ class Waiting:
             return "It waits for the benchmark's data."
         if self.hindrance:
             return f"{self.hindrance} The job starts once the operator has seen to that."
+        if self.at_limit:
+            return (
+                f"Its owner has {counted(settings.JOBS_PER_PERSON, 'job')} running, which is the most for one person."
+            )
         if self.reason == "worker":
             return f"It needs {self.needs}, and no worker is that large. Ask for less, or ask the operator."
         if self.until:
@@ -149,7 +155,9 @@ def waiting(job: Job) -> Waiting | None:
     for entry in _line(*map(max, zip(*sizes, strict=True))):
         place += entry.until is None
         if entry.job == job.id:
-            return Waiting("quota", until=entry.until) if entry.until else Waiting("turn", place, needs=_needs(job))
+            if entry.until:
+                return Waiting("quota", until=entry.until)
+            return Waiting("turn", place, needs=_needs(job), at_limit=job.owner_id in _owners_at_their_limit())
     return None
 
 

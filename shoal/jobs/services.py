@@ -129,10 +129,17 @@ def let_go(*, route: Route, keep: Collection[Job]) -> bool:
     for job in jobs:
         outdated = job.digest != route.benchmark.verifier.job_digest
         if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():
-            reason = "The public data or [job] changed." if outdated else "Its route moved on before it started."
+            reason = "The public data or [job] changed." if outdated else _why_unwanted(route)
             Job.objects.filter(id=job.id).update(counted=False)  # If it had started, that was no doing of its owner's.
             cancel(job, message=reason)
     return bool(jobs)
+
+
+def _why_unwanted(route: Route) -> str:
+    if route.author and route.author.is_suspended:
+        return "Its account was suspended."
+    closed = route.state == Route.State.CLOSED
+    return f"Its {'branch was deleted' if closed else 'route moved on'} before it started."
 
 
 @change(savepoint=False)

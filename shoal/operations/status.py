@@ -7,10 +7,13 @@ from django.db.models import Count, Min, Q
 
 from shoal.celery import Queue
 from shoal.checks.models import Scoring
+from shoal.jobs import queue
 from shoal.jobs.models import Job
 from shoal.leases import LIVE, State
 from shoal.workers import services as workers
 from shoal.workers.models import Worker
+
+_EXPLAINED = 5
 
 
 @dataclass(frozen=True)
@@ -39,26 +42,35 @@ class WorkerStatus:
 
 
 @dataclass(frozen=True)
+class Queued:
+    job: Job
+    why: str
+
+
+@dataclass(frozen=True)
 class Status:
     queues: list[QueueStatus]
     workers: list[WorkerStatus]
+    longest_queued: list[Queued]
 
 
 def status(*, in_full: bool) -> Status:
     alive = list(workers.alive().order_by("-queue", "id"))
     queues = [_queue(Queue.JOBS, Job, alive), _queue(Queue.CHECKS, Scoring, alive)]
-    return Status(queues, [_worker(each, in_full) for each in alive])
+    oldest = Job.objects.filter(state=State.QUEUED).select_related("benchmark__current").order_by("id")[:_EXPLAINED]
+    queued = [Queued(job, wait.sentence) for job in oldest if (wait := queue.waiting(job))]
+    return Status(queues, [_worker(each, in_full) for each in alive], queued)
 
 
-def _queue(queue: Queue, model: type[Job | Scoring], alive: list[Worker]) -> QueueStatus:
+def _queue(name: Queue, model: type[Job | Scoring], alive: list[Worker]) -> QueueStatus:
     queued = Q(state=State.QUEUED)
     counts = model.objects.filter(state__in=LIVE).aggregate(
         queued=Count("id", filter=queued),
         running=Count("id", filter=~queued),
         oldest_queued_at=Min("queued_at", filter=queued),
     )
-    slots = [worker.slots for worker in alive if worker.queue == queue]
-    return QueueStatus(queue.value, workers=len(slots), slots=sum(slots), **counts)
+    slots = [worker.slots for worker in alive if worker.queue == name]
+    return QueueStatus(name.value, workers=len(slots), slots=sum(slots), **counts)
 
 
 def _worker(row: Worker, in_full: bool) -> WorkerStatus:

@@ -118,6 +118,8 @@ def _receive(
 def _news(request: HttpRequest, route: Route) -> Iterator[str]:
     name = "Main" if route.is_main else f"Route {route.number} ({route.branch})"
     yield f"{name}: {absolute(request, route.get_absolute_url())}"
+    if route.issue and (holder := route.issue.holder) and holder != route.author:
+        yield f"{holder.name} holds issue #{route.issue.number}, so you may be doing the same work."
     job = route.standing.job
     if job is None:
         yield "Saved, with no job."

@@ -1,6 +1,7 @@
 """Strangers' Markdown as HTML that is safe to show, in bounded time."""
 
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ import nh3
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
@@ -26,6 +28,9 @@ _SHORT = 4096
 # Short texts may go past a page's allowance, so that somebody's long ones do not spoil everyone else's.
 _SHORT_SHARE = 1.5
 _HTML_CHARACTERS = 2_000_000
+# A longer formula in a line gets a box that scrolls.
+_FITS_A_PHONE = 24
+_NAMES = re.compile(r"((?<=[\w)\]])\$[^\W\d_]|\$[^\W\d_]{3})[^$]{0,4000}\$[^\W\d_]")
 
 
 class _TooCostly(Exception):
@@ -158,9 +163,22 @@ def _formula(_: object, tokens: Sequence[Token], index: int, options: object, en
     token = tokens[index]
     source, block = token.content.strip(), token.type != "math_inline"
     html = None if env["rendering"].is_late else maths.mathml(source, block=block)
+    scrolls = block or (html and len(source) > _FITS_A_PHONE)
     html = html or f"<code>{escape(token.markup + source + token.markup)}</code>"
     # A span, since $$…$$ may stand inside a paragraph.
-    return f'<span class="maths" tabindex="0">{html}</span>' if block else html
+    if scrolls:
+        return f'<span class="maths{"" if block else " inline"}" tabindex="0">{html}</span>'
+    return html
+
+
+def _dollar_of_code(state: StateInline, silent: bool) -> bool:
+    """In `df$gene and df$score`, or `$HOME/$NAME`, each dollar begins a name, and none ends a formula."""
+    if not _NAMES.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += "$"
+    state.pos += 1
+    return True
 
 
 def _make_parser() -> MarkdownIt:
@@ -170,6 +188,7 @@ def _make_parser() -> MarkdownIt:
     )
     parser.block.ruler.before("table", "time", _watch_the_time, {"alt": ["paragraph", "reference", "blockquote"]})
     parser.inline.ruler.before("text", "time", _watch_the_time)
+    parser.inline.ruler.before("math_inline", "dollar_of_code", _dollar_of_code)
     parser.inline.ruler.after("text", "bare_address", autolinks.bare_address)
     # Before escapes are joined to the text around them, so that \#12 stays text.
     parser.core.ruler.before("text_join", "adapt", _adapt)

@@ -30,6 +30,8 @@ _DEFINITION = re.compile(r"\\((re)?new(command|environment)|providecommand|[gex]
 _ENTITY = re.compile(r"&#x[0-9A-Fa-f]{1,6};")
 # latex2mathml knows these only by the name of the environment that looks the same.
 _ALIGNED = re.compile(r"\\(begin|end)\{aligned\}")
+# It is the one standard operator that latex2mathml lacks.
+_ARG = re.compile(r"\\arg(?![a-zA-Z])")
 
 
 class _Bounded(Converter):
@@ -48,9 +50,10 @@ def mathml(source: str, *, block: bool) -> str | None:
     """None for a formula that is malformed, too long, too deep, or defines macros."""
     if len(source) > CHARACTERS or _DEFINITION.search(source):
         return None
+    known = _ARG.sub(r"\\operatorname{arg}\\,", _ALIGNED.sub(r"\\\1{align*}", source))
     try:
         converter = _Bounded(display="block" if block else "inline")
-        return _written(converter.convert_to_element(_ALIGNED.sub(r"\\\1{align*}", source)), 0)
+        return _written(converter.convert_to_element(known), 0)
     except Exception:  # The converter's errors share no base, and bad input also raises built-in ones.
         return None
 

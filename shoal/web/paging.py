@@ -14,6 +14,12 @@ class Page(Generic[Item]):
     items: list[Item]
     previous: int | None
     next: int | None
+    size: int
+
+    @property
+    def query(self) -> dict[str, str]:
+        """What asks a list of the API for the same items."""
+        return {"offset": str((self.previous or 0) * self.size), "limit": str(self.size)}
 
 
 def page_of(request: HttpRequest, fetch: Callable[[int, int], Iterable[Item]], size: int = 50) -> Page[Item]:
@@ -23,4 +29,4 @@ def page_of(request: HttpRequest, fetch: Callable[[int, int], Iterable[Item]], s
     items = list(fetch((number - 1) * size, number * size + 1))
     if number > 1 and not items:
         raise Http404(f"This list does not reach page {number}.")
-    return Page(items[:size], number - 1 or None, number + 1 if len(items) > size else None)
+    return Page(items[:size], number - 1 or None, number + 1 if len(items) > size else None, size)

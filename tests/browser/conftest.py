@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -7,17 +8,19 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import sums
 from tests.support.users import PASSWORD, until
 
+NAME = os.environ.get("TEST_BROWSER") or "chromium"
+PROGRAM = next(filter(None, (shutil.which(NAME + ending) for ending in ("", "-browser", "-esr"))), None)
 _OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 class Browser:
-    """Chromium on one site. Every console error is kept, and fails the test at its end."""
+    """A browser on one site. Every console error is kept, and fails the test at its end."""
 
-    def __init__(self, chromium, url):
-        self.chromium, self.url, self.errors = chromium, url, []
+    def __init__(self, program, url):
+        self.program, self.url, self.errors = program, url, []
 
     def open(self, path, **options):
-        page = self.chromium.new_context(base_url=self.url, **options).new_page()
+        page = self.program.new_context(base_url=self.url, **options).new_page()
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.goto(path)
@@ -43,8 +46,8 @@ class Browser:
 
 @pytest.fixture
 def admin(shoal, tmp_path):
-    if not (shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("There is no chromium on PATH, so pages are not tested in a browser")
+    if not PROGRAM:
+        pytest.skip(f"There is no {NAME} on PATH, so pages are not tested in a browser")
     admin = shoal.start().add_user("admin", "sums", "--admin")
     shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
     until(lambda: admin.get("main/")["check"])
@@ -55,8 +58,11 @@ def admin(shoal, tmp_path):
 def browser(shoal, admin):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = Browser(playwright.chromium.launch(executable_path=path, args=_OFFLINE), shoal.url)
+        if NAME == "firefox":  # This channel drives a stock Firefox, through WebDriver BiDi.
+            started = playwright.firefox.launch(executable_path=PROGRAM, channel="moz-firefox")
+        else:
+            started = playwright.chromium.launch(executable_path=PROGRAM, args=_OFFLINE)
+        browser = Browser(started, shoal.url)
         yield browser
-        browser.chromium.close()
+        browser.program.close()
     assert browser.errors == []

@@ -1,3 +1,6 @@
+import shutil
+
+from shoal.demo.story import OFFICIAL, SHIPPED
 from tests.support import sums
 from tests.support.process import without_sandbox
 from tests.support.users import PASSWORD, until
@@ -35,10 +38,15 @@ def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal
 
     # Upkeep finds these a moment after the adoption.
     until(lambda: len(demo.events("route.conflicted")) == 2)
+    corrected = shutil.copytree(SHIPPED / OFFICIAL, shoal.folder / "corrected")
+    sums.edit(corrected, "benchmark.toml", "timeout_s = ", "timeout_s = 1")
+    shoal.publish(corrected, demo)
+    shoal.run("admin", "hide", "scripted-agent-1")
     before = demo.events(), gate.events()
     assert shoal.stop() == 0
     again = shoal.user("demo", shoal.start("demo").expect(r"SHOAL_TOKEN=(\S+)")[1], "perturbation-practice")
     assert (again.events(), shoal.user("visitor", None, "planted-morphology").events()) == before
+    assert again.get(f"/api/v1/benchmarks/{OFFICIAL}/")["verifier"]["version"] == 2
     assert again.get("/api/v1/me/")["is_admin"]
 
 

@@ -115,7 +115,7 @@ def test_prices_are_not_maths(text):
 )
 def test_maths_holds_only_maths(source):
     html = render(f"${source}$")
-    assert tags(html) <= {"p", "code", "math", "mrow", "mi", "mtext", "mstyle", "mspace"}
+    assert tags(html) <= {"p", "span", "code", "math", "mrow", "mi", "mtext", "mstyle", "mspace"}
     assert set(re.findall(r' (\w+)="', "".join(re.findall("<[^>]*>", html)))) <= {"display"}
 
 
@@ -191,3 +191,13 @@ def test_kept_html_is_bounded_by_its_size(monkeypatch):
         kept.get(b"a")
         kept.put(key, "x" * 10_000)
     assert [bool(kept.get(key)) for key in (b"a", b"b", b"c")] == [True, False, True]
+
+
+@pytest.mark.parametrize("source", ["df$gene and df$score", "x[1]$a, f()$b or y$c", "$HOME/$NAME", "obj@meta$n+obj$m"])
+def test_the_dollars_of_code_are_no_maths(source):
+    assert render(source).strip() == f"<p>{source}</p>"
+
+
+@pytest.mark.parametrize("source", [r"$\arg\min_x f(x)$", "H$_2$O", "the $n$th", "log$_2$FC", "$abc$, then"])
+def test_formulas_beside_letters_are_maths(source):
+    assert "<math" in render(source)

@@ -1,4 +1,5 @@
 import html
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -42,6 +43,12 @@ def score(value: float | None, decimals: int = 2) -> SafeString:
 @register.filter
 def measure(value: float | None) -> SafeString:
     return _figure(value, figures.measure)
+
+
+@register.filter
+def sentence(text: str) -> SafeString:
+    """One of Shoal's own, in which `backticks` mark code."""
+    return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text)))
 
 
 @register.filter

@@ -1,5 +1,7 @@
 """A benchmark's overview, its activity, and how to join it."""
 
+import secrets
+
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
@@ -46,8 +48,8 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 def activity(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     events = Event.objects.filter(benchmark_id=benchmark.id).order_by("-id")
-    context = {"page": page_of(request, lambda start, stop: timeline.entries(events[start:stop]))}
-    twin = f"{benchmark.get_absolute_url()}activity.json"
+    context = {"page": (page := page_of(request, lambda start, stop: timeline.entries(events[start:stop])))}
+    twin = f"{benchmark.get_absolute_url()}activity.json?after={page.items[-1].event.id - 1}&limit={len(page.items)}"
     return benchmark_page(request, benchmark, "benchmark/activity.html", context, tab="activity", json=twin)
 
 
@@ -56,11 +58,14 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
     guide = absolute(request, f"{benchmark.get_absolute_url()}agent.md")
     if settings.REQUIRE_LOGIN:
         guide += ' (with curl -H "Authorization: Bearer $SHOAL_TOKEN")'
+    branch = f"idea-{secrets.token_hex(3)}"  # Branches are shared, so no two readers may be given one name.
     context = {
         "prompt": f"Read {guide} and follow it to make progress on the benchmark. Your token is in $SHOAL_TOKEN.",
-        "clone": f"git clone {clone_url(request, benchmark)}\ncd {slug}\ngit switch -c my-idea",
+        "clone": f"git clone {clone_url(request, benchmark)}\ncd {slug}\ngit switch -c {branch}",
         "join": f"shoal join {absolute(request, benchmark.get_absolute_url())}",
-        "push": 'git commit -am "Try my idea"\ngit push origin my-idea',
-        "page": page_of(request, lambda start, stop: benchmark.verifier.public_files()[start:stop]),
+        "push": 'git add --all\ngit commit -m "Try my idea"\ngit push origin HEAD',
+        "page": (page := page_of(request, lambda start, stop: benchmark.verifier.public_files()[start:stop])),
     }
-    return benchmark_page(request, benchmark, "benchmark/join.html", context, tab="", json=api_path(benchmark, "data/"))
+    return benchmark_page(
+        request, benchmark, "benchmark/join.html", context, tab="", json=api_path(benchmark, "data/", page.query)
+    )

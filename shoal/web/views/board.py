@@ -46,7 +46,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
         ],
         "asked": asked,
     }
-    twin = api_path(benchmark, "routes/", asked)
+    twin = api_path(benchmark, "routes/", asked | {"closed": "0"})
     return benchmark_page(request, benchmark, "benchmark/board.html", context, tab="board", json=twin)
 
 
@@ -68,6 +68,6 @@ def routes(request: HttpRequest, slug: str) -> HttpResponse:
     page = page_of(request, lambda start, stop: rows[start:stop])
     shown = benchmark.standings.filter(route__in=[standing.route_id for standing in page.items])
     proposed = set(search.proposed(shown).values_list("route", flat=True))
-    twin = api_path(benchmark, "routes/", asked)
+    twin = api_path(benchmark, "routes/", asked | page.query)
     context = {"page": page, "asked": asked, "stages": Stage, "proposed": proposed}
     return benchmark_page(request, benchmark, "routes/list.html", context, tab="routes", json=twin)

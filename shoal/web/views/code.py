@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 from typing import Any
+from urllib.parse import quote
 
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import path, re_path
@@ -30,7 +31,7 @@ def tree(request: HttpRequest, slug: str, rev: str = "main", path: str = "") -> 
     entry = revision.entry(path)
     parts = entry.path.split("/")
     context = {
-        **_header(revision, "code"),
+        **_header(revision, "code", entry.path),
         "entry": entry,
         "folders": [(part, revision.url("code", "/".join(parts[:end]))) for end, part in enumerate(parts[:-1], 1)],
         "commit": history.commits(revision.benchmark.repository, revision.sha, limit=1)[0],
@@ -41,7 +42,7 @@ def tree(request: HttpRequest, slug: str, rev: str = "main", path: str = "") -> 
     return benchmark_page(request, revision.benchmark, template, context, tab="code", json=twin)
 
 
-def _header(revision: Revision, view: str) -> dict[str, Any]:
+def _header(revision: Revision, view: str, path: str = "") -> dict[str, Any]:
     benchmark = revision.benchmark
     routes = (
         benchmark.routes.attempts()
@@ -51,7 +52,7 @@ def _header(revision: Revision, view: str) -> dict[str, Any]:
     names = [("main", "main"), *((route.branch, f"route-{route.number}") for route in routes)]
     return {
         "revision": revision,
-        "choices": [(label, f"{benchmark.get_absolute_url()}{view}/{name}/") for label, name in names],
+        "choices": [(label, f"{benchmark.get_absolute_url()}{view}/{name}/{quote(path)}") for label, name in names],
         "root_url": revision.url("code"),
         "history_url": revision.url("history"),
     }

@@ -83,9 +83,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "chart": charts.score_chart(past, benchmark.spec.verifier.better, decimals),
         "csv_query": urlencode(view | filters(request, "page")),
     }
-    twin = api_path(
-        benchmark, "leaderboard/", view | {"cursor": str((page.previous or 0) * _PAGE), "limit": str(_PAGE)}
-    )
+    twin = api_path(benchmark, "leaderboard/", view | page.query)
     return benchmark_page(request, benchmark, "benchmark/leaderboard.html", context, tab="leaderboard", json=twin)
 
 
