@@ -42,7 +42,7 @@ def split(
     known = set(conditions)
     agents = names.agents({condition[-1] for condition in known}, separator, aim)
     if task is Task.PERTURBATIONS:
-        return _unseen(known, agents, fraction, seed)
+        return _unseen(known, agents, separator, fraction, seed)
     firsts: dict[frozenset[str], str] = {}
     family = {name: firsts.setdefault(agents[name], name) for name in sorted(agents)}
     if task is Task.TRANSFER:
@@ -178,7 +178,7 @@ def _transfer(known: set[Condition], targets: set[Group], fraction: float, seed:
     return hidden
 
 
-def _unseen(known: set[Condition], agents: Agents, fraction: float, seed: int) -> set[Condition]:
+def _unseen(known: set[Condition], agents: Agents, separator: str, fraction: float, seed: int) -> set[Condition]:
     """Every combination with a hidden part is hidden too, or that part would have been seen."""
     families = {own: name for name, own in sorted(agents.items(), reverse=True)}
     holding = defaultdict(set)
@@ -187,8 +187,10 @@ def _unseen(known: set[Condition], agents: Agents, fraction: float, seed: int) -
             holding[single].add(own)
     wanted = len(_choose(families.values(), fraction, seed, "perturbations"))
     chosen: set[frozenset[str]] = set()
-    # By the label where there is one, so that a gene's other names have no part in the lot.
-    for single in sorted(holding, key=lambda name: _lot(families.get(frozenset({name}), name), seed)):
+    # The lot is drawn on a name as the labels spell it, so that a gene's other names have no part in it.
+    spelled = {one.casefold(): one for name in sorted(agents) for one in parts(name, separator)}
+    spelled |= {min(own): name for own, name in families.items() if len(own) == 1}
+    for single in sorted(holding, key=lambda name: _lot(spelled.get(name, name), seed)):
         if len(chosen) < wanted and len(chosen) + len(holding[single] - chosen) <= min(
             1.25 * wanted, len(families) - 1
         ):
