@@ -88,7 +88,9 @@ def _holding(word: str, fields: Sequence[str]) -> Q:
 def _spellings(letter: str) -> str:
     # After another letter, a Greek sigma takes its final form.
     cases = {letter, letter.upper(), letter.lower(), letter.casefold(), f"A{letter.upper()}".lower()[1:]}
-    forms = {unicodedata.normalize(form, each) for each in cases for form in ("NFC", "NFD")}
+    forms = {
+        form for each in cases for form in (unicodedata.normalize("NFC", each), unicodedata.normalize("NFD", each))
+    }
     return f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
 
 

@@ -33,8 +33,8 @@ def tend_claims() -> None:
     computing = Job.objects.filter(live, benchmark=OuterRef("benchmark"), route__author=OuterRef("claimant"))
     # What is done on the pages takes no token, and so leaves only its events.
     latest = Event.objects.filter(benchmark_id=OuterRef("benchmark"), actor=OuterRef("claimant")).order_by("-id")
-    acted = GreaterThan(Subquery(latest.values("at")[:1]), timezone.now() - 2 * presence.SLOT)
-    issues.renew_claims(Q(acted) | Exists(seen) | Exists(computing))
+    acted = Q(GreaterThan(Subquery(latest.values("at")[:1]), timezone.now() - 2 * presence.SLOT))
+    issues.renew_claims(acted | Exists(seen) | Exists(computing))
     issues.end_lapsed_claims()
 
 

@@ -97,7 +97,7 @@ def test_main_is_a_step_line_of_its_own_scores_under_the_current_verifier(site):
 
     site.publish(sums.write(site.benchmark, {"evaluator/key.txt": "60 x"}))
     site.work()
-    assert [point.score for point in history(Benchmark.objects.get()).main] == [100]
+    assert [point.score for point in history(Benchmark.objects.get()).main] == [50, 90, 100]
 
 
 def chart_of(scores, reference=None):

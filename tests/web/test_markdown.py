@@ -114,8 +114,8 @@ def test_prices_are_not_maths(text):
     ],
 )
 def test_maths_holds_only_maths(source):
-    html = render(f"${source}$")
-    assert tags(html) <= {"p", "span", "code", "math", "mrow", "mi", "mtext", "mstyle", "mspace"}
+    html = render(f"${source}$").replace('<span class="maths inline" tabindex="0">', "").replace("</span>", "")
+    assert tags(html) <= {"p", "code", "math", "mrow", "mi", "mtext", "mstyle", "mspace"}
     assert set(re.findall(r' (\w+)="', "".join(re.findall("<[^>]*>", html)))) <= {"display"}
 
 
