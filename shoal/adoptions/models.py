@@ -5,22 +5,30 @@ from shoal.accounts.models import Account
 from shoal.append_only import AppendOnly
 from shoal.benchmarks.models import Benchmark
 from shoal.checks.models import Check
-from shoal.issues.models import Comment
+from shoal.issues.models import Comment, revision_of
 from shoal.routes.models import Commit, Route
 
 
 class PullRequest(models.Model):
-    """It is open, merged or closed as its route is."""
+    """It is open, merged or closed as its route is, unless it is withdrawn."""
 
     route = models.OneToOneField(Route, on_delete=models.PROTECT, related_name="pull_request")
     title = models.CharField(max_length=200)
     body = models.TextField()
     author = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
+    edited_at = models.DateTimeField(null=True)
+    withdrawn_at = models.DateTimeField(null=True)
 
     @property
     def state(self) -> str:
-        return "merged" if self.route.state == Route.State.ADOPTED else self.route.state
+        if self.route.state == Route.State.ADOPTED:
+            return "merged"
+        return "withdrawn" if self.withdrawn_at else self.route.state
+
+    @property
+    def revision(self) -> str:
+        return revision_of(self.title, self.body)
 
 
 class PullRequestComment(Comment):

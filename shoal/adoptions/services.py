@@ -2,14 +2,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
-from shoal.accounts.models import Account
+from shoal.accounts.models import Account, Withheld
 from shoal.activity.models import EventType
 from shoal.activity.services import change, record
 from shoal.adoptions.models import Adoption, Merge, PullRequest, PullRequestComment
 from shoal.benchmarks.services import lock, require_author, require_maintainer
 from shoal.checks.services import passing_check
 from shoal.errors import Conflict
+from shoal.issues import corrections
 from shoal.issues.services import mark_closed
 from shoal.jobs.services import job_of
 from shoal.limits import TITLE_CHARACTERS, clean_body, clean_comment, clean_title
@@ -23,16 +25,70 @@ def pending_merges() -> QuerySet[Merge]:
 
 @change()
 def open_pull_request(*, actor: Account, route: Route, title: str, body: str) -> PullRequest:
+    """One that was withdrawn opens again with this wording, and keeps its comments."""
     require_author(actor, route.author, lock(route.benchmark_id), "open this route's pull request")
     route.refresh_from_db(fields=["state"])
     if not route.is_open:
         raise Conflict(f"The route {route.branch} is {route.state}.", code=route.state)
-    if PullRequest.objects.filter(route=route).exists():
+    request = PullRequest.objects.filter(route=route).first() or PullRequest(route=route)
+    if request.id and not request.withdrawn_at:
         raise Conflict(f"The route {route.branch} already has a pull request.", code="exists")
-    request = PullRequest.objects.create(route=route, title=clean_title(title), body=clean_body(body), author=actor)
+    wording = clean_title(title), clean_body(body)
+    if request.id and wording != (request.title, request.body):
+        request.edited_at = timezone.now()
+    # If its last author is hidden, unhiding them must not put their words under this one's name.
+    Withheld.objects.filter(table=PullRequest._meta.label, row=request.id).delete()
+    (request.title, request.body), request.author, request.withdrawn_at = wording, actor, None
+    request.save()
     summary = f"{actor.name} proposed {route.branch} for main: {request.title}"
     _record(EventType.PULL_REQUEST_OPENED, route, summary, actor, title=request.title)
     return request
+
+
+def require_editable(actor: Account, request: PullRequest) -> None:
+    corrections.require_own_words(actor, request.author, "pull request")
+
+
+@change()
+def edit_pull_request(
+    *,
+    actor: Account,
+    request: PullRequest,
+    title: str | None = None,
+    body: str | None = None,
+    revision: str | None = None,
+) -> None:
+    lock(request.route.benchmark_id)
+    request.refresh_from_db()
+    require_editable(actor, request)
+    wording = clean_title(request.title if title is None else title), clean_body(request.body if body is None else body)
+    if wording != (request.title, request.body):
+        corrections.require_revision(request.revision, revision, "pull request")
+        (request.title, request.body), request.edited_at = wording, timezone.now()
+        request.save()
+        summary = f"{actor.name} edited the pull request of {request.route.branch}: {request.title}"
+        _record(EventType.PULL_REQUEST_EDITED, request.route, summary, actor, title=request.title)
+
+
+def require_withdrawable(actor: Account, route: Route) -> None:
+    require_author(actor, route.author, route.benchmark, "withdraw this route's pull request")
+    if not route.is_open:
+        raise Conflict(f"The route {route.branch} is {route.state}.", code=route.state)
+    if pending_merges().filter(route=route).exists():
+        raise Conflict("Its adoption is pending. A maintainer must withdraw that first.", code="merging")
+
+
+@change()
+def withdraw_pull_request(*, actor: Account, route: Route) -> None:
+    """Its text and comments stay, and the route keeps its result."""
+    lock(route.benchmark_id)
+    route.refresh_from_db(fields=["state"])
+    require_withdrawable(actor, route)
+    if not (requests := PullRequest.objects.filter(route=route)).exists():
+        raise Conflict(f"The route {route.branch} has no pull request to withdraw.", code="no_pull_request")
+    if requests.filter(withdrawn_at=None).update(withdrawn_at=timezone.now()):
+        summary = f"{actor.name} withdrew the pull request of {route.branch}"
+        _record(EventType.PULL_REQUEST_WITHDRAWN, route, summary, actor)
 
 
 @change()
@@ -44,6 +100,22 @@ def comment(*, actor: Account, route: Route, body: str) -> PullRequestComment:
     summary = f"{actor.name} commented on the pull request of {route.branch}"
     _record(EventType.PULL_REQUEST_COMMENTED, route, summary, actor, comment=added.id)
     return added
+
+
+@change()
+def edit_comment(*, actor: Account, comment: PullRequestComment, body: str, revision: str | None = None) -> None:
+    lock((route := comment.pull_request.route).benchmark_id)
+    if corrections.correct(actor=actor, comment=comment, body=body, revision=revision):
+        summary = f"{actor.name} edited a comment on the pull request of {route.branch}"
+        _record(EventType.PULL_REQUEST_COMMENT_EDITED, route, summary, actor, comment=comment.id)
+
+
+@change()
+def withdraw_comment(*, actor: Account, comment: PullRequestComment) -> None:
+    route = comment.pull_request.route
+    if corrections.withdraw(actor=actor, comment=comment, benchmark=lock(route.benchmark_id)):
+        summary = f"{actor.name} withdrew a comment on the pull request of {route.branch}"
+        _record(EventType.PULL_REQUEST_COMMENT_WITHDRAWN, route, summary, actor, comment=comment.id)
 
 
 @change()

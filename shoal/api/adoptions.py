@@ -3,8 +3,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.adoptions import services
-from shoal.adoptions.models import Merge, PullRequest, PullRequestComment
-from shoal.api.base import AccountName, Body, CommentShape, Endpoint, PageURL, Shape, TitleAndBody
+from shoal.adoptions.models import Merge, PullRequestComment
+from shoal.api.base import (
+    AccountName,
+    Body,
+    CommentEdit,
+    CommentShape,
+    Endpoint,
+    PageURL,
+    Shape,
+    TitleAndBody,
+    WordingEdit,
+)
 from shoal.api.idempotency import ATOMIC, REPEATABLE
 from shoal.api.operations import operation, page_of
 from shoal.benchmarks.services import require_maintainer
@@ -19,6 +29,9 @@ class PullRequestShape(Shape):
     state = serializers.CharField()
     author = AccountName()
     created_at = serializers.DateTimeField()
+    edited_at = serializers.DateTimeField(allow_null=True)
+    withdrawn_at = serializers.DateTimeField(allow_null=True)
+    revision = serializers.CharField()
     url = PageURL(source="route.get_absolute_url")
 
 
@@ -65,27 +78,50 @@ _MERGED_OR_PENDING = {201: MergeShape, 202: MergeShape}
 class PullRequestDetail(Endpoint):
     @operation("A route's pull request", PullRequestShape)
     def get(self, request: Request, slug: str, number: int) -> Response:
-        requests = PullRequest.objects.filter(route=lookups.route(slug, number))
-        return self.answer(PullRequestShape, lookups.one(requests, f"pull request for route {number}"))
+        return self.answer(PullRequestShape, lookups.pull_request(slug, number))
 
-    @operation("Propose a route for main", {201: PullRequestShape}, body=TitleAndBody, once=ATOMIC)
+    @operation("Propose a route for main, or propose it again", {201: PullRequestShape}, body=TitleAndBody, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         opened = services.open_pull_request(
             actor=self.actor, route=lookups.route(slug, number), **self.body(TitleAndBody)
         )
         return self.answer(PullRequestShape, opened, 201)
 
+    @operation("Correct a pull request", PullRequestShape, body=WordingEdit)
+    def patch(self, request: Request, slug: str, number: int) -> Response:
+        found = lookups.pull_request(slug, number)
+        services.edit_pull_request(actor=self.actor, request=found, **self.body(WordingEdit))
+        return self.answer(PullRequestShape, found)
+
+    @operation("Withdraw a pull request", PullRequestShape)
+    def delete(self, request: Request, slug: str, number: int) -> Response:
+        services.withdraw_pull_request(actor=self.actor, route=lookups.pull_request(slug, number).route)
+        return self.answer(PullRequestShape, lookups.pull_request(slug, number))
+
 
 class Comments(Endpoint):
     @operation("A pull request's comments", page_of(CommentShape))
     def get(self, request: Request, slug: str, number: int) -> Response:
         comments = PullRequestComment.objects.filter(pull_request__route=lookups.route(slug, number))
-        return self.page(CommentShape, comments.select_related("author"), "id")
+        return self.page(CommentShape, comments.select_related("author", "withdrawn_by"), "id")
 
     @operation("Comment on a pull request", {201: CommentShape}, body=Body, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         comment = services.comment(actor=self.actor, route=lookups.route(slug, number), **self.body(Body))
         return self.answer(CommentShape, comment, 201)
+
+
+class CommentDetail(Endpoint):
+    @operation("Correct a comment on a pull request", CommentShape, body=CommentEdit)
+    def patch(self, request: Request, slug: str, number: int, comment: int) -> Response:
+        found = lookups.route_comment(slug, number, comment)
+        services.edit_comment(actor=self.actor, comment=found, **self.body(CommentEdit))
+        return self.answer(CommentShape, found)
+
+    @operation("Withdraw a comment on a pull request, and erase its text", CommentShape)
+    def delete(self, request: Request, slug: str, number: int, comment: int) -> Response:
+        services.withdraw_comment(actor=self.actor, comment=(found := lookups.route_comment(slug, number, comment)))
+        return self.answer(CommentShape, found)
 
 
 class Adopt(Endpoint):

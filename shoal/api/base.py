@@ -137,9 +137,29 @@ class Body(Shape):
 
 
 class CommentShape(Body):
+    body = serializers.CharField(allow_blank=True, help_text="Empty once it is withdrawn.")
     id = serializers.IntegerField()
     author = AccountName()
     created_at = serializers.DateTimeField()
+    edited_at = serializers.DateTimeField(allow_null=True)
+    withdrawn_at = serializers.DateTimeField(allow_null=True)
+    withdrawn_by = AccountName(allow_null=True)
+    revision = serializers.CharField()
+
+
+class Edit(Shape):
+    revision = serializers.CharField(
+        required=False, help_text="The `revision` that you read. If the text has changed since, the edit is refused."
+    )
+
+
+class CommentEdit(Edit, Body):
+    pass
+
+
+class WordingEdit(Edit):
+    title = serializers.CharField(required=False)
+    body = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
 
 
 class Search(Shape):

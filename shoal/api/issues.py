@@ -2,7 +2,18 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Body, CommentShape, Endpoint, PageURL, SearchByAuthor, Shape, TitleAndBody
+from shoal.api.base import (
+    AccountName,
+    Body,
+    CommentEdit,
+    CommentShape,
+    Endpoint,
+    PageURL,
+    SearchByAuthor,
+    Shape,
+    TitleAndBody,
+    WordingEdit,
+)
 from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation, page_of
 from shoal.board import search
@@ -20,12 +31,8 @@ class IssueShape(Shape):
     claimed_by = AccountName(source="holder", allow_null=True)
     claimed_until = serializers.DateTimeField(allow_null=True)
     created_at = serializers.DateTimeField()
+    revision = serializers.CharField()
     url = PageURL()
-
-
-class IssueEdit(Shape):
-    title = serializers.CharField(required=False)
-    body = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
 
 
 class IssueQuery(SearchByAuthor):
@@ -48,21 +55,36 @@ class IssueDetail(Endpoint):
     def get(self, request: Request, slug: str, number: int) -> Response:
         return self.answer(IssueShape, lookups.issue(slug, number))
 
-    @operation("Edit an issue", IssueShape, body=IssueEdit)
+    @operation("Edit an issue", IssueShape, body=WordingEdit)
     def patch(self, request: Request, slug: str, number: int) -> Response:
-        services.edit(actor=self.actor, issue=(issue := lookups.issue(slug, number)), **self.body(IssueEdit))
+        services.edit(actor=self.actor, issue=(issue := lookups.issue(slug, number)), **self.body(WordingEdit))
         return self.answer(IssueShape, issue)
 
 
 class Comments(Endpoint):
     @operation("An issue's comments", page_of(CommentShape))
     def get(self, request: Request, slug: str, number: int) -> Response:
-        return self.page(CommentShape, lookups.issue(slug, number).comments.select_related("author"), "id")
+        return self.page(
+            CommentShape, lookups.issue(slug, number).comments.select_related("author", "withdrawn_by"), "id"
+        )
 
     @operation("Comment on an issue", {201: CommentShape}, body=Body, once=ATOMIC)
     def post(self, request: Request, slug: str, number: int) -> Response:
         comment = services.comment(actor=self.actor, issue=lookups.issue(slug, number), **self.body(Body))
         return self.answer(CommentShape, comment, 201)
+
+
+class CommentDetail(Endpoint):
+    @operation("Correct a comment on an issue", CommentShape, body=CommentEdit)
+    def patch(self, request: Request, slug: str, number: int, comment: int) -> Response:
+        found = lookups.issue_comment(slug, number, comment)
+        services.edit_comment(actor=self.actor, comment=found, **self.body(CommentEdit))
+        return self.answer(CommentShape, found)
+
+    @operation("Withdraw a comment on an issue, and erase its text", CommentShape)
+    def delete(self, request: Request, slug: str, number: int, comment: int) -> Response:
+        services.withdraw_comment(actor=self.actor, comment=(found := lookups.issue_comment(slug, number, comment)))
+        return self.answer(CommentShape, found)
 
 
 class Reopen(Endpoint):

@@ -94,13 +94,16 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
 def _notes(rows: list[Standing]) -> dict[int, str]:
     """By route: its head's subject, its pull request, and its author's last word there and on its issue."""
     routes, ids = [row.route for row in rows], {row.route_id for row in rows}
-    proposals = dict(PullRequest.objects.filter(route__in=ids).values_list("route", "body"))
+    requests = PullRequest.objects.filter(route__in=ids).values_list("route", "body", "withdrawn_at")
+    proposals = {route: "Its pull request was withdrawn." if gone else body for route, body, gone in requests}
     own = PullRequestComment.objects.filter(pull_request__route__in=ids, author=F("pull_request__route__author"))
-    last = own.values("pull_request").annotate(last=Max("id")).values("last")
+    last = own.filter(withdrawn_at=None).values("pull_request").annotate(last=Max("id")).values("last")
     last_remarks = PullRequestComment.objects.filter(id__in=last).values_list("pull_request__route", "body")
     remarks = dict(last_remarks) if proposals else {}
     on_issues = IssueComment.objects.filter(
-        issue__in={route.issue_id for route in routes}, author__in={route.author_id for route in routes}
+        issue__in={route.issue_id for route in routes},
+        author__in={route.author_id for route in routes},
+        withdrawn_at=None,
     )
     latest = IssueComment.objects.filter(
         id__in=on_issues.values("issue", "author").annotate(last=Max("id")).values("last")

@@ -61,7 +61,7 @@ def routes(benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = 
 
 def proposed(rows: QuerySet[Standing], wanted: bool = True) -> QuerySet[Standing]:
     """Those that have an open pull request, or those that have none."""
-    has_one = Q(route__in=PullRequest.objects.filter(route__state=Route.State.OPEN).values("route"))
+    has_one = Q(route__in=PullRequest.objects.filter(route__state=Route.State.OPEN, withdrawn_at=None).values("route"))
     return rows.filter(has_one if wanted else ~has_one)
 
 

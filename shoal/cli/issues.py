@@ -18,6 +18,8 @@ app = typer.Typer(help="List, open, claim, discuss and close issues.", no_args_i
 
 Number = Annotated[int, typer.Argument(metavar="ISSUE", min=1)]
 Body = Annotated[str, typer.Option(help="Markdown. - reads standard input.")]
+Edit = Annotated[int | None, typer.Option(metavar="ID", min=1, help="Put the text in place of this comment's.")]
+Withdraw = Annotated[int | None, typer.Option(metavar="ID", min=1, help="Withdraw this comment, and erase its text.")]
 
 
 class State(StrEnum):
@@ -35,10 +37,21 @@ def text_of(argument: str) -> str:
         raise ShoalError("Standard input is not UTF-8 text. Save it as UTF-8.", code="invalid") from None
 
 
-def discussion(title: str, posts: Sequence[Issue | PullRequest | Comment]) -> str:
-    # The margin keeps one user's text from passing for another's.
-    texts = [(post["author"], indent(post["body"].replace("\r", ""), "  | ", lambda line: True)) for post in posts]
-    return "\n\n".join([title, *(f"{author}:\n{text}" for author, text in texts if text)])
+def discussion(title: str, opening: Issue | PullRequest, comments: Sequence[Comment]) -> str:
+    def post(heading: str, body: str) -> str:
+        # The margin keeps one user's text from passing for another's.
+        return f"{heading}:\n" + indent(body.replace("\r", ""), "  | ", lambda line: True)
+
+    parts = [title]
+    if opening["body"]:
+        parts.append(post(opening["author"] + (" (edited)" if opening.get("edited_at") else ""), opening["body"]))
+    for each in comments:
+        heading = f"Comment {each['id']} by {each['author']}"
+        if each["withdrawn_at"]:
+            parts.append(f"{heading} was withdrawn by {each['withdrawn_by']}.")
+        else:
+            parts.append(post(heading + (" (edited)" if each["edited_at"] else ""), each["body"]))
+    return "\n\n".join(parts)
 
 
 @app.command("list")
@@ -67,7 +80,7 @@ def view(number: Number, benchmark: Where = None, as_json: Json = False) -> None
     with workplace(benchmark) as here:
         issue, comments = here.benchmark.issue(number), here.benchmark.comments(number)
     title = f"#{number} {issue['title']} ({issue['state']}, claimed by {issue['claimed_by'] or 'nobody'})"
-    report({**issue, "comments": comments}, as_json, discussion(title, [issue, *comments]))
+    report({**issue, "comments": comments}, as_json, discussion(title, issue, comments))
 
 
 @app.command("open")
@@ -98,13 +111,22 @@ def release(number: Number, benchmark: Where = None, as_json: Json = False) -> N
 @app.command()
 def comment(
     number: Number,
-    text: Annotated[str, typer.Argument(help="Markdown. - reads standard input.")],
+    text: Annotated[str | None, typer.Argument(help="Markdown. - reads standard input.")] = None,
+    edit: Edit = None,
+    withdraw: Withdraw = None,
     benchmark: Where = None,
     as_json: Json = False,
 ) -> None:
-    """Comment on an issue."""
+    """Comment on an issue, or correct or withdraw a comment. `shoal issue view` shows their ids."""
+    if (text is None) != bool(withdraw) or (edit and withdraw):
+        raise typer.BadParameter("Give either a text, with or without --edit, or --withdraw alone.")
     with workplace(benchmark) as here:
-        report(here.benchmark.comment(number, text_of(text)), as_json, f"Commented on #{number}.")
+        if withdraw:
+            report(here.benchmark.withdraw_comment(number, withdraw), as_json, f"Withdrew comment {withdraw}.")
+        elif edit:
+            report(here.benchmark.edit_comment(number, edit, text_of(text or "")), as_json, f"Edited comment {edit}.")
+        else:
+            report(here.benchmark.comment(number, text_of(text or "")), as_json, f"Commented on #{number}.")
 
 
 @app.command()

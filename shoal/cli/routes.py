@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from shoal.cli.issues import Body, discussion, text_of
+from shoal.cli.issues import Edit, Withdraw, discussion, text_of
 from shoal.cli.options import Json, RouteNumber, Where
 from shoal.cli.terminal import note, print_json, report, say
 from shoal.cli.verify import print_check
@@ -86,32 +86,53 @@ def logs(
 def pr(
     number: RouteNumber = None,
     title: Annotated[str, typer.Option(help="By default, the subject of the route's last commit.")] = "",
-    body: Body = "",
+    body: Annotated[str | None, typer.Option(help="Markdown. - reads standard input.")] = None,
+    edit: Annotated[bool, typer.Option("--edit", help="Correct its title or its body.")] = False,
+    withdraw: Annotated[bool, typer.Option("--withdraw", help="Withdraw it. It can be opened again.")] = False,
     benchmark: Where = None,
     as_json: Json = False,
 ) -> None:
-    """Open a route's pull request, to propose it for main."""
+    """Open a route's pull request, to propose it for main. Or correct or withdraw it."""
+    is_worded = bool(title) or body is not None
+    if (withdraw and (edit or is_worded)) or (edit and not is_worded):
+        raise typer.BadParameter("--edit takes --title or --body, and --withdraw goes alone.")
     with workplace(benchmark) as here:
-        route = here.route(number)
-        opened = here.benchmark.open_pull_request(route["number"], title or route["subject"], text_of(body))
-    report(opened, as_json, f"Opened the pull request of route {route['number']}: {opened['url']}")
+        route, text = here.route(number), body and text_of(body)
+        if withdraw:
+            verb, done = "Withdrew", here.benchmark.withdraw_pull_request(route["number"])
+        elif edit:
+            verb, done = "Edited", here.benchmark.edit_pull_request(route["number"], title or None, text)
+        else:
+            verb, done = (
+                "Opened",
+                here.benchmark.open_pull_request(route["number"], title or route["subject"], text or ""),
+            )
+    report(done, as_json, f"{verb} the pull request of route {route['number']}: {done['url']}")
 
 
 def review(
     number: RouteNumber = None,
     comment: Annotated[str, typer.Option(metavar="TEXT", help="First add this comment. - reads standard input.")] = "",
+    edit: Edit = None,
+    withdraw: Withdraw = None,
     benchmark: Where = None,
     as_json: Json = False,
 ) -> None:
-    """Show a route's pull request and its comments, or add one."""
+    """Show a route's pull request and its comments. First add, correct or withdraw one, if asked."""
+    if (edit and not comment) or (withdraw and comment):
+        raise typer.BadParameter("--edit takes its text from --comment, and --withdraw goes alone.")
     with workplace(benchmark) as here:
         number = here.route(number)["number"]
         proposal = here.benchmark.pull_request(number)
-        if comment:
+        if withdraw:
+            here.benchmark.withdraw_route_comment(number, withdraw)
+        elif edit:
+            here.benchmark.edit_route_comment(number, edit, text_of(comment))
+        elif comment:
             here.benchmark.comment_on_route(number, text_of(comment))
         comments = here.benchmark.review(number)
     title = f"Route {number}: {proposal['title']} ({proposal['state']})\n{proposal['url']}"
-    report({**proposal, "comments": comments}, as_json, discussion(title, [proposal, *comments]))
+    report({**proposal, "comments": comments}, as_json, discussion(title, proposal, comments))
 
 
 def disqualify(

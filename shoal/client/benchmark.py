@@ -55,10 +55,17 @@ class Benchmark:
         return cast(shapes.Issue, self._post(f"issues/{issue}/claim/"))
 
     def release(self, issue: int) -> shapes.Issue:
-        return cast(shapes.Issue, self.client.request("DELETE", self.path(f"issues/{issue}/claim/")))
+        return cast(shapes.Issue, self._delete(f"issues/{issue}/claim/"))
 
     def comment(self, issue: int, body: str) -> shapes.Comment:
         return cast(shapes.Comment, self._post(f"issues/{issue}/comments/", body=body))
+
+    def edit_comment(self, issue: int, comment: int, body: str, revision: str | None = None) -> shapes.Comment:
+        """With the `revision` that was read, it is refused if the comment has changed since."""
+        return cast(shapes.Comment, self._patch(f"issues/{issue}/comments/{comment}/", body=body, revision=revision))
+
+    def withdraw_comment(self, issue: int, comment: int) -> shapes.Comment:
+        return cast(shapes.Comment, self._delete(f"issues/{issue}/comments/{comment}/"))
 
     def close_issue(self, issue: int) -> shapes.Issue:
         return cast(shapes.Issue, self._post(f"issues/{issue}/close/"))
@@ -89,12 +96,28 @@ class Benchmark:
     def pull_request(self, route: int) -> shapes.PullRequest:
         return cast(shapes.PullRequest, self._get(f"routes/{route}/pull-request/"))
 
+    def edit_pull_request(
+        self, route: int, title: str | None = None, body: str | None = None, revision: str | None = None
+    ) -> shapes.PullRequest:
+        rest = f"routes/{route}/pull-request/"
+        return cast(shapes.PullRequest, self._patch(rest, title=title, body=body, revision=revision))
+
+    def withdraw_pull_request(self, route: int) -> shapes.PullRequest:
+        return cast(shapes.PullRequest, self._delete(f"routes/{route}/pull-request/"))
+
     def review(self, route: int) -> list[shapes.Comment]:
         """The comments on its pull request, oldest first."""
         return list(self.client.each(self.path(f"routes/{route}/pull-request/comments/")))
 
     def comment_on_route(self, route: int, body: str) -> shapes.Comment:
         return cast(shapes.Comment, self._post(f"routes/{route}/pull-request/comments/", body=body))
+
+    def edit_route_comment(self, route: int, comment: int, body: str, revision: str | None = None) -> shapes.Comment:
+        rest = f"routes/{route}/pull-request/comments/{comment}/"
+        return cast(shapes.Comment, self._patch(rest, body=body, revision=revision))
+
+    def withdraw_route_comment(self, route: int, comment: int) -> shapes.Comment:
+        return cast(shapes.Comment, self._delete(f"routes/{route}/pull-request/comments/{comment}/"))
 
     def adopt(self, route: int, head: str, reason: str = "", check: int | None = None) -> shapes.Merge:
         return cast(shapes.Merge, self._post(f"routes/{route}/adopt/", head=head, check=check, reason=reason))
@@ -111,7 +134,7 @@ class Benchmark:
         self._post(f"routes/{route}/disqualification/", reason=reason)
 
     def reinstate(self, route: int) -> None:
-        self.client.request("DELETE", self.path(f"routes/{route}/disqualification/"))
+        self._delete(f"routes/{route}/disqualification/")
 
     def reproduce(self, check: int) -> shapes.Agreement:
         return cast(shapes.Agreement, self._post(f"checks/{check}/reproductions/"))
@@ -137,6 +160,13 @@ class Benchmark:
 
     def _post(self, rest: str, **body: Any) -> Any:
         return self.client.post(self.path(rest), **body)
+
+    def _patch(self, rest: str, **body: Any) -> Any:
+        given = {name: value for name, value in body.items() if value is not None}
+        return self.client.request("PATCH", self.path(rest), json=given)
+
+    def _delete(self, rest: str) -> Any:
+        return self.client.request("DELETE", self.path(rest))
 
     def _first(self, count: int, rest: str, **params: Any) -> list[Any]:
         return list(islice(self.client.each(self.path(rest), limit=min(count, 500), **params), count))

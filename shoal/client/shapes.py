@@ -50,6 +50,7 @@ class Issue(TypedDict):
     author: str
     claimed_by: str | None
     claimed_until: str | None
+    revision: str
     url: str
 
 
@@ -58,6 +59,10 @@ class Comment(TypedDict):
     author: str
     body: str
     created_at: str
+    edited_at: str | None
+    withdrawn_at: str | None
+    withdrawn_by: str | None
+    revision: str
 
 
 class Waiting(TypedDict):
@@ -115,6 +120,9 @@ class PullRequest(TypedDict):
     body: str
     state: str
     author: str
+    edited_at: str | None
+    withdrawn_at: str | None
+    revision: str
     url: str
 
 

@@ -36,12 +36,13 @@ def _best(benchmark: Benchmark) -> Standing | None:
     main = standings.of_main(benchmark)
     if main.sort_key is None or adoptions.pending_merges().filter(benchmark=benchmark).exists():
         return None
-    # A head that was refused or withdrawn once is left to people.
+    # A head that was refused or withdrawn once is left to people, and so is a route whose pull request is withdrawn.
     tried = Merge.objects.filter(route=OuterRef("route"), head=OuterRef("route__head"))
     candidates = list(
         standings.listed(benchmark, *standings.RESULT)
         .order_by("sort_key", "since")
         .filter(~Exists(tried), stage=Stage.VERIFIED, sort_key__lt=main.sort_key, route__conflicts=[])
+        .exclude(route__pull_request__withdrawn_at__isnull=False)
         .filter(same_as=0, head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
     )
     versus = Yardstick(benchmark).versus_each([each.head_check for each in candidates if each.head_check])

@@ -7,12 +7,13 @@ from django.db.models import Model, QuerySet
 from django.http import Http404
 
 from shoal.accounts.models import Account
+from shoal.adoptions.models import PullRequest, PullRequestComment
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
 from shoal.checks.models import Check
-from shoal.issues.models import Issue
+from shoal.issues.models import Issue, IssueComment
 from shoal.jobs.models import Job
 from shoal.routes.models import Route
 from verifiers.text import clipped
@@ -50,6 +51,18 @@ def issue(slug: str, number: int) -> Issue:
 
 def route(slug: str, number: int) -> Route:
     return one(benchmark(slug).routes.attempts().filter(number=number, is_hidden=False), f"route {number} in {slug}")
+
+
+def pull_request(slug: str, number: int) -> PullRequest:
+    return one(PullRequest.objects.filter(route=route(slug, number)), f"pull request for route {number}")
+
+
+def issue_comment(slug: str, number: int, comment: int) -> IssueComment:
+    return one(issue(slug, number).comments.filter(id=comment), f"comment {comment} on issue #{number}")
+
+
+def route_comment(slug: str, number: int, comment: int) -> PullRequestComment:
+    return one(pull_request(slug, number).comments.filter(id=comment), f"comment {comment} on route {number}")
 
 
 def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:

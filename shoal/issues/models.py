@@ -1,8 +1,16 @@
+import hashlib
+import json
+
 from django.db import models
 from django.utils import timezone
 
 from shoal.accounts.models import Account
 from shoal.benchmarks.models import Benchmark
+
+
+def revision_of(*texts: str) -> str:
+    """It changes whenever they do, so an edit can say which wording it began from."""
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
 
 
 class Issue(models.Model):
@@ -29,6 +37,10 @@ class Issue(models.Model):
         return f"{self.benchmark.get_absolute_url()}issues/{self.number}/"
 
     @property
+    def revision(self) -> str:
+        return revision_of(self.title, self.body)
+
+    @property
     def is_open(self) -> bool:
         return self.state == self.State.OPEN
 
@@ -42,9 +54,16 @@ class Comment(models.Model):
     author = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="+")
     body = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
+    edited_at = models.DateTimeField(null=True)
+    withdrawn_at = models.DateTimeField(null=True)
+    withdrawn_by = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
 
     class Meta:
         abstract = True
+
+    @property
+    def revision(self) -> str:
+        return revision_of(self.body)
 
 
 class IssueComment(Comment):

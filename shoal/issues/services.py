@@ -11,6 +11,7 @@ from shoal.activity.services import change, record
 from shoal.benchmarks.models import Benchmark
 from shoal.benchmarks.services import lock, require_author, require_open
 from shoal.errors import Conflict
+from shoal.issues import corrections
 from shoal.issues.models import Issue, IssueComment
 from shoal.limits import clean_body, clean_comment, clean_title
 
@@ -29,12 +30,19 @@ def open_issue(*, actor: Account, benchmark: Benchmark, title: str, body: str) -
     return issue
 
 
-@change()
-def edit(*, actor: Account, issue: Issue, title: str | None = None, body: str | None = None) -> None:
-    _lock(issue)
+def require_editable(actor: Account, issue: Issue) -> None:
     require_author(actor, issue.author, issue.benchmark, "edit this issue")
+
+
+@change()
+def edit(
+    *, actor: Account, issue: Issue, title: str | None = None, body: str | None = None, revision: str | None = None
+) -> None:
+    _lock(issue)
+    require_editable(actor, issue)
     wording = clean_title(issue.title if title is None else title), clean_body(issue.body if body is None else body)
     if wording != (issue.title, issue.body):
+        corrections.require_revision(issue.revision, revision, "issue")
         issue.title, issue.body = wording
         issue.save()
         _record(EventType.ISSUE_EDITED, issue, actor, "edited")
@@ -46,6 +54,20 @@ def comment(*, actor: Account, issue: Issue, body: str) -> IssueComment:
     renew_claims(Q(id=issue.id, claimant=actor))
     _record(EventType.ISSUE_COMMENTED, issue, actor, "commented on", comment=added.id)
     return added
+
+
+@change()
+def edit_comment(*, actor: Account, comment: IssueComment, body: str, revision: str | None = None) -> None:
+    _lock(issue := comment.issue)
+    if corrections.correct(actor=actor, comment=comment, body=body, revision=revision):
+        _record(EventType.ISSUE_COMMENT_EDITED, issue, actor, "edited a comment on", comment=comment.id)
+
+
+@change()
+def withdraw_comment(*, actor: Account, comment: IssueComment) -> None:
+    _lock(issue := comment.issue)
+    if corrections.withdraw(actor=actor, comment=comment, benchmark=issue.benchmark):
+        _record(EventType.ISSUE_COMMENT_WITHDRAWN, issue, actor, "withdrew a comment on", comment=comment.id)
 
 
 @change()

@@ -26,6 +26,12 @@ def test_every_type_of_event_has_the_fields_that_the_manual_gives(site):
     site.agent.request("DELETE", "issues/1/claim/")
     site.agent.post("issues/1/close/")
     site.agent.post("issues/1/reopen/")
+    for thread in ("issues/1/comments/", "routes/2/pull-request/comments/"):
+        comment = f"{thread}{site.agent.post(thread, body='Frist').json()['id']}/"
+        site.agent.request("PATCH", comment, json={"body": "First"})
+        site.agent.request("DELETE", comment)
+    site.agent.request("PATCH", "routes/2/pull-request/", json={"title": "Edited"})
+    site.agent.request("DELETE", "routes/2/pull-request/")
     site.maintainer()
     site.agent.post("assets/", name="w", filename="w", digest=site.agent.upload(b"1"), source="Here", licence="CC0")
     site.admin.request("DELETE", "maintainers/maintainer/")

@@ -67,6 +67,7 @@ def real_rows(site):
     names = {"data": site.visitor.get("data/")["results"][0]["name"], "outputs": next(iter(check.outputs))}
     names["assets"] = "weights"
     rest = {"slug": "sums", "rev": "route-2", "path": "run.sh", "sha": route["head"], "name": "owner", "job": rerun}
+    rest["comment"] = site.visitor.get("issues/1/comments/")["results"][0]["id"]
     rest["digest"] = f"sha256:{hashlib.sha256().hexdigest()}"
 
     def of(operation):
