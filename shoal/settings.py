@@ -111,6 +111,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "shoal.web.forms.drafts.rescue",
+    "shoal.web.forms.once.Once",
     "shoal.web.door.door",
     "shoal.web.middleware.guard",
     "shoal.web.static.StaticFiles",
@@ -157,7 +159,7 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"
 BROKER_URL = variables.address("SHOAL_BROKER_URL", "redis", "rediss")
 
 LOGIN_URL = "/login/"
-LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
+LOGIN_REDIRECT_URL = "/"
 CSRF_FAILURE_VIEW = "shoal.web.errors.stale_form"
 
 AUTH_USER_MODEL = "accounts.Account"

@@ -4,16 +4,22 @@ const main = document.querySelector("main");
 
 const FIELDS = "textarea, select, input:not([type=hidden])";
 const PATIENCE = 5;
+const DRAFT = `draft ${document.body.dataset.user} ${location.pathname}`;
 let failures = 0;
+// The form that is on its way to the server, or that its writer has given up, and since when.
+let leaving = null;
 
-const holdsTyping = (node) =>
-  [...(node.querySelectorAll?.(FIELDS) ?? [])].some((field) => field.value !== (field.defaultValue ?? field.value));
+const isTyped = (field) => field.value !== (field.defaultValue ?? field.value);
+const holdsTyping = (node) => [...(node.querySelectorAll?.(FIELDS) ?? [])].some(isTyped);
+const draftFields = () => [...main.querySelectorAll("form[method=post] :is(textarea, input:not([type]))[name]")];
+// A page that changed under a form that is being sent would turn a second click into another request.
+const isSending = () => leaving && Date.now() - leaving.at < 10_000;
 
-// What the reader has typed, opened or is reviewing stays as it is.
+// What the reader has typed, opened or is reviewing stays as it is, and so does each form's one-time key.
 const morphing = {
   morphStyle: "innerHTML",
   callbacks: {
-    beforeNodeMorphed: (old) => !old.matches?.(`[data-keep], ${FIELDS}`),
+    beforeNodeMorphed: (old) => !old.matches?.(`[data-keep], [name=once], ${FIELDS}`),
     beforeNodeRemoved: (old) => !holdsTyping(old),
     beforeAttributeUpdated: (name) => name !== "open",
   },
@@ -25,6 +31,7 @@ async function update() {
   if (!response.ok) throw new Error(response.statusText);
   if (response.status === 204) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
+  if (isSending()) return;
   const log = main.querySelector(".log");
   const following = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   main.dataset.seen = fresh.dataset.seen;
@@ -64,6 +71,41 @@ document.addEventListener("keydown", (event) => {
   if (!menu) return;
   menu.open = false;
   menu.querySelector("summary").focus();
+});
+
+// The second click of a double click may land on the next page, or on a button that an update has just put there.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form :is(button, a)")) event.preventDefault();
+  if (event.target.closest("[data-discard]")) leaving = { form: event.target.closest("form"), at: Date.now() };
+});
+
+// Where one form has many buttons, Enter presses the one that belongs to the field.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("[data-fields] input")) return;
+  event.target.closest("[data-fields]").querySelector("button[name=action]")?.click();
+});
+
+document.addEventListener("submit", (event) => (leaving = { form: event.target, at: Date.now() }));
+
+// The server keeps the text of a form that is sent. This tab keeps the rest, until the reader is back on the page.
+addEventListener("pagehide", () => {
+  const typed = draftFields().filter((field) => isTyped(field) && field.form !== leaving?.form);
+  const draft = typed.map((field) => [field.name, field.defaultValue, field.value]);
+  if (draft.length) sessionStorage.setItem(DRAFT, JSON.stringify(draft));
+});
+
+addEventListener("pageshow", () => {
+  leaving = null;
+  const fields = draftFields();
+  if (!fields.length) return;
+  for (const [name, before, text] of JSON.parse(sessionStorage.getItem(DRAFT)) ?? []) {
+    // An edit of wording that has changed since would erase that change unseen.
+    const field = fields.find((each) => each.name === name && each.value === before);
+    if (!field) continue;
+    field.value = text;
+    field.closest("details")?.setAttribute("open", "");
+  }
+  sessionStorage.removeItem(DRAFT);
 });
 
 showEndOfLog();

@@ -112,3 +112,14 @@ class KeptAnswer(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["account", "key"], name="one_answer_per_key")]
+
+
+class SentForm(models.Model):
+    """A page's form that was sent, and its first answer, which only that form can decrypt."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    # Empty while the form is being carried out.
+    answer = models.TextField(blank=True)
+    account = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
+    made = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -64,12 +64,16 @@ def recheck_the_past(benchmark: Benchmark) -> None:
 
 
 def try_again(*, actor: Account, check: Check) -> None:
+    require_retriable(actor, check)
+    _queue(check.job, check.verifier, Priority.FRESH)
+
+
+def require_retriable(actor: Account, check: Check) -> None:
     require_a_say(actor, check.job)
     if check.verdict != Verdict.ERROR:
         raise Conflict("A check never changes. Only an error may be tried again.", code="final")
     if check.verifier != check.benchmark.verifier or check_of(check.job, check.verifier) != check:
         raise Conflict("A later check has taken this one's place, or is on its way.", code="superseded")
-    _queue(check.job, check.verifier, Priority.FRESH)
 
 
 def hidden_detail(*, actor: Account, check: Check) -> HiddenDetail:

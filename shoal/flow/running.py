@@ -58,19 +58,24 @@ def upload_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[
 def cancel_job(*, actor: Account, job: Job) -> Job:
     with step(job.benchmark_id) as benchmark:
         job = benchmark.jobs.get(id=job.id)
-        jobs.require_a_say(actor, job)
-        if not job.is_live:
-            raise Conflict(f"Job {job.id} has ended: it is {job.state}.", code="ended")
-        links = list(job.links.filter(wanted=True).select_related("route__author"))
-        if any(link.commit_id != link.route.head_id for link in links):
-            raise Conflict("An adoption waits for this job. Withdraw that first.", code="merging")
-        if not all(may_change(actor, link.route.author, benchmark) for link in links):
-            raise Conflict("Someone else's route waits for this job too.", code="shared")
-        for link in links:
-            set_wants_job(route=link.route, wanted=False)
+        for route in require_cancellable(actor, job):
+            set_wants_job(route=route, wanted=False)
         jobs.cancel(job, message=f"{actor.name} cancelled it.")
         advance_users_of(job)
     return job
+
+
+def require_cancellable(actor: Account, job: Job) -> list[Route]:
+    """Return the routes that wait for it."""
+    jobs.require_a_say(actor, job)
+    if not job.is_live:
+        raise Conflict(f"Job {job.id} has ended: it is {job.state}.", code="ended")
+    links = list(job.links.filter(wanted=True).select_related("route__author"))
+    if any(link.commit_id != link.route.head_id for link in links):
+        raise Conflict("An adoption waits for this job. Withdraw that first.", code="merging")
+    if not all(may_change(actor, link.route.author, job.benchmark) for link in links):
+        raise Conflict("Someone else's route waits for this job too.", code="shared")
+    return [link.route for link in links]
 
 
 def try_check_again(*, actor: Account, check: Check) -> None:
@@ -88,14 +93,27 @@ def reproduce(*, actor: Account, check: Check) -> Reproduction:
 def try_job_again(*, actor: Account, job: Job) -> Job:
     """Queue a new job in place of one that failed or was cancelled, for the actor's routes that are still on it."""
     with step(job.benchmark_id) as benchmark:
-        jobs.require_a_say(actor, job)
+        job.benchmark = benchmark
+        routes = require_repeatable(actor, job)
         if job.origin == Origin.RERUN:
             return reproduce(actor=actor, check=job.reproduction.of).job
-        require_open(benchmark)
         if job.origin == Origin.EXPLORATORY:
             return side_jobs.explore(actor=actor, route=job.route, commit=job.commit, command=job.command)
-        on_it = job.links.filter(commit=F("route__head")).exclude(route__state=Route.State.CLOSED)
-        routes = [link.route for link in on_it if may_change(actor, link.route.author, benchmark)]
-        if job.state not in (State.FAILED, State.CANCELLED) or not routes:
-            raise Conflict("Only a failed or cancelled job of a route's head can be run again.", code="not_failed")
         return [run_head(actor=actor, route=route) for route in routes][-1]
+
+
+def require_repeatable(actor: Account, job: Job) -> list[Route]:
+    """Return the actor's routes whose heads would run."""
+    jobs.require_a_say(actor, job)
+    if job.origin == Origin.RERUN:
+        side_jobs.require_same_data(job.reproduction.of.job)
+        return []
+    require_open(job.benchmark)
+    if job.origin == Origin.EXPLORATORY:
+        side_jobs.require_right(actor, job.route, "run commands on this route")
+        return []
+    on_it = job.links.filter(commit=F("route__head")).exclude(route__state=Route.State.CLOSED)
+    routes = [link.route for link in on_it if may_change(actor, link.route.author, job.benchmark)]
+    if job.state not in (State.FAILED, State.CANCELLED) or not routes:
+        raise Conflict("Only a failed or cancelled job of a route's head can be run again.", code="not_failed")
+    return routes

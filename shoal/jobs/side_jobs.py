@@ -23,7 +23,7 @@ from verifiers.text import joined
 
 @change()
 def explore(*, actor: Account, route: Route, commit: Commit, command: str) -> Job:
-    _require_right(actor, route, "run commands on this route")
+    require_right(actor, route, "run commands on this route")
     if not (command := limits.clean_body(command, "command").strip()):
         raise Refusal("The command is empty.")
     if len(command.encode()) > limits.COMMAND_BYTES:
@@ -34,9 +34,13 @@ def explore(*, actor: Account, route: Route, commit: Commit, command: str) -> Jo
 @change()
 def rerun(*, actor: Account, job: Job) -> Job:
     """Anyone may ask, also once the benchmark is closed. Whatever comes of it, the first result stands."""
+    require_same_data(job)
+    return _queue_aside(actor, job.route, job.commit, origin=Origin.RERUN, of_merge=job.of_merge)
+
+
+def require_same_data(job: Job) -> None:
     if job.digest != job.benchmark.verifier.job_digest:
         raise Conflict("The public data or [job] has changed since, so that run cannot be repeated.", code="outdated")
-    return _queue_aside(actor, job.route, job.commit, origin=Origin.RERUN, of_merge=job.of_merge)
 
 
 def _queue_aside(actor: Account, route: Route, commit: Commit, **fields: Any) -> Job:
@@ -65,7 +69,7 @@ def _require_daily_room(actor: Account) -> None:
 def take_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[str, str]) -> Job:
     """Record a job that the server did not run. It counts against the quota like any other."""
     benchmark = route.benchmark
-    _require_right(actor, route, "upload outputs for this route")
+    require_right(actor, route, "upload outputs for this route")
     if not route.is_open:
         raise Conflict(f"The route {route.branch} is {route.state}.", code=route.state)
     if head != route.head.sha:
@@ -101,7 +105,7 @@ def cancel_outdated(benchmark: Benchmark) -> None:
         services.cancel(job, message="The public data or [job] changed.")
 
 
-def _require_right(actor: Account, route: Route, action: str) -> None:
+def require_right(actor: Account, route: Route, action: str) -> None:
     require_author(actor, route.author, route.benchmark, action)
     require_open(route.benchmark)
 

@@ -10,6 +10,7 @@ from django.utils.log import log_response
 from shoal import outages
 from shoal.benchmarks.models import Benchmark
 from shoal.errors import Refusal
+from shoal.web.forms import drafts
 
 
 def plain(status: int, sentence: str) -> HttpResponse:
@@ -34,8 +35,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    detail = "The form has expired, or cookies are off. Go back, copy what you wrote, and load the page again."
-    return _answer(request, 403, "forbidden", "Not allowed", detail)
+    detail = "The form has expired, or cookies are off, so nothing was done. Go back, and load the page again."
+    return drafts.after_expiry(request) or _answer(request, 403, "forbidden", "Not allowed", detail)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -75,6 +76,7 @@ def _answer(
     if request.path.startswith("/api/") or request.path.endswith(".json"):
         return JsonResponse({"detail": detail, "code": code}, status=status)
     context: dict[str, object] = {"status": status, "title": title, "detail": detail, "impersonal": not personal}
+    context["unsent"] = drafts.missing_from("", drafts.posted(request))
     if personal and request.path.startswith("/b/") and "\0" not in request.path:
         context["benchmark"] = Benchmark.objects.filter(slug=request.path.split("/")[2]).first()
     return HttpResponse(render_to_string("error.html", context, request if personal else None), status=status)

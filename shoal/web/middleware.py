@@ -6,6 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import split_domain_port
 from django.middleware.common import CommonMiddleware
 
+from shoal.workers import trust
+
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -21,7 +23,8 @@ def is_api(request: HttpRequest) -> bool:
 def access(request: HttpRequest) -> dict[str, object]:
     """For templates."""
     facts = {"signup": settings.SIGNUP, "private": settings.REQUIRE_LOGIN, "sends_mail": settings.SENDS_MAIL}
-    return {"access": facts}
+    # A template calls it only where it would offer to sign up.
+    return {"access": {**facts, "may_sign_up": lambda: settings.SIGNUP == "open" and trust.all_sandboxed()}}
 
 
 def local(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:

@@ -1,31 +1,26 @@
-"""What all pages share: the frame of a benchmark's pages, live updates, and forms."""
+"""What all pages share: the frame of a benchmark's pages, and live updates."""
 
 import time
 from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
-from django.contrib import messages
-from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
 
-from shoal.accounts import leaks
 from shoal.accounts.models import Account
 from shoal.activity import feed
 from shoal.benchmarks.models import Benchmark
 from shoal.board import now
 from shoal.checks.services import unanswered_errors
-from shoal.errors import NotAllowed, Refusal, TooManyRequests
 from shoal.http import lookups
 from shoal.http.links import clone_url
+from shoal.web.forms import drafts, once
 
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
-Action = Callable[[Account], object]
 
 SEEN = "Shoal-Seen"
 # Ages and presence change with no event, so an open page is drawn again at least this often.
@@ -42,8 +37,16 @@ def is_update(request: HttpRequest) -> bool:
 
 
 def page(request: HttpRequest, template: str, context: Mapping[str, Any], *, json: str = "") -> HttpResponse:
+    shown = once.outcome(request).shown
+    typed = {} if shown or is_update(request) else drafts.take(request)
     shared = {"json_twin": json, "is_update": is_update(request), "seen": request.META.get("shoal.version", "")}
-    response = render(request, template, {**shared, **context}, status=request.META.get("shoal.refused", 200))
+    just_sent = request.method == "POST" or once.JUST_SENT in request.COOKIES
+    context = {**shared, "typed": typed, "shown": shown, "just_sent": just_sent, **context}
+    html = render_to_string(template, context, request)
+    # The form may be gone from the page, as when someone else has closed what it was about.
+    if unsent := drafts.missing_from(html, typed):
+        html = render_to_string(template, {**context, "unsent": unsent}, request)
+    response = HttpResponse(html, status=request.META.get("shoal.refused", 200))
     response["Cache-Control"] = "private, no-cache"
     if seconds := request.META.get("shoal.retry_after"):
         response["Retry-After"] = seconds
@@ -101,46 +104,3 @@ def live(also: Callable[..., object] = lambda **address: "") -> Callable[[View[P
         return wrapper
 
     return decorate
-
-
-def act(request: HttpRequest, **actions: Action) -> HttpResponse | None:
-    """Carry out the action that a form names, and go to the row or answer that it returns, or back to this page.
-
-    None means that the page is to be drawn: nothing was posted, or it was refused and the form keeps what was typed.
-    """
-    if request.method != "POST":
-        return None
-    account = viewer(request)
-    if account is None:
-        return redirect_to_login(request.get_full_path())
-    try:
-        action = actions.get(request.POST.get("action", ""))
-        if action is None:
-            raise Refusal("This page has no such action.")
-        leaks.require_none_in_texts(request.POST.get(name, "") for name in request.POST)
-        result = action(account)
-    except NotAllowed as refusal:
-        raise PermissionDenied(refusal.detail) from None
-    except Refusal as refusal:
-        refuse(request, refusal)
-        return None
-    if isinstance(result, HttpResponse):
-        return result
-    return HttpResponseRedirect(getattr(result, "get_absolute_url", lambda: request.path)())
-
-
-def refuse(request: HttpRequest, refusal: Refusal) -> None:
-    messages.error(request, refusal.detail)
-    request.META["shoal.refused"] = refusal.status
-    if isinstance(refusal, TooManyRequests):
-        request.META["shoal.retry_after"] = refusal.seconds
-
-
-def posted(request: HttpRequest, *names: str) -> dict[str, str]:
-    return {name: request.POST.get(name, "") for name in names}
-
-
-def posted_number(request: HttpRequest, name: str) -> int:
-    """0 for anything but a whole number that a database can hold."""
-    typed = request.POST.get(name, "").strip()
-    return int(typed) if typed.isdecimal() and len(typed) < 19 else 0

@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from shoal.web.views import (
@@ -11,6 +10,7 @@ from shoal.web.views import (
     code,
     comparing,
     composition,
+    editing,
     entering,
     guides,
     home,
@@ -37,9 +37,12 @@ _of_a_benchmark = [
     path("issues/", issues.issue_list),
     path("issues/new/", issues.new_issue),
     path("issues/<int:number>/", issues.issue_detail),
-    path("issues/<int:number>/edit/", issues.edit_issue),
+    path("issues/<int:number>/edit/", editing.issue),
+    path("issues/<int:number>/comments/<int:comment>/", editing.issue_comment),
     path("routes/", board.routes),
     path("routes/<int:number>/", route.route_detail),
+    path("routes/<int:number>/pull-request/", editing.pull_request),
+    path("routes/<int:number>/comments/<int:comment>/", editing.route_comment),
     path("main/", route.main),
     path("jobs/", jobs.job_list),
     path("jobs/<int:number>/", jobs.job_detail),
@@ -59,7 +62,7 @@ urlpatterns = [
     path("reset/", entering.ask_for_reset),
     path("reset/<str:uidb64>/<str:token>/", entering.Reset.as_view()),
     path("admin/", admin.accounts),
-    path("logout/", LogoutView.as_view()),
+    path("logout/", entering.log_out),
     path("settings/", accounts.settings),
     path("u/<str:name>/", accounts.profile),
     path("b/<slug:slug>/", include(_of_a_benchmark)),

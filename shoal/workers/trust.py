@@ -6,9 +6,13 @@ from shoal.workers.services import alive
 from verifiers.text import some
 
 
+def all_sandboxed() -> bool:
+    return not alive().filter(sandboxed=False).exists()
+
+
 def require_sandboxes() -> None:
     """For sign-up without an invitation. A web node's own settings say nothing of workers elsewhere."""
-    if alive().filter(sandboxed=False).exists():
+    if not all_sandboxed():
         raise NotAllowed("Sign-up is by invitation while this site runs code with no sandbox. Ask an admin for one.")
 
 

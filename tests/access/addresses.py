@@ -26,7 +26,12 @@ def addresses(site):
     standing = Route.objects.get(number=2).standing
     head, check = standing.route.head.sha, standing.head_check_id
     rerun = site.agent.post(f"checks/{check}/reproductions/").json()["job"]["id"]
+    said = [
+        site.agent.post(f"{each}/comments/", body="Mine").json()["id"] for each in ("issues/1", "routes/2/pull-request")
+    ]
     parts = {
+        "issues/<number>/comments/<comment>": f"issues/1/comments/{said[0]}",
+        "<comment>": str(said[1]),
         "/invitation/<secret>/": invitations.invite(actor=None, note="Someone"),
         "/reset/<uidb64>/<token>/": resets.link_for(actor=None, account=find_account(site.person("forgetful").name)),
         "issues/<number>": "issues/1",

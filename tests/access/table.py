@@ -7,7 +7,8 @@ A word after POST is the action of a page's form.
 
 ADMINS = {"admin"}
 MAINTAINERS = ADMINS | {"maintainer"}
-AUTHORS = MAINTAINERS | {"author", "agent"}
+WRITERS = {"author", "agent"}
+AUTHORS = MAINTAINERS | WRITERS
 PEOPLE = MAINTAINERS | {"author", "outsider"}
 ACCOUNTS = PEOPLE | {"agent", "sibling", "stray"}
 ANYONE = ACCOUNTS | {"visitor"}
@@ -37,7 +38,7 @@ TABLE = WAYS_IN | {
     "/activity.json": READ,
     "/activity.atom": READ,
     "/signup/": {"GET": ANYONE, "POST": ANYONE},
-    "/logout/": {"POST": ANYONE},
+    "/logout/": {"GET": ANYONE, "POST": ANYONE},
     "/settings/": {"GET": PEOPLE}
     | forms(agent=PEOPLE, password=PEOPLE, email=PEOPLE, token={"author"}, revoke={"author"}),
     "/admin/": {"GET": ADMINS}
@@ -66,11 +67,14 @@ TABLE = WAYS_IN | {
     PAGE + "issues/new/": {"GET": PEOPLE} | forms(save=PEOPLE),
     PAGE + "issues/<number>/": READ
     | forms(comment=PEOPLE, claim=PEOPLE, release=AUTHORS, close=AUTHORS, reopen=AUTHORS),
-    PAGE + "issues/<number>/edit/": {"GET": PEOPLE} | forms(save=AUTHORS),
+    PAGE + "issues/<number>/edit/": {"GET": AUTHORS & PEOPLE} | forms(save=AUTHORS),
+    PAGE + "issues/<number>/comments/<comment>/": {"GET": {"author"}} | forms(save=WRITERS, withdraw=AUTHORS),
     PAGE + "routes/": READ,
     PAGE + "routes/<number>/": READ
-    | forms(comment=PEOPLE, propose=AUTHORS, run=AUTHORS)
+    | forms(comment=PEOPLE, propose=AUTHORS, retract=AUTHORS, run=AUTHORS)
     | forms(adopt=MAINTAINERS, withdraw=MAINTAINERS, disqualify=MAINTAINERS, reinstate=MAINTAINERS),
+    PAGE + "routes/<number>/pull-request/": {"GET": {"author"}} | forms(save=WRITERS),
+    PAGE + "routes/<number>/comments/<comment>/": {"GET": {"author"}} | forms(save=WRITERS, withdraw=AUTHORS),
     PAGE + "main/": READ | forms(run=MAINTAINERS),
     PAGE + "jobs/": READ,
     PAGE + "jobs/<number>/": READ | forms(again=AUTHORS, cancel=AUTHORS),
@@ -120,11 +124,13 @@ TABLE = WAYS_IN | {
     API + "issues/<number>/close/": {"POST": AUTHORS},
     API + "issues/<number>/reopen/": {"POST": AUTHORS},
     API + "issues/<number>/comments/": READ | {"POST": ACCOUNTS},
+    API + "issues/<number>/comments/<comment>/": {"PATCH": WRITERS, "DELETE": AUTHORS},
     API + "main/": READ,
     API + "routes/": READ,
     API + "routes/<number>/": READ,
-    API + "routes/<number>/pull-request/": READ | {"POST": AUTHORS},
+    API + "routes/<number>/pull-request/": READ | {"POST": AUTHORS, "PATCH": WRITERS, "DELETE": AUTHORS},
     API + "routes/<number>/pull-request/comments/": READ | {"POST": ACCOUNTS},
+    API + "routes/<number>/pull-request/comments/<comment>/": {"PATCH": WRITERS, "DELETE": AUTHORS},
     API + "routes/<number>/explore/": {"POST": AUTHORS},
     API + "routes/<number>/outputs/": {"POST": AUTHORS},
     API + "routes/<number>/run/": {"POST": AUTHORS},

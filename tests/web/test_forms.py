@@ -124,7 +124,7 @@ def test_a_pull_request_is_opened_and_discussed(site):
     site.owner.logged_in().submit("routes/1/", action="propose", title="Go higher", body="Because.")
     page = site.outsider.submit("routes/1/", action="comment", body="Why *sixty*?").text
     assert "Go higher Because." in part(page, "pull-request")
-    assert part(page, "timeline").endswith("Go higher just now outsidercommented just now Why sixty?")
+    assert part(page, "timeline").endswith("Go higher just now outsidercommented just now Edit Withdraw Why sixty?")
 
 
 def test_a_failed_job_says_whose_fault_it_was_cuts_a_long_log_and_runs_again(site, monkeypatch):

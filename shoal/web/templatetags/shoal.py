@@ -18,6 +18,7 @@ from shoal.leases import State
 from shoal.routes.models import Route
 from shoal.web import figures, gauges
 from shoal.web.charts import Mark
+from shoal.web.forms import once
 from shoal.web.markdown import render
 from verifiers.compare import caveat
 from verifiers.spec import Criterion
@@ -76,6 +77,13 @@ def _figure(value: float | None, write: Callable[[float], str]) -> SafeString:
 def ago(moment: datetime) -> SafeString:
     stamp = moment.isoformat(timespec="seconds")
     return SafeString(f'<time datetime="{stamp}" title="{stamp[:10]} {stamp[11:19]} UTC">{figures.age(moment)}</time>')
+
+
+@register.simple_tag(takes_context=True)
+def form_keys(context: template.Context) -> SafeString:
+    """Every form that posts has these. An open page keeps its one-time key as it updates itself."""
+    hidden = '<input type="hidden" name="csrfmiddlewaretoken" value="{}"><input type="hidden" name="{}" value="{}">'
+    return format_html(hidden, context["csrf_token"], once.FIELD, once.new_key())
 
 
 @register.simple_tag

@@ -5,43 +5,45 @@ from typing import cast
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
-from django.utils.cache import add_never_cache_headers
+from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from shoal.accounts import services
-from shoal.accounts.models import Account
+from shoal.accounts.models import Account, Token
 from shoal.api import rates
 from shoal.board import work_of
 from shoal.errors import Conflict
 from shoal.http import lookups
 from shoal.limits import clean_title
-from shoal.web.pages import act, page, posted_number
+from shoal.web.forms.actions import Question, Shown, act, ask, field, whole
+from shoal.web.pages import page
 from shoal.web.paging import page_of
 from shoal.web.views.entering import known_browser, new_password
 
 
 @sensitive_post_parameters()
+@never_cache
 @login_required
 def settings(request: HttpRequest) -> HttpResponse:
     account, form = cast(Account, request.user), request.POST
 
-    def show(new: services.NewToken | None = None) -> HttpResponse:
-        context = {"agents": account.agents.order_by("name"), "tokens": services.tokens_of(account).order_by("-id")}
-        response = page(request, "accounts/settings.html", {**context, "new": new}, json="/api/v1/tokens/")
-        add_never_cache_headers(response)
-        return response
-
-    def make_token(actor: Account) -> HttpResponse:
-        holder, label = services.find_account(form.get("account", "")), form.get("label", "")
-        # The secret is shown in the answer to the form, since it is stored nowhere. A reload sends the form again.
+    def make_token(actor: Account) -> Shown:
+        holder, label = services.find_account(field(request, "account")), field(request, "label")
+        # Their names are how a person tells tokens apart when revoking one.
         if services.tokens_of(actor).filter(account=holder, name=clean_title(label, "token's name")).exists():
             raise Conflict(f"{holder.name} already has a token of that name. Revoke it, or choose another name.")
-        return show(services.make_token(actor=actor, account=holder, name=label))
+        return _shown(services.make_token(actor=actor, account=holder, name=label))
+
+    def named_token() -> Token:
+        return lookups.one(services.tokens_of(account).filter(id=whole(request, "token")), "such token of yours")
+
+    def before_revoking() -> Question:
+        token = named_token()
+        consequence = f"Whatever uses the token that ends in {token.ending} stops working. This cannot be undone."
+        return Question(f"Revoke “{token.name}” of {token.account.name}", consequence, {"token": token.id})
 
     def revoke(actor: Account) -> None:
-        tokens = services.tokens_of(actor).filter(id=posted_number(request, "token"))
-        token = lookups.one(tokens, "such token of yours")
-        services.revoke_token(actor=actor, token=token)
+        services.revoke_token(actor=actor, token=(token := named_token()))
         messages.success(request, f"The token “{token.name}” is revoked.")
 
     def change_password(actor: Account) -> None:
@@ -53,15 +55,24 @@ def settings(request: HttpRequest) -> HttpResponse:
 
     def change_email(actor: Account) -> None:
         take_back = rates.count_guess(request, actor.name, browser=known_browser(request, actor.name))
-        services.change_email(account=actor, password=form.get("old", ""), email=form.get("email", ""))
+        services.change_email(account=actor, password=form.get("old", ""), email=field(request, "email"))
         take_back()
         messages.success(request, f"Your address is now {actor.email}." if actor.email else "Your address is removed.")
 
-    def make_agent(actor: Account) -> HttpResponse:
-        return show(services.add_agent(actor=actor, name=form.get("name", "").strip()))
+    def make_agent(actor: Account) -> Shown:
+        return _shown(services.add_agent(actor=actor, name=field(request, "name").strip()))
 
     done = act(request, agent=make_agent, token=make_token, revoke=revoke, password=change_password, email=change_email)
-    return done or show()
+    context = {"agents": account.agents.order_by("name"), "tokens": services.tokens_of(account).order_by("-id")}
+    return (
+        done
+        or ask(request, revoke=before_revoking)
+        or page(request, "accounts/settings.html", context, json="/api/v1/tokens/")
+    )
+
+
+def _shown(new: services.NewToken) -> Shown:
+    return Shown(account=new.token.account.name, secret=new.secret)
 
 
 def profile(request: HttpRequest, name: str) -> HttpResponse:

@@ -8,12 +8,12 @@ from shoal.board.table import bounds_of
 from shoal.board.withdrawn import why_not_standing
 from shoal.checks.models import Check, Verdict
 from shoal.checks.provenance import credited_for
-from shoal.checks.services import hidden_detail
+from shoal.checks.services import hidden_detail, require_retriable
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
-from shoal.jobs.services import has_a_say
 from shoal.web.charts import Mark, percent
-from shoal.web.pages import act, api_path, benchmark_page, viewer
+from shoal.web.forms.actions import act, would_work
+from shoal.web.pages import api_path, benchmark_page, viewer
 from verifiers.check import Bounds
 from verifiers.metrics import rescale
 
@@ -64,7 +64,7 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
                 *(g for each in result.groups.values() for g in each.items()),
             ]
         ],
-        "may_try_again": is_current and check.verdict == Verdict.ERROR and has_a_say(account, check.job),
+        "may_try_again": check.verdict == Verdict.ERROR and would_work(request, require_retriable, check),
         "hidden": account and benchmark.is_maintained_by(account) and hidden_detail(actor=account, check=check),
     }
     twin = api_path(benchmark, f"checks/{number}/")

@@ -1,5 +1,6 @@
 """The ways in: signing up, logging in, and resetting a lost password."""
 
+import re
 import secrets
 from typing import Any
 
@@ -15,10 +16,13 @@ from shoal.accounts import invitations, resets, services
 from shoal.accounts.models import Account
 from shoal.api import rates
 from shoal.errors import NotAllowed, Refusal, TooManyRequests
-from shoal.web.pages import page, refuse
+from shoal.web.forms import drafts
+from shoal.web.forms.actions import refuse
+from shoal.web.pages import page
 from shoal.workers import trust
 
 _KNOWN, _KNOWN_SECONDS = "known_browser", 365 * 86_400
+_WAYS_IN = re.compile(r"/(login|logout|signup|reset|invitation)([/?].*)?")
 
 
 @sensitive_post_parameters()
@@ -29,8 +33,8 @@ def sign_up(request: HttpRequest, secret: str | None = None) -> HttpResponse:
             trust.require_sandboxes()
     except NotAllowed as refusal:
         raise PermissionDenied(refusal.detail) from None
-    wanted = request.POST.get("next") or request.GET.get("next", "")
-    onward = wanted if url_has_allowed_host_and_scheme(wanted, allowed_hosts=None) and wanted != "/" else "/settings/"
+    wanted = _destination(request.POST.get("next") or request.GET.get("next", ""))
+    onward = "/settings/" if wanted in ("", "/") else wanted
     if request.method == "POST":
         name, email = request.POST.get("name", "").strip(), request.POST.get("email", "")
         try:
@@ -45,6 +49,11 @@ def sign_up(request: HttpRequest, secret: str | None = None) -> HttpResponse:
     return page(request, "accounts/signup.html", {"next": onward, "invited": secret is not None})
 
 
+def _destination(wanted: str) -> str:
+    """Only within the site, and never back to a way in."""
+    return wanted if url_has_allowed_host_and_scheme(wanted, None) and not _WAYS_IN.fullmatch(wanted) else ""
+
+
 def new_password(request: HttpRequest) -> str:
     if request.POST.get("password") != request.POST.get("repeated"):
         raise Refusal("The two passwords differ.")
@@ -54,6 +63,13 @@ def new_password(request: HttpRequest) -> str:
 class LogIn(LoginView):
     template_name = "accounts/login.html"
 
+    def get_redirect_url(self) -> str:
+        wanted = super().get_redirect_url()
+        return "" if _WAYS_IN.fullmatch(wanted) else wanted
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**drafts.login_context(self.request), **context)
+
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         form = self.get_form()
         # As the form reads it, so that another spelling of a name buys no further guesses.
@@ -62,11 +78,22 @@ class LogIn(LoginView):
             take_back = rates.count_guess(request, name, browser=known_browser(request, name))
         except TooManyRequests as refusal:
             refuse(request, refusal)
-            return page(request, self.template_name, {"next": self.get_redirect_url(), "typed": name})
+            return page(request, self.template_name, self.get_context_data(form=None, name=name))
         if not form.is_valid():
             return self.form_invalid(form)
         take_back()
-        return _remembering(self.form_valid(form), form.get_user())
+        response = self.form_valid(form)
+        drafts.carry_through_login(request, self.get_success_url())
+        return _remembering(response, form.get_user())
+
+
+def log_out(request: HttpRequest) -> HttpResponse:
+    """A link must not end a login, so following one asks."""
+    if request.method == "POST":
+        auth.logout(request)
+    if not request.user.is_authenticated:
+        return HttpResponseRedirect("/")
+    return page(request, "accounts/logout.html", {})
 
 
 def known_browser(request: HttpRequest, name: str) -> str:
@@ -101,6 +128,11 @@ class Reset(PasswordResetConfirmView):
     template_name = "accounts/reset_link.html"
     success_url = "/login/"
     extra_context = {"next": "/"}
+
+    def setup(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        # Reading an outdated login empties its session. That must happen before the link's token is put there.
+        auth.get_user(request)
+        super().setup(request, *args, **kwargs)
 
     def get_user(self, uidb64: str) -> Account | None:
         account = super().get_user(uidb64)

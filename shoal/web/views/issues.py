@@ -7,8 +7,10 @@ from shoal.benchmarks.services import may_change
 from shoal.board import search, standings
 from shoal.http import lookups
 from shoal.issues import services
+from shoal.issues.models import Issue
 from shoal.web import timeline
-from shoal.web.pages import act, api_path, benchmark_page, filters, live, posted, viewer
+from shoal.web.forms.actions import act, field, fields
+from shoal.web.pages import api_path, benchmark_page, filters, live, viewer
 from shoal.web.paging import page_of
 
 
@@ -24,45 +26,31 @@ def issue_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 @login_required
 def new_issue(request: HttpRequest, slug: str) -> HttpResponse:
-    benchmark, typed = lookups.benchmark(slug), posted(request, "title", "body")
-    return act(request, save=lambda actor: services.open_issue(actor=actor, benchmark=benchmark, **typed)) or (
-        benchmark_page(request, benchmark, "issues/form.html", {"typed": typed}, tab="issues", json="")
-    )
+    benchmark = lookups.benchmark(slug)
 
+    def save(actor: Account) -> Issue:
+        return services.open_issue(actor=actor, benchmark=benchmark, **fields(request, "title", "body"))
 
-@login_required
-def edit_issue(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    issue = lookups.issue(slug, number)
-    typed = posted(request, "title", "body") if request.POST else {"title": issue.title, "body": issue.body}
-
-    def save(actor: Account) -> object:
-        services.edit(actor=actor, issue=issue, **typed)
-        return issue
-
-    context = {"typed": typed, "issue": issue}
-    twin = api_path(issue.benchmark, f"issues/{number}/")
-    return act(request, save=save) or (
-        benchmark_page(request, issue.benchmark, "issues/form.html", context, tab="issues", json=twin)
-    )
+    return act(request, save=save) or benchmark_page(request, benchmark, "issues/form.html", {}, tab="issues", json="")
 
 
 @live()
 def issue_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
-    issue, body = lookups.issue(slug, number), request.POST.get("body", "")
+    issue = lookups.issue(slug, number)
     benchmark = issue.benchmark
     if response := act(
         request,
-        comment=lambda actor: services.comment(actor=actor, issue=issue, body=body),
+        comment=lambda actor: services.comment(actor=actor, issue=issue, body=field(request, "body")),
         claim=lambda actor: services.claim(actor=actor, issue=issue),
         release=lambda actor: services.release(actor=actor, issue=issue),
-        close=lambda actor: services.close(actor=actor, issue=issue, remark=body),
-        reopen=lambda actor: services.reopen(actor=actor, issue=issue, remark=body),
+        close=lambda actor: services.close(actor=actor, issue=issue, remark=field(request, "body")),
+        reopen=lambda actor: services.reopen(actor=actor, issue=issue, remark=field(request, "body")),
     ):
         return response
     events = Event.objects.filter(benchmark_id=benchmark.id, issue=number).exclude(type=EventType.ISSUE_OPENED)
     context = {
         "issue": issue,
-        "page": timeline.latest(request, events, issue.comments.all()),
+        "page": timeline.latest(request, benchmark, events, issue.comments.all()),
         "routes": standings.of_routes(benchmark).filter(route__issue=issue).order_by("-route")[:20],
         "may_change": may_change(viewer(request), issue.author, benchmark),
         "may_release": issue.holder and may_change(viewer(request), issue.holder, benchmark),

@@ -4,14 +4,14 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from shoal import limits
-from shoal.flow.running import cancel_job, try_job_again
+from shoal.flow.running import cancel_job, require_cancellable, require_repeatable, try_job_again
 from shoal.http import lookups
 from shoal.jobs import queue
 from shoal.jobs.logs import read_log
-from shoal.jobs.models import LogChunk
-from shoal.jobs.services import has_a_say
+from shoal.jobs.models import Job, LogChunk, Origin
 from shoal.leases import State
-from shoal.web.pages import act, api_path, benchmark_page, filters, live, viewer
+from shoal.web.forms.actions import act, would_work
+from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
 
 _LOG_CHARACTERS = 100 * limits.KB
@@ -46,13 +46,21 @@ def job_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "log_is_cut": len(log) > _LOG_CHARACTERS,
         "waited": ((job.started_at or job.finished_at or timezone.now()) - job.queued_at).total_seconds(),
         "waiting": queue.waiting(job),
-        "may_cancel": job.is_live and has_a_say(viewer(request), job),
+        "may_cancel": job.is_live and would_work(request, require_cancellable, job),
         "outputs": job.outputs.order_by("name"),
         "checks": job.checks.select_related("verifier", "job__commit").order_by("-id"),
-        "may_try_again": job.state in (State.FAILED, State.CANCELLED) and has_a_say(viewer(request), job),
+        "may_try_again": _is_last_try(job) and would_work(request, require_repeatable, job),
     }
     twin = api_path(job.benchmark, f"jobs/{number}/")
     return benchmark_page(request, job.benchmark, "routes/job.html", context, tab="jobs", json=twin)
+
+
+def _is_last_try(job: Job) -> bool:
+    """Whether it came to nothing, and no later job of its tree has taken its place."""
+    if job.state not in (State.FAILED, State.CANCELLED):
+        return False
+    later = job.benchmark.jobs.filter(id__gt=job.id, commit__tree=job.commit.tree, origin=Origin.RUN)
+    return job.origin != Origin.RUN or not later.exists()
 
 
 def as_a_terminal_shows(log: str) -> str:

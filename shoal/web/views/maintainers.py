@@ -1,19 +1,29 @@
 from django.http import HttpRequest, HttpResponse
 
+from shoal.accounts.models import Account
 from shoal.accounts.services import find_account
 from shoal.benchmarks import services
 from shoal.http import lookups
 from shoal.web.arms import arm_chart
-from shoal.web.pages import act, api_path, benchmark_page, viewer
+from shoal.web.forms.actions import Question, act, ask, field
+from shoal.web.pages import api_path, benchmark_page, viewer
 
 
 def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark, account = lookups.benchmark(slug), viewer(request)
-    name = request.POST.get("name", "")
+
+    def named() -> Account:
+        return find_account(field(request, "name"))
+
+    def before_removing() -> Question:
+        name = find_account(request.GET.get("name", "")).name
+        consequence = f"Only maintainers and admins can publish {slug}, adopt its routes and read what it hides."
+        return Question(f"Remove {name} as a maintainer", consequence, {"name": name})
+
     if response := act(
         request,
-        add=lambda actor: services.add_maintainer(actor=actor, benchmark=benchmark, account=find_account(name)),
-        remove=lambda actor: services.remove_maintainer(actor=actor, benchmark=benchmark, account=find_account(name)),
+        add=lambda actor: services.add_maintainer(actor=actor, benchmark=benchmark, account=named()),
+        remove=lambda actor: services.remove_maintainer(actor=actor, benchmark=benchmark, account=named()),
         close=lambda actor: services.set_closed(actor=actor, benchmark=benchmark, closed=True),
         reopen=lambda actor: services.set_closed(actor=actor, benchmark=benchmark, closed=False),
     ):
@@ -23,6 +33,8 @@ def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
         "versions": benchmark.verifiers.select_related("published_by").order_by("-version"),
     }
     if account and benchmark.is_maintained_by(account):
+        if question := ask(request, remove=before_removing):
+            return question
         context["card"] = services.read_card(actor=account, benchmark=benchmark)
         if calibration := services.read_calibration(actor=account, benchmark=benchmark):
             context["calibration"] = calibration

@@ -22,7 +22,8 @@ from shoal.jobs import queue
 from shoal.jobs.models import Job, Origin
 from shoal.routes.models import Route, main_of
 from shoal.web import diffs, timeline
-from shoal.web.pages import act, api_path, benchmark_page, is_update, live, posted, posted_number, viewer
+from shoal.web.forms.actions import act, field, fields, whole, would_work
+from shoal.web.pages import api_path, benchmark_page, is_update, live, viewer
 from verifiers.compare import Comparison
 
 _SHOWN = 10
@@ -60,13 +61,14 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     benchmark, account = route.benchmark, viewer(request)
     if response := act(
         request,
-        propose=lambda actor: adoptions.open_pull_request(actor=actor, route=route, **posted(request, "title", "body")),
-        comment=lambda actor: adoptions.comment(actor=actor, route=route, **posted(request, "body")),
+        propose=lambda actor: adoptions.open_pull_request(actor=actor, route=route, **_proposal(request)),
+        retract=lambda actor: adoptions.withdraw_pull_request(actor=actor, route=route),
+        comment=lambda actor: adoptions.comment(actor=actor, route=route, **fields(request, "body")),
         adopt=lambda actor: merges.adopt(
-            actor=actor, route=route, check=posted_number(request, "check") or None, **posted(request, "head", "reason")
+            actor=actor, route=route, check=whole(request, "check") or None, **fields(request, "head", "reason")
         ),
         run=lambda actor: run_head(actor=actor, route=route),
-        disqualify=lambda actor: disqualify(actor=actor, route=route, reason=request.POST.get("why", "")),
+        disqualify=lambda actor: disqualify(actor=actor, route=route, reason=field(request, "why")),
         reinstate=lambda actor: reinstate(actor=actor, route=route),
         withdraw=lambda actor: merges.withdraw(actor=actor, route=route),
     ):
@@ -77,6 +79,9 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     reviewed = request.headers.get("Shoal-Reviewed", _under_review(route))
     events = Event.objects.filter(benchmark_id=benchmark.id, route=number).exclude(type__in=_ROUTINE)
     adoption = Adoption.objects.filter(route=route).select_related("base", "commit", "maintainer").first()
+    proposal = PullRequest.objects.filter(route=route).select_related("author").first()
+    is_proposed = proposal and not proposal.withdrawn_at
+    is_proposable = route.is_open and not benchmark.is_closed and not is_proposed
     context = {
         **_results(route, viewer(request)),
         "reviewed": reviewed,
@@ -86,9 +91,13 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "merge": (merge := route.merges.select_related("maintainer").order_by("id").last()),
         "is_refused": merge and merge.refusal_holds(main_of(benchmark).head_id),
         "button": _adopt_button(route, account, reviewed),
-        "pull_request": PullRequest.objects.filter(route=route).select_related("author").first(),
-        "may_propose": route.is_open and not benchmark.is_closed and may_change(account, route.author, benchmark),
-        "page": timeline.latest(request, events, PullRequestComment.objects.filter(pull_request__route=route)),
+        "pull_request": proposal,
+        "may_edit": proposal and would_work(request, adoptions.require_editable, proposal),
+        "may_retract": is_proposed and would_work(request, adoptions.require_withdrawable, route),
+        "may_propose": is_proposable and may_change(account, route.author, benchmark),
+        "page": timeline.latest(
+            request, benchmark, events, PullRequestComment.objects.filter(pull_request__route=route)
+        ),
     }
     if not is_update(request):
         base = (adoption.base if adoption else main_of(benchmark).head).sha
@@ -96,6 +105,11 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         context["diff"] = diffs.between(benchmark, base, route.head.sha)
     twin = api_path(benchmark, f"routes/{number}/")
     return benchmark_page(request, benchmark, "routes/detail.html", context, tab="routes", json=twin)
+
+
+def _proposal(request: HttpRequest) -> dict[str, str]:
+    """Beside a withdrawn one's comment field, which is `body`, the description has another name."""
+    return {"title": field(request, "title"), "body": field(request, "about" if "about" in request.POST else "body")}
 
 
 def _under_review(route: Route) -> str:
@@ -108,11 +122,12 @@ def _results(route: Route, account: Account | None) -> dict[str, object]:
     yardstick = Yardstick(benchmark)
     jobs = Job.objects.filter(links__route=route).distinct().select_related("commit")
     checks = Check.objects.filter(job__links__route=route).distinct().select_related("verifier", "job__commit")
+    is_runnable = route.state != Route.State.CLOSED and not benchmark.is_closed
     return {
         "route": route,
         "standing": route.standing,
         "waiting": route.standing.job and queue.waiting(route.standing.job),
-        "may_run": route.state != Route.State.CLOSED and may_change(account, route.author, benchmark),
+        "may_run": is_runnable and may_change(account, route.author, benchmark),
         "check": check,
         "result": check and yardstick.result(check),
         "first_route": route.standing.same_as and benchmark.routes.get(number=route.standing.same_as),
