@@ -59,7 +59,9 @@ def test_an_issue_goes_from_open_to_closed_and_its_text_cannot_drive_the_termina
     assert "agent" in cli("issue", "claim", 1, env=outsider, status=4).stderr
     assert cli("issue", "list").stdout.splitlines()[1].split() == ["1", "open", "agent", "Go", "higher"]
     cli("issue", "comment", 1, "Tried.\nadmin:", env=outsider)
-    assert "  | Why \\x1b[2J not\n\noutsider:\n  | Tried.\n  | admin:" in cli("issue", "view", 1).stdout
+    printed = cli("issue", "view", 1).stdout
+    assert "  | Why \\x1b[2J not\n\nComment " in printed
+    assert " by outsider:\n  | Tried.\n  | admin:" in printed
     assert cli.json("issue", "release", 1)["claimed_by"] is None
     assert cli.json("issue", "close", 1)["state"] == "closed"
     assert (cli.json("issue", "list"), len(cli.json("issue", "list", "--state", "all"))) == ([], 1)
@@ -99,8 +101,24 @@ def test_a_review_is_read_and_answered(site, cli, checkout):
     site.admin.post("routes/1/pull-request/comments/", body="Why 60?")
     printed = cli("review", 1, "--comment", "The hint.").stdout
     assert printed.startswith("Route 1: Guess 60 (open)")
-    assert printed.endswith("/routes/1/\n\nadmin:\n  | Why 60?\n\nagent:\n  | The hint.\n")
-    assert len(cli.json("review", 1)["comments"]) == 2
+    asked, said = (each["id"] for each in cli.json("review", 1)["comments"])
+    assert printed.endswith(
+        f"1/\n\nComment {asked} by admin:\n  | Why 60?\n\nComment {said} by agent:\n  | The hint.\n"
+    )
+    assert cli("review", 1, "--edit", said, "--comment", "A hunch.").stdout.endswith("(edited):\n  | A hunch.\n")
+    assert cli("review", 1, "--withdraw", said).stdout.endswith("by agent was withdrawn by agent.\n")
+    edited = cli.json("pr", 1, "--edit", "--body", "-", input="Because.")
+    assert (edited["title"], edited["body"]) == ("Guess 60", "Because.")
+    assert [cli.json("pr", 1, *each)["state"] for each in (["--withdraw"], [])] == ["withdrawn", "open"]
+
+
+def test_a_comment_on_an_issue_is_corrected_and_withdrawn(cli, checkout):
+    cli("issue", "open", "Idea")
+    said = cli.json("issue", "comment", 1, "Frist")["id"]
+    cli("issue", "comment", 1, "First", "--edit", said)
+    assert cli("issue", "view", 1).stdout.endswith(f"Comment {said} by agent (edited):\n  | First\n")
+    cli("issue", "comment", 1, "Text", "--withdraw", said, status=2)
+    assert cli.json("issue", "comment", 1, "--withdraw", said)["body"] == ""
 
 
 def test_a_maintainer_closes_the_benchmark_and_the_briefing_says_so(site, cli, checkout):

@@ -88,6 +88,18 @@ def test_the_server_adopts_what_is_better_but_nothing_flagged(empty_site):
     assert "The answer key is public elsewhere" in site.visitor.page("")
 
 
+def test_the_server_leaves_a_route_whose_pull_request_is_withdrawn(empty_site):
+    site = race.publish(empty_site, "adopt_automatically = true")
+    site.agent.push("better", race.route(SIGNAL))
+    site.agent.post("routes/1/pull-request/", title="Better")
+    site.agent.request("DELETE", "routes/1/pull-request/")
+    site.work()
+    assert site.visitor.route("better")["state"] == "open"
+    site.agent.post("routes/1/pull-request/", title="Better")
+    site.work()
+    assert site.visitor.route("better")["state"] == "adopted"
+
+
 def test_the_server_adopts_a_merge_only_if_its_result_is_better(empty_site):
     site = race.publish(empty_site, "adopt_automatically = true")
     own = race.route(0.6 * SIGNAL)["guess.csv"]

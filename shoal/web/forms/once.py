@@ -175,5 +175,6 @@ def _repeat(request: HttpRequest, intent: _Intent) -> HttpResponseBase | None:
 
 def _log_in_again(request: HttpRequest, account: Account | None, session_hash: str) -> None:
     """A second click makes the browser drop the first answer, cookies and all. This form has the password too."""
-    if account and account.is_active and account.get_session_auth_hash() == session_hash:
+    is_lost = request.session.get(auth.HASH_SESSION_KEY) != session_hash
+    if is_lost and account and account.is_active and account.get_session_auth_hash() == session_hash:
         auth.login(request, account)
