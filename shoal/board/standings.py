@@ -48,7 +48,7 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
     benchmark = route.benchmark
     ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
     credited = provenance.credited(route, first) if check else None
-    since = _since(route, check, first) if check else None
+    since = _since(route, check, first) if check and check.verdict in (Verdict.PASSED, Verdict.FAILED) else None
     latest = benchmark.standings.order_by("-revision").values("revision")[:1]
     Standing(
         route=route,

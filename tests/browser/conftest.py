@@ -21,6 +21,8 @@ class Browser:
 
     def open(self, path, **options):
         page = self.program.new_context(base_url=self.url, **options).new_page()
+        if NAME == "firefox" and options.get("java_script_enabled") is False:  # That option does not reach it.
+            page.route("**/*.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.goto(path)

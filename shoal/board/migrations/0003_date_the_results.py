@@ -42,12 +42,12 @@ def date_the_standings(apps, schema_editor):
         made, equal = Provenance.objects.filter(benchmark=benchmark).in_bulk(), defaultdict(list)
         for each in made.values():
             equal[each.fingerprint].append(each)
-        rows = list(benchmark.standings.filter(head_check__isnull=False))
+        rows = list(benchmark.standings.filter(head_check__verdict__in=("passed", "failed")))
         for row in rows:
-            own = made.get(row.job_id)
-            row.since = own.since if own else row.pushed_at
+            own = made[row.job_id]
+            row.since = own.since
             row.after_reveal = bool(revealed) and row.since > datetime.fromisoformat(revealed)
-            if own and (len(equal[own.fingerprint]) > 1 or own.route_id != row.route_id or not verifier.get("score")):
+            if len(equal[own.fingerprint]) > 1 or own.route_id != row.route_id or not verifier.get("score"):
                 row.verifier = None
         benchmark.standings.model.objects.bulk_update(rows, ["since", "after_reveal", "verifier"], batch_size=200)
 
