@@ -21,6 +21,9 @@ _SYMBOL = re.compile(r"[A-Z][A-Z0-9]{2,9}(-[A-Z0-9]+)?|[A-Z][a-z]{1,5}\d\w{0,3}|
 _JOINED = re.compile(r"[_|:;,() ]+")
 # What anndata and R add to a name that repeats.
 _REPEAT = re.compile(r"[-.]\d{1,2}$")
+# How a gene was changed, written onto its name with no mark between.
+_MODE = re.compile(r"[δ∆]|delta|del|ko|kd|oe|mut|null|crispr[ia]?", re.IGNORECASE)
+_SHORTEST_GLUED = 3
 _NAMING = frozenset({"gene", "genes", "ensembl", "symbol", "target"})
 _MOST_NAMESAKES = 3
 
@@ -75,9 +78,20 @@ class Genes:
 
     def _mentioned(self, text: str) -> set[str]:
         def called(name: str) -> set[str]:
-            return self.called(name) or self.called(names.stem(name))
+            return self.called(name) or self.called(names.stem(name)) or self._glued(names.stem(name))
 
         return set().union(*map(called, names.mentioned(text, called)))
+
+    def _glued(self, word: str) -> set[str]:
+        """The genes of "KLF1KO", "ΔKLF1" or "KLF1GATA1". "CATi" aims at CAT, but "Meta" not at Met."""
+        found: set[str] = set()
+        for cut in range(1, len(word)):
+            for name, rest in ((word[:cut], word[cut:]), (word[cut:], word[:cut])):
+                if len(name) >= _SHORTEST_GLUED and name in self:
+                    is_mode = _MODE.fullmatch(rest) or (rest in ("i", "a") and not name[-1].islower())
+                    if is_mode or (len(rest) >= _SHORTEST_GLUED and rest in self):
+                        found |= self._exact[name]
+        return found
 
     def _learn(self, aliases: Sequence[str]) -> None:
         present = set(aliases)

@@ -49,7 +49,11 @@ def test_knowing_the_targets_name_earns_nothing(tmp_path, monkeypatch, kind, for
 
 
 @pytest.mark.parametrize(
-    "form", ["{a}_{b}", "{a}_g1", "{a}+ctrl", "sg{a}", "{a}g2", "{low}", "lib_{a}_pDS{n}", "{a} KO", "{a}_g1+{b}_g2"]
+    "form",
+    [
+        *("{a}_{b}", "{a}_g1", "{a}+ctrl", "sg{a}", "{a}g2", "{low}", "lib_{a}_pDS{n}", "{a} KO", "{a}_g1+{b}_g2"),
+        *("{a}KO", "{a}oe_g1", "Δ{a}", "{a}i", "CRISPRa{a}", "{a}{b}"),
+    ],
 )
 def test_a_target_is_found_in_any_form_of_label(tmp_path, form):
     data, aims = knocked_down(form)
