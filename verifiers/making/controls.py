@@ -24,7 +24,7 @@ _POSSIBLE = frozenset(
 )
 _MARKING = frozenset({"control", "iscontrol", "isctrl", "controltype", "perttype", "perturbationtype", "welltype"})
 _MARKS = frozenset({"true", "yes", "control", "ctl", "ctrl", "negcon", "poscon", "vehicle"})
-_NUMBERING = re.compile(r"^(?:sg|sh|si)[-_]?(?=[A-Z])|(?:[-_. ]?(?:sg|g|guide)?[-_]?\d+)$")
+_NUMBERING = re.compile(r"^(?:sg|sh|si)[-_]?(?=[A-Z])|(?:[-_. ]?(?:sg|(?<![a-z])g|guide)?[-_]?\d+)$")
 
 
 def is_plain_control(label: str) -> bool:

@@ -121,7 +121,8 @@ def test_a_group_called_na_is_asked_about(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "other", ["DMSO", "safe-targeting", "AAVS1", "sgNT_1", "PBS", "empty vector", "NegCtrl0", "pos_ctrl", "DMSO_24h"]
+    "other",
+    ["DMSO", "safe-targeting", "AAVS1", "sgNT_1", "sgNeg1", "PBS", "empty vector", "NegCtrl0", "pos_ctrl", "DMSO_24h"],
 )
 def test_a_second_kind_of_control_is_asked_about(tmp_path, other):
     data = logs(["control", other, *"ABCD"])
@@ -137,6 +138,12 @@ def test_a_control_that_another_column_marks_is_asked_about(tmp_path):
     )
     with pytest.raises(Undecided, match="'bortezomib'"):
         built(data, tmp_path)
+
+
+@pytest.mark.parametrize("form", ["non-targeting_{}", "NonTargeting{}", "safe_targeting-{}", "NTg{}", "ctrl_g{}"])
+def test_a_controls_last_g_is_told_from_that_of_a_guide(tmp_path, form):
+    made = built(logs([form.format(1), form.format(2), *"ABCD"]), tmp_path)
+    assert everything(made)["condition"].value_counts()[made.control] == 20
 
 
 def test_the_numbered_guides_of_one_control_are_one_and_the_gene_ctrl_is_none(tmp_path):
