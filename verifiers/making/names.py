@@ -20,6 +20,7 @@ _MODE = r"ko|kd|oe|crispr[ia]?|high|medium|low|hi|lo"
 _FORM = re.compile(rf"(?<=.)(?:[-_.#@:| ]+\(?(?:{_GUIDE}|{AMOUNT}|{_MODE})\)?|\[[^\[\]]*=[^\[\]]*\])$", re.IGNORECASE)
 _GLUED = re.compile(r"(?:^(?:sg|sh|si|g)[-_]?(?=[A-Z]))|(?<=[A-Z0-9])s?g\d{1,2}$")
 _NUMBERED = re.compile(r"(.*[^\W\d_].*?)[-_.#@: ](\d+(?:\.\d+)?|[a-d])")
+_AMOUNT_WITHIN = re.compile(rf"(?<![^\W_]){AMOUNT}(?![^\W_])", re.IGNORECASE)
 _CROSS = re.compile(r"(?<=[A-Z0-9])x(?=[A-Z])")
 _WORD = re.compile(r"[^\W_]+")
 _JOINER = re.compile(r"[\W_]+(?:(?:and|plus|with|x)[\W_]+)?|x", re.IGNORECASE)
@@ -86,9 +87,15 @@ def _is_name(text: str) -> bool:
 
 
 def _stems(singles: Collection[str]) -> dict[str, str]:
-    stems = {single: _CROSS.sub(" ", stem(single)).casefold() for single in singles}
+    stems = {single: _without_amounts(_CROSS.sub(" ", stem(single))).casefold() for single in singles}
     roots = _without_numbers(stems.values()) or _without_ids(stems.values())
     return {single: roots.get(root, root) for single, root in stems.items()}
+
+
+def _without_amounts(name: str) -> str:
+    """Wherever they stand, as in "10uM_Aspirin" and "('Aspirin', 0.5, 'uM')"."""
+    rest, found = _AMOUNT_WITHIN.subn("", re.sub(r"(?<=\d), ['\"]|(?<=\d)_(?=[munµμ]M)", " ", name))
+    return rest.strip("-_.:| ") if found and re.search(r"[^\W\d_]", rest) else name
 
 
 def _without_numbers(stems: Iterable[str]) -> dict[str, str]:

@@ -74,6 +74,13 @@ def test_the_guides_and_doses_of_one_perturbation_are_kept_apart_and_hidden_toge
     assert_unseen(made, {label.removesuffix("+ctrl"): own for label, own in members.items()})
 
 
+@pytest.mark.parametrize("form", ["{1}uM_{0}", "{1} nM {0}", "{0}_{1}h_A549", "[('{0}', {1}.5, 'uM')]", "{0}_{1}_uM"])
+def test_the_doses_of_one_drug_are_hidden_together_wherever_the_label_has_them(tmp_path, form):
+    members = {form.format(drug, dose): (drug,) for drug in GENES for dose in (1, 5)}
+    for seed in range(3):
+        assert_unseen(built(logs(["control", *members]), tmp_path, seed=seed, combinations="+"), members)
+
+
 @pytest.mark.parametrize(
     "labels",
     [
