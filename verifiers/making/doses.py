@@ -15,11 +15,14 @@ from verifiers.text import quoted, some
 
 _WORDS = re.compile(
     r"(pert|log|log10|drug)?i?(dos(e|es|age|ing)|conc|concentrations?|times?|timepoints?|duration|exposure)\w*"
-    r"|hours?|hrs?|h|days?|weeks?|minutes?|tp|[hd]pi|hpf|(m|u|n|micro|milli|nano)?mol(es|ar|arity)?|[munµμ]m|[munµ]g|moi"
+    r"|hours?|hrs?|h|days?|weeks?|months?|minutes?|mins|sec(ond)?s|tp|[hd]pi|hpf|(m|u|n|micro|milli|nano)?mol(es|ar|arity)?|[munµμ]m|[munµ]g|moi"
 )
 # Worked out from a cell's expression, and so no part of the design.
-_INFERRED = frozenset({"pseudo", "latent", "velocity", "score", "pct", "percent"})
-_TREATMENTS = re.compile(r"(co|pre)?(perturbation|pert|condition|treat|stim|drug|compound|genotype|cytokine|infect)\w*")
+_INFERRED = frozenset({"pseudo", "latent", "velocity", "score", "pct", "percent", "mixscape"})
+_TREATMENTS = re.compile(
+    r"(co|pre)?(perturbation|pert|condition|treat|stim|drug|compound|genotype|cytokine|infect)\w*"
+    r"|amount|dilution|strength|units?|t|temp(erature)?"
+)
 _COUNTS = re.compile(
     r"n|num|number|n[a-z]+s|counts?|umis?|reads|rep\w*|batch|plate|well|lane|cluster|guides?|id|\w*idx"
 )
@@ -142,17 +145,17 @@ def _is_amount(value: str) -> bool:
 
 
 def _could_be_treatment(rows: Labelled, name: str, column: pd.Series) -> bool:
-    """By its name; or numbers, several for the perturbed rows, where every control has 0 or none."""
+    """By its name; or the controls have one value, such as 0 or none, and the perturbations share the others."""
     found = columns.words(name)
-    if column.nunique() > _MOST_LEVELS or _any(_COUNTS, found):
+    if column.nunique() > _MOST_LEVELS or _any(_COUNTS, found) or not _INFERRED.isdisjoint(found):
         return False
-    if _any(_TREATMENTS, found[-2:]) and not _splits_labels(rows, texts(column)):
+    values, is_control = texts(column)[rows.frame.index], rows.is_control()
+    if column.dtype.kind not in "fiu" and _splits_labels(rows, values):
+        return False
+    if _any(_TREATMENTS, found[-2:]):
         return True
-    is_control = rows.is_control()
-    if column.dtype.kind not in "fiu" or not is_control.any():
-        return False
-    numbers = column.reset_index(drop=True)[rows.frame.index].fillna(0)
-    return bool((numbers[is_control] == 0).all() and (numbers[~is_control] > 0).all())
+    resting = set(values[is_control])
+    return bool(resting) and len(resting - {""}) <= 1 and resting.isdisjoint(values[~is_control])
 
 
 def _splits_labels(rows: Labelled, values: pd.Series) -> bool:

@@ -219,7 +219,15 @@ def test_each_part_of_a_combination_has_its_own_dose(tmp_path):
 
 @pytest.mark.parametrize(
     ("column", "values"),
-    [("perturbation_2", ["IFN", "co-culture"]), ("amount", [0] * 20 + [1, 5] * 40), ("dose", np.arange(100) / 7)],
+    [
+        ("perturbation_2", ["IFN", "co-culture"]),
+        ("given", [0] * 20 + [1, 5] * 40),
+        ("given", [-666] * 20 + [-1, 1] * 40),
+        ("level", ["none"] * 20 + ["low", "high"] * 40),
+        ("unit", ["nM", "uM"]),
+        ("dilution", [1, 10]),
+        ("dose", np.arange(100) / 7),
+    ],
 )
 def test_a_column_that_could_be_a_treatment_is_asked_about(tmp_path, column, values):
     with pytest.raises(Undecided, match=f"--apart {column} or --pool {column}"):
