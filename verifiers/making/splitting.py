@@ -18,6 +18,7 @@ Agents = Mapping[str, frozenset[str]]
 
 # With fewer, nothing can be ranked.
 FEWEST = 2
+_AS_ONE = "Guides, doses and variants of one gene or compound count as one. To part them, pass --split-column."
 _OTHER_SEPARATORS = ("+", "_", "|", ",", ";", "&", "/")
 
 
@@ -135,7 +136,7 @@ def _lot(item: object, seed: int) -> bytes:
 
 def _choose(found: Collection[str], fraction: float, seed: int, what: str) -> set[str]:
     if len(found) <= FEWEST:
-        raise CannotSplit(f"This split needs at least {FEWEST + 1} {what}; the data has {len(found)}.")
+        raise CannotSplit(f"This split needs at least {FEWEST + 1} {what}; the data has {len(found)}. {_AS_ONE}")
     count = min(max(round(fraction * len(found)), FEWEST), len(found) - 1)
     return set(sorted(found, key=lambda name: _lot(name, seed))[:count])
 

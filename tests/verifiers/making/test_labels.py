@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.verifiers.making.lab import built, everything, logs, names
+from verifiers.errors import BenchmarkError
 from verifiers.making.choices import Undecided
 
 GENES = ["KLF1", "GATA1", "SPI1", "CEBPA", "TAL1", "MYB", "HLA-A", "NKX2-1", "ETS2", "FOXA1"]
@@ -95,6 +96,12 @@ def test_real_names_stay_as_they_are(tmp_path, labels):
     made = built(logs(["control", *labels]), tmp_path)
     assert made.separator == "+"
     assert everything(made)["condition"].value_counts().to_dict() == dict.fromkeys(["control", *labels], 10)
+
+
+def test_a_screen_of_one_genes_variants_is_told_why_it_cannot_be_split(tmp_path):
+    data = logs(["control", "TP53_R175H", "TP53_R248Q", "TP53_R273H", "TP53_G245S"], ["TP53", *"abcdefgh"])
+    with pytest.raises(BenchmarkError, match=r"variants of one gene .* pass --split-column"):
+        built(data, tmp_path)
 
 
 def test_case_is_merged_only_when_asked_and_never_leaks(tmp_path):
