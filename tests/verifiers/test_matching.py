@@ -49,7 +49,8 @@ def test_rows_that_are_only_counted_are_invalid_where_the_benchmark_has_other_id
 def test_names_that_the_benchmark_lacks_are_not_taken_in_order_unless_they_only_count(tiny):
     assert "have names that id_map.csv lacks, such as 'u', 'v' and 'w'" in tiny.check(index="uvwxyz").problems[0]
     assert tiny.check(GUESS[SHUFFLE], index=[f"row_{row}" for row in SHUFFLE]).verdict == "invalid"
-    assert is_right(tiny.check(index=[f"row_{row}" for row in range(6)]))
+    for word in ("row_", "id_", "test-", "prediction_", "r"):
+        assert is_right(tiny.check(index=[f"{word}{row}" for row in range(6)])), word
 
 
 def test_ids_that_differ_only_in_padding_stay_apart(tiny):

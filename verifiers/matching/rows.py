@@ -26,7 +26,9 @@ from verifiers.text import counted, joined, quoted, some
 ID = "id"
 
 # The word before the number in row_0, row_1, …
-_NUMBERED = re.compile(r"^(row|cell|obs|sample|pred|prediction|condition|[vx])[-_ .]?", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"^(row|cell|obs|sample|pred|prediction|condition|id|idx|index|test|query|[rvx])[-_ .]?(?=\d)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
