@@ -73,6 +73,24 @@ document.addEventListener("keydown", (event) => {
   menu.querySelector("summary").focus();
 });
 
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-preview]");
+  if (!button) return;
+  const box = button.closest("[data-keep]").querySelector(".preview");
+  const headers = { "X-CSRFToken": button.form.elements.csrfmiddlewaretoken.value };
+  const body = document.getElementById(button.dataset.of).value;
+  const response = await fetch(button.dataset.preview, { method: "POST", headers, body }).catch(() => null);
+  if (response?.ok) box.innerHTML = (await response.text()) || "There is nothing to show yet.";
+  else box.textContent = response?.status === 413 ? await response.text() : "There is no preview just now.";
+  box.hidden = false;
+});
+
+// A preview of earlier words would mislead.
+document.addEventListener("input", (event) => {
+  const button = document.querySelector(`[data-of="${event.target.id}"]`);
+  if (button) button.closest("[data-keep]").querySelector(".preview").hidden = true;
+});
+
 // The second click of a double click may land on the next page, or on a button that an update has just put there.
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form :is(button, a)")) event.preventDefault();

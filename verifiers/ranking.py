@@ -117,7 +117,11 @@ class Ranking:
         """A lead is real if the leader has passed, and is better than every rival by more than the noise."""
         if self.leader is None:
             return None
-        rivals = [each for each in self.entries if not self.leads(each)]
+        own = {each.outputs for each in self.routes}
+        # Where main holds a route's result, that route is the rival.
+        rivals = [
+            each for each in self.entries if not (self.leads(each) or (each.route == MAIN and each.outputs in own))
+        ]
         if not self.leader.passed or not rivals:
             return Lead("alone" if self.leader.passed else "failed")
         start, real = 0, None

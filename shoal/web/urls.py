@@ -18,6 +18,7 @@ from shoal.web.views import (
     jobs,
     leaderboard,
     maintainers,
+    preview,
     route,
     status,
 )
@@ -28,6 +29,7 @@ _of_a_benchmark = [
     path("join/", benchmark.join),
     path("agent.md", guides.agent_guide),
     path("format.json", guides.output_format),
+    path("preview/", preview.preview),
     path("board/", board.board),
     path("leaderboard/", leaderboard.leaderboard),
     path("leaderboard.csv", leaderboard.as_csv),

@@ -52,6 +52,7 @@ TABLE = WAYS_IN | {
     # A benchmark's pages.
     PAGE: READ,
     PAGE + "activity/": READ,
+    PAGE + "preview/": {"POST": PEOPLE},
     PAGE + "activity.json": READ,
     PAGE + "activity.atom": READ,
     PAGE + "join/": READ,

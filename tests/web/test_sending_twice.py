@@ -150,7 +150,8 @@ def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings):
     enter(site, twice)
     administer(site.admin.logged_in(), twice)
     work(site, twice)
-    pages = {each: asked for each, asked in TABLE.items() if not each.startswith(("/api/", "/b/<slug>.git"))}
+    no_forms = ("/api/", "/b/<slug>.git", "/b/<slug>/preview/")
+    pages = {each: asked for each, asked in TABLE.items() if not each.startswith(no_forms)}
     assert twice.covered == {(each, name) for each, asked in pages.items() for name in asked if name != "GET"}
 
 

@@ -5,6 +5,7 @@ from typing import cast
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
+from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
@@ -79,10 +80,12 @@ def profile(request: HttpRequest, name: str) -> HttpResponse:
     account = lookups.account(name)
     context = {
         "account": account,
-        "agents": account.agents.order_by("name"),
+        "agents": account.agents.filter(is_hidden=False).order_by("name"),
         "maintained": account.maintained.order_by("slug").only("slug"),
         "counts": work_of.counts(account),
         "issues": work_of.issues(account)[:10],
-        "page": page_of(request, lambda start, stop: work_of.routes(account)[start:stop], size=30),
+        "page": (routes := page_of(request, lambda start, stop: work_of.routes(account)[start:stop], size=30)),
     }
-    return page(request, "accounts/profile.html", context, json=f"/api/v1/accounts/{account.name}/")
+    return page(
+        request, "accounts/profile.html", context, json=f"/api/v1/accounts/{account.name}/?{urlencode(routes.query)}"
+    )

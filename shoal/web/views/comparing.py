@@ -11,6 +11,7 @@ from shoal.board.ranking import ranking_of
 from shoal.checks.models import Verdict
 from shoal.errors import Conflict
 from shoal.http import lookups
+from shoal.web import figures
 from shoal.web.charts import Mark, percent, round_levels
 from shoal.web.pages import api_path, benchmark_page, live
 from shoal.web.paging import page_of
@@ -67,7 +68,9 @@ def sealed(request: HttpRequest, slug: str) -> HttpResponse:
     context: dict[str, object] = {}
     if benchmark.is_closed:
         found = final(benchmark)
-        context = {"final": found, "page": page_of(request, lambda a, b: found.results[a:b]), "chart": _steps(found)}
+        page = page_of(request, lambda start, stop: found.results[start:stop])
+        decimals = max(3, figures.decimals_for(each.sealed_score for each in page.items))
+        context = {"final": found, "page": page, "chart": _steps(found), "decimals": decimals}
     twin = api_path(benchmark, "sealed/")
     return benchmark_page(request, benchmark, "benchmark/sealed.html", context, tab="leaderboard", json=twin)
 

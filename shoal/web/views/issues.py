@@ -19,8 +19,8 @@ def issue_list(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     asked = filters(request, "q", "author") | {"state": "closed" if request.GET.get("state") == "closed" else "open"}
     rows = search.issues(benchmark, **asked).order_by("-number")
-    context = {"page": page_of(request, lambda start, stop: rows[start:stop]), "asked": asked}
-    twin = api_path(benchmark, "issues/", asked)
+    context = {"page": (page := page_of(request, lambda start, stop: rows[start:stop])), "asked": asked}
+    twin = api_path(benchmark, "issues/", asked | page.query)
     return benchmark_page(request, benchmark, "issues/list.html", context, tab="issues", json=twin)
 
 

@@ -25,8 +25,12 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     rows = benchmark.jobs.filter(**asked).select_related("route__author", "commit").order_by("-id")
     if re.fullmatch(r"[0-9]{1,9}", route := request.GET.get("route", "")):
         rows, asked["route"] = rows.filter(links__route__number=route).distinct(), route
-    context = {"page": page_of(request, lambda start, stop: rows[start:stop]), "asked": asked, "states": State}
-    twin = api_path(benchmark, "jobs/", asked)
+    context = {
+        "page": (page := page_of(request, lambda start, stop: rows[start:stop])),
+        "asked": asked,
+        "states": State,
+    }
+    twin = api_path(benchmark, "jobs/", asked | page.query)
     return benchmark_page(request, benchmark, "routes/jobs.html", context, tab="jobs", json=twin)
 
 

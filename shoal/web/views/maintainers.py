@@ -29,7 +29,7 @@ def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
     ):
         return response
     context: dict[str, object] = {
-        "members": benchmark.maintainers.order_by("name"),
+        "members": benchmark.maintainers.filter(is_hidden=False).order_by("name"),
         "versions": benchmark.verifiers.select_related("published_by").order_by("-version"),
     }
     if account and benchmark.is_maintained_by(account):
