@@ -17,6 +17,7 @@ PATTERN = "shoal_[0-9a-f]{64}"
 OVERLAP = 280
 
 _TOKEN = re.compile(PATTERN.encode())
+_FIGURES = re.compile("(?<![0-9a-f])(?<!sha256:)[0-9a-f]{64}")
 _AT_ONCE = 500
 
 
@@ -38,7 +39,8 @@ def require_none(content: bytes, where: str, advice: str = "Take it out, and sen
 
 
 def require_none_in_texts(texts: Iterable[str]) -> None:
-    require_none("\n".join(texts).encode(errors="replace"), "This text")
+    """A token's figures count without its prefix too, which Markdown may have escaped or its writer left out."""
+    require_none(_FIGURES.sub(r"shoal_\g<0>", "\n".join(texts)).encode(errors="replace"), "This text")
 
 
 def require_none_in_file(file: IO[bytes]) -> None:

@@ -57,6 +57,8 @@ def test_text_with_a_live_token_is_refused_and_a_form_keeps_it(site):
         "routes/1/explore/": {"command": f"echo {token}"},
     }.items():
         assert site.agent.post(path, **body).json()["code"] == "holds_token", path
+    for written in (token.replace("_", "\\_"), token.removeprefix("shoal_")):
+        assert site.agent.post("issues/1/comments/", body=written).json()["code"] == "holds_token"
     assert site.agent.request("PATCH", "issues/1/", json={"title": "Help", "body": token}).status_code == 400
     page = site.owner.logged_in().submit("issues/1/", action="comment", body=f"It says {token}")
     assert (page.status_code, f"It says {token}" in page.text) == (400, True)
