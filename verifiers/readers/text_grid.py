@@ -41,9 +41,10 @@ class TextGrid:
 
     def labels(self, places: Sequence[int], then: Sequence[int] = ()) -> tuple[Sequence[int], list[list[str]]]:
         self._first_rows = None
-        if (width := len(self.header)) > _WIDE:
+        if (width := len(self.header)) > _WIDE or self.path.stat().st_size > self.max_rows * width:
             # Counting whole lines is far quicker than splitting them.
-            height = sum(line.count(self.dialect.delimiter) >= width - 1 for line in self._lines())
+            full = (1 for line in self._lines() if line.count(self.dialect.delimiter) >= width - 1 and line != "\n")
+            height = sum(islice(full, self.max_rows + 1))
             require_rows(self.name, height, width, self.max_rows, self.max_cells)
         # A few columns among very many are kept, so that the rest need not be split again.
         self._kept = (then, []) if width > max(_WIDE, 64 * len(then)) else ((), [])
