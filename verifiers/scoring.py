@@ -1,5 +1,6 @@
 """The two things that a verifier does, for every kind."""
 
+import hashlib
 import traceback
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from verifiers import kinds
 from verifiers.check import Check, Controls, Scored
 from verifiers.errors import BenchmarkError, InvalidOutputs
 from verifiers.outputs import find_outputs
-from verifiers.readers.fingerprint import fingerprint
 from verifiers.spec import Spec
 
 __all__ = ["find_outputs", "measure_controls", "score"]
@@ -31,7 +31,7 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         if not spec.sealed:
             return scored
         sealed = kind.score(spec.of_sealed_part(), folder, outputs, scratch, controls.sealed or Controls())
-        both = fingerprint(scored.fingerprint, sealed.fingerprint)
+        both = f"sha256:{hashlib.sha256((scored.fingerprint + sealed.fingerprint).encode()).hexdigest()}"
         return scored.model_copy(update={"sealed": sealed.check, "fingerprint": both})
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))

@@ -10,7 +10,7 @@ from shoal.benchmarks.models import Benchmark
 from shoal.board import now
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.models import Standing
-from shoal.board.ranking import ranking_of
+from shoal.board.ranking import boards_of
 from shoal.checks.models import Check
 from shoal.routes.models import Route
 from verifiers.ranking import Entry
@@ -42,7 +42,7 @@ def glances(benchmarks: QuerySet[Benchmark]) -> list[Glance]:
         .order_by("-active_at")
     )
     at_work = now.accounts_at_work([row.id for row in rows])
-    leaders = {row.id: ranking_of(row).leader for row in rows}
+    leaders = {board.benchmark.id: board.ranking().leader for board in boards_of(rows)}
     checks = [each.check for each in leaders.values() if each]
     uploaded = set(Check.objects.filter(id__in=checks, uploaded=True).values_list("id", flat=True))
     return [

@@ -1,14 +1,18 @@
 """A benchmark's ranking, as `verifiers.ranking.rank` gives it. Each process keeps it, and reads only what changes."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from django.core.cache import cache
 from django.db import connection
+from django.db.models import Q
 
 from shoal.benchmarks.models import Benchmark
+from shoal.board.models import Standing
 from shoal.checks.models import Check, units_of
 from verifiers import compare
 from verifiers.check import Group, Groups, Quantities, within
@@ -71,24 +75,41 @@ class Board:
 _boards: dict[int, Board] = {}
 
 
-def board_of(benchmark: Benchmark) -> Board:
+def boards_of(benchmarks: Sequence[Benchmark]) -> list[Board]:
+    """In one query for each few hundred."""
+    boards, changed = list(map(_kept, benchmarks)), defaultdict(list)
+    for start in range(0, len(boards), _AT_ONCE):
+        newer = (
+            Q(benchmark=each.benchmark.id, revision__gt=each.revision) for each in boards[start : start + _AT_ONCE]
+        )
+        for benchmark, *row in Standing.objects.filter(Q(*newer, _connector=Q.OR)).values_list("benchmark", *_FIELDS):
+            changed[benchmark].append(row)
+    boards = [_updated(board, rows) if (rows := changed.get(board.benchmark.id)) else board for board in boards]
+    if not connection.in_atomic_block:  # What a transaction sees may yet be rolled back.
+        _boards.update({board.benchmark.id: board for board in boards})
+    return boards
+
+
+def _kept(benchmark: Benchmark) -> Board:
     # Django's cache would copy a board on every reading. It holds only a mark, so that clearing it clears these too.
     mark = str(cache.get_or_set(f"board:{benchmark.id}:{benchmark.current_id}", uuid.uuid4, timeout=None))
     board = _boards.get(benchmark.id)
-    if board is None or board.mark != mark:
-        board = Board(benchmark, mark)
-    if rows := list(benchmark.standings.filter(revision__gt=board.revision).values_list(*_FIELDS)):
-        entries, has_score = dict(board.entries), bool(benchmark.spec.verifier.score)
-        for _, key, verifier, route, check, score, passed, since, outputs, same_as in rows:
-            if verifier == benchmark.current_id and (key is not None if has_score else passed):
-                entries[route] = Entry(route, check, score if has_score else None, passed, since, outputs, same_as)
-            else:
-                entries.pop(route, None)
-        rankings = board._rankings if entries == board.entries else {}
-        board = replace(board, revision=max(row[0] for row in rows), entries=entries, _rankings=rankings)
-    if not connection.in_atomic_block:  # What a transaction sees may yet be rolled back.
-        _boards[benchmark.id] = board
-    return board
+    return board if board and board.mark == mark else Board(benchmark, mark)
+
+
+def _updated(board: Board, rows: list[list[Any]]) -> Board:
+    entries, has_score = dict(board.entries), bool(board.benchmark.spec.verifier.score)
+    for _, key, verifier, route, check, score, passed, since, outputs, same_as in rows:
+        if verifier == board.benchmark.current_id and (key is not None if has_score else passed):
+            entries[route] = Entry(route, check, score if has_score else None, passed, since, outputs, same_as)
+        else:
+            entries.pop(route, None)
+    rankings = board._rankings if entries == board.entries else {}
+    return replace(board, revision=max(row[0] for row in rows), entries=entries, _rankings=rankings)
+
+
+def board_of(benchmark: Benchmark) -> Board:
+    return boards_of([benchmark])[0]
 
 
 def ranking_of(benchmark: Benchmark, group: Group | None = None) -> Ranking:

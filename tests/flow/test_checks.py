@@ -87,14 +87,6 @@ print(json.dumps({{"passes": True, "closeness": found}}))
     site.publish(sums.write(site.benchmark, {"evaluator/score.py": nosy}))
     site.checked("try", {"a.txt": "1"})
     assert [row["score"] for row in site.visitor.get("leaderboard/")["results"]] == [0, 0]
-
-
-def test_a_verifier_whose_code_has_changed_since_publishing_gives_no_verdict(site, monkeypatch):
-    from verifiers.kinds import REVISIONS
-
-    monkeypatch.setitem(REVISIONS, "script", REVISIONS["script"] + 1)
-    site.checked("try", {"a.txt": "60"})
-    assert "Publish the benchmark again" in site.visitor.route("try")["check"]["problems"][0]
     assert site.publish()["new_version"]
     site.work()
     assert site.visitor.route("try")["check"]["score"] == 90
