@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 import numpy as np
-from django.db.models import Q
 
 from shoal.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.history import IN_ORDER, NAMING, counting
 from shoal.board.ranking import ranking_of
-from shoal.checks import provenance
+from shoal.board.reveal import entries_at_reveal
 from shoal.errors import Conflict
-from shoal.jobs.models import JobLink
 from shoal.routes.models import MAIN_NUMBER
 from verifiers.check import Interval
 from verifiers.ranking import Entry, rank, sort_key
@@ -90,10 +88,10 @@ def _key(score: float, better: str) -> float:
 
 
 def _results(benchmark: Benchmark) -> list[Result]:
-    """Each route on the board. One that has moved on since the reveal also stands with what it had then."""
+    """The board as it was at the reveal, and then what has been made since."""
     better, entries = benchmark.spec.verifier.better, ranking_of(benchmark).entries
     late = [each for each in entries if benchmark.is_after_reveal(each.since)]
-    timely = [each for each in entries if not benchmark.is_after_reveal(each.since)] + _before_reveal(benchmark, late)
+    timely = entries_at_reveal(benchmark, entries)
     fields = ("id", "sealed__score", "sealed__document__interval", "uploaded")
     checks = benchmark.verifier.checks.filter(
         id__in={each.check for each in (*timely, *late)}, sealed__score__isnull=False
@@ -131,36 +129,6 @@ def _results(benchmark: Benchmark) -> list[Result]:
     placed += [(_key(each.sealed_score, better), each) for each in _references(benchmark)]
     afterwards = [result(each, is_late=True) for each in late if each.check in sealed]
     return [each for _, each in sorted(placed, key=itemgetter(0))] + afterwards
-
-
-def _before_reveal(benchmark: Benchmark, late: list[Entry]) -> list[Entry]:
-    """For each of these routes, the last head that it had before the reveal, if that has a score."""
-    if not late:
-        return []
-    links = JobLink.objects.filter(
-        route__benchmark=benchmark,
-        route__number__in=[each.route for each in late],
-        route__created_at__lte=benchmark.revealed_at,
-        job__in=counting(benchmark).filter(job__provenance__since__lte=benchmark.revealed_at).values("job"),
-    )
-    heads = links.filter(Q(job__of_merge=False) | Q(route__number=MAIN_NUMBER)).select_related(
-        "route__author", "job__provenance"
-    )
-    last = {link.route.number: link for link in heads.order_by("id")}
-    checks = {each.job_id: each for each in counting(benchmark).filter(job__in=[link.job_id for link in last.values()])}
-    firsts, found = provenance.firsts(checks), []
-    for number, link in last.items():
-        check, made, first = (
-            checks[link.job_id],
-            link.job.provenance,
-            provenance.credited(link.route, firsts.get(link.job_id)),
-        )
-        found.append(
-            Entry(
-                number, check.id, check.score, check.passed, made.since, made.fingerprint, first.number if first else 0
-            )
-        )
-    return found
 
 
 def _references(benchmark: Benchmark) -> list[Result]:

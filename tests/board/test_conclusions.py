@@ -174,3 +174,26 @@ def test_a_cancelled_second_try_leaves_the_head_saved_and_not_failed(site):
     assert site.agent.post(f"jobs/{job}/cancel/").is_success
     assert site.agent.route("needs")["job"] is None
     assert "This commit is saved, and has no job. Run it" in part(site.owner.logged_in().page("routes/1/"), "result")
+
+
+def test_nothing_that_a_route_does_after_the_reveal_changes_the_sealed_findings(empty_site):
+    site = race.publish(empty_site, verifier=SEALED)
+    site.checked("deleted", race.route(METHODS["fitted"]))
+    site.checked("adopted", race.route(METHODS["rival"]))
+    clones = {name: site.checked(name, race.route(METHODS["good"])) for name in ("set-back", "saved")}
+    for (name, clone), options in zip(clones.items(), ((), ("-o", "no-job")), strict=True):
+        clone.commit({**race.route(METHODS["weak"]), "notes": name})
+        clone.git("push", *options, "origin", f"HEAD:refs/heads/{name}")
+    site.work()
+    site.admin.post("close/")
+    before = site.visitor.get("sealed/")
+    assert "deleted, which led on the open part, is in place 3 of 3" in before["summary"][0]
+
+    site.admin.post("reopen/")
+    for name, clone in clones.items():
+        clone.git("push", "--force", "origin", f"HEAD~:refs/heads/{name}")
+    clone.git("push", "origin", ":deleted", "HEAD~:refs/heads/new-name")
+    assert site.admin.adopt("adopted").status_code == 201
+    site.work()
+    site.admin.post("close/")
+    assert site.visitor.get("sealed/") == before
