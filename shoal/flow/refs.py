@@ -129,7 +129,8 @@ def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
     merged = [head for head in by_head if head in arrived]
     named = {parent for parents in arrived.values() for parent in parents[1:]} | repository.independent(merged)
     # With the merged ones among them, so that a copy of one, or a part of it, is not taken for a squash.
-    oldest_first = sorted(by_head, key=lambda head: (head not in arrived, by_head[head].head_id))
+    eligible = [head for head, route in by_head.items() if head in arrived or not route.disqualified]
+    oldest_first = sorted(eligible, key=lambda head: (head not in arrived, by_head[head].head_id))
     squashed = set(squashes.taken_in(repository, old, new, oldest_first)) - arrived.keys()
     return sorted((by_head[head] for head in {*merged} & named | squashed), key=lambda route: route.number)
 

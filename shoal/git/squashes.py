@@ -24,7 +24,7 @@ def taken_in(repository: Repository, old: str, new: str, heads: Sequence[str]) -
     steps = _changes(repository, {commit: parents[0] for commit, parents in arrived.items() if parents})
     brought = set().union(*steps.values())
     paths = {path for path, _ in brought}
-    named = set(_NAMED.findall(repository.text("log", "--format=%B", new, f"^{old}", "--")))
+    named = _named(repository, new, but=(old, *heads))
     own = _changes(repository, _forks(repository, old, heads))
     found = {head for head, changes in own.items() if head in named or changes <= brought}
     # Where main had changed the same files, they arrive as a blend of both.
@@ -33,6 +33,12 @@ def taken_in(repository: Repository, old: str, new: str, heads: Sequence[str]) -
     tips = repository.independent(sorted(found))
     oldest = {own[head]: head for head in reversed(heads) if head in tips}
     return [head for changes, head in oldest.items() if not any(changes < others for others in oldest)]
+
+
+def _named(repository: Repository, commit: str, *, but: Sequence[str]) -> set[str]:
+    """The commits that messages name. A branch's own messages are left out, as anyone can write those."""
+    asked = "".join([f"{commit}\n", *(f"^{each}\n" for each in but)]).encode()
+    return set(_NAMED.findall(repository.text("log", "--format=%B", "--stdin", stdin=asked)))
 
 
 def _forks(repository: Repository, main: str, heads: Sequence[str]) -> dict[str, str]:

@@ -56,3 +56,19 @@ def test_other_work_on_the_same_files_adopts_nobody(site, main):
     main.commit({"b.txt": "33\n", "notes": LINES.replace("line 1\n", "mine\n"), "a.txt": None})
     main.git("push", "origin", "main")
     assert adopted(site) == []
+
+
+def test_a_routes_own_message_adopts_no_other_route(site, main):
+    clone = site.agent.clone()
+    clone.commit({"c.txt": "1\n"}, f"Mine\n\ncommit {site.visitor.route('rival')['head']}")
+    clone.git("push", "origin", "@:refs/heads/mine")
+    main.git("pull", "--no-rebase", "--no-ff", "--no-edit", "origin", "mine")
+    main.git("push", "origin", "main")
+    assert adopted(site) == [("mine", "agent")]
+
+
+def test_a_disqualified_route_gets_no_credit_when_main_makes_the_same_change(site, main):
+    site.admin.post(f"routes/{site.admin.route('rival')['number']}/disqualification/", reason="It read the key.")
+    main.commit({"b.txt": "31\n"})
+    main.git("push", "origin", "main")
+    assert adopted(site) == []
