@@ -126,5 +126,12 @@ addEventListener("pageshow", () => {
   sessionStorage.removeItem(DRAFT);
 });
 
+// What the server has put back into a field is still unsaved.
+for (const field of draftFields().filter(({ name }) => main.dataset.typed.split(" ").includes(name))) {
+  const text = field.value;
+  field.defaultValue = "";
+  field.value = text;
+}
+
 showEndOfLog();
 if (main.dataset.seen) setTimeout(keepUpdating, 1000);

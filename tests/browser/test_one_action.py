@@ -107,6 +107,8 @@ def test_typed_text_outlives_an_update_a_link_another_tab_and_the_login(browser,
     browser.audit(page)
     log_in(page, "owner")
     expect(comment).to_have_value("Frist")
+    page.reload()
+    expect(comment).to_have_value("Frist")
     button(page, "Comment").click()
     expect(comment).to_have_value("")
     page.go_back()
