@@ -37,7 +37,9 @@ def python(code, home, **variables):
 
 
 def test_behind_a_tls_proxy_the_deployment_check_is_clean_and_loopback_still_answers(tmp_path):
-    done = python(BEHIND_A_PROXY, tmp_path, SHOAL_PUBLIC_URL="https://shoal.example.org", SHOAL_WORKERS="off")
+    # It has no database, which the offer to sign up would ask about workers.
+    variables = {"SHOAL_PUBLIC_URL": "https://shoal.example.org", "SHOAL_WORKERS": "off", "SHOAL_SIGNUP": "closed"}
+    done = python(BEHIND_A_PROXY, tmp_path, **variables)
     assert done.returncode == 0, done.stderr
 
 
