@@ -62,7 +62,7 @@ def revoke_in(content: bytes) -> str:
     tokens = live_in(content)
     for token in tokens:
         revoke(token)
-    return "".join(f"\nThis log shows {named(token)}, so Shoal has revoked it.\n" for token in tokens)
+    return "".join(f"\nThis job has shown {named(token)}, so Shoal has revoked it.\n" for token in tokens)
 
 
 def revoke(token: Token) -> None:

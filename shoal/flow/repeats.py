@@ -5,7 +5,7 @@ from django.db.models import Q
 from shoal.adoptions.services import cancel_pending
 from shoal.benchmarks.models import Benchmark
 from shoal.checks.models import Provenance
-from shoal.routes.models import MAIN_NUMBER, Route, main_of
+from shoal.routes.models import MAIN_NUMBER, Commit, Route, main_of
 from shoal.routes.services import set_repeats
 
 
@@ -54,21 +54,22 @@ def alike(route: Route) -> Q:
 
 
 def continued_by(benchmark: Benchmark, sha: str) -> Route | None:
-    """The disqualified route whose own head this commit holds, and main does not. This reaches git."""
-    barred = [
-        each for each in benchmark.routes.disqualified_by_a_maintainer().select_related("head") if _is_its_own(each)
-    ]
+    """The disqualified route whose own head, then or now, this commit holds, and main does not. This reaches git."""
+    routes = benchmark.routes.disqualified_by_a_maintainer().filter(stands_as=None).select_related("head", "judged")
+    barred = {
+        head.sha: each for each in routes for head in (each.judged, each.head) if head and _is_its_own(each, head)
+    }
     brought = benchmark.repository.parents_between(main_of(benchmark).head.sha, sha) if barred else {}
-    return next((each for each in barred if each.head.sha in brought), None)
+    return next((each for head, each in barred.items() if head in brought), None)
 
 
 def continuing(route: Route) -> list[str]:
     """The other branches that hold the route's own head, unless main does. This reaches git."""
-    branches = route.benchmark.repository.branches_holding(route.head.sha) if _is_its_own(route) else []
+    branches = route.benchmark.repository.branches_holding(route.head.sha) if _is_its_own(route, route.head) else []
     return [] if main_of(route.benchmark).branch in branches else [each for each in branches if each != route.branch]
 
 
-def _is_its_own(route: Route) -> bool:
+def _is_its_own(route: Route, head: Commit) -> bool:
     """Not where it merely stands on another person's commit."""
-    first = route.head.first_route
+    first = head.first_route
     return first is not None and (first.author and first.author.person_id) == (route.author and route.author.person_id)

@@ -70,11 +70,12 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             sandboxed=sandbox.isolates,
             packages=pins_of(environment) if environment else [],
         )
-        result = outages.patiently(
-            lambda: _with_outputs(job, replace(result, log=log.store(outcome.log)), folder),
-            should_stop=should_stop,
-            holds_disk=True,
-        )
+
+        def stored() -> Result:
+            whole = _with_outputs(job, result, folder)
+            return replace(whole, log=log.finish(outcome.log, whole.outputs.values()))
+
+        result = outages.patiently(stored, should_stop=should_stop, holds_disk=True)
     # In a pipeline, a program can be killed and the command still exit with 0.
     if result.problem and outcome.exit_code == 0 and outcome.memory_ran_out:
         raise Killed(outcome)

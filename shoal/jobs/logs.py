@@ -1,6 +1,7 @@
 """A job's log, while it runs and afterwards."""
 
 import time
+from collections.abc import Iterable
 
 from django.db import Error, connection
 
@@ -9,6 +10,7 @@ from shoal.files import store
 from shoal.jobs.models import Job, LogChunk
 
 _FLUSH_SECONDS = 0.5
+_SEARCHED_BYTES = 16 << 20
 
 
 class LiveLog:
@@ -36,9 +38,11 @@ class LiveLog:
                 connection.close()
             self._written_at = time.monotonic()
 
-    def store(self, whole: bytes) -> str:
-        """Return the digest of the finished log."""
+    def finish(self, whole: bytes, outputs: Iterable[store.Blob]) -> str:
+        """Return the digest of the finished log, which also tells of tokens in the job's small outputs."""
         self._revoked += leaks.revoke_in(whole)
+        for blob in (each for each in outputs if each.size <= _SEARCHED_BYTES):
+            self._revoked += leaks.revoke_in(store.read(blob.digest))
         return store.put_bytes(whole + self._revoked.encode()).digest
 
 

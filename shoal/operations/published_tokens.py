@@ -1,9 +1,13 @@
 """Live tokens in what others can read. The server lets none in, but a site may hold some from before it looked."""
 
+import logging
+import threading
 from collections.abc import Iterator
 
 from django.apps import apps
+from django.conf import settings
 from django.core.files.storage import default_storage
+from django.db import connection
 from django.db.models import CharField, TextField
 
 from shoal.accounts import leaks
@@ -13,8 +17,28 @@ from shoal.files import store
 from shoal.git import process
 from shoal.jobs.models import Job
 
+logger = logging.getLogger(__name__)
+
 _EVERY_OBJECT = ("cat-file", "--batch", "--batch-all-objects", "--unordered")
 _WRITTEN_BY_USERS = ("benchmarks", "assets", "issues", "routes", "jobs", "adoptions")
+
+
+def revoke_them_once(stop: threading.Event) -> None:
+    """At the first start in this home, after an upgrade or a restore. If cut short, the next start does it."""
+    if (done := settings.HOME / "tokens-searched").exists():
+        return
+    try:
+        for place, content in _readable():
+            if stop.is_set():
+                return
+            for token in leaks.live_in(content):
+                leaks.revoke(token)
+                logger.warning("Revoked %s, which others could read in %s.", leaks.named(token), place)
+        done.touch()
+    except Exception:
+        logger.exception("Could not search the site for tokens that others can read")
+    finally:
+        connection.close()
 
 
 def published_tokens() -> dict[Token, str]:

@@ -74,6 +74,8 @@ class Route(models.Model):
     # A maintainer's public reason why it neither ranks nor may be adopted.
     disqualified = models.TextField(blank=True)
     disqualified_at = models.DateTimeField(null=True)
+    # Its head at that time.
+    judged = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
     # A route that had the very same work when this one was disqualified. Then it is a duplicate, and the work stays.
     stands_as = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="+")
     # The disqualified route whose work it repeats. That stays noted if a maintainer reinstates this one alone.

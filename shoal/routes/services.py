@@ -67,9 +67,9 @@ def set_disqualified(*, actor: Account, route: Route, reason: str | None, stands
         raise Refusal("Give the reason. It is public.")
     row = Route.objects.filter(id=route.id)
     if reason:
-        row.update(repeats=None, stands_as=stands_as, disqualified_at=timezone.now())
+        row.update(repeats=None, stands_as=stands_as, disqualified_at=timezone.now(), judged=route.head_id)
     else:
-        row.update(stands_as=None, disqualified_at=None)
+        row.update(stands_as=None, disqualified_at=None, judged=None)
     _set_reason(actor, route, reason or "")
 
 

@@ -15,6 +15,7 @@ from shoal.background import Chore, in_background
 from shoal.celery import Queue
 from shoal.flow.upkeep import keep_renewing, keep_sending_trees, keep_tidy, keep_up
 from shoal.http.long_poll import watcher
+from shoal.operations.published_tokens import revoke_them_once
 from shoal.server.checkpoints import keep_log_short
 from shoal.server.supervisor import supervised
 
@@ -29,7 +30,7 @@ def serve(
     listener: socket.socket, *, workers: bool, processes: int = 1, beside: Callable[[], None] | None = None
 ) -> None:
     """Serve until SIGINT or SIGTERM. `beside` runs meanwhile, in a thread of its own."""
-    chores: list[Chore] = [keep_up, keep_tidy, keep_log_short, keep_sending_trees, keep_renewing]
+    chores: list[Chore] = [keep_up, keep_tidy, keep_log_short, keep_sending_trees, keep_renewing, revoke_them_once]
     chores += [supervised("worker", queue.value) for queue in Queue if workers]
     chores += [supervised("web", str(listener.fileno()), descriptors=[listener.fileno()])] * (processes - 1)
     server = web_server()

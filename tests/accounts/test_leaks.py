@@ -84,6 +84,12 @@ def test_a_token_that_a_job_prints_is_revoked(site):
     assert is_valid(site.agent)
 
 
+def test_a_token_that_a_job_leaves_in_an_output_is_revoked(site):
+    token = site.outsider.token
+    site.checked("quiet", {"a.txt": token[:30], "b.txt": token[30:]})
+    assert not is_valid(site.outsider)
+
+
 def test_it_is_revoked_before_a_running_jobs_log_shows_its_end(site, monkeypatch):
     monkeypatch.setattr(logs, "_FLUSH_SECONDS", -1)
     log, token = logs.LiveLog(Job.objects.first()), site.outsider.token.encode()

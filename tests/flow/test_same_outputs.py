@@ -39,7 +39,7 @@ def test_the_place_and_the_credit_stay_with_the_first(site):
     push_again(site.outsider, "first", "same-commit")
     site.checked("same-answer", {"a.txt": None, "z.txt": "65\n"}, by=site.outsider)
     taken = site.outsider.request("GET", f"jobs/{site.visitor.route('first')['job']['id']}/outputs/answer.txt").content
-    files = [{"name": "answer.txt", "digest": site.outsider.upload(taken)}]
+    files = [{"name": "answer.txt", "digest": site.outsider.upload(taken.replace(b"\n", b"\r\n\r\n"))}]
     site.outsider.post("routes/1/outputs/", head=site.visitor.route("uploads")["head"], files=files)
     site.work()
 
@@ -102,7 +102,8 @@ def test_a_disqualification_follows_the_work_and_ends_with_it(site):
     site.checked("honest", {"a.txt": "55\n"})
     disqualify(site, "cheat")
     push_again(site.agent, "cheat", "same")
-    push_again(site.outsider, "cheat", "tweaked", {"b.txt": "2\n"})
+    push_again(site.agent, "main", "cheat", {"notes": "Nothing to see."})
+    push_again(site.outsider, "same", "tweaked", {"b.txt": "2\n"})
     site.checked("rewritten", {"a.txt": None, "z.txt": "65\n"}, by=site.outsider)
     site.checked("tweak-rewritten", {"a.txt": "65\n2\n"}, by=site.outsider)
     followers = {"before", "same", "tweaked", "rewritten", "tweak-rewritten"}

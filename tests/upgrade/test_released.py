@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from shoal.git.repository import Repository
 from tests.support import services
 from tests.support.process import Shoal
 from tests.support.users import until
@@ -92,6 +93,16 @@ def test_a_site_opens_whole_and_goes_on(stored, today, database):
     until(lambda: scores(agent) == {**before, "saved": 98, "exact": 100})
     assert users["admin"].adopt("exact").status_code == 201
     assert [each["changes"] for each in agent.get("verifiers/")["results"]] == [["Shoal's own scoring"], []]
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_token_that_the_release_let_into_a_repository_is_revoked_at_the_first_start(stored, today):
+    shutil.copytree(stored / "sqlite/home", today.home)
+    token = json.loads((stored / "sqlite/shown.json").read_text())["tokens"]["agent"]
+    Repository(today.home / "repositories/sums.git").text("hash-object", "-w", "--stdin", stdin=token.encode())
+    today.start("serve", "--no-workers")
+    until(lambda: today.user("agent", token, "sums").request("GET", "/api/v1/me/").status_code == 401)
+    until(lambda: "which others could read in the repository of sums" in "".join(today.printed))
 
 
 def test_a_backup_from_the_other_database_is_restored_whole(stored, today, database):

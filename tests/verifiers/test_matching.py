@@ -207,6 +207,7 @@ def saved(tiny, form, carried):
     "carried",
     [
         {"cov_drug": joined(SHUFFLE)},
+        {"cov_drug": joined(SHUFFLE, "{}{}")},
         {"cov_drug": [name.upper().replace("B C", "B.C") for name in joined(SHUFFLE)]},
         {"cov_drug": joined(SHUFFLE), "id": range(6)},
         {"celltype": labels(SHUFFLE)["cell_type"], "compound": labels(SHUFFLE)["sm_name"]},

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from verifiers import criteria
 from verifiers.check import Controls
 from verifiers.compare import SMALLEST_GROUP
 from verifiers.errors import BenchmarkError, Unreadable
@@ -14,6 +15,10 @@ from verifiers.folder import Entry
 from verifiers.kinds import scale
 from verifiers.kinds.cells.aggregating import LEFT_OUT, average
 from verifiers.kinds.rowwise.key import load_key
+from verifiers.kinds.table import figures
+from verifiers.kinds.table.key import load_key as load_table_key
+from verifiers.kinds.table.measuring import Joined
+from verifiers.kinds.tables import Tabular
 from verifiers.making.holdout import labels_of
 from verifiers.making.source import layers_of
 from verifiers.making.splitting import Condition, named
@@ -33,7 +38,9 @@ _FEWEST_SAMPLED = 3
 
 def refuse(spec: Spec, folder: Path, entries: Sequence[Entry], controls: Controls) -> None:
     """Raises BenchmarkError."""
-    if not isinstance(table := spec.verifier, Rowwise | Cells):
+    if isinstance(table := spec.verifier, Tabular):
+        _refuse_a_constant(spec, table, folder, controls)
+    if not isinstance(table, Rowwise | Cells):
         return
     hidden, genes = hidden_contents(table, folder)
     if isinstance(table, Cells):
@@ -75,6 +82,25 @@ def _layer(table: Rowwise | Cells, path: Path) -> str:
 def _labels(table: Rowwise | Cells, source: Source) -> list[Condition]:
     is_labelled = set(table.label_columns()) <= set(source.columns)
     return labels_of(table, pd.DataFrame(source.columns)) if is_labelled else []
+
+
+def _refuse_a_constant(spec: Spec, table: Tabular, folder: Path, controls: Controls) -> None:
+    """Where most of a key's signs or classes agree, one answer for every row is far above chance."""
+    best = {}
+    for name, measure in table.measures().items():
+        if measure.endpoint in ("signed_auroc", "accuracy"):
+            key = load_table_key(measure, folder)
+            values = np.unique(key.targets) if measure.endpoint == "accuracy" else (-1.0, 1.0)
+            answers = (Joined(measure, key, np.full(len(key.ids), value)) for value in values)
+            best[name] = [max(answers, key=lambda each: each.value() or 0)]
+    required = [each.quantity for each in spec.criteria if each.role == "required"]
+    if not required or not {*required} <= best.keys():
+        return
+    summary = figures.summary(spec, best, figures.exact)
+    only_required = spec.model_copy(update={"criteria": [each for each in spec.criteria if each.role == "required"]})
+    if criteria.verdict(criteria.evaluate(only_required, summary.quantities, summary.groups, controls)) == "passed":
+        gets = f"{required[0]} = {summary.quantities[required[0]]:.3g}"
+        raise BenchmarkError(f"The same answer for every row passes, with {gets}. Set the bound above that.")
 
 
 def _require_logarithms(table: Cells, folder: Path) -> None:

@@ -9,7 +9,7 @@ from verifiers.readers.spelling import Speller
 Label = tuple[str, ...]
 
 # None stands for a Python tuple, which is how pandas writes the columns of a MultiIndex to Parquet.
-_JOINERS = (", ", "_", "__", ",", "|", " ", "-", "/", ":", ".", " - ", " / ", " | ", ": ", "::", ";", None)
+_JOINERS = (", ", "_", "__", ",", "|", " ", "-", "/", ":", ".", " - ", " / ", " | ", ": ", "::", ";", "", None)
 _SAMPLE = 200
 _MOST_PARTS = 3
 
@@ -35,7 +35,7 @@ def labels_in(
             if len(known) == len(spellings):
                 yield known
 
-    present = [joiner for joiner in _JOINERS if any((joiner or "('") in name for name in sample)]
+    present = [joiner for joiner in _JOINERS if any(("('" if joiner is None else joiner) in name for name in sample)]
     best = max(joins(present), key=lambda known: len(known.keys() & distinct), default={})
     if best.keys().isdisjoint(distinct):
         best = max(joins(_JOINERS if respelled else ()), key=lambda known: Speller(known).count(sample), default={})

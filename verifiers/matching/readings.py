@@ -133,7 +133,10 @@ class Labelling:
 
     def _joined(self, *, respelled: bool) -> Iterator[Reading]:
         for source, cells in self.unasked.items() if len(self.columns) > 1 else ():
-            may_join = self._may_hold(self.columns, set(cells))
+            # Labels that are joined with nothing between them are no words, and show only at a name's ends.
+            ends = tuple(self.listed[self.columns[0]])
+            is_glued = any(name.startswith(ends) or name.endswith(ends) for name in cells[:1])
+            may_join = is_glued or self._may_hold(self.columns, set(cells))
             if may_join and (found := labels_in(cells, self.wanted, self.combinations, respelled=respelled)):
                 yield Reading(source, list(zip(*found, strict=True)))
 

@@ -28,7 +28,7 @@ def date_the_disqualifications(apps, schema_editor):
         outputs = list(Provenance.objects.filter(job=route.standing.job_id).values_list("fingerprint", flat=True))
         others = Route.objects.filter(benchmark=route.benchmark_id, number__gt=0, disqualified="", pushed_at__lt=at)
         heir = others.exclude(state="closed").filter(standing__job__provenance__fingerprint__in=outputs).first()
-        Route.objects.filter(id=route.id).update(disqualified_at=at, stands_as=heir)
+        Route.objects.filter(id=route.id).update(disqualified_at=at, judged=route.head_id, stands_as=heir)
         if heir:
             Provenance.objects.filter(route=route, fingerprint__in=outputs).update(route=heir)
 

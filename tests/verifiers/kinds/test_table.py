@@ -11,6 +11,7 @@ from tests.verifiers.tiny import HEAD, Benchmark, criterion
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.table import endpoints, join
 from verifiers.layout import Layout
+from verifiers.making import faults
 from verifiers.spec import load
 from verifiers.validating import validate
 
@@ -348,3 +349,19 @@ def test_the_fingerprint_is_of_the_answers_and_not_of_how_they_were_saved(gate):
 
     assert fingerprint(ANSWER) == fingerprint(ANSWER[::-1].to_csv(index=False, sep="\t", float_format="%.4e"))
     assert fingerprint(ANSWER) != fingerprint(ANSWER.assign(score=ANSWER.score * 2))
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "options"), [("signed_auroc", ("score", "planted")), ("accuracy", ("call", "class"))]
+)
+def test_a_gate_that_one_answer_for_every_row_passes_is_not_ready(gate, endpoint, options):
+    key = KEY.replace("5,y", "5,x")
+
+    def check(bound):
+        bar = f'[[criteria]]\nname = "Bar"\nquantity = "q"\nat_least = {bound}\n'
+        gate.measure(endpoint, key=key, extra=bar, value=options[0], target=options[1])
+        faults.refuse(load(gate.folder), gate.folder, [], gate.controls())
+
+    check(0.8)
+    with pytest.raises(BenchmarkError, match=r"The same answer for every row passes, with q = 0\.(75|667)\."):
+        check(0.6)

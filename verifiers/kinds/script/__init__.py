@@ -1,5 +1,7 @@
 """The script kind: a maintainer's own scorer, which answers with one JSON object."""
 
+import codecs
+import hashlib
 import json
 import math
 import re
@@ -18,6 +20,7 @@ _FLAGS = ("final_pass", "passes")
 # Only at the start of a line: anywhere else, a brace belongs to a log message or to a larger object.
 _OBJECT_START = re.compile(r'^\{(?=\s*["}])', re.MULTILINE)
 _LAST_OBJECTS = 1000
+_LARGEST_TEXT = 16 << 20
 
 
 def measure_controls(spec: Spec, folder: Path) -> Controls:
@@ -27,11 +30,12 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     table = cast(Script, spec.verifier)
     warnings: list[str] = []
+    files = find_outputs(outputs, spec.job.outputs, spec.read_by_content)
+    read = _fingerprint([outputs / name for name in files.values()])
     if table.columns:
         # Reading tables needs numpy, which a verifier with no declared columns can do without.
         from verifiers.kinds.script.columns import for_the_scorer
 
-        files = find_outputs(outputs, spec.job.outputs, spec.read_by_content)
         outputs, warnings = for_the_scorer(table.columns, files, outputs, scratch / ".outputs")
     finished = run(table, folder, outputs, scratch)
     if finished.timed_out:
@@ -43,7 +47,19 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     # Scorers often exit with a failure to say that the outputs failed. After a pass, a later test may never have run.
     if check.verdict == "passed" and finished.status:
         check = Check.error("The scorer gave a pass, and then ended with a failure. Maintainers can see the details.")
-    return Scored(check=check.model_copy(update={"warnings": [*warnings, *check.warnings]}), private=finished.log)
+    check = check.model_copy(update={"warnings": [*warnings, *check.warnings]})
+    return Scored(check=check, private=finished.log, fingerprint=read)
+
+
+def _fingerprint(paths: list[Path]) -> str:
+    """Only the scorer knows what the files mean. But no text differs for its line ends or its closing blanks."""
+    if any(path.stat().st_size > _LARGEST_TEXT for path in paths):
+        return ""
+    contents = [path.read_bytes() for path in paths]
+    if any(b"\0" in content for content in contents):
+        return ""
+    texts = (each.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip() for each in contents)
+    return f"sha256:{hashlib.sha256(bytes(1).join(texts)).hexdigest()}"
 
 
 def _find_result(table: Script, raw: bytes) -> dict[str, Any] | None:
