@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 class Lead:
     """`rival` is the best one that ties with the leader, or else the runner-up. `versus` is the rival's gain."""
 
-    verdict: Literal["real", "tie", "failed", "unknown", "alone"]
+    verdict: Literal["real", "tie", "behind", "failed", "unknown", "alone"]
     rival: Entry | None = None
     versus: "Comparison | None" = None
 
@@ -124,6 +124,9 @@ class Ranking:
         ]
         if not self.leader.passed or not rivals:
             return Lead("alone" if self.leader.passed else "failed")
+        if self.keys[self.entries.index(rivals[0])] < self.keys[self.entries.index(self.leader)]:
+            # It repeats outputs whose first route has moved on, so it has no place.
+            return Lead("behind", rivals[0])
         start, real = 0, None
         while batch := rivals[start : start + min(8 + 4 * start, 256)]:
             start += len(batch)

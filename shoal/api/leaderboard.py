@@ -25,7 +25,7 @@ class LeaderboardQuery(Shape):
 
 class LeadShape(Shape):
     verdict = serializers.ChoiceField(
-        ["real", "tie", "failed", "unknown", "alone"],
+        ["real", "tie", "behind", "failed", "unknown", "alone"],
         help_text="`real` if the leader has passed, and is better than every rival by more than the noise.",
     )
     leader = serializers.IntegerField(source="leader.route.number", help_text="A route's number. Main is 0.")

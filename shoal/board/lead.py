@@ -24,7 +24,7 @@ class Leading:
     @property
     def answer(self) -> str:
         """To "Is the lead real?"."""
-        return {"real": "Yes", "tie": "Not yet", "failed": "No"}.get(self.verdict, "Nobody can tell")
+        return {"real": "Yes", "tie": "Not yet", "behind": "No", "failed": "No"}.get(self.verdict, "Nobody can tell")
 
 
 def leading(benchmark: Benchmark) -> Leading | None:
@@ -39,6 +39,8 @@ def leading(benchmark: Benchmark) -> Leading | None:
         if lead.rival and first.score is not None and lead.rival.score is not None
         else None
     )
+    if gain and lead.verdict == "behind":
+        gain = -gain
     sentences = [_sentence(lead, leader, rival, gain)]
     if leader.head_check and lead.verdict in ("real", "unknown"):
         sentences.append(caveat(leader.head_check.result.interval))
@@ -56,6 +58,8 @@ def _sentence(lead: Lead, leader: Standing, rival: Standing | None, gain: float 
             else f"{name} has no rival yet."
         )
     other = rival.route.branch
+    if lead.verdict == "behind":
+        return f"{other} has a better score than {name}, but no place: route {rival.same_as} had its outputs first."
     if rival.same_as and not gain:
         return f"{name} ties with {other}, which has the same outputs."
     if not gain:

@@ -186,7 +186,7 @@ class Quota(TypedDict):
 
 
 class Lead(TypedDict):
-    verdict: Literal["real", "tie", "failed", "unknown", "alone"]
+    verdict: Literal["real", "tie", "behind", "failed", "unknown", "alone"]
     leader: int
     rival: int | None
     sentence: str

@@ -105,4 +105,6 @@ class Board:
         leader = next(each for each in self.routes if (each.name, True) in [(row[0], row[2]) for row in rows])
         if score(leader.work.method) < FLOOR:
             return "failed"
+        if min(score(each.work.method) for each in self.routes if not each.is_off) < score(leader.work.method):
+            return "behind"
         return "alone" if all(row[2] for row in rows) else "tie" if any(row[3] for row in rows) else "real"

@@ -197,3 +197,14 @@ def test_nothing_that_a_route_does_after_the_reveal_changes_the_sealed_findings(
     site.work()
     site.admin.post("close/")
     assert site.visitor.get("sealed/") == before
+
+
+def test_a_leader_is_not_ahead_of_a_better_result_that_has_no_place(site):
+    clone = site.checked("first", {"a.txt": "70"})
+    site.checked("repeat", {"a.txt": "70", "notes": "Mine."}, by=site.outsider)
+    clone.commit({"a.txt": "60"})
+    clone.git("push", "origin", "HEAD:refs/heads/first")
+    site.work()
+    lead = site.visitor.get("now/")["lead"]
+    assert (lead["verdict"], lead["leader"], lead["rival"], lead["gain"]) == ("behind", 1, 2, -10)
+    assert "No: repeat has a better score than first, but no place" in part(site.visitor.page(""), "scores")

@@ -24,7 +24,7 @@ quantity = "mean_rowwise_rmse"
 below = 1.05
 role = "progress"
 """
-ANSWERS = {"real": "Yes", "tie": "Not yet", "failed": "No", "alone": "Nobody can tell"}
+ANSWERS = {"real": "Yes", "tie": "Not yet", "behind": "No", "failed": "No", "alone": "Nobody can tell"}
 # Each history has all of these, in its own order.
 STEPS = ["push"] * 6 + ["again", "again", "edit", "duplicate", "duplicate", "delete", "disqualify", "adopt", "adopt"]
 STEPS += ["correct", "close"]
