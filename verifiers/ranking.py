@@ -29,6 +29,12 @@ class Entry(NamedTuple):
     outputs: str
     # Another person's route that had those outputs first, or 0.
     same_as: int = 0
+    # Of main only: it holds a disqualified route's result, which is shown and counts for nothing.
+    disqualified: bool = False
+
+    @property
+    def may_lead(self) -> bool:
+        return not (self.same_as or self.disqualified)
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,7 @@ class Ranking:
 
     @cached_property
     def leader(self) -> Entry | None:
-        return next((each for each in self.entries if not each.same_as and each.score is not None), None)
+        return next((each for each in self.entries if each.may_lead and each.score is not None), None)
 
     @property
     def named_leader(self) -> Entry | None:
@@ -105,11 +111,11 @@ class Ranking:
 
     def leads(self, entry: Entry) -> bool:
         """Main leads with the route that it adopted, and a person's branches with the same outputs lead together."""
-        return self.leader is not None and entry.outputs == self.leader.outputs and not entry.same_as
+        return self.leader is not None and entry.outputs == self.leader.outputs and entry.may_lead
 
     def ties(self, entries: Iterable[Entry]) -> dict[int, bool | None]:
         """By route, whether it ties with the leader. None for the leader, and where nothing can tell."""
-        rivals = [each for each in entries if not self.leads(each)]
+        rivals = [each for each in entries if not (self.leads(each) or each.disqualified)]
         return {each.route: tied for each, _, tied in self._against_the_leader(rivals)}
 
     @cached_property
@@ -120,7 +126,9 @@ class Ranking:
         own = {each.outputs for each in self.routes}
         # Where main holds a route's result, that route is the rival.
         rivals = [
-            each for each in self.entries if not (self.leads(each) or (each.route == MAIN and each.outputs in own))
+            each
+            for each in self.entries
+            if not (self.leads(each) or each.disqualified or (each.route == MAIN and each.outputs in own))
         ]
         if not self.leader.passed or not rivals:
             return Lead("alone" if self.leader.passed else "failed")

@@ -60,6 +60,9 @@ class RowShape(Shape):
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
     since = serializers.DateTimeField(source="standing.since", allow_null=True, help_text="When it was first pushed.")
     after_reveal = serializers.BooleanField(source="standing.after_reveal", allow_null=True)
+    disqualified = serializers.BooleanField(
+        source="standing.holds_disqualified", allow_null=True, help_text="Main may hold a disqualified route's result."
+    )
     url = serializers.SerializerMethodField()
 
     def get_route(self, row: leaderboard.Row) -> int | None:

@@ -33,6 +33,8 @@ class Standing(models.Model):
     sort_key = models.FloatField(null=True)
     # The number of another person's route that had the same outputs first, and keeps the place. Otherwise 0.
     same_as = models.PositiveIntegerField(default=0)
+    # Whether it is main's, and its result is that of a disqualified route.
+    holds_disqualified = models.BooleanField(default=False)
     # When its author first pushed what gave this result. In a gate without a score, what first passed.
     since = models.DateTimeField(null=True)
     # Whether that was after a closing had made the sealed part public.

@@ -22,7 +22,7 @@ from verifiers.ranking import Entry, Ranking, rank
 _AT_ONCE = 256
 _FIELDS = (
     *("revision", "sort_key", "head_check__verifier", "route__number", "head_check", "head_check__score", "passing"),
-    *("since", "job__provenance__fingerprint", "same_as"),
+    *("since", "job__provenance__fingerprint", "same_as", "holds_disqualified"),
 )
 
 
@@ -99,9 +99,9 @@ def _kept(benchmark: Benchmark) -> Board:
 
 def _updated(board: Board, rows: list[list[Any]]) -> Board:
     entries, has_score = dict(board.entries), bool(board.benchmark.spec.verifier.score)
-    for _, key, verifier, route, check, score, passed, since, outputs, same_as in rows:
+    for _, key, verifier, route, check, score, passed, *rest in rows:
         if verifier == board.benchmark.current_id and (key is not None if has_score else passed):
-            entries[route] = Entry(route, check, score if has_score else None, passed, since, outputs, same_as)
+            entries[route] = Entry(route, check, score if has_score else None, passed, *rest)
         else:
             entries.pop(route, None)
     rankings = board._rankings if entries == board.entries else {}

@@ -20,7 +20,9 @@ def entries_at_reveal(benchmark: Benchmark, today: Sequence[Entry]) -> list[Entr
     moved |= {each.route for each in today if benchmark.is_after_reveal(each.since)}
     if benchmark.adoptions.filter(created_at__gt=benchmark.revealed_at).exists():
         moved.add(MAIN_NUMBER)
-    return [each for each in today if each.route not in moved] + _results_of(benchmark, _heads(benchmark, moved))
+    return [each for each in today if each.route not in moved and not each.disqualified] + _results_of(
+        benchmark, _heads(benchmark, moved)
+    )
 
 
 def _heads(benchmark: Benchmark, routes: set[int]) -> dict[int, str | None]:

@@ -19,6 +19,7 @@ from verifiers.ranking import Entry, sort_key
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
     *("benchmark", "stage", "is_main", "passing", "sort_key", "same_as", "since", "after_reveal"),
+    "holds_disqualified",
     *(
         f"route__{name}"
         for name in ("benchmark", "number", "branch", "state", "conflicts", "disqualified", "pushed_at")
@@ -64,6 +65,7 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
         passing=bool(ranks and check and check.passed),
         sort_key=sort_key(check.score, benchmark.spec.verifier.better) if ranks and check else None,
         same_as=credited.number if credited else 0,
+        holds_disqualified=bool(route.is_main and check and first and first.route.disqualified),
         since=since,
         after_reveal=benchmark.is_after_reveal(since),
         revision=Coalesce(Subquery(latest), 0) + 1,

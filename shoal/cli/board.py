@@ -63,6 +63,7 @@ def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = Fals
 def _row(row: Row) -> tuple[object, ...]:
     kind = f"route {row['route']}" if row["route"] else row["kind"] if row["recomputed"] else "published elsewhere"
     lead = "leads" if row["leads"] else "tied with the leader" if row["tied"] else ""
+    lead = "a disqualified route's result" if row["disqualified"] else lead
     return score_of(row), span(row["interval"]), kind, row["name"], row["author"], row["attempts"], row["verdict"], lead
 
 

@@ -138,6 +138,7 @@ class Row(TypedDict):
     interval: dict[str, float] | None
     rank: int | None
     leads: bool
+    disqualified: bool | None
     tied: bool | None
     kind: Literal["route", "main", "reference"]
     name: str

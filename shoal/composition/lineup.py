@@ -36,13 +36,14 @@ class Entrant(Frozen):
 
 def digest_of(benchmark: Benchmark) -> str:
     """It changes with any result on the board, since each may be the best somewhere."""
-    return f"{benchmark.current_id}:{hash(tuple((each.route, each.check) for each in ranking_of(benchmark).entries))}"
+    results = tuple((each.route, each.check, each.may_lead) for each in ranking_of(benchmark).entries)
+    return f"{benchmark.current_id}:{hash(results)}"
 
 
 def lineup(benchmark: Benchmark) -> list[Entrant]:
-    """Main, if it has a score, and then routes in their order. Equal outputs share the first one's curve."""
+    """Main, if its score counts, and then routes in their order. Equal outputs share the first one's curve."""
     ranking, different = ranking_of(benchmark), dict[str, Entry]()
-    main = [each for each in ranking.entries if each.route == MAIN]
+    main = [each for each in ranking.entries if each.route == MAIN and not each.disqualified]
     for each in (*main, *ranking.routes):
         different.setdefault(each.outputs, each)
     entries = list(different.values())

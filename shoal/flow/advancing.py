@@ -17,7 +17,7 @@ from shoal.checks.models import Provenance
 from shoal.flow import repeats
 from shoal.jobs import services as jobs
 from shoal.jobs.models import Job, JobLink, Priority
-from shoal.routes.models import Route
+from shoal.routes.models import MAIN_NUMBER, Route
 
 _ROUTES_AT_ONCE = 50
 
@@ -52,7 +52,7 @@ def advance_after_check(job: Job, locked: Benchmark) -> None:
 
 def advance_alike(route: Route) -> None:
     """After the route was disqualified, hidden or put back."""
-    _advance(route.benchmark_id, repeats.alike(route), None)
+    _advance(route.benchmark_id, repeats.alike(route) | Q(number=MAIN_NUMBER), None)
 
 
 def _advance(benchmark_id: int, which: Q, locked: Benchmark | None) -> None:

@@ -58,6 +58,7 @@ class Board:
     def __init__(self):
         self.main = Route("main", None, 0)
         self.routes, self.works, self.revealed_at = [self.main], [], None
+        self.disqualified = set()
         self.push(self.main, "starter")
 
     def push(self, route, method):
@@ -78,6 +79,9 @@ class Board:
         maker = self.first(route).route
         return maker.number if route.person and maker.person and maker.person != route.person else None
 
+    def is_barred(self, route):
+        return route is self.main and self.first(route).route.number in self.disqualified
+
     def since(self, route):
         first = self.first(route)
         return first.time if route is self.main or first.route.person == route.person else route.work.time
@@ -91,20 +95,22 @@ class Board:
             (each for each in self.routes if not each.is_off),
             key=lambda each: (score(each.work.method, rows), bool(self.same_as(each)), self.since(each), each.number),
         )
-        own = [each for each in order if not self.same_as(each)]
+        own = [each for each in order if not (self.same_as(each) or self.is_barred(each))]
         placed = [score(each.work.method, rows) for each in own if each is not self.main]
-        best, found = own[0].work.method, []
+        best, found = own[0].work.method if own else None, []
         for each in order:
             place = placed.index(score(each.work.method, rows)) + 1 if each in own and each is not self.main else None
             leads = each in own and each.work.method == best
-            found.append((each.name, place, leads, None if leads else ties(each.work.method, best, rows)))
+            is_rival = best and not (leads or self.is_barred(each))
+            found.append((each.name, place, leads, ties(each.work.method, best, rows) if is_rival else None))
         return found
 
     def lead(self):
-        rows = self.rows()
+        rivals = [each for each in self.routes if not (each.is_off or self.is_barred(each))]
+        rows = [row for row in self.rows() if row[0] in {each.name for each in rivals}]
         leader = next(each for each in self.routes if (each.name, True) in [(row[0], row[2]) for row in rows])
         if score(leader.work.method) < FLOOR:
             return "failed"
-        if min(score(each.work.method) for each in self.routes if not each.is_off) < score(leader.work.method):
+        if min(score(each.work.method) for each in rivals) < score(leader.work.method):
             return "behind"
         return "alone" if all(row[2] for row in rows) else "tie" if any(row[3] for row in rows) else "real"

@@ -208,3 +208,25 @@ def test_a_leader_is_not_ahead_of_a_better_result_that_has_no_place(site):
     lead = site.visitor.get("now/")["lead"]
     assert (lead["verdict"], lead["leader"], lead["rival"], lead["gain"]) == ("behind", 1, 2, -10)
     assert "No: repeat has a better score than first, but no place" in part(site.visitor.page(""), "scores")
+
+
+def test_a_disqualified_result_does_not_lead_through_main(site):
+    def leaders():
+        rows = site.visitor.get("leaderboard/")["results"]
+        marked = ["A disqualified route’s result" in site.visitor.page(page) for page in ("", "leaderboard/", "main/")]
+        assert marked == [any(row["disqualified"] for row in rows)] * 3
+        best = site.visitor.get("/api/v1/overview/")["results"][0]["best"]
+        return [row["name"] for row in rows if row["leads"]], best, marked[0]
+
+    site.checked("honest", {"a.txt": "60"})
+    site.checked("cheat", {"a.txt": "70"})
+    site.admin.adopt("cheat")
+    main = site.admin.clone()
+    main.commit({"notes": "The same outputs."})
+    main.git("push", "origin", "main")
+    site.work()
+    site.admin.post("routes/2/disqualification/", reason="It holds the key.")
+    assert leaders() == (["honest"], 90, True)
+    assert site.visitor.get("now/")["lead"]["sentence"] == "honest has no rival yet."
+    site.admin.request("DELETE", "routes/2/disqualification/")
+    assert leaders() == (["main", "cheat"], 100, False)

@@ -35,7 +35,7 @@ class History:
         self.site, self.random, self.board = race.publish(site, verifier=VERIFIER), random.Random(seed), plain.Board()
         self.users = {"owner": site.agent, "outsider": site.outsider}
         self.clones = {person: user.clone() for person, user in self.users.items()}
-        self.open, self.disqualified, self.corrections = [], set(), 0
+        self.open, self.corrections = [], 0
 
     def _new_route(self):
         number = len(self.board.routes)
@@ -99,7 +99,9 @@ class History:
             getattr(self, step)(self.random.choice(candidates))
         self.site.work()
         # Which routes a disqualification spreads to has tests of its own.
-        for each in self.site.visitor.get("routes/")["results"]:
+        routes = self.site.visitor.get("routes/")["results"]
+        self.board.disqualified = {each["number"] for each in routes if each["disqualified"]}
+        for each in routes:
             self.board.routes[each["number"]].is_off = bool(each["disqualified"]) or each["state"] == "closed"
 
     def findings(self):
@@ -165,10 +167,9 @@ def test_every_view_agrees_with_a_plain_recomputation_and_a_corrected_key_moves_
 
     story.site.admin.post("close/")
     story.correct()
-    barred = {each["number"] for each in story.site.visitor.get("routes/")["results"] if each["disqualified"]}
     records = []
     for work in story.board.works[: story.board.revealed_at]:
-        if work.route.number not in barred and (
+        if work.route.number not in story.board.disqualified and (
             not records or plain.score(work.method) < plain.score(records[-1].method)
         ):
             records.append(work)

@@ -124,7 +124,8 @@ def same_outputs(number: int | None) -> SafeString:
 def result_marks(standing: Standing) -> SafeString:
     """What must be known of its figure, whatever its stage."""
     late = badge("made after the reveal", "unverified") if standing.after_reveal else ""
-    return SafeString(" ".join([uploaded(standing.head_check), same_outputs(standing.same_as), late]))
+    barred = badge("a disqualified route’s result", "disqualified") if standing.holds_disqualified else ""
+    return SafeString(" ".join([uploaded(standing.head_check), same_outputs(standing.same_as), late, barred]))
 
 
 @register.simple_tag
