@@ -80,12 +80,14 @@ def _with_words(rows: QuerySet[Row], words: str, fields: Sequence[str], *also: A
 
 def _holding(word: str, fields: Sequence[str]) -> Q:
     """SQLite ignores the case of ASCII alone, and PostgreSQL as its locale says. So other letters are spelled out."""
-    spelled_out = "".join(map(_spellings, unicodedata.normalize("NFC", word)))
-    lookup, value = ("icontains", word) if word.isascii() else ("regex", spelled_out)
+    spelled_out = "".join(map(_spellings, re.findall("[sS]{2}|.", unicodedata.normalize("NFC", word))))
+    lookup, value = ("icontains", word) if word.isascii() and "ss" not in word.lower() else ("regex", spelled_out)
     return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
 
 
 def _spellings(letter: str) -> str:
+    if letter.casefold() == "ss":
+        return "(?:[sS][sS]|ß|ẞ)"
     # After another letter, a Greek sigma takes its final form.
     cases = {letter, letter.upper(), letter.lower(), letter.casefold(), f"A{letter.upper()}".lower()[1:]}
     forms = {

@@ -16,7 +16,7 @@ def test_comments_and_pull_requests_are_searched(site):
 
 def test_letter_case_is_ignored_in_any_script(site):
     written = {"élan": "Élan", "ÉTÉ": "e\u0301te\u0301", "белок": "БЕЛОК", "ΛΌΓΟΣ": "λόγος", "straße": "STRASSE"}
-    written |= {"细胞": "单细胞", "tgf-β(1)": "TGF-Β(1)"}
+    written |= {"细胞": "单细胞", "tgf-β(1)": "TGF-Β(1)", "GRÖSSE": "Größe", "MASS": "Maß"}
     for number, (typed, title) in enumerate(written.items(), 1):
         site.agent.post("issues/", title=title)
         assert found(site, "issues", typed) == [number], typed
