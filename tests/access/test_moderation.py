@@ -109,7 +109,7 @@ def test_a_route_whose_name_was_taken_while_it_was_hidden_comes_back_closed(site
 def test_hiding_that_is_cut_short_is_finished_by_doing_it_again(site, monkeypatch):
     clone, agent = site.agent.push("idea", {"a.txt": "1"}), find_account("agent")
     with monkeypatch.context() as patch:
-        patch.setattr(hiding, "advance", lambda route: 1 / 0)
+        patch.setattr(hiding, "advance_alike", lambda route: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             hiding.hide(actor=None, account=agent)
     hiding.hide(actor=None, account=agent)

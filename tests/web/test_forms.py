@@ -132,7 +132,7 @@ def test_a_failed_job_says_whose_fault_it_was_cuts_a_long_log_and_runs_again(sit
     site.checked("try", {"run.sh": r"echo first; seq 100; printf '10%%\r99%%\r\033[31mred\033[0m\r\n'; exit 3"})
     path = f"jobs/{site.visitor.route('try')['job']['id']}/"
     page = site.visitor.page(path)
-    assert "The route’s fault. `sh run.sh` exited with status 3." in text(page)
+    assert "The route’s fault. sh run.sh exited with status 3." in text(page)
     assert part(page, "log-title").endswith("98 99 100 red")
     assert ("Read the rest" in page, "Run again" in page, "first" in part(page, "log-title")) == (True, False, False)
     assert "Queued" in site.owner.logged_in().submit(path, action="again").text
