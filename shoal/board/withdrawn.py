@@ -1,6 +1,7 @@
 """Why a check's figures are not on the board."""
 
 from shoal.board.models import Standing
+from shoal.checks import provenance
 from shoal.checks.models import Check
 
 
@@ -9,10 +10,13 @@ def why_not_standing(check: Check) -> tuple[str, str] | None:
     if check.verifier_id != check.benchmark.current_id or check.verdict not in ("passed", "failed"):
         return None
     holders = Standing.objects.filter(head_check=check, is_hidden=False).select_related("route").order_by("route")
-    if holders.filter(is_closed=False, route__disqualified="").exists():
+    if holders.filter(is_closed=False, route__disqualified="", holds_disqualified=False).exists():
         return None
     route = check.job.provenance.route
-    if barred := next((each for each in (route, *(row.route for row in holders)) if each.disqualified), None):
+    sources = [route, *(row.route for row in holders)]
+    if any(row.holds_disqualified for row in holders):
+        sources += [first.route for first in provenance.firsts([check.job_id]).values()]
+    if barred := next((each for each in sources if each.disqualified), None):
         return "disqualified", f"{barred.branch} is disqualified, so this result counts nowhere. {barred.disqualified}"
     if check.job.of_merge:
         return None

@@ -228,5 +228,6 @@ def test_a_disqualified_result_does_not_lead_through_main(site):
     site.admin.post("routes/2/disqualification/", reason="It holds the key.")
     assert leaders() == (["honest"], 90, True)
     assert site.visitor.get("now/")["lead"]["sentence"] == "honest has no rival yet."
+    assert site.visitor.get(f"checks/{site.visitor.get('main/')['check']['id']}/")["off_board"] == "disqualified"
     site.admin.request("DELETE", "routes/2/disqualification/")
     assert leaders() == (["main", "cheat"], 100, False)
