@@ -175,12 +175,23 @@ def _of_ranks(routes: list[Result], agreement: float | None) -> list[str]:
         sentences.append(f"The outputs of {first.name} were uploaded, not reproduced.")
     if not first.passed:
         sentences.append(f"{first.name} failed a required criterion.")
+    if close := _within_the_interval(first, routes):
+        sentences.append(
+            f"The 95 % interval of {first.name} holds the sealed score of {counted(close, 'other route')}, "
+            "so its place may be chance."
+        )
     if agreement is not None:
         mean = sum(abs(each.moved or 0) for each in routes) / len(routes)
         sentences.append(
             f"Routes moved by {mean:.1f} places on average; Kendall’s tau of the two rankings is {agreement:.2f}."
         )
     return sentences
+
+
+def _within_the_interval(first: Result, routes: list[Result]) -> int:
+    if (interval := first.sealed_interval) is None:
+        return 0
+    return sum(interval.low <= each.sealed_score <= interval.high for each in routes if each.sealed_rank != 1)
 
 
 def _of_records(records: list[Record], better: str) -> list[str]:

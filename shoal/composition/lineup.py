@@ -31,7 +31,9 @@ class Entrant(Frozen):
     @property
     def title(self) -> str:
         """A route may have a baseline's name."""
-        return f"the {self.name} baseline" if self.kind == "baseline" else self.name
+        if self.kind == "baseline":
+            return f"the {self.name} baseline"
+        return f"{self.name} (failed)" if self.failed else self.name
 
 
 def digest_of(benchmark: Benchmark) -> str:

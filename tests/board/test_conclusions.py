@@ -47,6 +47,7 @@ def test_a_gate_keeps_the_order_of_the_first_passes(site):
     assert site.admin.adopt("first").status_code == 201
     assert names(site) == ["first", "second", "third", "main"]
     site.publish(sums.write(site.benchmark, {"evaluator/key.txt": "71 x"}))
+    assert "Nobody has passed" not in site.visitor.page("leaderboard/")
     site.work()
     assert names(site) == ["first", "second", "third", "main"]
     assert "Met, first by first with 89" in part(site.visitor.page(""), "progress")
@@ -231,3 +232,12 @@ def test_a_disqualified_result_does_not_lead_through_main(site):
     assert site.visitor.get(f"checks/{site.visitor.get('main/')['check']['id']}/")["off_board"] == "disqualified"
     site.admin.request("DELETE", "routes/2/disqualification/")
     assert leaders() == (["main", "cheat"], 100, False)
+
+
+def test_a_sealed_winner_is_not_named_without_those_inside_its_interval(empty_site):
+    site = race.publish(empty_site, verifier=SEALED)
+    site.checked("far-behind", race.route(-race.SIGNAL))
+    site.checked("good", race.route(0.9 * race.SIGNAL))
+    site.checked("tweak", race.route(0.9 * race.SIGNAL + 0.001 * race.NOISE))
+    site.admin.post("close/")
+    assert "holds the sealed score of 1 other route, so its place may be chance." in text(site.visitor.page("sealed/"))

@@ -1,10 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from shoal.composition import services
+from shoal.composition.lineup import Entrant
 from shoal.composition.models import Composition
+from shoal.composition.report import sentence
 from tests.support import race
 from tests.support.html import text
 from tests.support.race import ROWS, SIGNAL, TRUTH
@@ -107,3 +111,9 @@ def test_at_the_benchmarks_own_mix_the_band_is_the_leaderboards_interval(empty_s
     own = round(100 * 29 / 80)
     expected = [check["score"], check["interval"]["low"], check["interval"]["high"]]
     assert [band[each][own] for each in ("values", "low", "high")] == pytest.approx(expected, rel=1e-12)
+
+
+def test_the_headline_says_when_the_best_route_has_failed():
+    best = SimpleNamespace(leads=[SimpleNamespace(curve=0)])
+    entrants = [Entrant(kind="route", name="fast", failed=True)]
+    assert sentence(best, entrants, ("A", "B")).startswith("fast (failed) leads at every mix")
