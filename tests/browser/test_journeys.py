@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.browser.buttons import ready
 from tests.support import sums
 from tests.support.soundness import sleeper
 from tests.support.users import until
@@ -9,12 +10,12 @@ from tests.verifiers.preparing.stand_ins import unprepared
 from verifiers.preparing import prepare
 
 
-def link(page, name, **options):
-    return page.get_by_role("link", name=name, **options).first
-
-
 def button(page, name):
     return page.get_by_role("button", name=name)
+
+
+def link(page, name, **options):
+    return page.get_by_role("link", name=name, **options).first
 
 
 def test_a_visitor_finds_the_leader_and_how_it_got_there(browser, shoal, admin, tmp_path):
@@ -147,6 +148,6 @@ def test_a_maintainer_needs_no_javascript(browser, admin):
     admin.post("maintainers/", name="grace").raise_for_status()
     page.reload()
     page.get_by_text("Propose this route for main").click()
-    button(page, "Open pull request").click()
-    button(page, "Adopt").click()
+    ready(button(page, "Open pull request")).click()
+    ready(button(page, "Adopt")).click()
     expect(page.locator("#pull-request")).to_contain_text("Merged")

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.browser.buttons import ready
 from tests.support.users import PASSWORD, until
 
 
@@ -11,7 +12,7 @@ def button(page, name):
 
 def click_twice(page, target, pause):
     """With a short pause the second click sends the form again. With a long one it lands on the next page."""
-    target.click(trial=True)
+    ready(target).click(trial=True)
     box = target.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     for count in (1, 2):
@@ -23,7 +24,7 @@ def click_twice(page, target, pause):
 def log_in(page, name):
     page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(PASSWORD)
-    button(page, "Log in").click()
+    ready(button(page, "Log in")).click()
 
 
 def test_a_double_click_does_one_thing_and_shows_its_result(browser, shoal, admin):
@@ -82,7 +83,7 @@ def test_typed_text_outlives_an_update_a_link_another_tab_and_the_login(browser,
     page = browser.open("/signup/?next=/b/sums/issues/new/")
     browser.sign_up(page, "owner")
     page.get_by_label("Title").fill("Idea")
-    button(page, "Open issue").click()
+    ready(button(page, "Open issue")).click()
     comment = page.get_by_label("Add a comment")
     comment.fill("Frist")
     key = page.locator("#page [name=once]").input_value()
@@ -93,34 +94,34 @@ def test_typed_text_outlives_an_update_a_link_another_tab_and_the_login(browser,
     page.get_by_role("link", name="Edit", exact=True).click()
     page.get_by_label("Description").fill("Mine")
     admin.request("PATCH", "issues/1/", json={"body": "Theirs"})
-    button(page, "Save").click()
+    ready(button(page, "Save")).click()
     expect(page.locator("#newer")).to_contain_text("Theirs")
     expect(page.get_by_label("Description")).to_have_value("Mine")
     browser.errors[:] = [each for each in browser.errors if "409" not in each]
     browser.audit(page)
-    button(page, "Save").click()
+    ready(button(page, "Save")).click()
     expect(comment).to_have_value("Frist")
 
     page.context.clear_cookies(name="sessionid")
-    button(page, "Comment").click()
+    ready(button(page, "Comment")).click()
     expect(page.locator("#unsent")).to_contain_text("Frist")
     browser.audit(page)
     log_in(page, "owner")
     expect(comment).to_have_value("Frist")
     page.reload()
     expect(comment).to_have_value("Frist")
-    button(page, "Comment").click()
+    ready(button(page, "Comment")).click()
     expect(comment).to_have_value("")
     page.go_back()
     comment.fill("Second")
-    button(page, "Comment").click()
+    ready(button(page, "Comment")).click()
     until(lambda: len(admin.get("issues/1/comments/")["results"]) == 3)
 
     page.get_by_role("link", name="Edit comment").first.click()
     page.locator("textarea").fill("First")
-    button(page, "Save").click()
+    ready(button(page, "Save")).click()
     page.get_by_role("link", name="Withdraw comment").last.click()
     browser.audit(page)
-    button(page, "Withdraw the comment of owner").click()
+    ready(button(page, "Withdraw the comment of owner")).click()
     expect(page.locator("#timeline .card")).to_contain_text(["Meanwhile", "edited", "Withdrawn by owner"])
     browser.audit(page)

@@ -1,5 +1,6 @@
 """One server on services of its own takes every blow in turn, and must be sound after each."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -212,6 +213,7 @@ def test_storage_down_delays_jobs_and_loses_none(rig):
     ends = rig.push_held("stores-late", 607)
     rig.prepare("starts-late").git("push", "-o", "no-job", "origin", "@:refs/heads/starts-late")
     rig.storage.stop()
+    shutil.rmtree(rig.home / "cache")  # So that the next job must fetch its data.
     ends.kill()
 
     rig.assert_unavailable("storage")

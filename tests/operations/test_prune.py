@@ -21,7 +21,15 @@ from shoal.operations.prune import prune
 
 DAY, NO_GRACE = timedelta(days=1), timedelta(seconds=-60)
 # Digests of things other than a stored file.
-NOT_FILES = {"Verifier.digest", "Verifier.job_digest", "Job.digest", "Token.digest", "Invitation.digest"}
+NOT_FILES = {
+    "Verifier.digest",
+    "Verifier.job_digest",
+    "Job.digest",
+    "Token.digest",
+    "Invitation.digest",
+    "SentForm.digest",
+    "Provenance.fingerprint",
+}
 
 
 def is_stored(digest):
