@@ -24,14 +24,20 @@ def run_head(*, actor: Account, route: Route) -> Job:
     """Run a head that was saved without a job, or whose job was cancelled or failed."""
     with step(route.benchmark_id) as benchmark:
         route = benchmark.routes.get(id=route.id)
-        require_author(actor, route.author, benchmark, "run this route")
-        require_open(benchmark)
-        if route.state == Route.State.CLOSED:
-            raise Conflict(f"The route {route.branch} is closed. Push its commit to a branch.", code="closed")
+        require_runnable(actor, route)
         set_wants_job(route=route, wanted=True)
         job = jobs.ensure_job(route=route, commit=route.head, priority=Priority.FRESH, again=True)
         advance(route)
     return job
+
+
+def require_runnable(actor: Account, route: Route) -> None:
+    require_author(actor, route.author, route.benchmark, "run this route")
+    require_open(route.benchmark)
+    if route.state == Route.State.CLOSED:
+        raise Conflict(f"The route {route.branch} is closed. Push its commit to a branch.", code="closed")
+    if route.author and route.author.is_suspended:
+        raise Conflict(f"{route.author.name} is suspended, so their routes do not run.", code="suspended")
 
 
 def explore(*, actor: Account, route: Route, command: str, commit: str | None = None) -> Job:
@@ -116,4 +122,6 @@ def require_repeatable(actor: Account, job: Job) -> list[Route]:
     routes = [link.route for link in on_it if may_change(actor, link.route.author, job.benchmark)]
     if job.state not in (State.FAILED, State.CANCELLED) or not routes:
         raise Conflict("Only a failed or cancelled job of a route's head can be run again.", code="not_failed")
+    for route in routes:
+        require_runnable(actor, route)
     return routes

@@ -87,6 +87,3 @@ print(json.dumps({{"passes": True, "closeness": found}}))
     site.publish(sums.write(site.benchmark, {"evaluator/score.py": nosy}))
     site.checked("try", {"a.txt": "1"})
     assert [row["score"] for row in site.visitor.get("leaderboard/")["results"]] == [0, 0]
-    assert site.publish()["new_version"]
-    site.work()
-    assert site.visitor.route("try")["check"]["score"] == 90

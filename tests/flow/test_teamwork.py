@@ -1,9 +1,9 @@
 from datetime import timedelta
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from shoal.activity.models import Presence
+from shoal.activity.models import Event, Presence
 from shoal.flow.teamwork import look_for_conflicts, tend_claims
 from shoal.issues.models import Issue
 
@@ -14,6 +14,7 @@ def test_activity_or_a_live_job_renews_a_claim_and_silence_ends_it(site):
         user.post(f"issues/{number}/claim/")
     site.agent.push("queued", {"a.txt": "60"})
     Presence.objects.exclude(account__name="owner").update(slot=F("slot") - timedelta(hours=1))
+    QuerySet(Event).update(at=F("at") - timedelta(hours=1))
     Issue.objects.update(claimed_until=timezone.now() + timedelta(minutes=1))
 
     tend_claims()

@@ -102,6 +102,9 @@ def test_a_suspended_account_maintains_nothing_and_its_job_says_why_it_ended(sit
     for name in ("outsider", "owner"):
         suspending.suspend(actor=None, account=find_account(name))
     assert site.visitor.get(f"jobs/{job}/")["message"] == "Its account was suspended."
+    admin = site.admin.logged_in()
+    assert ("Run again" in admin.page(f"jobs/{job}/"), "Run it" in admin.page("routes/1/")) == (False, False)
+    assert site.admin.post("routes/1/run/").json()["code"] == "suspended"
     assert site.admin.post("maintainers/", name="owner").json()["code"] == "suspended"
     assert site.admin.request("DELETE", "maintainers/admin/").json()["code"] == "last_maintainer"
 

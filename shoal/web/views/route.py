@@ -15,7 +15,7 @@ from shoal.composition.reading import lost_regimes
 from shoal.errors import Refusal
 from shoal.flow import adoptable, merges
 from shoal.flow.disqualifying import disqualify, reinstate
-from shoal.flow.running import run_head
+from shoal.flow.running import require_runnable, run_head
 from shoal.git import history
 from shoal.http import lookups
 from shoal.jobs import queue
@@ -49,7 +49,7 @@ def main(request: HttpRequest, slug: str) -> HttpResponse:
     if response := act(request, run=lambda actor: run_head(actor=actor, route=route)):
         return response
     moves = benchmark.adoptions.select_related("route__author", "commit", "evidence", "maintainer").order_by("-id")
-    context = {**_results(route, viewer(request)), "adoptions": moves[:50]}
+    context = {**_results(request, route), "adoptions": moves[:50]}
     return benchmark_page(
         request, benchmark, "routes/main.html", context, tab="routes", json=api_path(benchmark, "main/")
     )
@@ -83,7 +83,7 @@ def route_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     is_proposed = proposal and not proposal.withdrawn_at
     is_proposable = route.is_open and not benchmark.is_closed and not is_proposed
     context = {
-        **_results(route, viewer(request)),
+        **_results(request, route),
         "reviewed": reviewed,
         "reviewed_head": reviewed.partition("/")[0],
         "lost_regimes": lost_regimes(benchmark, route.standing.head_check),
@@ -117,17 +117,16 @@ def _under_review(route: Route) -> str:
     return f"{route.head.sha}/{job.id}" if job and job.origin == Origin.UPLOADED else route.head.sha
 
 
-def _results(route: Route, account: Account | None) -> dict[str, object]:
+def _results(request: HttpRequest, route: Route) -> dict[str, object]:
     benchmark, check = route.benchmark, route.standing.head_check
     yardstick = Yardstick(benchmark)
     jobs = Job.objects.filter(links__route=route).distinct().select_related("commit")
     checks = Check.objects.filter(job__links__route=route).distinct().select_related("verifier", "job__commit")
-    is_runnable = route.state != Route.State.CLOSED and not benchmark.is_closed
     return {
         "route": route,
         "standing": route.standing,
         "waiting": route.standing.job and queue.waiting(route.standing.job),
-        "may_run": is_runnable and may_change(account, route.author, benchmark),
+        "may_run": would_work(request, require_runnable, route),
         "check": check,
         "result": check and yardstick.result(check),
         "first_route": route.standing.same_as and benchmark.routes.get(number=route.standing.same_as),
