@@ -11,6 +11,8 @@ from tests.support.users import PASSWORD, until
 NAME = os.environ.get("TEST_BROWSER") or "chromium"
 PROGRAM = next(filter(None, (shutil.which(NAME + ending) for ending in ("", "-browser", "-esr"))), None)
 _OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# Playwright cannot answer Firefox's question on resending a form, or reach a page that Back took from memory.
+_DRIVABLE = {"dom.confirm_repost.testing.always_accept": True, "browser.sessionhistory.max_total_viewers": 0}
 
 
 class Browser:
@@ -61,7 +63,9 @@ def browser(shoal, admin):
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         if NAME == "firefox":  # This channel drives a stock Firefox, through WebDriver BiDi.
-            started = playwright.firefox.launch(executable_path=PROGRAM, channel="moz-firefox")
+            started = playwright.firefox.launch(
+                executable_path=PROGRAM, channel="moz-firefox", firefox_user_prefs=_DRIVABLE
+            )
         else:
             started = playwright.chromium.launch(executable_path=PROGRAM, args=_OFFLINE)
         browser = Browser(started, shoal.url)

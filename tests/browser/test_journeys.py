@@ -48,7 +48,8 @@ def test_a_visitor_finds_the_leader_and_how_it_got_there(browser, shoal, admin, 
     expect(page.locator("th[aria-sort=ascending]")).to_contain_text("RMSE")
     with page.expect_download() as download:
         link(page, "Download CSV").click()
-    assert "1,route,1-ridge,admin" in download.value.path().read_text()
+    # A stock Firefox saves it where Playwright does not look.
+    assert "1,route,1-ridge,admin" in page.request.get(download.value.url).text()
     browser.audit(page)
 
     link(page, "1-ridge").click()

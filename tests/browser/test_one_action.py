@@ -1,6 +1,6 @@
 """Double clicks, reloads, Back, second tabs and lost logins, in a browser."""
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.browser.buttons import ready
 from tests.support.users import PASSWORD, until
@@ -16,8 +16,12 @@ def click_twice(page, target, pause):
     box = target.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     for count in (1, 2):
-        page.mouse.down(click_count=count)
-        page.mouse.up(click_count=count)
+        try:
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+        except Error as error:  # Firefox reports a click that falls between two pages.
+            if "synthesizeMouse" not in error.message:
+                raise
         page.wait_for_timeout(pause * (count == 1))
 
 
@@ -113,6 +117,8 @@ def test_typed_text_outlives_an_update_a_link_another_tab_and_the_login(browser,
     ready(button(page, "Comment")).click()
     expect(comment).to_have_value("")
     page.go_back()
+    if "/login/" in page.url:  # Firefox keeps no entry for a page whose form led back to it.
+        page.go_forward()
     comment.fill("Second")
     ready(button(page, "Comment")).click()
     until(lambda: len(admin.get("issues/1/comments/")["results"]) == 3)
