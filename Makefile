@@ -7,8 +7,8 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access \
 	tests/api/test_hidden.py tests/operations tests/upgrade
 # What depends on the database, the broker or the storage. The faults, backups and scale-out start their own.
-SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/activity tests/board tests/composition \
-	tests/files tests/trees tests/postgres tests/operations/test_fsck.py tests/operations/test_prune.py
+SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/apps/activity tests/board tests/composition \
+	tests/files tests/apps/trees tests/database tests/operations/test_fsck.py tests/operations/test_prune.py
 SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
 	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py
 
@@ -35,7 +35,7 @@ demo: setup
 	SHOAL_HOME="$${SHOAL_HOME:-.demo}" exec $(BIN)/shoal demo --port $(PORT) $(if $(BENCHMARK),--benchmark "$(BENCHMARK)")
 
 test: setup
-	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/postgres)
+	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/database)
 
 test-slow: setup
 	$(PYTEST) $(SLOW)

@@ -63,7 +63,7 @@ else:
     _folder.mkdir(exist_ok=True)
     app.conf.update(
         broker_url="filesystem://localhost",  # The host means nothing, but kombu warns without one.
-        broker_transport="shoal.transport:Transport",
+        broker_transport="shoal.core.folder_broker:Transport",
         broker_transport_options={"data_folder_in": _folder, "data_folder_out": _folder, "polling_interval": 0.03},
     )
 

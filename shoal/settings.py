@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
-from shoal import limits, logs, paths, stack, variables
+from shoal.core import env_vars, limits, logs, paths, service_urls
 from shoal.sandbox import machine
 
 django_stubs_ext.monkeypatch()
@@ -14,16 +14,16 @@ env = environ.Env()
 HOME = paths.open_home()
 REPOSITORIES = HOME / "repositories"
 CACHE = HOME / "cache"
-CACHE_BYTES = int(variables.number("SHOAL_CACHE_GB", 50) * limits.GB)
+CACHE_BYTES = int(env_vars.number("SHOAL_CACHE_GB", 50) * limits.GB)
 ENVIRONMENTS = HOME / "environments"
-ENVIRONMENTS_BYTES = int(variables.number("SHOAL_ENVIRONMENTS_GB", 50) * limits.GB)
+ENVIRONMENTS_BYTES = int(env_vars.number("SHOAL_ENVIRONMENTS_GB", 50) * limits.GB)
 UPLOADS = HOME / "uploads"
 SCRATCH = HOME / "scratch"
 
 SECRET_KEY = env.str("SHOAL_SECRET_KEY", "") or paths.secret_key(HOME)
-DEBUG = variables.switch("SHOAL_DEBUG", False)
+DEBUG = env_vars.switch("SHOAL_DEBUG", False)
 
-PUBLIC_URL = variables.address("SHOAL_PUBLIC_URL", "https", "http").rstrip("/")
+PUBLIC_URL = env_vars.address("SHOAL_PUBLIC_URL", "https", "http").rstrip("/")
 if PUBLIC_URL and (not urlsplit(PUBLIC_URL).hostname or urlsplit(PUBLIC_URL).path):
     raise ValueError("SHOAL_PUBLIC_URL must name a host and no path, as in https://shoal.example.org")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SHOAL_ALLOWED_HOSTS", default=[])]
@@ -38,12 +38,12 @@ if SECURE_SSL_REDIRECT:
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     # No header can set this key. uvicorn reads X-Forwarded-Proto itself, and only from a proxy that it trusts.
     SECURE_PROXY_SSL_HEADER = ("shoal.local", "yes")
-    SECURE_HSTS_SECONDS = variables.whole("SHOAL_HSTS_SECONDS", 365 * 86_400, least=0)
+    SECURE_HSTS_SECONDS = env_vars.whole("SHOAL_HSTS_SECONDS", 365 * 86_400, least=0)
     # These would have HSTS claim subdomains and preloading. Other hosts are not Shoal's, and neither is soon undone.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
-REQUIRE_LOGIN = variables.switch("SHOAL_REQUIRE_LOGIN", False)
-SANDBOX = variables.text("SHOAL_SANDBOX", "auto")
+REQUIRE_LOGIN = env_vars.switch("SHOAL_REQUIRE_LOGIN", False)
+SANDBOX = env_vars.text("SHOAL_SANDBOX", "auto")
 SIGNUP = env.str("SHOAL_SIGNUP", "") or ("invitation" if REQUIRE_LOGIN or SANDBOX == "none" else "open")
 if SIGNUP not in ("open", "invitation", "closed"):
     raise ValueError(f"SHOAL_SIGNUP must be open, invitation or closed, not {SIGNUP!r}")
@@ -55,7 +55,7 @@ if SANDBOX == "none" and SIGNUP == "open":
         "or anyone who reaches the site could run code as you"
     )
 
-SENDS_MAIL = bool(variables.address("SHOAL_EMAIL_URL", "smtp+tls", "smtp+ssl", "smtp"))
+SENDS_MAIL = bool(env_vars.address("SHOAL_EMAIL_URL", "smtp+tls", "smtp+ssl", "smtp"))
 if SENDS_MAIL:
     if not PUBLIC_URL:
         raise ValueError("SHOAL_EMAIL_URL needs SHOAL_PUBLIC_URL, from which the links in mail are made")
@@ -64,30 +64,30 @@ if SENDS_MAIL:
 EMAIL_TIMEOUT = 20
 PASSWORD_RESET_TIMEOUT = 86_400
 
-RATE_LIMITS = variables.switch("SHOAL_RATE_LIMITS", True)
+RATE_LIMITS = env_vars.switch("SHOAL_RATE_LIMITS", True)
 
-WORKERS = variables.switch("SHOAL_WORKERS", True)
-JOB_SLOTS = variables.whole("SHOAL_JOB_SLOTS", 2)
+WORKERS = env_vars.switch("SHOAL_WORKERS", True)
+JOB_SLOTS = env_vars.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
-WORKER_MEMORY_MB = variables.whole("SHOAL_WORKER_MEMORY_MB", machine.memory_bytes() // limits.MB)
-WORKER_CORES = variables.whole("SHOAL_WORKER_CORES", machine.cores())
-JOBS_PER_PERSON = variables.whole("SHOAL_JOBS_PER_PERSON", 2)
-DAILY_CHECKS = variables.whole("SHOAL_DAILY_CHECKS", 100, least=0)
-LEASE_SECONDS = variables.number("SHOAL_LEASE_SECONDS", 30, least=1)
-VERIFIER_MEMORY_MB = variables.whole("SHOAL_VERIFIER_MEMORY_MB", 8192)
+WORKER_MEMORY_MB = env_vars.whole("SHOAL_WORKER_MEMORY_MB", machine.memory_bytes() // limits.MB)
+WORKER_CORES = env_vars.whole("SHOAL_WORKER_CORES", machine.cores())
+JOBS_PER_PERSON = env_vars.whole("SHOAL_JOBS_PER_PERSON", 2)
+DAILY_CHECKS = env_vars.whole("SHOAL_DAILY_CHECKS", 100, least=0)
+LEASE_SECONDS = env_vars.number("SHOAL_LEASE_SECONDS", 30, least=1)
+VERIFIER_MEMORY_MB = env_vars.whole("SHOAL_VERIFIER_MEMORY_MB", 8192)
 
 INSTALLED_APPS = [
-    "shoal.accounts",
-    "shoal.activity",
-    "shoal.benchmarks",
-    "shoal.assets",
-    "shoal.issues",
-    "shoal.routes",
-    "shoal.trees",
-    "shoal.workers",
-    "shoal.jobs",
-    "shoal.checks",
-    "shoal.adoptions",
+    "shoal.apps.accounts",
+    "shoal.apps.activity",
+    "shoal.apps.benchmarks",
+    "shoal.apps.assets",
+    "shoal.apps.issues",
+    "shoal.apps.routes",
+    "shoal.apps.trees",
+    "shoal.apps.workers",
+    "shoal.apps.jobs",
+    "shoal.apps.checks",
+    "shoal.apps.adoptions",
     "shoal.board",
     "shoal.composition",
     "shoal.web",
@@ -113,15 +113,15 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "shoal.web.forms.drafts.rescue",
     "shoal.web.forms.once.Once",
-    "shoal.web.door.door",
+    "shoal.web.access_control.door",
     "shoal.web.middleware.guard",
     "shoal.web.static.StaticFiles",
-    "shoal.web.formatting.per_page",
+    "shoal.web.text.formatting.per_page",
 ]
 
 ROOT_URLCONF = "shoal.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
-TEST_RUNNER = "tests.runner.PytestRunner"
+TEST_RUNNER = "tests.support.command.PytestRunner"
 
 TEMPLATES = [
     {
@@ -143,20 +143,20 @@ STATICFILES_DIRS = [paths.BUNDLE / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_AUTOREFRESH = True  # A file that changes under a running server would otherwise be sent with its old length.
 
-_CONNECTIONS = variables.whole("SHOAL_DATABASE_CONNECTIONS", 20, least=4)
-_DATABASE_URL = variables.address("DATABASE_URL", "postgresql", "postgres", "sqlite")
-DATABASES = {"default": stack.database(_DATABASE_URL, HOME, connections=_CONNECTIONS)}
+_CONNECTIONS = env_vars.whole("SHOAL_DATABASE_CONNECTIONS", 20, least=4)
+_DATABASE_URL = env_vars.address("DATABASE_URL", "postgresql", "postgres", "sqlite")
+DATABASES = {"default": service_urls.database(_DATABASE_URL, HOME, connections=_CONNECTIONS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
-    "default": stack.storage(env.str("SHOAL_STORAGE_URL", ""), HOME),
+    "default": service_urls.storage(env.str("SHOAL_STORAGE_URL", ""), HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
 # Only values that can be computed again and never go stale, so each process may have its own.
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}}
 
-BROKER_URL = variables.address("SHOAL_BROKER_URL", "redis", "rediss")
+BROKER_URL = env_vars.address("SHOAL_BROKER_URL", "redis", "rediss")
 
 LOGIN_URL = "/login/"
 LOGIN_REDIRECT_URL = "/"

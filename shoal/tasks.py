@@ -7,10 +7,10 @@ from collections.abc import Callable
 from django.conf import settings
 from django.db import connection
 
-from shoal import outages
 from shoal.celery import Queue, app
 from shoal.composition import services as composition
 from shoal.flow import work
+from shoal.recovery import outages
 
 logger = logging.getLogger(__name__)
 

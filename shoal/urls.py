@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from shoal.api import feed, health
+from shoal.api.views import feed, health
 from shoal.web import git
 
 urlpatterns = [

@@ -7,9 +7,9 @@ from django.core.cache import cache
 from django.db import connection
 from django.db.models.signals import post_migrate
 
-from shoal.api import meters, rates
-from shoal.checks.process import Spares
-from shoal.collector import collect_seldom
+from shoal.api import rate_counters, rate_limits
+from shoal.apps.checks.process import Spares
+from shoal.core.garbage_collection import collect_seldom
 from shoal.http.long_poll import watcher
 from shoal.sandbox import Unavailable, choose
 from tests.support import services
@@ -67,11 +67,11 @@ def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monk
     settings.SANDBOX = sandbox_name
     if not request.node.get_closest_marker("verifier_process"):
         for module in ("process", "execution"):
-            monkeypatch.setattr(f"shoal.checks.{module}.VerifierProcess", InProcess)
+            monkeypatch.setattr(f"shoal.apps.checks.{module}.VerifierProcess", InProcess)
     # A process started ahead of time would mostly go unused here. The end-to-end tests have them.
     monkeypatch.setattr(Spares, "replenish", lambda self, kind: None)
     cache.clear()
-    monkeypatch.setattr(rates, "hourly", meters.Meter(seconds=3600))
+    monkeypatch.setattr(rate_limits, "hourly", rate_counters.Meter(seconds=3600))
     with ExitStack() as stack:
         yield lambda tokens=None: stack.enter_context(closing(Site(site_url, tmp_path, tokens)))
 

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from verifiers import scoring
-from verifiers.check import Controls, Scored
-from verifiers.folder import Entry
-from verifiers.gates import Archived
-from verifiers.spec import Spec
+from verifiers.benchmark.folder import Entry
+from verifiers.benchmark.gates import Archived
+from verifiers.benchmark.spec import Spec
+from verifiers.results.check import Controls, Scored
 from verifiers.text import joined
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:  # It brings numpy, which the command line does without.
-    from verifiers.compare import Comparison
+    from verifiers.results.compare import Comparison
 
 MAIN = 0
 

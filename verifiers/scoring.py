@@ -5,10 +5,10 @@ import traceback
 from pathlib import Path
 
 from verifiers import kinds
-from verifiers.check import Check, Controls, Scored
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, InvalidOutputs
-from verifiers.outputs import find_outputs
-from verifiers.spec import Spec
+from verifiers.readers.outputs import find_outputs
+from verifiers.results.check import Check, Controls, Scored
 
 __all__ = ["find_outputs", "measure_controls", "score"]
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
+from verifiers.benchmark.fields import Frozen
+from verifiers.benchmark.spec import Cells, Rowwise
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
-from verifiers.fields import Frozen
 from verifiers.kinds.cells import prediction as cells
 from verifiers.kinds.measures import Measure
 from verifiers.kinds.rowwise.key import read_rows
@@ -12,12 +13,11 @@ from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.script.columns import check_columns
 from verifiers.kinds.table.answers import read_answers
 from verifiers.kinds.table.key import listed_ids
-from verifiers.layout import Layout
-from verifiers.outputs import find_outputs
+from verifiers.output_format import Layout
 from verifiers.readers.files import require_given
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Wanted
-from verifiers.spec import Cells, Rowwise
+from verifiers.readers.outputs import find_outputs
 
 
 class Validation(Frozen):

@@ -5,8 +5,8 @@ from html import escape
 
 from django.utils.feedgenerator import Atom1Feed
 
-from shoal.activity.feed import Page
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.activity.feed import Page
+from shoal.apps.benchmarks.models import Benchmark
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -6,8 +6,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from shoal.accounts.models import Account
-from shoal.accounts.services import authenticate
+from shoal.apps.accounts.models import Account
+from shoal.apps.accounts.services import authenticate
 
 _HOLDER = "shoal.token_holder"
 

@@ -12,12 +12,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from shoal.accounts import leaks
-from shoal.accounts.models import Account
-from shoal.activity import presence
-from shoal.api import rates
+from shoal.api import rate_limits
 from shoal.api.authentication import BearerToken
 from shoal.api.parsing import json_object
+from shoal.apps.accounts import leaks
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity import presence
 from shoal.http import lookups
 from shoal.http.links import absolute
 
@@ -56,7 +56,7 @@ class Endpoint(APIView):
     content_negotiation_class = AlwaysJSON
 
     def check_throttles(self, request: Request) -> None:
-        rates.count(request)
+        rate_limits.count(request)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)

@@ -7,7 +7,7 @@ from django.http import Http404
 from rest_framework.exceptions import NotAuthenticated, ValidationError
 from rest_framework.response import Response
 
-from shoal.errors import Refusal, TooManyRequests
+from shoal.core.errors import Refusal, TooManyRequests
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -14,10 +14,10 @@ from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.accounts.models import Account, KeptAnswer
-from shoal.activity.services import change
 from shoal.api.parsing import json_object
-from shoal.errors import Refusal
+from shoal.apps.accounts.models import Account, KeptAnswer
+from shoal.apps.activity.services import change
+from shoal.core.errors import Refusal
 
 HEADER, REPLAYED = "Idempotency-Key", "Idempotent-Replayed"
 KEY_PATTERN = f"[ -~]{{1,{KeptAnswer.KEY_CHARACTERS}}}"

@@ -4,8 +4,8 @@ from typing import Any
 from django.http import HttpRequest
 from rest_framework.exceptions import ParseError
 
-from shoal import limits
-from shoal.errors import TooLarge
+from shoal.core import limits
+from shoal.core.errors import TooLarge
 from shoal.http.body_limit import was_cut
 
 

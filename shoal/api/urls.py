@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from shoal.api import (
+from shoal.api.views import (
     accounts,
     adoptions,
     benchmarks,
@@ -12,8 +12,8 @@ from shoal.api import (
     issues,
     jobs,
     leaderboard,
-    methods,
     publishing,
+    real_methods,
     receipts,
     reference,
     routes,
@@ -32,8 +32,8 @@ _of_a_benchmark = [
     path("verifiers/", benchmarks.Verifiers.as_view(), name="verifiers"),
     path("data/", benchmarks.Data.as_view(), name="data"),
     path("data/<path:name>", benchmarks.DataDownload.as_view(), name="data-file"),
-    path("assets/", methods.Assets.as_view()),
-    path("assets/<str:name>/", methods.AssetDownload.as_view()),
+    path("assets/", real_methods.Assets.as_view()),
+    path("assets/<str:name>/", real_methods.AssetDownload.as_view()),
     path("card/", benchmarks.Card.as_view(), name="card"),
     path("maintainers/", benchmarks.Maintainers.as_view(), name="maintainers"),
     path("maintainers/<str:name>/", benchmarks.MaintainerDetail.as_view()),
@@ -54,8 +54,8 @@ _of_a_benchmark = [
     path("routes/<int:number>/pull-request/", adoptions.PullRequestDetail.as_view()),
     path("routes/<int:number>/pull-request/comments/", adoptions.Comments.as_view()),
     path("routes/<int:number>/pull-request/comments/<int:comment>/", adoptions.CommentDetail.as_view()),
-    path("routes/<int:number>/explore/", methods.Explore.as_view()),
-    path("routes/<int:number>/outputs/", methods.Outputs.as_view()),
+    path("routes/<int:number>/explore/", real_methods.Explore.as_view()),
+    path("routes/<int:number>/outputs/", real_methods.Outputs.as_view()),
     path("routes/<int:number>/run/", teamwork.Run.as_view()),
     path("routes/<int:number>/adopt/", adoptions.Adopt.as_view()),
     path("routes/<int:number>/disqualification/", routes.Disqualification.as_view()),

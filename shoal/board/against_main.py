@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import verifiers.check
-from shoal.benchmarks.models import Benchmark
+import verifiers.results.check
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check
 from shoal.board import comparisons, standings
 from shoal.board.models import Standing
-from shoal.checks.models import Check
-from verifiers.compare import Comparison
-from verifiers.criteria import against_main
-from verifiers.kinds.rounding import slack
 from verifiers.ranking import sort_key
+from verifiers.results.compare import Comparison
+from verifiers.results.criteria import against_main
+from verifiers.results.rounding import slack
 
 
 class Yardstick:
@@ -28,7 +28,7 @@ class Yardstick:
     def main(self) -> Check | None:
         return self.standing.head_check
 
-    def result(self, check: Check) -> verifiers.check.Check:
+    def result(self, check: Check) -> verifiers.results.check.Check:
         """The check's result, with its criteria that are bounded by main decided."""
         if check.verifier_id != self.benchmark.current_id:
             return check.result

@@ -6,17 +6,17 @@ from itertools import chain, islice
 from django.db.models import F, Max, Q
 from django.utils import timezone
 
-from shoal.accounts.models import Account
-from shoal.activity import feed
-from shoal.adoptions.models import PullRequest, PullRequestComment
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity import feed
+from shoal.apps.adoptions.models import PullRequest, PullRequestComment
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.issues.models import Issue, IssueComment
+from shoal.apps.jobs.queue import Quota, quota
+from shoal.apps.routes.models import MAIN_NUMBER
 from shoal.board import standings
 from shoal.board.lead import Leading, leading
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
-from shoal.issues.models import Issue, IssueComment
-from shoal.jobs.queue import Quota, quota
-from shoal.routes.models import MAIN_NUMBER
 from verifiers.text import clipped, joined
 
 _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600

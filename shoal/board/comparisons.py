@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from django.core.cache import cache
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check, units_of
 from shoal.board.models import Standing
-from shoal.checks.models import Check, units_of
-from shoal.errors import Conflict
-from verifiers import compare
-from verifiers.check import Group, within
-from verifiers.compare import Comparison
+from shoal.core.errors import Conflict
+from verifiers.results import compare
+from verifiers.results.check import Group, within
+from verifiers.results.compare import Comparison
 
 
 def versus_each(benchmark: Benchmark, checks: Sequence[Check], other: Check | None) -> dict[int, Comparison | None]:

@@ -5,15 +5,15 @@ from operator import itemgetter
 
 import numpy as np
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.routes.models import MAIN_NUMBER
 from shoal.board import standings
 from shoal.board.history import IN_ORDER, NAMING, counting
 from shoal.board.ranking import ranking_of
 from shoal.board.reveal import entries_at_reveal
-from shoal.errors import Conflict
-from shoal.routes.models import MAIN_NUMBER
-from verifiers.check import Interval
+from shoal.core.errors import Conflict
 from verifiers.ranking import Entry, rank, sort_key
+from verifiers.results.check import Interval
 from verifiers.text import counted
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from django.core.cache import cache
 from django.db.models import QuerySet
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check, Verdict
+from shoal.apps.jobs.models import name_of_work
 from shoal.board import standings
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.ranking import ranking_of
-from shoal.checks.models import Check, Verdict
-from shoal.jobs.models import name_of_work
 
 MAX_DOTS = 500
 IN_ORDER = ("job__provenance__since", "job")

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.board import results, standings
 from shoal.board.models import Stage, Standing
 from shoal.board.ranking import ranking_of
-from verifiers.compare import caveat
 from verifiers.ranking import Lead
+from verifiers.results.compare import caveat
 from verifiers.text import counted
 
 

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from shoal.accounts.models import Account
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.models import Account
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.board.models import Standing
-from verifiers.check import Groups, Interval, Quantities
 from verifiers.ranking import sort_key
+from verifiers.results.check import Groups, Interval, Quantities
 
 
 @dataclass(frozen=True)

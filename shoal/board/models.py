@@ -1,9 +1,9 @@
 from django.db import models
 
-from shoal.benchmarks.models import Benchmark, Verifier
-from shoal.checks.models import Check
-from shoal.jobs.models import Job
-from shoal.routes.models import Route
+from shoal.apps.benchmarks.models import Benchmark, Verifier
+from shoal.apps.checks.models import Check
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Route
 
 
 class Stage(models.TextChoices):

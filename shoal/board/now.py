@@ -7,15 +7,15 @@ from datetime import datetime
 from django.db.models import Count, Max, Q
 from django.utils import timezone
 
-from shoal.accounts.models import Account
-from shoal.activity import presence
-from shoal.activity.models import Event, Presence
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity import presence
+from shoal.apps.activity.models import Event, Presence
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.issues.models import Issue
+from shoal.apps.jobs.models import Job
 from shoal.board import standings
 from shoal.board.models import Standing
-from shoal.issues.models import Issue
-from shoal.jobs.models import Job
-from shoal.leases import State
+from shoal.recovery.leases import State
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from datetime import datetime
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 
-from shoal.activity.models import Event
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.activity.models import Event
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check
+from shoal.apps.routes.models import Route
 from shoal.board import now
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.models import Standing
 from shoal.board.ranking import boards_of
-from shoal.checks.models import Check
-from shoal.routes.models import Route
 from verifiers.ranking import Entry
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from django.core.cache import cache
 from django.db.models import QuerySet
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check, Provenance, Verdict
+from shoal.apps.jobs.models import name_of_work
 from shoal.board.against_main import Yardstick
 from shoal.board.history import IN_ORDER, cache_key, counting
-from shoal.checks.models import Check, Provenance, Verdict
-from shoal.jobs.models import name_of_work
-from verifiers.spec import Criterion
+from verifiers.benchmark.spec import Criterion
 
 _AGAINST_MAIN = 100
 

@@ -11,13 +11,13 @@ from django.core.cache import cache
 from django.db import connection
 from django.db.models import Q
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check, units_of
 from shoal.board.models import Standing
-from shoal.checks.models import Check, units_of
-from verifiers import compare
-from verifiers.check import Group, Groups, Quantities, within
-from verifiers.compare import Comparison
 from verifiers.ranking import Entry, Ranking, rank
+from verifiers.results import compare
+from verifiers.results.check import Group, Groups, Quantities, within
+from verifiers.results.compare import Comparison
 
 _AT_ONCE = 256
 _FIELDS = (

@@ -5,13 +5,13 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from datetime import datetime
 
-import verifiers.check
+import verifiers.results.check
+from shoal.apps.checks.models import Check
 from shoal.board.models import Standing
-from shoal.checks.models import Check
 
 _KEPT = 1000
 # With its time, since an id alone is given out again after a rollback or a restoring.
-_known: OrderedDict[tuple[int, datetime], verifiers.check.Check] = OrderedDict()
+_known: OrderedDict[tuple[int, datetime], verifiers.results.check.Check] = OrderedDict()
 _lock = threading.Lock()
 
 

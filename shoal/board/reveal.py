@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from shoal.activity.models import Event, EventType
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.activity.models import Event, EventType
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks import provenance
+from shoal.apps.jobs.models import JobLink
+from shoal.apps.routes.models import MAIN_NUMBER
 from shoal.board.history import counting
-from shoal.checks import provenance
-from shoal.jobs.models import JobLink
-from shoal.routes.models import MAIN_NUMBER
 from verifiers.ranking import Entry
 
 _MOVES = (EventType.ROUTE_PUSHED, EventType.ROUTE_CLOSED)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
-from shoal.adoptions.models import PullRequest, PullRequestComment
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.adoptions.models import PullRequest, PullRequestComment
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.issues.models import Issue, IssueComment
+from shoal.apps.routes.models import Route
 from shoal.board import standings
 from shoal.board.models import Standing
-from shoal.issues.models import Issue, IssueComment
-from shoal.routes.models import Route
 
 Row = TypeVar("Row", bound=Model)
 

@@ -7,13 +7,13 @@ from datetime import datetime
 from django.db.models import Max, Min, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks import provenance
+from shoal.apps.checks.models import Check, Provenance, Verdict
+from shoal.apps.jobs.models import ASIDE, Job, Origin
+from shoal.apps.routes.models import MAIN_NUMBER, Route
 from shoal.board.models import Stage, Standing
-from shoal.checks import provenance
-from shoal.checks.models import Check, Provenance, Verdict
-from shoal.jobs.models import ASIDE, Job, Origin
-from shoal.leases import LIVE, State
-from shoal.routes.models import MAIN_NUMBER, Route
+from shoal.recovery.leases import LIVE, State
 from verifiers.ranking import Entry, sort_key
 
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.

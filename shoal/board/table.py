@@ -10,17 +10,17 @@ from operator import itemgetter
 
 from django.core.cache import cache
 
-from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.apps.benchmarks.models import Benchmark, Verifier
+from shoal.apps.checks.models import units_of
+from shoal.apps.jobs.queue import attempts_by_owner
 from shoal.board import leaderboard, results, standings
 from shoal.board.leaderboard import Row
 from shoal.board.ranking import Board, board_of
-from shoal.checks.models import units_of
-from shoal.errors import Refusal
-from shoal.jobs.queue import attempts_by_owner
-from verifiers import compare
-from verifiers.check import Bounds, Group, Interval, within
-from verifiers.metrics import rescale
+from shoal.core.errors import Refusal
+from verifiers.metrics.rowwise import rescale
 from verifiers.ranking import Entry, Ranking, sort_key
+from verifiers.results import compare
+from verifiers.results.check import Bounds, Group, Interval, within
 from verifiers.text import quoted, suggestion
 
 _WAYS = ("higher", "lower")

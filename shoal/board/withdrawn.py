@@ -1,8 +1,8 @@
 """Why a check's figures are not on the board."""
 
+from shoal.apps.checks import provenance
+from shoal.apps.checks.models import Check
 from shoal.board.models import Standing
-from shoal.checks import provenance
-from shoal.checks.models import Check
 
 
 def why_not_standing(check: Check) -> tuple[str, str] | None:

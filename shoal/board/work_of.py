@@ -2,9 +2,9 @@
 
 from django.db.models import Count, Q, QuerySet
 
-from shoal.accounts.models import Account
+from shoal.apps.accounts.models import Account
+from shoal.apps.issues.models import Issue
 from shoal.board.models import Stage, Standing
-from shoal.issues.models import Issue
 
 
 def _team(account: Account) -> QuerySet[Account]:

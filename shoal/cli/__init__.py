@@ -3,7 +3,7 @@
 import io
 import sys
 
-from shoal.collector import collect_seldom
+from shoal.core.garbage_collection import collect_seldom
 
 
 def main() -> None:

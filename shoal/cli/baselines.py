@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from shoal.cli.terminal import figure, print_table, say
 
 if TYPE_CHECKING:
-    from verifiers.check import Check, Controls
-    from verifiers.spec import Spec
+    from verifiers.benchmark.spec import Spec
+    from verifiers.results.check import Check, Controls
 
 _COLUMNS = 6
 

@@ -5,39 +5,25 @@ from typing import Annotated
 
 import typer
 
-from shoal.cli import (
-    accounts,
+from shoal.cli import verify
+from shoal.cli.author import analyse, calibrate, check, closing, exporting, importing, new, prepare, publish
+from shoal.cli.failures import ReportingGroup
+from shoal.cli.operator import accounts, admin, demo, doctor, maintenance, serve, worker
+from shoal.cli.options import Where
+from shoal.cli.participant import (
     activity,
-    admin,
     adopt,
-    analyse,
     assets,
     board,
-    calibrate,
-    check,
-    closing,
-    demo,
-    doctor,
     explore,
-    exporting,
-    importing,
     issues,
     join,
-    local,
-    maintenance,
-    new,
-    prepare,
-    publish,
     reproduce,
     routes,
-    serve,
+    run,
     submit,
-    verify,
-    worker,
     workspace,
 )
-from shoal.cli.failures import ReportingGroup
-from shoal.cli.options import Where
 from shoal.cli.terminal import say
 
 # A pretty traceback would print local variables, tokens among them.
@@ -68,8 +54,8 @@ for command in (
     join.join,
     workspace.workspace,
     board.briefing,
-    local.run,
-    local.validate,
+    run.run,
+    run.validate,
     submit.submit,
     explore.explore,
     routes.status,
@@ -94,7 +80,7 @@ app.command(hidden=True)(join.credential)
 @app.command(rich_help_panel=_TAKING_PART)
 def mcp(benchmark: Where = None) -> None:
     """Offer these commands to an agent as MCP tools, over standard input and output."""
-    from shoal.cli.tools import build_server
+    from shoal.cli.participant.mcp_server import build_server
 
     build_server(benchmark).run("stdio")
 

@@ -10,8 +10,8 @@ import typer
 from shoal.cli.terminal import figure, note, print_json, print_table, say, score_of, span
 
 if TYPE_CHECKING:
-    from verifiers.check import Scored
-    from verifiers.spec import Spec
+    from verifiers.benchmark.spec import Spec
+    from verifiers.results.check import Scored
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "invalid": 3, "error": 4}
 
@@ -32,7 +32,7 @@ def verify(
     scored = _scored(folder, outputs)
     document = scored.check.model_dump(mode="json")
     if scored.check.score is not None:
-        from verifiers.compare import caveat
+        from verifiers.results.compare import caveat
 
         document["caveat"] = caveat(scored.check.interval)
     (print_json if as_json else print_check)(document)
@@ -44,11 +44,11 @@ def verify(
 
 def _scored(folder: Path, outputs: Path) -> "Scored":
     from verifiers import scoring
-    from verifiers.check import Check, Scored
-    from verifiers.digests import verifier_digest
+    from verifiers.benchmark.digests import verifier_digest
+    from verifiers.benchmark.folder import check_entries, scan
+    from verifiers.benchmark.spec import load
     from verifiers.errors import BenchmarkError, InvalidOutputs
-    from verifiers.folder import check_entries, scan
-    from verifiers.spec import load
+    from verifiers.results.check import Check, Scored
 
     digest = None
     try:
@@ -72,8 +72,8 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
 def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
     """`outputs` if it is a folder. One file is copied into `spare`, under the name that the benchmark expects."""
     from verifiers.errors import InvalidOutputs, Unreadable
-    from verifiers.outputs import are_complete
     from verifiers.readers.files import require_given
+    from verifiers.readers.outputs import are_complete
 
     if outputs.is_dir():
         return outputs

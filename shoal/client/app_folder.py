@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from verifiers.app import left_among, link_data
+from shoal.runner.app_folder import left_among, link_data
 
 
 @contextmanager

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from shoal.asks import ASSET_NAME, NAME
 from shoal.client import data
 from shoal.client.benchmark import Benchmark
 from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import Asset, DataFile
 from shoal.client.uploading import upload
+from shoal.runner.job_config import ASSET_NAME, NAME
 
 
 def add(

@@ -10,8 +10,8 @@ from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import Job, Route
 from shoal.client.uploading import upload
-from verifiers.outputs import are_complete, left_in
 from verifiers.readers.near_miss import instead_of, near_miss
+from verifiers.readers.outputs import are_complete, left_in
 
 
 def hand_in(

@@ -6,7 +6,7 @@ from typing import Any
 
 from shoal.client import secrets, uploading
 from shoal.client.connection import Client
-from verifiers import folder, spec
+from verifiers.benchmark import folder, spec
 
 Progress = Callable[[int, int], None]
 

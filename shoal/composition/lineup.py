@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import units_of
 from shoal.board import standings
 from shoal.board.ranking import board_of, ranking_of
-from shoal.checks.models import units_of
-from verifiers.fields import Frozen
+from verifiers.benchmark.fields import Frozen
 from verifiers.ranking import MAIN, Entry
 from verifiers.readers.matrix import Floats
 from verifiers.regimes import mixing

@@ -1,7 +1,7 @@
 from django.db import models
 
-from shoal.benchmarks.models import Benchmark, Verifier
-from shoal.documents import DocumentField
+from shoal.apps.benchmarks.models import Benchmark, Verifier
+from shoal.database.ordered_json import DocumentField
 
 
 class Composition(models.Model):

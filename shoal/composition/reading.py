@@ -5,9 +5,9 @@ from typing import Literal
 
 from django.core.cache import cache
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check, units_of
 from shoal.board.against_main import Yardstick
-from shoal.checks.models import Check, units_of
 from shoal.composition.lineup import Entrant, digest_of
 from shoal.composition.models import Composition
 from shoal.composition.report import Regime, Report

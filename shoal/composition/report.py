@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from shoal.benchmarks.models import Benchmark
-from shoal.checks.models import units_of
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import units_of
 from shoal.composition.lineup import Entrant
-from verifiers.check import Split
-from verifiers.fields import Frozen
+from verifiers.benchmark.fields import Frozen
 from verifiers.ranking import sort_key
 from verifiers.regimes import mixing
 from verifiers.regimes.mixing import Mix
+from verifiers.results.check import Split
 
 
 class Arm(Frozen):

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from shoal.activity.models import Event
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.activity.models import Event
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.celery import Queue, wake
 from shoal.composition.lineup import Entrant, digest_of, lineup
 from shoal.composition.models import Composition

@@ -3,8 +3,8 @@
 import secrets
 from dataclasses import dataclass
 
-from shoal.accounts import services
-from shoal.accounts.models import Account
+from shoal.apps.accounts import services
+from shoal.apps.accounts.models import Account
 
 ADMIN = "demo"
 _TOKEN_NAME = "Demo"

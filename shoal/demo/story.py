@@ -8,16 +8,17 @@ from typing import Any
 
 from django.conf import settings
 
-from shoal import calibrating, paths, trials
-from shoal.accounts.models import Account
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.models import Account
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.authoring import folder_jobs
+from shoal.authoring.calibration import running, writing
+from shoal.authoring.preparing import prepare
 from shoal.client import Client
 from shoal.client.publishing import publish
+from shoal.core import paths
 from shoal.demo import agents, cast
-from verifiers import digests, spec
-from verifiers.calibration import writing
-from verifiers.folder import scan
-from verifiers.preparing import prepare
+from verifiers.benchmark import digests, spec
+from verifiers.benchmark.folder import scan
 
 PRACTICE, OFFICIAL, GATE = "perturbation-practice", "perturbation-prediction", "planted-morphology"
 SHIPPED = paths.BUNDLE / "benchmarks"
@@ -96,7 +97,7 @@ def _prepared_copy(folder: Path) -> Path:
     shutil.copytree(folder, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
     prepare(copy)
     if folder == SHIPPED / GATE:
-        calibration = calibrating.calibrate(copy, trials.best_sandbox())
+        calibration = running.calibrate(copy, folder_jobs.best_sandbox())
         writing.record(copy, calibration)
         if calibration.gap:
             writing.freeze(copy, calibration)

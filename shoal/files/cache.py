@@ -13,7 +13,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from shoal import durable
+from shoal.core import durable
 from shoal.files import store
 from shoal.sandbox import remove_tree
 

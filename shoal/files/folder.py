@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from django.core.files.storage import FileSystemStorage
 
-from shoal import durable
+from shoal.core import durable
 
 
 class FolderStorage(FileSystemStorage):

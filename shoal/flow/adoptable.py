@@ -1,16 +1,16 @@
 """What stands in the way of adopting a route. Each refusal names the reason."""
 
-from shoal.benchmarks.models import Benchmark
-from shoal.benchmarks.services import require_open
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.services import require_open
+from shoal.apps.checks.models import Check
+from shoal.apps.checks.services import check_of
+from shoal.apps.jobs.models import Job, Origin
+from shoal.apps.jobs.services import job_of
+from shoal.apps.routes.models import Route, main_of
 from shoal.board.against_main import Yardstick
-from shoal.checks.models import Check
-from shoal.checks.services import check_of
-from shoal.errors import Conflict
+from shoal.core.errors import Conflict
 from shoal.git.repository import MergeConflict, UnrelatedHistories
-from shoal.jobs.models import Job, Origin
-from shoal.jobs.services import job_of
-from shoal.leases import State
-from shoal.routes.models import Route, main_of
+from shoal.recovery.leases import State
 from verifiers.text import some
 
 

@@ -5,19 +5,19 @@ from contextlib import contextmanager, nullcontext
 
 from django.db.models import Q
 
-from shoal.activity.services import change
-from shoal.adoptions.services import pending_merges
-from shoal.benchmarks.models import Benchmark, Verifier
-from shoal.benchmarks.services import lock
+from shoal.apps.activity.services import change
+from shoal.apps.adoptions.services import pending_merges
+from shoal.apps.benchmarks.models import Benchmark, Verifier
+from shoal.apps.benchmarks.services import lock
+from shoal.apps.checks import provenance
+from shoal.apps.checks import services as checks
+from shoal.apps.checks.models import Provenance
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.models import Job, JobLink, Priority
+from shoal.apps.routes.models import MAIN_NUMBER, Route
 from shoal.board import standings
 from shoal.board.models import Standing
-from shoal.checks import provenance
-from shoal.checks import services as checks
-from shoal.checks.models import Provenance
 from shoal.flow import repeats
-from shoal.jobs import services as jobs
-from shoal.jobs.models import Job, JobLink, Priority
-from shoal.routes.models import MAIN_NUMBER, Route
 
 _ROUTES_AT_ONCE = 50
 

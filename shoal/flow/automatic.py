@@ -2,9 +2,9 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from shoal.adoptions import services as adoptions
-from shoal.adoptions.models import Merge
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.adoptions import services as adoptions
+from shoal.apps.adoptions.models import Merge
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage, Standing

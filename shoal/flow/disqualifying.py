@@ -1,14 +1,14 @@
 """Taking a route off the board, and putting it back."""
 
-from shoal.accounts.models import Account
-from shoal.adoptions.services import cancel_pending
-from shoal.benchmarks.services import require_maintainer
-from shoal.checks import provenance
+from shoal.apps.accounts.models import Account
+from shoal.apps.adoptions.services import cancel_pending
+from shoal.apps.benchmarks.services import require_maintainer
+from shoal.apps.checks import provenance
+from shoal.apps.routes.models import Route
+from shoal.apps.routes.services import set_disqualified
 from shoal.flow import repeats
 from shoal.flow.advancing import advance_alike, step
 from shoal.flow.refs import record_branches, turn_at
-from shoal.routes.models import Route
-from shoal.routes.services import set_disqualified
 
 
 def disqualify(*, actor: Account, route: Route, reason: str) -> None:

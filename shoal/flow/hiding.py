@@ -11,23 +11,23 @@ from django.apps import apps
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from shoal.accounts.models import Account, Withheld
-from shoal.accounts.services import require_admin
-from shoal.activity.hiding import HIDDEN
-from shoal.activity.models import Event, EventType, HiddenEvent
-from shoal.activity.services import record
-from shoal.adoptions.models import PullRequest, PullRequestComment
-from shoal.adoptions.services import cancel_pending
-from shoal.benchmarks.models import Benchmark
-from shoal.checks.models import Check
-from shoal.errors import Conflict
+from shoal.apps.accounts.models import Account, Withheld
+from shoal.apps.accounts.services import require_admin
+from shoal.apps.activity.hiding import HIDDEN
+from shoal.apps.activity.models import Event, EventType, HiddenEvent
+from shoal.apps.activity.services import record
+from shoal.apps.adoptions.models import PullRequest, PullRequestComment
+from shoal.apps.adoptions.services import cancel_pending
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check
+from shoal.apps.issues.models import Issue, IssueComment
+from shoal.apps.jobs.models import Fault, Job
+from shoal.apps.routes.models import Commit, Route
+from shoal.core.errors import Conflict
 from shoal.flow.advancing import advance_alike, step
 from shoal.flow.refs import record_branches, turn_at
 from shoal.flow.suspending import suspend, team_of
 from shoal.git.repository import HEADS
-from shoal.issues.models import Issue, IssueComment
-from shoal.jobs.models import Fault, Job
-from shoal.routes.models import Commit, Route
 
 _ROUTE = Route._meta.label
 # No branch can have a space in its name.

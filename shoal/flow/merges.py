@@ -1,24 +1,24 @@
 """Adoption: main only ever moves to a tree that the current verifier has passed."""
 
-from shoal.accounts.models import Account
-from shoal.adoptions import services as adoptions
-from shoal.adoptions.models import Merge
-from shoal.benchmarks.models import Benchmark
-from shoal.benchmarks.services import require_maintainer, require_open
+from shoal.apps.accounts.models import Account
+from shoal.apps.adoptions import services as adoptions
+from shoal.apps.adoptions.models import Merge
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.services import require_maintainer, require_open
+from shoal.apps.checks.services import check_of
+from shoal.apps.jobs.models import Priority
+from shoal.apps.jobs.services import ensure_job, job_of
+from shoal.apps.routes.commits import stored_commit
+from shoal.apps.routes.models import Route, main_of
 from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage
-from shoal.checks.services import check_of
-from shoal.errors import Conflict
+from shoal.core.errors import Conflict
 from shoal.flow import adoptable
 from shoal.flow.advancing import advance, step
 from shoal.flow.disqualifying import disqualified_source
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git.repository import MAIN
-from shoal.jobs.models import Priority
-from shoal.jobs.services import ensure_job, job_of
-from shoal.routes.commits import stored_commit
-from shoal.routes.models import Route, main_of
 
 
 def adopt(*, actor: Account, route: Route, head: str, check: int | None = None, reason: str = "") -> Merge:

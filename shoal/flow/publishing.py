@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 
-from shoal.accounts.models import Account
-from shoal.activity.services import change
-from shoal.benchmarks import services as benchmarks
-from shoal.benchmarks.drafts import BadBenchmark, Draft, read_draft
-from shoal.benchmarks.models import Benchmark, repository_of
-from shoal.benchmarks.services import Published
-from shoal.benchmarks.uploads import require_uploader
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity.services import change
+from shoal.apps.benchmarks import services as benchmarks
+from shoal.apps.benchmarks.drafts import BadBenchmark, Draft, read_draft
+from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.apps.benchmarks.services import Published
+from shoal.apps.benchmarks.uploads import require_uploader
+from shoal.apps.checks.execution import measure_controls, require_archive
+from shoal.apps.checks.services import cancel_outdated, recheck_the_past
+from shoal.apps.jobs import side_jobs
+from shoal.apps.routes.commits import snapshot
+from shoal.apps.routes.services import start_main
 from shoal.board import standings
 from shoal.celery import Queue, wake
-from shoal.checks.execution import measure_controls, require_archive
-from shoal.checks.services import cancel_outdated, recheck_the_past
 from shoal.files import cache
 from shoal.flow.advancing import advance, advance_outdated, step
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git.repository import MAIN, NewFile, Repository
-from shoal.jobs import side_jobs
-from shoal.routes.commits import snapshot
-from shoal.routes.services import start_main
-from verifiers.check import Controls
-from verifiers.compare import SMALLEST_GROUP
-from verifiers.folder import Entry
+from verifiers.benchmark.folder import Entry
+from verifiers.results.check import Controls
+from verifiers.results.compare import SMALLEST_GROUP
 
 
 def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:

@@ -4,18 +4,19 @@ import logging
 from dataclasses import dataclass
 from typing import IO
 
-from shoal import limits, outages, stack
-from shoal.accounts import leaks
-from shoal.accounts.models import Account
-from shoal.benchmarks.models import Benchmark
-from shoal.errors import Refusal, TooLarge
+from shoal.apps.accounts import leaks
+from shoal.apps.accounts.models import Account
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.routes.commits import stored_commit
+from shoal.apps.routes.models import Push, Route
+from shoal.apps.routes.pushes import PushRefused, begin_push, end_push
+from shoal.core import limits, service_urls
+from shoal.core.errors import Refusal, TooLarge
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git import packs, transfer
 from shoal.git.packets import PushRequest
 from shoal.git.repository import MAIN
-from shoal.routes.commits import stored_commit
-from shoal.routes.models import Push, Route
-from shoal.routes.pushes import PushRefused, begin_push, end_push
+from shoal.recovery import outages
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def _hand_to_git(push: Push, body: IO[bytes]) -> bytes:
 
     def apply(sought: str = "") -> bytes:
         body.seek(0)
-        stack.spare_connection()
+        service_urls.spare_connection()
         return transfer.receive_pack(
             push.benchmark.repository,
             body,

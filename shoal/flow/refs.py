@@ -3,20 +3,20 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from shoal import stack
-from shoal.accounts.models import Account
-from shoal.adoptions import services as adoptions
-from shoal.benchmarks.models import Benchmark
-from shoal.errors import Conflict
+from shoal.apps.accounts.models import Account
+from shoal.apps.adoptions import services as adoptions
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.routes import services as routes
+from shoal.apps.routes.commits import stored_commit
+from shoal.apps.routes.models import Commit, Push, Route, main_of
+from shoal.apps.routes.pushes import push_behind
+from shoal.core import service_urls
+from shoal.core.errors import Conflict
 from shoal.flow import repeats
 from shoal.flow.advancing import advance, step
 from shoal.flow.teamwork import conflicts_between
 from shoal.git import squashes
 from shoal.git.repository import MAIN, Repository
-from shoal.routes import services as routes
-from shoal.routes.commits import stored_commit
-from shoal.routes.models import Commit, Push, Route, main_of
-from shoal.routes.pushes import push_behind
 from verifiers.text import some
 
 
@@ -27,9 +27,9 @@ class OutOfDate(Conflict):
 @contextmanager
 def turn_at(repository: Repository) -> Iterator[None]:
     """Hold the repository's lock. Were those who wait for it to keep their connections, its holder might get none."""
-    stack.spare_connection()
+    service_urls.spare_connection()
     with repository.locked():
-        stack.take_connection_back()
+        service_urls.take_connection_back()
         yield
 
 

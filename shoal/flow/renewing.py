@@ -5,18 +5,18 @@ It waits until a check or an adoption needs it. So a board at rest, and a closed
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from shoal.adoptions import services as adoptions
-from shoal.benchmarks import services as benchmarks
-from shoal.benchmarks.drafts import BadBenchmark, Draft
-from shoal.benchmarks.models import Benchmark, superseded
-from shoal.checks import services as checks
-from shoal.checks.execution import measure_controls, require_archive
-from shoal.checks.models import Scoring
+from shoal.apps.adoptions import services as adoptions
+from shoal.apps.benchmarks import services as benchmarks
+from shoal.apps.benchmarks.drafts import BadBenchmark, Draft
+from shoal.apps.benchmarks.models import Benchmark, superseded
+from shoal.apps.checks import services as checks
+from shoal.apps.checks.execution import measure_controls, require_archive
+from shoal.apps.checks.models import Scoring
 from shoal.flow.advancing import advance, advance_outdated, advance_users_of, step
 from shoal.flow.publishing import start_afresh
 from shoal.flow.refs import record_branches, turn_at
-from shoal.leases import State
-from verifiers.check import Check, Scored
+from shoal.recovery.leases import State
+from verifiers.results.check import Check, Scored
 
 
 def due() -> QuerySet[Benchmark]:

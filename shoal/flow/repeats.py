@@ -2,11 +2,11 @@
 
 from django.db.models import Q
 
-from shoal.adoptions.services import cancel_pending
-from shoal.benchmarks.models import Benchmark
-from shoal.checks.models import Provenance
-from shoal.routes.models import MAIN_NUMBER, Commit, Route, main_of
-from shoal.routes.services import set_repeats
+from shoal.apps.adoptions.services import cancel_pending
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Provenance
+from shoal.apps.routes.models import MAIN_NUMBER, Commit, Route, main_of
+from shoal.apps.routes.services import set_repeats
 
 
 def follow(route: Route, first: Provenance | None) -> None:

@@ -4,20 +4,20 @@ from collections.abc import Mapping
 
 from django.db.models import F
 
-from shoal.accounts.models import Account
-from shoal.adoptions.services import cancel_pending
-from shoal.benchmarks.services import may_change, require_author, require_open
-from shoal.checks import receipts
-from shoal.checks import services as checks
-from shoal.checks.models import Check, Reproduction
-from shoal.errors import Conflict
+from shoal.apps.accounts.models import Account
+from shoal.apps.adoptions.services import cancel_pending
+from shoal.apps.benchmarks.services import may_change, require_author, require_open
+from shoal.apps.checks import receipts
+from shoal.apps.checks import services as checks
+from shoal.apps.checks.models import Check, Reproduction
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs import side_jobs
+from shoal.apps.jobs.models import Job, Origin, Priority
+from shoal.apps.routes.models import Route
+from shoal.apps.routes.services import set_wants_job
+from shoal.core.errors import Conflict
 from shoal.flow.advancing import advance, advance_users_of, step
-from shoal.jobs import services as jobs
-from shoal.jobs import side_jobs
-from shoal.jobs.models import Job, Origin, Priority
-from shoal.leases import State
-from shoal.routes.models import Route
-from shoal.routes.services import set_wants_job
+from shoal.recovery.leases import State
 
 
 def run_head(*, actor: Account, route: Route) -> Job:

@@ -2,16 +2,16 @@
 
 from django.db.models import Q, QuerySet
 
-from shoal.accounts.models import Account
-from shoal.accounts.services import require_admin
-from shoal.errors import Conflict
+from shoal.apps.accounts.models import Account
+from shoal.apps.accounts.services import require_admin
+from shoal.apps.issues import services as issues
+from shoal.apps.issues.models import Issue
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.models import ASIDE, Job
+from shoal.apps.routes.models import Route
+from shoal.core.errors import Conflict
 from shoal.flow.advancing import advance, advance_users_of, step
-from shoal.issues import services as issues
-from shoal.issues.models import Issue
-from shoal.jobs import services as jobs
-from shoal.jobs.models import ASIDE, Job
-from shoal.leases import LIVE
-from shoal.routes.models import Route
+from shoal.recovery.leases import LIVE
 
 
 def team_of(account: Account) -> QuerySet[Account]:

@@ -7,16 +7,16 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
-from shoal.activity import presence
-from shoal.activity.models import Event, Presence
-from shoal.benchmarks.models import Benchmark, repository_of
+from shoal.apps.activity import presence
+from shoal.apps.activity.models import Event, Presence
+from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.apps.issues import services as issues
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import MAIN_NUMBER, Commit, Route
+from shoal.apps.routes.services import record_conflicts
 from shoal.flow.advancing import step
 from shoal.git.repository import MergeConflict, Repository, UnrelatedHistories
-from shoal.issues import services as issues
-from shoal.jobs.models import Job
-from shoal.leases import State
-from shoal.routes.models import MAIN_NUMBER, Commit, Route
-from shoal.routes.services import record_conflicts
+from shoal.recovery.leases import State
 
 _ROUTES_AT_ONCE = 20
 

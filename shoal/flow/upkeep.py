@@ -12,26 +12,27 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from shoal import outages, stack
-from shoal.activity import feed, presence, statistics
-from shoal.activity.models import EventType
-from shoal.adoptions.services import pending_merges
-from shoal.background import in_background
-from shoal.benchmarks import uploads
-from shoal.benchmarks.models import Benchmark, repository_of
-from shoal.checks.models import Scoring
+from shoal.apps.activity import feed, presence, statistics
+from shoal.apps.activity.models import EventType
+from shoal.apps.adoptions.services import pending_merges
+from shoal.apps.benchmarks import uploads
+from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.apps.checks.models import Scoring
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Push
+from shoal.apps.routes.pushes import end_push
+from shoal.apps.trees.sending import tend_parcels
 from shoal.composition import services as composition
+from shoal.core import service_urls
+from shoal.core.threads import in_background
 from shoal.files.cache import clear_abandoned_scratch
 from shoal.flow import automatic, merges, refs, renewing, teamwork, work
 from shoal.flow.advancing import advance_outdated
 from shoal.flow.pauses import Pauses
 from shoal.git import leftovers
-from shoal.jobs.models import Job
-from shoal.leases import Setback
-from shoal.outages import Outage
-from shoal.routes.models import Push
-from shoal.routes.pushes import end_push
-from shoal.trees.sending import tend_parcels
+from shoal.recovery import outages
+from shoal.recovery.leases import Setback
+from shoal.recovery.outages import Outage
 
 logger = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ def keep_sending_trees(stop: threading.Event) -> None:
         nonlocal asked_at
         if tend_parcels():
             asked_at = time.monotonic()
-        stack.spare_connection()
+        service_urls.spare_connection()
 
     while not stop.wait(_TICK_SECONDS / 4 if time.monotonic() - asked_at < 60 else _LONGEST_PAUSE):
         _guarded(send)
@@ -153,7 +154,7 @@ def keep_renewing(stop: threading.Event) -> None:
 def renew_verifiers() -> None:
     for benchmark in renewing.due():
         _guarded(partial(renewing.renew, benchmark))
-    stack.spare_connection()
+    service_urls.spare_connection()
 
 
 def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:

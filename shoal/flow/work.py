@@ -8,21 +8,22 @@ from copy import copy
 from functools import partial
 from typing import TypeVar
 
-from shoal import isolation, outages
-from shoal.checks import services as checks
-from shoal.checks.execution import score
-from shoal.checks.flags import flags_of
-from shoal.checks.models import Scoring
-from shoal.checks.process import spares
+from shoal.apps.checks import services as checks
+from shoal.apps.checks.execution import score
+from shoal.apps.checks.flags import flags_of
+from shoal.apps.checks.models import Scoring
+from shoal.apps.checks.process import spares
+from shoal.apps.jobs import capacity, queue
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.execution import Result, execute
+from shoal.apps.jobs.models import Job, Priority
+from shoal.apps.workers import isolation
+from shoal.apps.workers.attempts import logged
 from shoal.flow.advancing import advance_after_check, advance_users_of, step
-from shoal.jobs import capacity, queue
-from shoal.jobs import services as jobs
-from shoal.jobs.execution import Result, execute
-from shoal.jobs.models import Job, Priority
-from shoal.leases import Interrupted, Killed, Leased, Setback, held
-from shoal.outages import Outage
-from shoal.workers.attempts import logged
-from verifiers.check import Scored
+from shoal.recovery import outages
+from shoal.recovery.leases import Interrupted, Killed, Leased, Setback, held
+from shoal.recovery.outages import Outage
+from verifiers.results.check import Scored
 
 logger = logging.getLogger(__name__)
 Work = TypeVar("Work", Job, Scoring)

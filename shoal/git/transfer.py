@@ -6,7 +6,7 @@ import uuid
 from collections.abc import AsyncIterator
 from typing import IO
 
-from shoal import durable
+from shoal.core import durable
 from shoal.git import process
 from shoal.git.packets import FLUSH, packet
 from shoal.git.repository import Repository

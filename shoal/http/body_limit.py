@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.db import connection
 from django.http import HttpRequest
 
-from shoal import limits
-from shoal.accounts.services import authenticate
-from shoal.benchmarks.uploads import may_upload
+from shoal.apps.accounts.services import authenticate
+from shoal.apps.benchmarks.uploads import may_upload
+from shoal.core import limits
 from shoal.http.asgi_types import Application, Message, Receive, Scope, Send
 
 _CUT = "shoal.body_cut"

@@ -4,8 +4,8 @@ from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
-from shoal import stack
-from shoal.collector import Litter
+from shoal.core import service_urls
+from shoal.core.garbage_collection import Litter
 
 _litter = Litter()
 
@@ -31,4 +31,5 @@ class Handler(ASGIHandler):
             _litter.bytes += 0 if response.streaming else int(response.get("Content-Length", "0"))
             return response
         finally:
-            stack.spare_connection()  # Django would keep it until the last byte is sent, or for good if that fails.
+            # Django would keep it until the last byte is sent, or for good if that fails.
+            service_urls.spare_connection()

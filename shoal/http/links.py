@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.http import HttpRequest
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
 
 
 def absolute(request: HttpRequest, path: str = "") -> str:

@@ -14,7 +14,7 @@ from typing import Any
 from django.db import DatabaseError, connection
 from django.http import HttpRequest
 
-from shoal.activity import feed
+from shoal.apps.activity import feed
 from shoal.http.asgi_types import Application, Message, Receive, Scope, Send
 
 logger = logging.getLogger(__name__)

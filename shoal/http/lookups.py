@@ -6,16 +6,16 @@ from django.core.cache import cache
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
-from shoal.accounts.models import Account
-from shoal.adoptions.models import PullRequest, PullRequestComment
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.models import Account
+from shoal.apps.adoptions.models import PullRequest, PullRequestComment
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check
+from shoal.apps.issues.models import Issue, IssueComment
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Route
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
-from shoal.checks.models import Check
-from shoal.issues.models import Issue, IssueComment
-from shoal.jobs.models import Job
-from shoal.routes.models import Route
 from verifiers.text import clipped
 
 Row = TypeVar("Row", bound=Model)

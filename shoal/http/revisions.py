@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 from django.http import Http404
 
-from shoal.activity.hiding import HIDDEN
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.activity.hiding import HIDDEN
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.routes.models import MAIN_NUMBER, Route
 from shoal.git import history, trees
 from shoal.http import lookups
-from shoal.routes.models import MAIN_NUMBER, Route
 
 HISTORY_PAGE = 50
 LAST_PAGE = 1_000_000

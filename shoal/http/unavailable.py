@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from shoal import outages
 from shoal.http.asgi_types import Application, Message, Receive, Scope, Send
+from shoal.recovery import outages
 
 
 @dataclass

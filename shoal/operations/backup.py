@@ -15,10 +15,10 @@ from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
 
-from shoal import durable
-from shoal.activity.models import Event
-from shoal.benchmarks.models import Benchmark, repository_of
-from shoal.errors import Conflict, Refusal
+from shoal.apps.activity.models import Event
+from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.core import durable
+from shoal.core.errors import Conflict, Refusal
 from shoal.files import store
 from shoal.flow.upkeep import reconcile
 from shoal.git import process

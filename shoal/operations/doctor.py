@@ -16,15 +16,17 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from shoal import isolation, limits, outages, stack
-from shoal.benchmarks.models import VerifierFile
+from shoal.apps.benchmarks.models import VerifierFile
+from shoal.apps.workers import isolation
 from shoal.celery import app
+from shoal.core import limits, service_urls
+from shoal.core.redacting import redacted
 from shoal.files import store
 from shoal.git import process
 from shoal.operations import site, status
-from shoal.redacting import redacted
+from shoal.recovery import outages
+from shoal.runner.versions import versions
 from shoal.sandbox import Unavailable
-from shoal.versions import versions
 from verifiers.text import counted, some
 
 State = Literal["ok", "warning", "failed", "skipped"]
@@ -129,7 +131,7 @@ def _database(connect: Callable[[], None]) -> str:
 
 
 def _sqlite() -> str:
-    if stack.sqlite_has_reset_bug():
+    if service_urls.sqlite_has_reset_bug():
         detail = (
             f"SQLite {sqlite3.sqlite_version} has the WAL-reset bug, which can corrupt a database. Shoal avoids it by "
             "never letting a checkpoint meet a write, but another program that writes to the file would not."

@@ -10,24 +10,24 @@ from django.conf import settings
 from django.db.models import Count, Exists, F, Max, Min, OuterRef
 from django.utils import timezone
 
-from shoal.accounts import leaks
-from shoal.activity import feed
-from shoal.activity.models import Counter, Event
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts import leaks
+from shoal.apps.activity import feed
+from shoal.apps.activity.models import Counter, Event
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check, Scoring
+from shoal.apps.checks.services import cancel_outdated
+from shoal.apps.jobs.models import Job, Origin
+from shoal.apps.routes.models import Push, Route
 from shoal.board.models import Standing
-from shoal.checks.models import Check, Scoring
-from shoal.checks.services import cancel_outdated
 from shoal.files import pruning, store
 from shoal.flow import upkeep, work
 from shoal.flow.advancing import advance, step
 from shoal.flow.refs import OutOfDate, require_up_to_date, turn_at
 from shoal.git import process
 from shoal.git.repository import KEPT
-from shoal.jobs.models import Job, Origin
-from shoal.leases import Setback, State
 from shoal.operations import named, rows, site
 from shoal.operations.published_tokens import published_tokens
-from shoal.routes.models import Push, Route
+from shoal.recovery.leases import Setback, State
 
 
 @dataclass(frozen=True)

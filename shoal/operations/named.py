@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from django.db.models import Model
 
-from shoal.assets.models import Asset
-from shoal.benchmarks.models import Benchmark, Upload, VerifierFile
+from shoal.apps.assets.models import Asset
+from shoal.apps.benchmarks.models import Benchmark, Upload, VerifierFile
+from shoal.apps.jobs.models import Job, Output
 from shoal.git.repository import HEADS, KEPT
-from shoal.jobs.models import Job, Output
 
 Column = tuple[type[Model], str]
 

@@ -9,10 +9,10 @@ from importlib import import_module
 from django.conf import settings
 from django.utils import timezone
 
-from shoal.benchmarks.models import Benchmark, Upload
-from shoal.errors import Refusal
+from shoal.apps.benchmarks.models import Benchmark, Upload
+from shoal.apps.jobs import environments
+from shoal.core.errors import Refusal
 from shoal.files import cache, pruning, store
-from shoal.jobs import environments
 from shoal.operations import named, site
 
 UPLOAD_LIFE = timedelta(days=30)

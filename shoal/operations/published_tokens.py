@@ -10,12 +10,12 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.models import CharField, TextField
 
-from shoal.accounts import leaks
-from shoal.accounts.models import Token
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts import leaks
+from shoal.apps.accounts.models import Token
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.jobs.models import Job
 from shoal.files import store
 from shoal.git import process
-from shoal.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 

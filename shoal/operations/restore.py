@@ -14,20 +14,20 @@ from django.db import DataError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
-from shoal.benchmarks.models import repository_of
-from shoal.checks.models import Scoring
+from shoal.apps.benchmarks.models import repository_of
+from shoal.apps.checks.models import Scoring
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Push
 from shoal.composition.models import Composition
-from shoal.errors import Conflict, Refusal
+from shoal.core.errors import Conflict, Refusal
+from shoal.core.service_urls import keep_database_private
 from shoal.files import store
 from shoal.flow import work
 from shoal.git import process
-from shoal.jobs.models import Job
-from shoal.leases import Setback, State
 from shoal.operations import manifest, rows, site
 from shoal.operations.manifest import Manifest
-from shoal.routes.models import Push
+from shoal.recovery.leases import Setback, State
 from shoal.sandbox import remove_tree
-from shoal.stack import keep_database_private
 
 
 def restore(folder: Path) -> Manifest:

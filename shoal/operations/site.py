@@ -10,11 +10,11 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from shoal import outages
-from shoal.benchmarks.models import Benchmark, VerifierFile
-from shoal.errors import Conflict, Refusal
+from shoal.apps.benchmarks.models import Benchmark, VerifierFile
+from shoal.core.errors import Conflict, Refusal
 from shoal.files import store
 from shoal.flow.refs import OutOfDate, require_up_to_date
+from shoal.recovery import outages
 
 
 def applied_migrations() -> list[tuple[str, str]]:

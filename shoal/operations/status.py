@@ -5,13 +5,13 @@ from datetime import datetime
 
 from django.db.models import Count, Min, Q
 
+from shoal.apps.checks.models import Scoring
+from shoal.apps.jobs import queue
+from shoal.apps.jobs.models import Job
+from shoal.apps.workers import services as workers
+from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
-from shoal.checks.models import Scoring
-from shoal.jobs import queue
-from shoal.jobs.models import Job
-from shoal.leases import LIVE, State
-from shoal.workers import services as workers
-from shoal.workers.models import Worker
+from shoal.recovery.leases import LIVE, State
 
 _EXPLAINED = 5
 

@@ -11,8 +11,8 @@ import uvicorn
 from django.urls import get_resolver
 
 from shoal.asgi import application
-from shoal.background import Chore, in_background
 from shoal.celery import Queue
+from shoal.core.threads import Chore, in_background
 from shoal.flow.upkeep import keep_renewing, keep_sending_trees, keep_tidy, keep_up
 from shoal.http.long_poll import watcher
 from shoal.operations.published_tokens import revoke_them_once

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
-from shoal.background import Chore
+from shoal.core.threads import Chore
 
 logger = logging.getLogger(__name__)
 

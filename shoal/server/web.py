@@ -3,7 +3,7 @@
 import socket
 import sys
 
-from shoal.collector import collect_seldom
+from shoal.core.garbage_collection import collect_seldom
 from shoal.server.startup import load_django, stop_with_parent
 
 if __name__ == "__main__":

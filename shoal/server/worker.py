@@ -9,7 +9,7 @@ from contextlib import suppress
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, worker_ready, worker_shutting_down
 
-from shoal.collector import collect_seldom
+from shoal.core.garbage_collection import collect_seldom
 from shoal.server.startup import load_django, stop_with_parent
 
 logger = logging.getLogger(__name__)
@@ -21,16 +21,16 @@ def main(name: str) -> None:
     from django.conf import settings
     from django.db import DatabaseError
 
-    from shoal import stack
+    from shoal.apps.checks.process import spares
+    from shoal.apps.jobs import environments
+    from shoal.apps.workers.services import leave
     from shoal.celery import Queue, app
-    from shoal.checks.process import spares
+    from shoal.core import service_urls
     from shoal.flow.work import stopping
-    from shoal.jobs import environments
     from shoal.tasks import slots
-    from shoal.workers.services import leave
 
     queue = Queue(name)
-    stack.make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
+    service_urls.make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
     # Celery warns of running as root, but nothing that users wrote runs in this process.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     setup_logging.connect(lambda **_: None, weak=False)  # Keeps Django's logging as it is.
@@ -59,13 +59,13 @@ def _keep_looking(name: str) -> None:
     from django.conf import settings
     from django.db import connection
 
-    from shoal.benchmarks.models import Benchmark
+    from shoal.apps.benchmarks.models import Benchmark
+    from shoal.apps.checks.process import spares
+    from shoal.apps.workers.services import report
     from shoal.celery import Queue
-    from shoal.checks.process import spares
     from shoal.files.cache import clear_abandoned_scratch
     from shoal.flow.work import stopping
     from shoal.tasks import slots
-    from shoal.workers.services import report
 
     queue, prepared = Queue(name), name != Queue.CHECKS
     while not stopping.is_set():

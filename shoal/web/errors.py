@@ -7,9 +7,9 @@ from django.template.loader import render_to_string
 from django.urls import is_valid_path
 from django.utils.log import log_response
 
-from shoal import outages
-from shoal.benchmarks.models import Benchmark
-from shoal.errors import Refusal
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.core.errors import Refusal
+from shoal.recovery import outages
 from shoal.web.forms import drafts
 
 

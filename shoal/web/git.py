@@ -13,19 +13,20 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
-from shoal import limits, outages, stack
-from shoal.accounts.models import Account
-from shoal.activity import presence
 from shoal.api.authentication import token_holder
-from shoal.benchmarks.models import Benchmark, repository_of
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity import presence
+from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.apps.jobs import queue
+from shoal.apps.routes.models import Route
+from shoal.apps.routes.pushes import PushRefused
+from shoal.core import limits, service_urls
 from shoal.flow.receiving import receive
 from shoal.git import packets, transfer
 from shoal.http import lookups
 from shoal.http.body_limit import was_cut
 from shoal.http.links import absolute
-from shoal.jobs import queue
-from shoal.routes.models import Route
-from shoal.routes.pushes import PushRefused
+from shoal.recovery import outages
 from shoal.web.errors import ask_for_password, plain
 
 
@@ -43,7 +44,7 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
         return _ask_for_token()
     if service == transfer.RECEIVE:
         outages.require_room()  # Only at this point does git show its user the reason.
-    stack.spare_connection()
+    service_urls.spare_connection()
     advertisement = transfer.advertise(repository_of(slug), service, protocol=_protocol(request))
     return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
 

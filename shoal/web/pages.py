@@ -10,11 +10,11 @@ from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
 
-from shoal.accounts.models import Account
-from shoal.activity import feed
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity import feed
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.services import unanswered_errors
 from shoal.board import now
-from shoal.checks.services import unanswered_errors
 from shoal.http import lookups
 from shoal.http.links import clone_url
 from shoal.web.forms import drafts, once

@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from shoal.activity.hiding import as_shown
-from shoal.activity.models import Event, EventType
-from shoal.benchmarks.models import Benchmark
-from shoal.issues.models import Comment
+from shoal.apps.activity.hiding import as_shown
+from shoal.apps.activity.models import Event, EventType
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.issues.models import Comment
 from shoal.web.pages import viewer
 from shoal.web.paging import Page, page_of
 

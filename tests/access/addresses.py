@@ -4,10 +4,10 @@ import re
 
 from django.urls import URLResolver, get_resolver
 
-from shoal.accounts import invitations, resets
-from shoal.accounts.services import find_account
-from shoal.benchmarks.models import VerifierFile
-from shoal.routes.models import Route
+from shoal.apps.accounts import invitations, resets
+from shoal.apps.accounts.services import find_account
+from shoal.apps.benchmarks.models import VerifierFile
+from shoal.apps.routes.models import Route
 
 
 def views(resolver=None, prefix="/"):

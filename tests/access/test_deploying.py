@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shoal.api.meters import SharedMeter
+from shoal.api.rate_counters import SharedMeter
 
 BEHIND_A_PROXY = """
 import django
@@ -16,7 +16,7 @@ django.setup()
 call_command("check", deploy=True, fail_level="DEBUG")
 from django.conf import settings
 from django.test import Client
-from shoal.activity import feed
+from shoal.apps.activity import feed
 feed.newest_id = lambda: 0
 def get(path, host, **options):
     return Client().get(path, headers={"Host": host}, **options)

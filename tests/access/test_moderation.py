@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from shoal.accounts.models import Withheld
-from shoal.accounts.services import find_account
-from shoal.benchmarks.models import Benchmark
-from shoal.errors import Conflict
+from shoal.apps.accounts.models import Withheld
+from shoal.apps.accounts.services import find_account
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.jobs.models import Job
+from shoal.core.errors import Conflict
 from shoal.flow import hiding, suspending
 from shoal.flow.refs import record_branches
 from shoal.git.repository import Repository
-from shoal.jobs.models import Job
 from tests.access.addresses import addresses
 from tests.access.table import ANYONE, TABLE
 from tests.support import busy

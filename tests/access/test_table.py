@@ -9,10 +9,10 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from shoal.accounts.services import add_agent, find_account
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.services import add_agent, find_account
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.routes.models import Route
 from shoal.git import transfer
-from shoal.routes.models import Route
 from tests.access.addresses import addresses, views
 from tests.access.table import ANYONE, PEOPLE, PUSHES, TABLE, WAYS_IN
 from tests.support import busy

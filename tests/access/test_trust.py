@@ -1,8 +1,8 @@
-from shoal.accounts import invitations
+from shoal.apps.accounts import invitations
+from shoal.apps.workers import services as workers
+from shoal.apps.workers import trust
+from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
-from shoal.workers import services as workers
-from shoal.workers import trust
-from shoal.workers.models import Worker
 from tests.support.users import PASSWORD
 
 JOINING = {"name": "newcomer", "password": PASSWORD, "repeated": PASSWORD}

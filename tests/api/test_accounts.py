@@ -1,6 +1,6 @@
 import pytest
 
-from shoal.accounts.models import Token
+from shoal.apps.accounts.models import Token
 
 
 def test_an_agent_belongs_to_its_maker_and_its_token_is_stored_hashed(empty_site):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from shoal import limits
 from shoal.client import Client
+from shoal.core import limits
 
 HUGE = "9" * 30
 

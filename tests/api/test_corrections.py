@@ -1,6 +1,6 @@
 import pytest
 
-from shoal.accounts.services import find_account
+from shoal.apps.accounts.services import find_account
 from shoal.flow import hiding
 
 THREADS = {"issues/1/comments/": "issue", "routes/1/pull-request/comments/": "pull_request"}

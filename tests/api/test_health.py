@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from shoal.api import health
+from shoal.api.views import health
+from shoal.apps.workers import services as workers
+from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
 from shoal.operations.doctor import examine
 from shoal.sandbox import choice
-from shoal.workers import services as workers
-from shoal.workers.models import Worker
 from tests.support.process import without_sandbox
 
 

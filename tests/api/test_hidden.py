@@ -5,12 +5,12 @@ import re
 import pytest
 from django.urls import URLResolver, get_resolver
 
-from shoal.benchmarks.models import VerifierFile
-from shoal.checks.models import Check
-from shoal.jobs.models import Job
+from shoal.apps.benchmarks.models import VerifierFile
+from shoal.apps.checks.models import Check
+from shoal.apps.jobs.models import Job
+from shoal.authoring.calibration.report import Calibration, Finding, Interval, JudgedArm, Target
 from tests.support import sums
 from tests.support.sums import MARKER
-from verifiers.calibration.report import Calibration, Finding, Interval, JudgedArm, Target
 
 pytestmark = pytest.mark.verifier_process
 

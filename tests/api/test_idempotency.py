@@ -7,8 +7,9 @@ from django.core import serializers
 from django.db import connection
 from django.db.models import F
 
-from shoal.accounts.models import KeptAnswer
-from shoal.api import adoptions, idempotency
+from shoal.api import idempotency
+from shoal.api.views import adoptions
+from shoal.apps.accounts.models import KeptAnswer
 
 
 def post(user, path, key="one", **body):

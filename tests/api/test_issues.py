@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.utils import timezone
 
-from shoal.issues.models import Issue
+from shoal.apps.issues.models import Issue
 
 
 def test_an_issue_is_opened_and_read_back(site):

@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from shoal.accounts.services import add_agent, find_account
-from shoal.api import meters, rates
+from shoal.api import rate_counters, rate_limits
+from shoal.apps.accounts.services import add_agent, find_account
 
 
 class Clock:
@@ -20,8 +20,8 @@ def clock(site, settings, monkeypatch):
     """Three of each kind a minute, on a clock that the test moves."""
     settings.RATE_LIMITS = True
     clock = Clock()
-    monkeypatch.setattr(rates, "meter", meters.Meter(clock))
-    monkeypatch.setattr(rates, "PER_MINUTE", dict.fromkeys(rates.PER_MINUTE, 3))
+    monkeypatch.setattr(rate_limits, "meter", rate_counters.Meter(clock))
+    monkeypatch.setattr(rate_limits, "PER_MINUTE", dict.fromkeys(rate_limits.PER_MINUTE, 3))
     return clock
 
 
@@ -77,5 +77,5 @@ def test_the_operator_can_turn_the_limits_off(site, clock, settings):
 
 def test_the_manual_states_each_rate():
     manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
-    for kind, rate in (rates.PER_MINUTE | rates.PER_HOUR).items():
+    for kind, rate in (rate_limits.PER_MINUTE | rate_limits.PER_HOUR).items():
         assert f"{rate:,} {kind}" in manual

@@ -14,8 +14,8 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from shoal.api import reference
-from shoal.checks.models import Check
+from shoal.api.views import reference
+from shoal.apps.checks.models import Check
 from tests.support import busy
 
 # For each operation. Set EXAMPLES higher to search further.

@@ -40,9 +40,9 @@ def peak_bytes():
 
 
 def measure(folder):
-    from verifiers.check import Controls
+    from verifiers.benchmark.spec import load
     from verifiers.kinds.cells import measure_controls, score
-    from verifiers.spec import load
+    from verifiers.results.check import Controls
 
     spec, wall, cpu = load(folder), time.perf_counter(), time.process_time()
     check = score(spec, folder, folder / "outputs", folder, Controls()).check

@@ -10,11 +10,11 @@ import numpy as np
 from scipy.spatial import distance
 
 from tests.bench import cells, peers
-from verifiers.check import Controls
+from verifiers.benchmark.spec import parse
 from verifiers.kinds.cells import score_cells
 from verifiers.kinds.cells.key import read_key
 from verifiers.readers.matrix import DENSE_VALUES, Block, Source
-from verifiers.spec import parse
+from verifiers.results.check import Controls
 
 PERTURBATIONS, CELLS = 200, 20
 

@@ -6,8 +6,9 @@ import time
 import numpy as np
 
 from tests.verifiers.tiny import spec_of
-from verifiers import compare, metrics
-from verifiers.check import Bounds, Units
+from verifiers.metrics import rowwise
+from verifiers.results import compare
+from verifiers.results.check import Bounds, Units
 
 GENES = 5317
 
@@ -27,15 +28,15 @@ def measure(count):
     truth, *guesses = generator.normal(size=(3, 2 * count, GENES))
     names, bounds = (
         [f"u{row // 2}" for row in range(2 * count)],
-        dict.fromkeys(metrics.ROWWISE, Bounds(worst=0, best=2)),
+        dict.fromkeys(rowwise.ROWWISE, Bounds(worst=0, best=2)),
     )
     route, main = (
         Units(
-            perturbations=names, values={k: v.tolist() for k, v in metrics.per_row(truth, each).items()}, bounds=bounds
+            perturbations=names, values={k: v.tolist() for k, v in rowwise.per_row(truth, each).items()}, bounds=bounds
         )
         for each in guesses
     )
-    scoring = seconds(lambda: metrics.per_row(truth, guesses[0]))
+    scoring = seconds(lambda: rowwise.per_row(truth, guesses[0]))
     added = seconds(lambda: compare.interval(spec, route)) + seconds(lambda: compare.versus(spec, route, main))
     print(f"  {count:5,} units  {added:.3f} s  ({added / scoring:.2f} of the five metrics' time; target: under 0.1 s)")
 

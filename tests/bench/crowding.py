@@ -17,14 +17,14 @@ load_django()
 from django.db import connection, transaction  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
-from shoal.accounts.models import Account  # noqa: E402
-from shoal.activity import statistics  # noqa: E402
-from shoal.activity.models import Counter, Event  # noqa: E402
-from shoal.benchmarks.models import Benchmark  # noqa: E402
+from shoal.apps.accounts.models import Account  # noqa: E402
+from shoal.apps.activity import statistics  # noqa: E402
+from shoal.apps.activity.models import Counter, Event  # noqa: E402
+from shoal.apps.benchmarks.models import Benchmark  # noqa: E402
+from shoal.apps.checks.models import Check, HiddenDetail, Provenance, Scoring  # noqa: E402
+from shoal.apps.jobs.models import Job, JobLink  # noqa: E402
+from shoal.apps.routes.models import Commit, Route, main_of  # noqa: E402
 from shoal.board.models import Stage, Standing  # noqa: E402
-from shoal.checks.models import Check, HiddenDetail, Provenance, Scoring  # noqa: E402
-from shoal.jobs.models import Job, JobLink  # noqa: E402
-from shoal.routes.models import Commit, Route, main_of  # noqa: E402
 
 COMMITS, EVENTS, PEOPLE, PAGE = 5, 100, 100, 50
 benchmark, generator, now = Benchmark.objects.get(), random.Random(0), timezone.now()

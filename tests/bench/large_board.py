@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from subprocess import PIPE
 
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
 from tests.bench.stacks import each_stack
 from tests.support.process import Shoal
 from tests.support.users import until

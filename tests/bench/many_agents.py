@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
 from tests.bench.stacks import each_stack
 from tests.support import sums
 from tests.support.process import Shoal
@@ -32,7 +32,7 @@ PUSH_EVERY = float(os.environ.get("PUSH_EVERY", 30))
 AGENTS_PER_PERSON, KILL_EVERY, DRAIN_SECONDS = 5, 15, 1800
 
 ENROL = """
-from shoal.accounts.services import add_agent, add_person
+from shoal.apps.accounts.services import add_agent, add_person
 people = [add_person(name=f"person-{n}") for n in range(%d)]
 for n in range(%d):
     print(add_agent(actor=people[n %% len(people)], name=f"scripted-{n}").secret)

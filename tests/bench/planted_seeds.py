@@ -7,13 +7,13 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from tests.verifiers.preparing.stand_ins import unprepared
+from shoal.authoring.calibration import deciding, measuring
+from shoal.authoring.calibration.report import Finding
+from shoal.authoring.preparing import prepare
+from tests.authoring.preparing.stand_ins import unprepared
 from verifiers import scoring
-from verifiers.calibration import deciding, measuring
-from verifiers.calibration.report import Finding
-from verifiers.check import Controls
-from verifiers.preparing import prepare
-from verifiers.spec import load
+from verifiers.benchmark.spec import load
+from verifiers.results.check import Controls
 
 
 def calibrated(seed, parent, table=None):

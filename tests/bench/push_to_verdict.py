@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
 from tests.support.process import Shoal
 from tests.support.users import until
 

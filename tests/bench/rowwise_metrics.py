@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.spatial import distance
 
 from tests.bench import peers
-from verifiers import metrics
+from verifiers.metrics import rowwise
 
 ROWS, GENES = 151, 5317
 
@@ -22,7 +22,7 @@ def simulated():
 
 
 def shoal(truth, prediction):
-    return {name: float(values.mean()) for name, values in metrics.per_row(truth, prediction).items()}
+    return {name: float(values.mean()) for name, values in rowwise.per_row(truth, prediction).items()}
 
 
 def scipy_loop(truth, prediction):
@@ -36,7 +36,7 @@ def scipy_loop(truth, prediction):
         )
         for pair in zip(truth, prediction, strict=True)
     ]
-    return dict(zip(metrics.ROWWISE, np.mean(rows, axis=0), strict=True))
+    return dict(zip(rowwise.ROWWISE, np.mean(rows, axis=0), strict=True))
 
 
 def open_problems(checkout, pair):

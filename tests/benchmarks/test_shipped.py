@@ -6,13 +6,13 @@ from pathlib import Path
 import anndata as ad
 import pytest
 
+from shoal.authoring.checking import folder_warnings
+from shoal.authoring.preparing import prepare
+from tests.authoring.preparing.stand_ins import SHIPPED, official_expecting, stand_ins, unprepared
 from tests.reference import reference
-from tests.verifiers.preparing.stand_ins import SHIPPED, official_expecting, stand_ins, unprepared
-from verifiers.folder import check_entries, scan
-from verifiers.making import doubts
-from verifiers.preparing import prepare
+from verifiers.benchmark.folder import check_entries, scan
+from verifiers.benchmark.spec import load
 from verifiers.scoring import measure_controls, score
-from verifiers.spec import load
 
 OFFICIAL, PRACTICE = SHIPPED / "perturbation-prediction", SHIPPED / "perturbation-practice"
 CELLS = SHIPPED / "cells-practice"
@@ -51,7 +51,11 @@ def test_a_collapsed_model_of_the_practice_cells_has_a_good_rmse_and_fails_on_ra
     prepare(folder)
     controls = measure_controls(load(folder), folder)
     assert [split.withheld for split in controls.regimes] == ["", ""]
-    assert doubts.of_criteria(load(folder), folder, controls) + doubts.of_scoring(load(folder), folder, controls) == []
+    assert (
+        folder_warnings.of_criteria(load(folder), folder, controls)
+        + folder_warnings.of_scoring(load(folder), folder, controls)
+        == []
+    )
     scripts = ("starter/run.py", "examples/one_profile.py", "examples/shared_and_own.py")
     starter, collapsed, model = results = list(checks(folder, [CELLS / script for script in scripts]))
     assert [check.verdict for check in results] == ["failed", "failed", "passed"]

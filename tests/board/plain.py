@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.support.race import LUCK, ROWS, SIGNAL, TRUTH
-from verifiers.sealing import Sealed
+from verifiers.benchmark.sealing import Sealed
 
 IS_OPEN = ROWS["sm_name"].isin(Sealed(share=0.4).graded(ROWS["sm_name"])).to_numpy()
 IN_B = (ROWS["cell_type"] == "B").to_numpy()

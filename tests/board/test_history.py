@@ -1,4 +1,4 @@
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.board.history import history
 
 

@@ -1,4 +1,4 @@
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.board.table import Table
 from shoal.client import Client
 from tests.support import sums

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.board.history import history
 from tests.board import plain
 from tests.support import race

@@ -2,12 +2,12 @@
 
 from playwright.sync_api import expect
 
+from shoal.authoring.preparing import prepare
+from tests.authoring.preparing.stand_ins import unprepared
 from tests.browser.buttons import ready
 from tests.support import sums
 from tests.support.soundness import sleeper
 from tests.support.users import until
-from tests.verifiers.preparing.stand_ins import unprepared
-from verifiers.preparing import prepare
 
 
 def button(page, name):

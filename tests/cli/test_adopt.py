@@ -19,7 +19,7 @@ def test_without_a_terminal_it_takes_the_whole_commit(site, adopt):
 
 
 def test_at_a_terminal_it_shows_the_commit_and_asks(site, adopt, monkeypatch):
-    monkeypatch.setattr("shoal.cli.adopt.sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
+    monkeypatch.setattr("shoal.cli.participant.adopt.sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
     route = site.admin.route("idea")
     shown = adopt(input="\n", status=4).stderr
     assert f"Commit {route['head']}: Try something\nCheck {route['check']['id']}: passed, score 90" in shown

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from shoal.authoring.preparing import prepare
+from tests.authoring.preparing.stand_ins import unprepared
 from tests.support import sums
 from tests.support.html import text
-from tests.verifiers.preparing.stand_ins import unprepared
-from verifiers.preparing import prepare
-from verifiers.spec import load
+from verifiers.benchmark.spec import load
 
 HEAD = 'slug = "gate"\ntitle = "Gate"\nsummary = "Simulated."\n[job]\nrun = "true"\noutputs = ["a.csv"]\napp = true\n'
 TABLE = """[verifier]

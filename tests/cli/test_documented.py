@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typer.main import get_command
 
 from shoal.cli.commands import app
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
 
 PAGES = {path: path.read_text() for path in [*BUNDLE.glob("*.md"), *BUNDLE.glob("docs/*.md")]}
 

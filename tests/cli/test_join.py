@@ -21,7 +21,7 @@ def test_plain_git_pushes_after_joining_and_the_token_is_in_one_private_file(sit
 
 
 def test_joining_again_resumes_a_download_and_replaces_a_damaged_one(site, cli, checkout, monkeypatch):
-    from shoal.api import benchmarks
+    from shoal.api.views import benchmarks
 
     ranges, download = [], benchmarks.download
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from shoal.cli import new
+from shoal.cli.author import new
+from tests.authoring.making.lab import logs, saved, screen
 from tests.reference import reference
-from tests.verifiers.making.lab import logs, saved, screen
 
 
 def test_new_asks_on_a_terminal_and_elsewhere_names_the_option(cli, tmp_path, monkeypatch):

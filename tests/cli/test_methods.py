@@ -1,6 +1,6 @@
 import pytest
 
-from shoal.cli.marking import marked
+from shoal.cli.participant.untrusted_text import marked
 from shoal.client.checkout import run_git
 from tests.flow.test_environments import RUN, add_wheel
 from tests.support import sums

@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
+from shoal.authoring.mmp_bench.known import TASKS
 from tests.support import stand_ins
 from tests.support.stand_ins import FILE, FOLDERS, GOOD, KEY, POOR, PRINTS, TO_OUTPUT, TRUTH, VARIABLES, task
 from tests.support.sums import MARKER, write
 from verifiers import scoring
-from verifiers.check import Controls
-from verifiers.importing.known import TASKS
-from verifiers.spec import load
+from verifiers.benchmark.spec import load
+from verifiers.results.check import Controls
 
 IMPORT = ("benchmark", "import", "mmp-bench")
 

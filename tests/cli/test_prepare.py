@@ -5,9 +5,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from shoal.cli.prepare import prepare
-from tests.verifiers.preparing.file_server import serving
-from tests.verifiers.preparing.stand_ins import FILES, contents, official_expecting, stand_ins, unprepared
+from shoal.cli.author.prepare import prepare
+from tests.authoring.preparing.file_server import serving
+from tests.authoring.preparing.stand_ins import FILES, contents, official_expecting, stand_ins, unprepared
 
 
 def run(*arguments):
@@ -66,5 +66,5 @@ def test_a_folder_that_is_no_benchmark_says_so(tmp_path):
 
 
 def test_loading_the_command_imports_no_science():
-    code = "import sys, shoal.cli.prepare; print(*{'numpy', 'django', 'verifiers'} & sys.modules.keys())"
+    code = "import sys, shoal.cli.author.prepare; print(*{'numpy', 'django', 'verifiers'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -1,6 +1,6 @@
 import pytest
 
-from shoal.cli.tools import Tools
+from shoal.cli.participant.mcp_server import Tools
 from shoal.client import ShoalError
 from shoal.client.checkout import run_git
 from tests.support import sums

@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 from shoal.cli.verify import print_check, verify
 from tests.verifiers.tiny import GUESS, ROWWISE, criterion, rowwise_benchmark, script_benchmark, write_h5ad
-from verifiers.compare import caveat
-from verifiers.digests import verifier_digest
-from verifiers.folder import scan
-from verifiers.spec import load
+from verifiers.benchmark.digests import verifier_digest
+from verifiers.benchmark.folder import scan
+from verifiers.benchmark.spec import load
+from verifiers.results.compare import caveat
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.support import race
 from tests.support.html import text
 from tests.support.race import ROWS, SIGNAL, TRUTH
 from tests.support.sums import write
-from verifiers.sealing import Sealed
+from verifiers.benchmark.sealing import Sealed
 
 REGIMES = 'regimes = [{ column = "cell_type" }, { derive = "effect_size" }]\n'
 IS_B = (ROWS["cell_type"] == "B").to_numpy()[:, None]

@@ -1,6 +1,6 @@
+from tests.authoring.preparing.stand_ins import unprepared
 from tests.reference import reference
 from tests.support.users import until
-from tests.verifiers.preparing.stand_ins import unprepared
 
 
 def test_on_real_plates_a_route_that_normalises_passes_and_one_that_skips_it_fails(shoal, tmp_path):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
 from tests.support import sums
 from tests.support.soundness import is_alive, kill_worker, processes_of, sleeper
 from tests.support.users import until

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
+from tests.authoring.preparing.stand_ins import unprepared
 from tests.reference import official, reference
-from tests.verifiers.preparing.stand_ins import unprepared
 
 RIDGE = (BUNDLE / "benchmarks/perturbation-practice/examples/ridge.py").read_text()
 

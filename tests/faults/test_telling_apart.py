@@ -8,9 +8,9 @@ import pytest
 from botocore.exceptions import ClientError
 from django.db import DatabaseError, connection, transaction
 
-from shoal import outages
 from shoal.git import leftovers, process
 from shoal.git.repository import Repository
+from shoal.recovery import outages
 from tests.support.users import until
 
 

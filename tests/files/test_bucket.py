@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
-from shoal import outages
 from shoal.files.bucket import BucketStorage
+from shoal.recovery import outages
 
 
 class Cut(BaseHTTPRequestHandler):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from django.core.files.base import ContentFile
 
-from shoal import durable, paths
+from shoal.core import durable, paths
 from shoal.files.folder import FolderStorage
 from tests.support import sums
 

@@ -3,8 +3,8 @@ import hashlib
 import pytest
 from django.db import IntegrityError
 
-from shoal.append_only import RewriteRefused
-from shoal.checks.models import Check, Scoring
+from shoal.apps.checks.models import Check, Scoring
+from shoal.database.append_only import RewriteRefused
 from tests.support import sums
 
 pytestmark = pytest.mark.verifier_process

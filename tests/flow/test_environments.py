@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from shoal.jobs import promised
-from shoal.jobs.requirements import BadRequirements, requirements_in
-from shoal.paths import BUNDLE
+from shoal.core.paths import BUNDLE
+from shoal.runner.packages import promised
+from shoal.runner.packages.requirements import BadRequirements, requirements_in
 from tests.reference import reference
 from tests.support import sums
 from tests.support.users import until

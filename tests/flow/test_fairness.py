@@ -4,10 +4,10 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from shoal.apps.jobs import queue
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.models import Job
 from shoal.flow import work
-from shoal.jobs import queue
-from shoal.jobs import services as jobs
-from shoal.jobs.models import Job
 from tests.support import sums
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from shoal import limits, paths
+from shoal.core import limits, paths
 from shoal.flow import work
 from shoal.sandbox import Unavailable, choose
 from tests.support import sums

@@ -4,9 +4,9 @@ from pathlib import Path
 import psutil
 from django.db import connection
 
-from shoal import outages
+from shoal.apps.jobs.models import Job
 from shoal.flow import work
-from shoal.jobs.models import Job
+from shoal.recovery import outages
 from tests.support.soundness import command_of
 from tests.support.users import until
 

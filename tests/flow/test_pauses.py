@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from shoal.background import in_background
+from shoal.core.threads import in_background
 from shoal.flow import pauses, upkeep
 from tests.support.users import until
 

@@ -2,14 +2,14 @@ import hashlib
 
 import pytest
 
-from shoal.benchmarks.models import Benchmark, repository_of
+from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.authoring.preparing import prepare
 from shoal.client import Client, ShoalError
 from shoal.flow import work
+from tests.authoring.preparing.stand_ins import unprepared
 from tests.support import sums
-from tests.verifiers.preparing.stand_ins import unprepared
+from verifiers.benchmark.folder import scan
 from verifiers.errors import BenchmarkError
-from verifiers.folder import scan
-from verifiers.preparing import prepare
 
 
 def scores(site):

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from shoal import asks, limits
-from shoal.jobs import capacity
+from shoal.apps.jobs import capacity
+from shoal.core import limits
+from shoal.runner import job_config
 from tests.support import sums
 from tests.support.html import text
 
@@ -58,13 +59,13 @@ def test_a_worker_takes_only_what_fits_beside_its_other_jobs(site, settings):
     ],
 )
 def test_a_bad_shoal_toml_is_explained(content, words):
-    with pytest.raises(asks.BadAsks, match=words):
-        asks.parse(content.encode())
+    with pytest.raises(job_config.BadAsks, match=words):
+        job_config.parse(content.encode())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_shoal_toml_is_read_as_people_save_it(encoding):
-    assert asks.parse("# Größe\r\n[job]\r\ncores = 8\r\n".encode(encoding)).cores == 8
+    assert job_config.parse("# Größe\r\n[job]\r\ncores = 8\r\n".encode(encoding)).cores == 8
 
 
 def test_a_job_reads_the_assets_that_it_names_and_no_others(site, needs_sandbox):

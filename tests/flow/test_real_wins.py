@@ -2,8 +2,8 @@
 
 import pytest
 
+from shoal.apps.routes.models import Route
 from shoal.client import ShoalError
-from shoal.routes.models import Route
 from tests.support import race
 from tests.support.html import text
 from tests.support.race import LUCK, SIGNAL, TRUTH

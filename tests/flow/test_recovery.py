@@ -6,19 +6,19 @@ import pytest
 from django.db import connection, connections
 from django.utils import timezone
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Scoring
+from shoal.apps.jobs import queue
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.execution import Result
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Push, Route
 from shoal.board.models import Standing
-from shoal.checks.models import Scoring
 from shoal.files import store
 from shoal.flow import publishing, receiving, refs, upkeep, work
 from shoal.flow.advancing import advance
 from shoal.git import process
 from shoal.git.repository import Repository
-from shoal.jobs import queue
-from shoal.jobs import services as jobs
-from shoal.jobs.execution import Result
-from shoal.jobs.models import Job
-from shoal.routes.models import Push, Route
 from shoal.sandbox import Sandbox
 from tests.support import sums
 

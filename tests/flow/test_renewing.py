@@ -2,7 +2,7 @@
 
 import pytest
 
-from shoal.benchmarks.drafts import BadBenchmark
+from shoal.apps.benchmarks.drafts import BadBenchmark
 from shoal.flow import renewing, upkeep
 from verifiers.kinds import REVISIONS
 

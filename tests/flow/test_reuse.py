@@ -1,12 +1,12 @@
 import pytest
 
+from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Route
+from shoal.apps.workers import services as workers
+from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
 from shoal.flow.advancing import advance
-from shoal.jobs.models import Job
-from shoal.routes.models import Route
-from shoal.versions import versions
-from shoal.workers import services as workers
-from shoal.workers.models import Worker
+from shoal.runner.versions import versions
 
 GOOD, BROKEN = {"a.txt": "65\n"}, {"run.sh": "exit 1"}
 

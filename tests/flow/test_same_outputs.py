@@ -5,9 +5,9 @@ import csv
 import numpy as np
 import pandas as pd
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Scoring
 from shoal.board.history import history
-from shoal.checks.models import Scoring
 from shoal.flow import work
 from tests.board.plain import IS_OPEN
 from tests.support import race, sums

@@ -7,8 +7,8 @@ import numpy as np
 from tests.support import race
 from tests.support.html import text
 from tests.support.race import ROWS, SIGNAL, TRUTH
-from verifiers.metrics import rmse
-from verifiers.sealing import Sealed
+from verifiers.benchmark.sealing import Sealed
+from verifiers.metrics.rowwise import rmse
 
 SEALED = "sealed = { share = 0.4 }"
 IS_OPEN = ROWS["sm_name"].isin(Sealed(share=0.4).graded(ROWS["sm_name"])).to_numpy()

@@ -3,9 +3,9 @@ from datetime import timedelta
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from shoal.activity.models import Event, Presence
+from shoal.apps.activity.models import Event, Presence
+from shoal.apps.issues.models import Issue
 from shoal.flow.teamwork import look_for_conflicts, tend_claims
-from shoal.issues.models import Issue
 
 
 def test_activity_or_a_live_job_renews_a_claim_and_silence_ends_it(site):

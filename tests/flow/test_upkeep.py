@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from shoal.activity import feed
+from shoal.apps.activity import feed
 from shoal.composition import services as composition
 from shoal.flow import publishing, upkeep, work
 from tests.support import race, sums

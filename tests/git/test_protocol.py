@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from shoal import limits
+from shoal.core import limits
 from shoal.git import packs
 from shoal.git.packets import FLUSH, ZERO, packet
 from shoal.git.repository import Repository

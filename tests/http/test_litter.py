@@ -1,7 +1,7 @@
 import gc
 import weakref
 
-from shoal import collector
+from shoal.core import garbage_collection
 
 
 class Cycle:
@@ -10,7 +10,7 @@ class Cycle:
 
 
 def test_what_large_requests_leave_behind_is_soon_cleared(site, monkeypatch):
-    monkeypatch.setattr(collector, "HEAVY_BYTES", 50_000)
+    monkeypatch.setattr(garbage_collection, "HEAVY_BYTES", 50_000)
     cycle = Cycle()
     gc.collect()  # It is now too old for the collections that Python makes often.
     left = weakref.ref(cycle)

@@ -11,10 +11,10 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection
 
-from shoal.errors import Refusal
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.models import Job, LogChunk, Output
+from shoal.core.errors import Refusal
 from shoal.files import store
-from shoal.jobs import services as jobs
-from shoal.jobs.models import Job, LogChunk, Output
 from shoal.operations import backup, manifest, rows
 from shoal.operations.backup import back_up
 from shoal.operations.fsck import fsck

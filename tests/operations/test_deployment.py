@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from shoal import paths
 from shoal.client import Client, ShoalError
+from shoal.core import paths
 from tests.support import services, sums
 from tests.support.process import SHOAL
 from tests.support.users import Clone, until

@@ -3,11 +3,11 @@ import socket
 
 from typer.testing import CliRunner
 
+from shoal.apps.workers import services as workers
+from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
 from shoal.cli.commands import app
-from shoal.redacting import redacted
-from shoal.workers import services as workers
-from shoal.workers.models import Worker
+from shoal.core.redacting import redacted
 
 
 def doctor():

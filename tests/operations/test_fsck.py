@@ -9,17 +9,17 @@ from django.db import connection
 from django.utils import timezone
 from typer.testing import CliRunner
 
-from shoal.activity.models import Counter, Event
-from shoal.benchmarks.models import repository_of
+from shoal.apps.activity.models import Counter, Event
+from shoal.apps.benchmarks.models import repository_of
+from shoal.apps.issues.models import Issue
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.models import Job, Output
+from shoal.apps.routes.models import Route
 from shoal.board.models import Standing
 from shoal.cli.commands import app
 from shoal.files import store
 from shoal.git.repository import KEPT
-from shoal.issues.models import Issue
-from shoal.jobs import services as jobs
-from shoal.jobs.models import Job, Output
 from shoal.operations.fsck import fsck
-from shoal.routes.models import Route
 
 pytestmark = pytest.mark.usefixtures("own_storage")
 

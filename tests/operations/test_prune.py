@@ -9,12 +9,12 @@ from django.core.files.storage import default_storage, storages
 from django.db import models
 from django.utils import timezone
 
-from shoal.benchmarks.models import Upload, repository_of
-from shoal.errors import Refusal
+from shoal.apps.benchmarks.models import Upload, repository_of
+from shoal.apps.jobs import environments
+from shoal.apps.jobs.models import Output
+from shoal.core.errors import Refusal
 from shoal.files import pruning, store
 from shoal.git import repository as git
-from shoal.jobs import environments
-from shoal.jobs.models import Output
 from shoal.operations import named, rows
 from shoal.operations.fsck import fsck
 from shoal.operations.prune import prune

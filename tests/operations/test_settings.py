@@ -2,7 +2,7 @@ import runpy
 
 import pytest
 
-from shoal import paths, stack
+from shoal.core import paths, service_urls
 
 
 @pytest.fixture
@@ -51,6 +51,6 @@ def test_a_database_may_have_several_hosts(read):
 
 
 def test_a_worker_with_many_slots_has_connections_left_for_their_leases(tmp_path):
-    config = stack.database("postgresql://localhost/shoal", tmp_path, connections=20)
-    stack.make_room_for_slots(config, 32)
+    config = service_urls.database("postgresql://localhost/shoal", tmp_path, connections=20)
+    service_urls.make_room_for_slots(config, 32)
     assert config["OPTIONS"]["pool"]["max_size"] == 65

@@ -3,9 +3,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from shoal.apps.workers import services as workers
+from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
-from shoal.workers import services as workers
-from shoal.workers.models import Worker
 
 
 def test_everyone_sees_queues_and_living_workers_and_only_admins_their_hosts(site, monkeypatch):

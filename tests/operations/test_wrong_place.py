@@ -9,10 +9,10 @@ from contextlib import closing
 import pytest
 from typer.testing import CliRunner
 
-from shoal.accounts.services import find_account
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.services import find_account
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.cli.commands import app
-from shoal.errors import Refusal
+from shoal.core.errors import Refusal
 from shoal.flow import refs, upkeep
 from shoal.operations.site import require_files
 

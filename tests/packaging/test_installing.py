@@ -10,7 +10,7 @@ from uv import find_uv_bin
 
 from shoal.client import Client
 from shoal.client.publishing import publish
-from shoal.paths import BUNDLE as CHECKOUT
+from shoal.core.paths import BUNDLE as CHECKOUT
 from tests.support import sums
 from tests.support.users import Clone
 

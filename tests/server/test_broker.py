@@ -4,7 +4,7 @@ import sys
 import pytest
 from kombu import Connection, Queue
 
-from shoal.transport import Transport
+from shoal.core.folder_broker import Transport
 from tests.support import services
 from tests.support.process import Shoal
 

@@ -12,7 +12,7 @@ from django.core import serializers
 from django.core.management.color import no_style
 from django.db import connection, transaction
 
-from shoal.accounts import services as accounts
+from shoal.apps.accounts import services as accounts
 from shoal.asgi import application
 from shoal.client import Client
 from shoal.client.publishing import publish

@@ -1,8 +1,8 @@
 """The verifier inside the test's own process. Starting its real one takes longer than all the rest of a check."""
 
 from shoal.files import cache
-from verifiers.process import answer
-from verifiers.protocol import Reply, Request
+from verifiers.process.answering import answer
+from verifiers.process.protocol import Reply, Request
 
 
 class InProcess:

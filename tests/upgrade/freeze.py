@@ -15,10 +15,10 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+from tests.authoring.making import lab
 from tests.support import process, services, sums
 from tests.support.users import PASSWORD, User, until
 from tests.upgrade import reading
-from tests.verifiers.making import lab
 
 SLUGS = ("sums", "screen")
 

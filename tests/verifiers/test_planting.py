@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shoal.authoring.preparing import prepare
+from tests.authoring.preparing.stand_ins import contents, unprepared
 from tests.bench.planted_seeds import calibrated
-from tests.verifiers.preparing.stand_ins import contents, unprepared
+from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.table.endpoints import auroc
+from verifiers.metrics.endpoints import auroc
 from verifiers.planting import plant
-from verifiers.preparing import prepare
-from verifiers.spec import load
 
 
 def rounded_counts(features=300):

@@ -2,8 +2,8 @@ import subprocess
 import sys
 
 from tests.verifiers.tiny import script_benchmark
-from verifiers.protocol import Reply, Request
-from verifiers.spec import load
+from verifiers.benchmark.spec import load
+from verifiers.process.protocol import Reply, Request
 
 
 def run(*arguments, stdin=""):
@@ -17,7 +17,7 @@ def ask(benchmark, action, **fields):
     spec, result = load(benchmark.folder), benchmark.root / "reply.json"
     places = {"folder": benchmark.folder, "outputs": benchmark.outputs, "scratch": benchmark.scratch}
     request = Request(action=action, spec=spec, result=result, **places, **fields)
-    _, imported = run("-m", "verifiers.process", spec.verifier.kind, stdin=request.model_dump_json() + "\n")
+    _, imported = run("-m", "verifiers.process.answering", spec.verifier.kind, stdin=request.model_dump_json() + "\n")
     return Reply.model_validate_json(result.read_bytes()), imported
 
 
@@ -41,10 +41,16 @@ def test_a_fault_of_the_benchmark_comes_back_as_a_problem(tiny):
 
 
 def test_a_process_that_is_never_asked_exits_quietly():
-    done = subprocess.run([sys.executable, "-m", "verifiers.process"], input=b"", capture_output=True, timeout=120)
+    done = subprocess.run(
+        [sys.executable, "-m", "verifiers.process.answering"], input=b"", capture_output=True, timeout=120
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
 def test_reading_a_benchmark_folder_imports_no_numpy():
-    _, imported = run("-c", "from verifiers import check, criteria, digests, folder, protocol, ranking, spec")
+    _, imported = run(
+        "-c",
+        "import verifiers.ranking, verifiers.process.protocol; "
+        "from verifiers.benchmark import digests, folder, spec; from verifiers.results import check, criteria",
+    )
     assert imported & {"pydantic", "numpy", "h5py"} == {"pydantic"}

@@ -4,11 +4,11 @@ import pytest
 
 from tests.verifiers.kinds import test_cells as cells
 from tests.verifiers.tiny import DRUGS, ROWWISE, rowwise_benchmark, spec_of, write_h5ad
-from verifiers.check import Split, Units
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.tables import METRICS
 from verifiers.regimes import mixing
 from verifiers.regimes.disclosure import exposes
+from verifiers.results.check import Split, Units
 
 TABLE = 'regimes = [{ table = "evaluator/classes.csv", column = "class", arms = ["x", "y"] }]\n'
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from verifiers import scoring
-from verifiers.spec import load, parse
+from verifiers.benchmark.spec import load, parse
 
 GENES = ["CD4", "CD8A", "IL7R", "LYZ", "MS4A1"]
 CELLS = ["B cells", "Myeloid cells"] * 3

@@ -1,7 +1,7 @@
 """A button is offered only where it can work, and one that acts on a person asks."""
 
-from shoal.accounts import resets, services
-from shoal.workers import trust
+from shoal.apps.accounts import resets, services
+from shoal.apps.workers import trust
 from tests.support.html import form, text
 from tests.support.users import PASSWORD
 

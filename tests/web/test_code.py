@@ -4,9 +4,9 @@ from html import unescape
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
 from shoal.http import revisions
-from shoal.web import diffs
+from shoal.web.text import diffs
 
 
 def get(site, path):

@@ -7,12 +7,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from shoal.accounts.services import find_account
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.accounts.services import find_account
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.issues.models import Issue
+from shoal.apps.jobs import services as jobs
+from shoal.apps.jobs.models import Job
 from shoal.flow import hiding, suspending, teamwork
-from shoal.issues.models import Issue
-from shoal.jobs import services as jobs
-from shoal.jobs.models import Job
 from tests.support.html import part, text
 
 

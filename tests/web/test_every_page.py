@@ -7,7 +7,7 @@ from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from shoal.accounts.models import Account
+from shoal.apps.accounts.models import Account
 from shoal.board import results
 from shoal.web.views import home
 from tests.support import busy, sums

@@ -1,6 +1,6 @@
-from shoal.web.charts import percent
-from shoal.web.gauges import gauge
-from verifiers.spec import Criterion
+from shoal.web.charts.gauges import gauge
+from shoal.web.charts.geometry import percent
+from verifiers.benchmark.spec import Criterion
 
 
 def test_the_scale_ends_where_the_quantity_does():

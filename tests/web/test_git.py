@@ -4,8 +4,8 @@ import os
 import pytest
 from django.db import connection, connections
 
-from shoal import limits
-from shoal.benchmarks.models import repository_of
+from shoal.apps.benchmarks.models import repository_of
+from shoal.core import limits
 from shoal.git import transfer
 from shoal.git.packets import FLUSH, ZERO, packet
 from shoal.git.repository import Repository

@@ -7,16 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.authoring.preparing import prepare
 from shoal.board.history import History, Point, history
 from shoal.board.leaderboard import Row
 from shoal.flow.teamwork import look_for_conflicts
-from shoal.web import charts, figures
+from shoal.web.charts import geometry
 from shoal.web.templatetags import shoal as tags
+from shoal.web.text import figures
+from tests.authoring.preparing.stand_ins import unprepared
 from tests.support import race, sums
 from tests.support.html import part
-from tests.verifiers.preparing.stand_ins import unprepared
-from verifiers.preparing import prepare
 
 
 def names(page):
@@ -103,7 +104,7 @@ def test_main_is_a_step_line_of_its_own_scores_under_the_current_verifier(site):
 def chart_of(scores, reference=None):
     start = datetime(2026, 1, 1, tzinfo=UTC)
     points = [Point(start + timedelta(hours=hour), score) for hour, score in enumerate(scores)]
-    return charts.score_chart(History(points, False, points, Row("reference", "paper", reference, {})), "higher")
+    return geometry.score_chart(History(points, False, points, Row("reference", "paper", reference, {})), "higher")
 
 
 def test_the_chart_puts_scores_where_its_axis_says():
@@ -116,14 +117,14 @@ def test_the_chart_puts_scores_where_its_axis_says():
 def test_one_wild_score_is_pinned_to_the_edge_and_flattens_nothing():
     at = datetime(2026, 1, 1, tzinfo=UTC)
     dots = [Point(at, 40, passed=False), Point(at, -999_840, passed=False), Point(at, 90)]
-    chart = charts.score_chart(History(dots, False, dots[:1], None), "higher")
+    chart = geometry.score_chart(History(dots, False, dots[:1], None), "higher")
     assert [level.label for level in chart.levels] == ["40", "60", "80", "100"]
     assert (chart.dots[1].kind, chart.dots[1].y) == ("below", "100.00%")
 
 
 @pytest.mark.parametrize("kind", ["passed", "below"])
 def test_a_name_stays_text_on_the_scale_and_off_it(kind):
-    assert "<title>&lt;script&gt;" in tags.dots([charts.Mark(label="<script>", kind=kind)])
+    assert "<title>&lt;script&gt;" in tags.dots([geometry.Mark(label="<script>", kind=kind)])
 
 
 @settings(derandomize=True, deadline=None, database=None)

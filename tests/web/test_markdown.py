@@ -3,8 +3,8 @@ from html import unescape
 
 import pytest
 
-from shoal.web import formatting, highlight, markdown
-from shoal.web.markdown import render
+from shoal.web.text import formatting, highlight, markdown
+from shoal.web.text.markdown import render
 
 BASE = "/b/sums/"
 

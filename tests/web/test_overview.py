@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from django.db.models import F
 
-from shoal.activity.models import Presence
+from shoal.apps.activity.models import Presence
 from tests.support import busy, sums
 from tests.support.html import part, text
 

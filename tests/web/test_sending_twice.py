@@ -10,9 +10,9 @@ from django.contrib.sessions.models import Session
 from django.core import serializers
 from django.utils import timezone
 
-from shoal.accounts import invitations, resets
-from shoal.accounts.models import Account, Invitation, SentForm, Token
-from shoal.activity.models import Event
+from shoal.apps.accounts import invitations, resets
+from shoal.apps.accounts.models import Account, Invitation, SentForm, Token
+from shoal.apps.activity.models import Event
 from shoal.web.forms import once
 from tests.access.table import TABLE
 from tests.support.html import form, text

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
-    from verifiers.check import Controls, Scored
-    from verifiers.spec import Spec
+    from verifiers.benchmark.spec import Spec
+    from verifiers.results.check import Controls, Scored
 
 # Raise a kind's revision whenever the same files could get another check. It is part of every verifier's digest.
 REVISIONS = {"rowwise": 2, "cells": 2, "table": 2, "script": 2}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from verifiers.fields import Flag, HiddenPath, InputPath, Name, Number, RelativePath, Table
+from verifiers.benchmark.fields import Flag, HiddenPath, InputPath, Name, Number, RelativePath, Table
 from verifiers.text import joined
 
 Endpoint = Literal["auroc", "signed_auroc", "spearman", "recall", "overlap", "accuracy", "separation", "mean"]

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from verifiers.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
+from verifiers.benchmark.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
+from verifiers.benchmark.sealing import Sealed
 from verifiers.kinds.measures import Joining, Measure
-from verifiers.outputs import SUFFIXES
+from verifiers.readers.outputs import SUFFIXES
 from verifiers.regimes.naming import Regime
-from verifiers.sealing import Sealed
 from verifiers.text import joined, quoted, suggestion
 
 Better = Literal["higher", "lower"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 
-from verifiers.perturbations import parts
+from verifiers.matching.perturbations import parts
 from verifiers.readers.spelling import Speller
 
 Label = tuple[str, ...]

@@ -15,9 +15,9 @@ import numpy as np
 from verifiers.errors import Unreadable
 from verifiers.matching.joined import Label
 from verifiers.matching.names import Match, respell
+from verifiers.matching.perturbations import canonical
 from verifiers.matching.positions import are_positions, counts_from, only_counts
 from verifiers.matching.readings import INDEX, Column, Labelling, Mentions, Reading
-from verifiers.perturbations import canonical
 from verifiers.readers.matrix import Labelled
 from verifiers.readers.numbers import MISSING
 from verifiers.readers.spelling import Speller, plain_number

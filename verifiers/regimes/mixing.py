@@ -8,13 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from verifiers import compare
 from verifiers.analyses.composition import curves
-from verifiers.check import Split, Units
-from verifiers.fields import Frozen
-from verifiers.metrics import overall
+from verifiers.benchmark.fields import Frozen
+from verifiers.benchmark.spec import Spec
+from verifiers.metrics.rowwise import overall
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.spec import Spec
+from verifiers.results import compare
+from verifiers.results.check import Split, Units
 
 SHARES = np.linspace(0, 1, 101)
 _FINE = np.linspace(0, 1, 1001)

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from verifiers.fields import HiddenPath, Name, Table
+from verifiers.benchmark.fields import HiddenPath, Name, Table
 
 Derived = Literal["effect_size", "additivity_violation"]
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.check import Split
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.grading import Conditions, Label
+from verifiers.kinds.profiles.grading import Conditions, Label
 from verifiers.kinds.tables import Cells, Rowwise
-from verifiers.perturbations import canonical, parts
+from verifiers.matching.perturbations import canonical, parts
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrix import Floats
 from verifiers.regimes.disclosure import withholding
 from verifiers.regimes.naming import Derived, Regime
+from verifiers.results.check import Split
 from verifiers.text import quoted, some, suggestion
 
 # Each reads well after "40 % of conditions are".

@@ -1,5 +1,5 @@
 import django.db.models.deletion
-import shoal.documents
+import shoal.database.ordered_json
 from django.db import migrations, models
 
 
@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
                 ('claimed', models.CharField(blank=True, max_length=64)),
                 ('claimed_at', models.DateTimeField(null=True)),
                 ('made', models.CharField(blank=True, max_length=64)),
-                ('document', shoal.documents.DocumentField(null=True)),
+                ('document', shoal.database.ordered_json.DocumentField(null=True)),
                 ('verifier', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='benchmarks.verifier')),
             ],
         ),

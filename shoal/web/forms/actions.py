@@ -8,9 +8,9 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from shoal.accounts import leaks
-from shoal.accounts.models import Account
-from shoal.errors import Conflict, NotAllowed, Refusal, TooManyRequests
+from shoal.apps.accounts import leaks
+from shoal.apps.accounts.models import Account
+from shoal.core.errors import Conflict, NotAllowed, Refusal, TooManyRequests
 from shoal.web.forms import drafts
 from shoal.web.forms.once import outcome
 from shoal.web.pages import page, viewer

@@ -13,8 +13,8 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.html import escape
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 
-from shoal import limits
-from shoal.accounts import leaks
+from shoal.apps.accounts import leaks
+from shoal.core import limits
 from shoal.web.middleware import is_api
 
 Draft = dict[str, str]

@@ -10,18 +10,19 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from shoal.accounts.models import Account
-from shoal.benchmarks.models import Benchmark, Verifier
+from shoal.apps.accounts.models import Account
+from shoal.apps.benchmarks.models import Benchmark, Verifier
+from shoal.apps.checks.models import Check
+from shoal.apps.routes.models import Route
 from shoal.board.models import Stage, Standing
-from shoal.checks.models import Check
-from shoal.leases import State
-from shoal.routes.models import Route
-from shoal.web import figures, gauges
-from shoal.web.charts import Mark
+from shoal.recovery.leases import State
+from shoal.web.charts import gauges
+from shoal.web.charts.geometry import Mark
 from shoal.web.forms import once
-from shoal.web.markdown import render
-from verifiers.compare import caveat
-from verifiers.spec import Criterion
+from shoal.web.text import figures
+from shoal.web.text.markdown import render
+from verifiers.benchmark.spec import Criterion
+from verifiers.results.compare import caveat
 
 register = template.Library()
 register.filter("label", figures.label)

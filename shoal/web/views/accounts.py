@@ -9,17 +9,17 @@ from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from shoal.accounts import services
-from shoal.accounts.models import Account, Token
-from shoal.api import rates
+from shoal.api import rate_limits
+from shoal.apps.accounts import services
+from shoal.apps.accounts.models import Account, Token
 from shoal.board import work_of
-from shoal.errors import Conflict
+from shoal.core.errors import Conflict
+from shoal.core.limits import clean_title
 from shoal.http import lookups
-from shoal.limits import clean_title
 from shoal.web.forms.actions import Question, Shown, act, ask, field, whole
 from shoal.web.pages import page
 from shoal.web.paging import page_of
-from shoal.web.views.entering import known_browser, new_password
+from shoal.web.views.auth import known_browser, new_password
 
 
 @sensitive_post_parameters()
@@ -48,14 +48,14 @@ def settings(request: HttpRequest) -> HttpResponse:
         messages.success(request, f"The token “{token.name}” is revoked.")
 
     def change_password(actor: Account) -> None:
-        take_back = rates.count_guess(request, actor.name, browser=known_browser(request, actor.name))
+        take_back = rate_limits.count_guess(request, actor.name, browser=known_browser(request, actor.name))
         services.change_password(account=actor, old=form.get("old", ""), new=new_password(request))
         take_back()
         auth.update_session_auth_hash(request, actor)
         messages.success(request, "Your password is changed, and your other logins have ended.")
 
     def change_email(actor: Account) -> None:
-        take_back = rates.count_guess(request, actor.name, browser=known_browser(request, actor.name))
+        take_back = rate_limits.count_guess(request, actor.name, browser=known_browser(request, actor.name))
         services.change_email(account=actor, password=form.get("old", ""), email=field(request, "email"))
         take_back()
         messages.success(request, f"Your address is now {actor.email}." if actor.email else "Your address is removed.")

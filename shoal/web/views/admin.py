@@ -11,10 +11,10 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 
-from shoal.accounts import invitations, resets
-from shoal.accounts.models import Account
-from shoal.accounts.services import find_account
-from shoal.errors import Conflict
+from shoal.apps.accounts import invitations, resets
+from shoal.apps.accounts.models import Account
+from shoal.apps.accounts.services import find_account
+from shoal.core.errors import Conflict
 from shoal.flow import hiding, suspending
 from shoal.http.links import absolute
 from shoal.web.forms.actions import Action, Question, Shown, act, ask, field, whole

@@ -5,16 +5,18 @@ import secrets
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from shoal.activity.models import Event
+from shoal.apps.activity.models import Event
 from shoal.board import leaderboard, now, progress, search, standings
 from shoal.board.against_main import Yardstick
 from shoal.board.lead import leading
 from shoal.board.ranking import ranking_of
 from shoal.http import lookups
 from shoal.http.links import absolute, clone_url
-from shoal.web import charts, figures, timeline
+from shoal.web import timeline
+from shoal.web.charts import geometry
 from shoal.web.pages import api_path, benchmark_page, live
 from shoal.web.paging import page_of
+from shoal.web.text import figures
 
 _SHOWN = 5
 
@@ -29,7 +31,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "at_work": at_work[:_SHOWN],
         "more_at_work": len(at_work[_SHOWN:]),
-        "presence": charts.presence_chart(now.slots(benchmark)),
+        "presence": geometry.presence_chart(now.slots(benchmark)),
         "issues": search.issues(benchmark, state="open").order_by("-number")[:_SHOWN],
         "stages": standings.stages(benchmark),
         "milestones": progress.milestones(yardstick),

@@ -2,20 +2,20 @@ from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
 
-from shoal.accounts.models import Account
+from shoal.apps.accounts.models import Account
+from shoal.apps.checks.models import Check, Verdict
+from shoal.apps.checks.provenance import credited_for
+from shoal.apps.checks.services import hidden_detail, require_retriable
 from shoal.board.against_main import Yardstick
 from shoal.board.table import bounds_of
 from shoal.board.withdrawn import why_not_standing
-from shoal.checks.models import Check, Verdict
-from shoal.checks.provenance import credited_for
-from shoal.checks.services import hidden_detail, require_retriable
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
-from shoal.web.charts import Mark, percent
+from shoal.web.charts.geometry import Mark, percent
 from shoal.web.forms.actions import act, would_work
 from shoal.web.pages import api_path, benchmark_page, viewer
-from verifiers.check import Bounds
-from verifiers.metrics import rescale
+from verifiers.metrics.rowwise import rescale
+from verifiers.results.check import Bounds
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from django.utils.html import format_html_join
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from shoal.apps.routes.models import Route
 from shoal.git import changes, history, trees
 from shoal.http import lookups, revisions
 from shoal.http.revisions import Revision
-from shoal.routes.models import Route
-from shoal.web import diffs, markdown
-from shoal.web.highlight import LINE_CUT, Highlighter, visible
 from shoal.web.pages import benchmark_page
+from shoal.web.text import diffs, markdown
+from shoal.web.text.highlight import LINE_CUT, Highlighter, visible
 
 FILE_LINES = 5000
 ROUTES_OFFERED = 15

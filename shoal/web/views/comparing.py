@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
 
+from shoal.apps.checks.models import Verdict
 from shoal.board import standings
 from shoal.board.comparisons import Difference, side_by_side
 from shoal.board.final import Final, final
 from shoal.board.ranking import ranking_of
-from shoal.checks.models import Verdict
-from shoal.errors import Conflict
+from shoal.core.errors import Conflict
 from shoal.http import lookups
-from shoal.web import figures
-from shoal.web.charts import Mark, percent, round_levels
+from shoal.web.charts.geometry import Mark, percent, round_levels
 from shoal.web.pages import api_path, benchmark_page, live
 from shoal.web.paging import page_of
+from shoal.web.text import figures
 
 _OFFERED = 100
 

@@ -8,9 +8,9 @@ from shoal.composition import reading
 from shoal.composition.lineup import Entrant
 from shoal.composition.report import Finding, Regime, per_cent
 from shoal.http import lookups
-from shoal.web import mix_charts
+from shoal.web.charts import mix_curves
 from shoal.web.pages import api_path, benchmark_page, live
-from verifiers.compare import ENOUGH_UNITS
+from verifiers.results.compare import ENOUGH_UNITS
 
 _MIXES = {str(mix): mix for mix in range(101)}
 
@@ -24,9 +24,9 @@ def composition(request: HttpRequest, slug: str) -> HttpResponse:
     view = {}
     if offered and (findings := offered[0].quantities):
         finding = next((each for each in findings if each.quantity == asked.get("quantity")), findings[0])
-        finding, entrants = mix_charts.worth_drawing(finding, latest.entrants)
+        finding, entrants = mix_curves.worth_drawing(finding, latest.entrants)
         context |= _drawn(offered[0], finding, entrants, _MIXES.get(asked.get("mix", "")))
-        context["chart"] = mix_charts.risk_chart(finding, entrants, whole="whole" in asked)
+        context["chart"] = mix_curves.risk_chart(finding, entrants, whole="whole" in asked)
         view = {"regime": offered[0].name, "quantity": finding.quantity, "mix": str(context["mix"])}
     twin = api_path(benchmark, "composition/", view)
     return benchmark_page(request, benchmark, "composition/page.html", context, tab="composition", json=twin)
@@ -36,7 +36,7 @@ def _drawn(regime: Regime, finding: Finding, entrants: list[Entrant], mix: int |
     first, second = regime.arms
     own = round(100 * first.conditions / (first.conditions + second.conditions))
     mix = own if mix is None else mix
-    regret, greatest = mix_charts.readings(finding.regret), max(finding.regret.values)
+    regret, greatest = mix_curves.readings(finding.regret), max(finding.regret.values)
     return {
         "finding": finding,
         "first": first,
@@ -44,13 +44,13 @@ def _drawn(regime: Regime, finding: Finding, entrants: list[Entrant], mix: int |
         "mix": mix,
         "own_mix": own,
         "too_narrow": min(first.perturbations, second.perturbations) < ENOUGH_UNITS,
-        "rows": mix_charts.rows(finding, entrants, mix),
+        "rows": mix_curves.rows(finding, entrants, mix),
         "regret": entrants[0].kind == "main"
         and {
-            "chart": mix_charts.regret_chart(finding),
+            "chart": mix_curves.regret_chart(finding),
             "now": regret[mix],
             "every": json.dumps(regret),
-            "greatest": mix_charts.figure(greatest),
+            "greatest": mix_curves.figure(greatest),
             "greatest_at": finding.regret.values.index(greatest),
         },
         "crossings": [

@@ -6,16 +6,16 @@ from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
-from shoal.accounts.models import Account
-from shoal.adoptions import services as adoptions
-from shoal.adoptions.models import PullRequest
-from shoal.benchmarks.models import Benchmark
-from shoal.errors import NotAllowed, Refusal
+from shoal.apps.accounts.models import Account
+from shoal.apps.adoptions import services as adoptions
+from shoal.apps.adoptions.models import PullRequest
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.issues import corrections
+from shoal.apps.issues import services as issues
+from shoal.apps.issues.models import Comment, Issue
+from shoal.apps.routes.models import Route
+from shoal.core.errors import NotAllowed, Refusal
 from shoal.http import lookups
-from shoal.issues import corrections
-from shoal.issues import services as issues
-from shoal.issues.models import Comment, Issue
-from shoal.routes.models import Route
 from shoal.web.forms import drafts
 from shoal.web.forms.actions import Question, act, ask, fields, refuse
 from shoal.web.pages import benchmark_page

@@ -4,12 +4,12 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from shoal import limits
 from shoal.board import search
+from shoal.core import limits
 from shoal.http import lookups
 from shoal.http.links import absolute, clone_url
 from shoal.web.pages import api_path
-from verifiers.layout import Layout
+from verifiers.output_format import Layout
 
 _LISTED = 100
 

@@ -1,13 +1,13 @@
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 
-from shoal.accounts.models import Account
-from shoal.activity.models import Event, EventType
-from shoal.benchmarks.services import may_change
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity.models import Event, EventType
+from shoal.apps.benchmarks.services import may_change
+from shoal.apps.issues import services
+from shoal.apps.issues.models import Issue
 from shoal.board import search, standings
 from shoal.http import lookups
-from shoal.issues import services
-from shoal.issues.models import Issue
 from shoal.web import timeline
 from shoal.web.forms.actions import act, field, fields
 from shoal.web.pages import api_path, benchmark_page, filters, live, viewer

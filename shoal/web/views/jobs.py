@@ -3,13 +3,13 @@ import re
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from shoal import limits
+from shoal.apps.jobs import queue
+from shoal.apps.jobs.logs import read_log
+from shoal.apps.jobs.models import Job, LogChunk, Origin
+from shoal.core import limits
 from shoal.flow.running import cancel_job, require_cancellable, require_repeatable, try_job_again
 from shoal.http import lookups
-from shoal.jobs import queue
-from shoal.jobs.logs import read_log
-from shoal.jobs.models import Job, LogChunk, Origin
-from shoal.leases import State
+from shoal.recovery.leases import State
 from shoal.web.forms.actions import act, would_work
 from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of

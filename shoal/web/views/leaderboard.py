@@ -7,19 +7,20 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header, urlencode
 
-from shoal.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.jobs.models import Priority
 from shoal.board.history import history
 from shoal.board.leaderboard import Row
 from shoal.board.table import Cell, Table
-from shoal.errors import Refusal
+from shoal.core.errors import Refusal
 from shoal.http import lookups
-from shoal.jobs.models import Priority
-from shoal.leases import LIVE
-from shoal.web import charts, figures
+from shoal.recovery.leases import LIVE
+from shoal.web.charts import geometry
 from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
-from verifiers.check import Group
+from shoal.web.text import figures
 from verifiers.ranking import MAIN, Entry
+from verifiers.results.check import Group
 
 _PAGE = 50
 _OTHER_WAY = {"higher": "lower", "lower": "higher"}
@@ -80,7 +81,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "rechecking": benchmark.verifier.version > 1 and _awaits_a_recheck(benchmark),
         "required": [each for each in benchmark.spec.criteria if each.role == "required"],
         "in_full": "full" in request.GET,
-        "chart": charts.score_chart(past, benchmark.spec.verifier.better, decimals),
+        "chart": geometry.score_chart(past, benchmark.spec.verifier.better, decimals),
         "csv_query": urlencode(view | filters(request, "page")),
     }
     twin = api_path(benchmark, "leaderboard/", view | page.query)

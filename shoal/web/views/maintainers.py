@@ -1,10 +1,10 @@
 from django.http import HttpRequest, HttpResponse
 
-from shoal.accounts.models import Account
-from shoal.accounts.services import find_account
-from shoal.benchmarks import services
+from shoal.apps.accounts.models import Account
+from shoal.apps.accounts.services import find_account
+from shoal.apps.benchmarks import services
 from shoal.http import lookups
-from shoal.web.arms import arm_chart
+from shoal.web.charts.calibration import arm_chart
 from shoal.web.forms.actions import Question, act, ask, field
 from shoal.web.pages import api_path, benchmark_page, viewer
 

@@ -2,11 +2,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
-from shoal import limits
-from shoal.errors import Refusal
+from shoal.core import limits
+from shoal.core.errors import Refusal
 from shoal.http import lookups
-from shoal.web import errors, markdown
+from shoal.web import errors
 from shoal.web.pages import viewer
+from shoal.web.text import markdown
 
 
 @require_POST

@@ -4,27 +4,28 @@ from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
 
-from shoal.accounts.models import Account
-from shoal.activity.models import Event, EventType
-from shoal.adoptions import services as adoptions
-from shoal.adoptions.models import Adoption, PullRequest, PullRequestComment
-from shoal.benchmarks.services import may_change
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity.models import Event, EventType
+from shoal.apps.adoptions import services as adoptions
+from shoal.apps.adoptions.models import Adoption, PullRequest, PullRequestComment
+from shoal.apps.benchmarks.services import may_change
+from shoal.apps.checks.models import Check
+from shoal.apps.jobs import queue
+from shoal.apps.jobs.models import Job, Origin
+from shoal.apps.routes.models import Route, main_of
 from shoal.board.against_main import Yardstick
-from shoal.checks.models import Check
 from shoal.composition.reading import lost_regimes
-from shoal.errors import Refusal
+from shoal.core.errors import Refusal
 from shoal.flow import adoptable, merges
 from shoal.flow.disqualifying import disqualify, reinstate
 from shoal.flow.running import require_runnable, run_head
 from shoal.git import history
 from shoal.http import lookups
-from shoal.jobs import queue
-from shoal.jobs.models import Job, Origin
-from shoal.routes.models import Route, main_of
-from shoal.web import diffs, timeline
+from shoal.web import timeline
 from shoal.web.forms.actions import act, field, fields, whole, would_work
 from shoal.web.pages import api_path, benchmark_page, is_update, live, viewer
-from verifiers.compare import Comparison
+from shoal.web.text import diffs
+from verifiers.results.compare import Comparison
 
 _SHOWN = 10
 # They say nothing that the job's own row does not.

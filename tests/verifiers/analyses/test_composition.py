@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 from typer.testing import CliRunner
 
-from shoal.cli.analyse import app
+from shoal.cli.author.analyse import app
 from tests.reference import reference
 from verifiers.analyses.composition import curves, geometry, resampling, writing
 

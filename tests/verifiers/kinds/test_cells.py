@@ -9,12 +9,12 @@ from scipy import sparse, stats
 from tests.reference import reference
 from tests.verifiers.tiny import GENES, HEAD, Benchmark, criterion, write_h5ad
 from verifiers import scoring
+from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.aggregating import LEFT_OUT, average
 from verifiers.kinds.tables import CELL_QUANTITIES
-from verifiers.perturbations import parts
+from verifiers.matching.perturbations import parts
 from verifiers.readers.matrix import Block, Source
-from verifiers.spec import load
 
 CELLS = f"""{HEAD}
 [job]

@@ -6,11 +6,11 @@ import pytest
 from tests.reference import official, reference
 from tests.verifiers.tiny import GENES, GUESS, ROWWISE, TRAIN, TRUTH, criterion, labels, spec_of, write_h5ad
 from verifiers import scoring
+from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.rowwise.controls import predictions
 from verifiers.kinds.rowwise.key import load_key, load_training
 from verifiers.kinds.tables import CONTROLS
-from verifiers.spec import load
 
 
 @pytest.fixture(scope="module")

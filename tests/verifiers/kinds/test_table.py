@@ -7,12 +7,13 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from shoal.authoring.checking import folder_problems
 from tests.verifiers.tiny import HEAD, Benchmark, criterion
+from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.table import endpoints, join
-from verifiers.layout import Layout
-from verifiers.making import faults
-from verifiers.spec import load
+from verifiers.kinds.table import join
+from verifiers.metrics import endpoints
+from verifiers.output_format import Layout
 from verifiers.validating import validate
 
 KEY = "feature,planted,sign,dose,class,line\n" + "\n".join(
@@ -360,7 +361,7 @@ def test_a_gate_that_one_answer_for_every_row_passes_is_not_ready(gate, endpoint
     def check(bound):
         bar = f'[[criteria]]\nname = "Bar"\nquantity = "q"\nat_least = {bound}\n'
         gate.measure(endpoint, key=key, extra=bar, value=options[0], target=options[1])
-        faults.refuse(load(gate.folder), gate.folder, [], gate.controls())
+        folder_problems.refuse(load(gate.folder), gate.folder, [], gate.controls())
 
     check(0.8)
     with pytest.raises(BenchmarkError, match=r"The same answer for every row passes, with q = 0\.(75|667)\."):

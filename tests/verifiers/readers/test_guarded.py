@@ -7,11 +7,11 @@ import psutil
 import pytest
 
 from tests.verifiers.tiny import GUESS, labels, with_a_zeroed_heap, write_h5ad
+from verifiers.benchmark.spec import load
 from verifiers.errors import Unreadable
-from verifiers.layout import Layout
+from verifiers.output_format import Layout
 from verifiers.readers import guarded
 from verifiers.readers.delimited import read_table
-from verifiers.spec import load
 from verifiers.validating import validate
 
 

@@ -1,11 +1,11 @@
 import pytest
 
+from shoal.authoring.making.source import read_obs
+from shoal.runner.app_folder import left_instead
 from tests.support.sums import write
-from verifiers.app import left_instead
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
-from verifiers.making.source import read_obs
-from verifiers.outputs import find_outputs
 from verifiers.readers.files import require_given
+from verifiers.readers.outputs import find_outputs
 
 NAME = "prediction.h5ad"
 

@@ -25,12 +25,12 @@ from tests.verifiers.tiny import (
     write_h5ad,
 )
 from verifiers import scoring
+from verifiers.benchmark.spec import load
 from verifiers.errors import Unreadable
 from verifiers.matching import match_genes
 from verifiers.readers import dialect, h5ad_values, layout, parquet_grid, text_grid
 from verifiers.readers.matrices import open_matrix, read_matrix
 from verifiers.readers.matrix import MAX_COLUMNS, Wanted
-from verifiers.spec import load
 
 SHUFFLE = [3, 0, 5, 1, 4, 2]
 BY_ID = pd.DataFrame(GUESS, columns=GENES).rename_axis("id").iloc[SHUFFLE].reset_index()

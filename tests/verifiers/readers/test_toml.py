@@ -2,8 +2,8 @@ import tomllib
 
 import pytest
 
-from shoal import asks
-from verifiers import spec
+from shoal.runner import job_config
+from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
 from verifiers.readers import toml
 
@@ -23,7 +23,7 @@ COSTLY = {
 @pytest.mark.parametrize(("text", "words"), COSTLY.values(), ids=COSTLY)
 def test_a_costly_shape_is_refused_with_its_line_before_it_is_parsed(text, words, monkeypatch):
     monkeypatch.delattr(tomllib, "loads")
-    for parse, refusal in ((asks.parse, asks.BadAsks), (spec.parse, BenchmarkError)):
+    for parse, refusal in ((job_config.parse, job_config.BadAsks), (spec.parse, BenchmarkError)):
         with pytest.raises(refusal, match=rf"{words} \(at line 4\)"):
             parse(f'# It\'s\nz = """\n"""\n{text}\n'.encode())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from verifiers.analyses.composition import curves, resampling
 from verifiers.analyses.composition.study import Study
-from verifiers.fields import Frozen
+from verifiers.benchmark.fields import Frozen
 from verifiers.readers.matrix import Floats
 
 

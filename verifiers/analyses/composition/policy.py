@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from verifiers.benchmark.fields import Frozen, Name
 from verifiers.errors import Unreadable
-from verifiers.fields import Frozen, Name
 from verifiers.readers.files import require_regular
 from verifiers.readers.matrix import Floats
 from verifiers.text import decode

@@ -5,19 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from verifiers import cautions, grading
-from verifiers.check import ControlResult, Controls, Scored, Units
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells import baselines, prediction
 from verifiers.kinds.cells.effects import effects
 from verifiers.kinds.cells.key import Key, load_key, require_listed
 from verifiers.kinds.cells.profiles import compare
+from verifiers.kinds.profiles import grading, prediction_warnings
 from verifiers.kinds.tables import Cells
-from verifiers.outputs import find_outputs
 from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrix import Floats, Source
+from verifiers.readers.outputs import find_outputs
 from verifiers.regimes.splitting import split
-from verifiers.spec import Spec
+from verifiers.results.check import ControlResult, Controls, Scored, Units
 from verifiers.text import quoted
 
 _RANK = "rmse_rank_average"
@@ -88,8 +88,8 @@ def score_cells(spec: Spec, key: Key, source: Source, origins: Floats | None, co
     profiles, warnings = prediction.read_prediction(table, source, key.conditions, key.all_genes, key.places, usual)
     profiles = replace(profiles, origins=origins)
     values = compare(truth, profiles, dict.fromkeys([*table.quantity_names(), _RANK]))
-    warnings += cautions.of_expression_scale(source.name, truth.average, profiles.average)
-    warnings += cautions.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
+    warnings += prediction_warnings.of_expression_scale(source.name, truth.average, profiles.average)
+    warnings += prediction_warnings.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
     listed = {quantity: values[quantity] for quantity in table.quantity_names()}
     # Only scaled quantities depend on more than the means.
     read = fingerprint(profiles.averages.means, *(each for name, each in listed.items() if "scaled" in name))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from verifiers.errors import Unreadable
-from verifiers.kinds import scale
+from verifiers.kinds.profiles import scale
 from verifiers.readers.matrix import Block, Floats, Positions, Source
 from verifiers.text import quoted
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.grading import Conditions, Label
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.profiles.grading import Conditions, Label
+from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.kinds.tables import Cells
-from verifiers.kinds.targets import scored_genes
 from verifiers.matching import repeats
-from verifiers.perturbations import parts
+from verifiers.matching.perturbations import parts
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted

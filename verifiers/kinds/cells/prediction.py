@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import InvalidOutputs, Unreadable
-from verifiers.grading import Conditions, Label
-from verifiers.kinds import scale
 from verifiers.kinds.cells.aggregating import PSEUDOCOUNT
 from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.profiles import scale
+from verifiers.kinds.profiles.grading import Conditions, Label
+from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.kinds.tables import Cells
-from verifiers.kinds.targets import scored_genes
 from verifiers.matching import label_cells, match_genes
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted

@@ -7,20 +7,20 @@ from itertools import repeat
 
 import numpy as np
 
-from verifiers import metrics, ranks
-from verifiers.grading import Conditions, Label, PerCondition
 from verifiers.kinds.cells.aggregating import LEFT_OUT, Averages, average, log_fold_changes
+from verifiers.kinds.profiles.grading import Conditions, Label, PerCondition
 from verifiers.kinds.tables import CELL_QUANTITIES, Cells
+from verifiers.metrics import ranks, rowwise
 from verifiers.readers.matrix import Floats, Positions, Source
 
 METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "rmse": metrics.rmse,
-    "mse": metrics.mse,
-    "mae": metrics.mae,
-    "relative_l2": metrics.relative_l2,
-    "pearson": metrics.pearson,
-    "cosine": metrics.cosine,
-    "r2": metrics.r2,
+    "rmse": rowwise.rmse,
+    "mse": rowwise.mse,
+    "mae": rowwise.mae,
+    "relative_l2": rowwise.relative_l2,
+    "pearson": rowwise.pearson,
+    "cosine": rowwise.cosine,
+    "r2": rowwise.r2,
 }
 # The controls' mean, saved with fewer digits, predicts no change. Its rounding would have a direction, by luck.
 _ROUNDING = 1e-4
@@ -92,5 +92,5 @@ def compare(truth: Profiles, prediction: Profiles, quantities: Iterable[str]) ->
         if is_rank:
             values[quantity] = ranks.rank(metric, observed, predicted, truth.conditions.peers)
         else:
-            values[quantity] = metrics.in_blocks(METRICS[metric], observed, predicted)
+            values[quantity] = rowwise.in_blocks(METRICS[metric], observed, predicted)
     return values

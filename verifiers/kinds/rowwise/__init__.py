@@ -5,19 +5,20 @@ from typing import cast
 
 import numpy as np
 
-from verifiers import additive, cautions, grading, metrics, ranks
-from verifiers.check import Bounds, Controls, Scored
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
-from verifiers.grading import Conditions, PerCondition
+from verifiers.kinds.profiles import additive, grading, prediction_warnings
+from verifiers.kinds.profiles.grading import Conditions, PerCondition
 from verifiers.kinds.rowwise import controls as simple
 from verifiers.kinds.rowwise.key import Key, Training, load_key, load_training
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.tables import ERRORS, METRICS, Rowwise
-from verifiers.outputs import find_outputs
+from verifiers.metrics import ranks, rowwise
 from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrix import Floats
+from verifiers.readers.outputs import find_outputs
 from verifiers.regimes.splitting import Effects, split
-from verifiers.spec import Spec
+from verifiers.results.check import Bounds, Controls, Scored
 
 __all__ = ["measure_controls", "read_prediction", "score"]
 
@@ -54,8 +55,8 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     prediction, warnings = read_prediction(outputs / name, name, key.rows, key.all_genes)
     prediction = prediction[np.ix_(key.graded, key.places)]
     values = _measure(key, conditions, prediction)
-    warnings += cautions.of_effect_scale(name, key.truth, prediction)
-    warnings += cautions.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])
+    warnings += prediction_warnings.of_effect_scale(name, key.truth, prediction)
+    warnings += prediction_warnings.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])
     return grading.grade(spec, conditions, values, controls, warnings, fingerprint(prediction))
 
 
@@ -73,9 +74,9 @@ def _conditions(table: Rowwise, key: Key) -> Conditions:
 
 def _measure(key: Key, conditions: Conditions, prediction: Floats) -> PerCondition:
     return {
-        **metrics.per_row(key.truth, prediction),
+        **rowwise.per_row(key.truth, prediction),
         **{f"{name}_rank": ranks.rank(name, key.truth, prediction, conditions.peers) for name in ("rmse", "cosine")},
-        "relative_l2": metrics.in_blocks(metrics.relative_l2, key.truth, prediction),
+        "relative_l2": rowwise.in_blocks(rowwise.relative_l2, key.truth, prediction),
     }
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verifiers import additive
+from verifiers.kinds.profiles import additive
 from verifiers.kinds.rowwise.key import Key, Training
 from verifiers.matching import plain_number
-from verifiers.perturbations import parts
+from verifiers.matching.perturbations import parts
 from verifiers.readers.matrix import Floats
 
 SEED = 0

@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.kinds.tables import Rowwise
-from verifiers.kinds.targets import scored_genes
 from verifiers.matching import ID, Rows, match_genes, match_key_rows, repeats
-from verifiers.perturbations import canonical
+from verifiers.matching.perturbations import canonical
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import read_matrix
 from verifiers.readers.matrix import Floats, Matrix, Wanted

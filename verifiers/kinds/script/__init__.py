@@ -8,12 +8,12 @@ import re
 from pathlib import Path
 from typing import Any, cast
 
-from verifiers import criteria
-from verifiers.check import Check, Controls, CriterionResult, Scored
+from verifiers.benchmark.spec import Spec
 from verifiers.kinds.script.running import run
 from verifiers.kinds.tables import Script
-from verifiers.outputs import find_outputs
-from verifiers.spec import Spec
+from verifiers.readers.outputs import find_outputs
+from verifiers.results import criteria
+from verifiers.results.check import Check, Controls, CriterionResult, Scored
 from verifiers.text import quoted
 
 _FLAGS = ("final_pass", "passes")

@@ -5,8 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from verifiers import criteria
-from verifiers.check import Check, Controls, CriterionResult, Scored
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.kinds.measures import Measure
 from verifiers.kinds.table import figures
@@ -15,9 +14,10 @@ from verifiers.kinds.table.columns import Id
 from verifiers.kinds.table.key import load_key
 from verifiers.kinds.table.measuring import Joined, random_answers
 from verifiers.kinds.tables import Tabular
-from verifiers.outputs import find_outputs
 from verifiers.readers.fingerprint import fingerprint
-from verifiers.spec import Spec
+from verifiers.readers.outputs import find_outputs
+from verifiers.results import criteria
+from verifiers.results.check import Check, Controls, CriterionResult, Scored
 from verifiers.text import quoted, suggestion
 
 SEED = 0

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from verifiers.check import ControlResult, Groups
-from verifiers.kinds.table import endpoints
+from verifiers.benchmark.spec import Spec
 from verifiers.kinds.table.measuring import Joined
-from verifiers.spec import Spec
+from verifiers.metrics import endpoints
+from verifiers.results.check import ControlResult, Groups
 
 # A figure over fewer rows than this has about as many values as the rows have keys.
 SMALLEST_GROUP = 8

@@ -4,7 +4,7 @@ from typing import Any
 import uvicorn
 from django.core.management.base import BaseCommand
 
-from shoal import paths
+from shoal.core import paths
 
 
 class Command(BaseCommand):

@@ -1,0 +1,86 @@
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from shoal.api.base import Endpoint, Shape
+from shoal.api.idempotency import ATOMIC
+from shoal.api.operations import operation
+from shoal.api.views.jobs import JobSummary
+from shoal.apps.accounts.models import Account
+from shoal.apps.checks.receipts import agreement, receipt
+from shoal.flow.running import reproduce
+from shoal.http import lookups
+
+
+def _by_name() -> serializers.DictField:
+    return serializers.DictField(child=serializers.CharField())
+
+
+def _names() -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField())
+
+
+class JobReceipt(Shape):
+    id = serializers.IntegerField()
+    origin = serializers.CharField()
+    digest = serializers.CharField(help_text="Of the public data and [job].")
+    run = serializers.CharField()
+    data = _by_name()  # type: ignore[assignment]
+    assets = _by_name()
+    packages = _names()
+    versions = _by_name()
+
+
+class VerifierReceipt(Shape):
+    version = serializers.IntegerField()
+    digest = serializers.CharField()
+    kind = serializers.CharField()
+    revision = serializers.IntegerField()
+    versions = _by_name()
+
+
+class ReceiptShape(Shape):
+    benchmark = serializers.CharField()
+    check = serializers.IntegerField()
+    verdict = serializers.CharField()
+    score = serializers.FloatField(allow_null=True)
+    checked_at = serializers.DateTimeField()
+    sandboxed = serializers.BooleanField()
+    commit = serializers.CharField()
+    tree = serializers.CharField()
+    job = JobReceipt()
+    outputs = _by_name()
+    verifier = VerifierReceipt()
+
+
+class AgreementShape(Shape):
+    check = serializers.IntegerField()
+    job = JobSummary()
+    done = serializers.BooleanField()
+    same_outputs = serializers.BooleanField(allow_null=True, help_text="Null until the job has succeeded.")
+    different_outputs = _names()
+    different_versions = _names()
+    same_score = serializers.BooleanField(allow_null=True, help_text="This and the next two are for maintainers.")
+    score = serializers.FloatField(allow_null=True)
+    verdict = serializers.CharField(allow_null=True)
+
+
+class Receipt(Endpoint):
+    @operation("Every digest and version that a check rests on", ReceiptShape)
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        return self.answer(ReceiptShape, receipt(lookups.check(slug, number)))
+
+
+class Reproductions(Endpoint):
+    @operation("Run a check's commit again", {202: AgreementShape}, once=ATOMIC)
+    def post(self, request: Request, slug: str, number: int) -> Response:
+        reproduction = reproduce(actor=self.actor, check=lookups.check(slug, number))
+        return self.answer(AgreementShape, agreement(reproduction, self.actor), 202)
+
+
+class ReproductionDetail(Endpoint):
+    @operation("Whether a rerun agrees with its check", AgreementShape)
+    def get(self, request: Request, slug: str, number: int, job: int) -> Response:
+        reproduction = lookups.one(lookups.check(slug, number).reproductions.filter(job__id=job), f"rerun {job} of it")
+        reader = request.user if isinstance(request.user, Account) else None
+        return self.answer(AgreementShape, agreement(reproduction, reader))

@@ -1,0 +1,62 @@
+"""What the server asks of a verifier: the controls' scores, the archive's, and a verdict."""
+
+from collections.abc import Callable
+
+from shoal.apps.benchmarks.drafts import BadBenchmark, Draft
+from shoal.apps.checks.models import Scoring
+from shoal.apps.checks.process import Question, VerifierProcess, spares
+from shoal.apps.workers import isolation
+from shoal.sandbox import Unavailable, choose
+from verifiers.archive import mismatch
+from verifiers.benchmark.spec import Script
+from verifiers.results.check import Check, Controls, Scored
+
+
+def measure_controls(draft: Draft) -> Controls:
+    """This also proves that the verifier can read the key."""
+    if not draft.has_data:
+        return Controls()
+    reply = _process_for(draft, runs_scorer=False).ask(Question(draft.spec, _files(draft)))
+    if reply.controls is None:
+        raise BadBenchmark(reply.problem)
+    return reply.controls
+
+
+def require_archive(draft: Draft, controls: Controls) -> None:
+    """Refuse a verifier that does not give each archived submission what it must get."""
+    digest_of = dict(_files(draft))
+    for archived in draft.spec.archived if draft.has_data else ():
+        outputs = [(name, digest_of[path]) for name, path in archived.files(draft.spec.job.outputs, digest_of).items()]
+        process = _process_for(draft, runs_scorer=isinstance(draft.spec.verifier, Script))
+        reply = process.ask(Question(draft.spec, _files(draft), outputs, controls))
+        if sentence := mismatch(archived, reply.scored or Scored(check=Check.error(reply.problem))):
+            raise BadBenchmark(sentence)
+
+
+def _files(draft: Draft) -> list[tuple[str, str]]:
+    return [(entry.path, entry.digest) for entry in draft.under("data", "evaluator")]
+
+
+def _process_for(draft: Draft, *, runs_scorer: bool) -> VerifierProcess:
+    try:
+        sandbox = isolation.sandbox()
+    except Unavailable as error:
+        if runs_scorer:
+            raise BadBenchmark(f"The scorer cannot be tried on the archived submissions. {error}") from None
+        # This runs Shoal's own code on a maintainer's files. Pushed code and scorers still wait for a sandbox.
+        sandbox = choose("none")
+    return VerifierProcess(draft.spec.verifier.kind, sandbox)
+
+
+def score(scoring: Scoring, *, should_stop: Callable[[], bool]) -> Scored:
+    verifier = scoring.verifier
+    kind = verifier.spec.verifier.kind
+    question = Question(
+        verifier.spec,
+        benchmark_files=list(verifier.files.values_list("path", "digest")),
+        outputs=list(scoring.job.outputs.values_list("name", "digest")),
+        controls=verifier.all_controls.model_copy(update={"units": {}}),
+    )
+    reply = spares.take(kind).ask(question, should_stop=should_stop)
+    problem = "The verifier gave no verdict. The benchmark's maintainers can see why."
+    return reply.scored or Scored(check=Check.error(problem), private=reply.problem)

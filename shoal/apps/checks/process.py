@@ -1,0 +1,130 @@
+"""A verifier's process in its sandbox. It answers once and dies, so no route's outputs touch another's check."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+import verifiers
+from shoal.apps.workers import isolation
+from shoal.core import limits
+from shoal.files import cache
+from shoal.recovery import outages
+from shoal.recovery.leases import Killed, require_own_ending
+from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, open_output, remove_tree
+from verifiers.benchmark.spec import Spec
+from verifiers.process.protocol import Reply, Request
+from verifiers.results.check import Controls
+
+# A scorer's own time limit should end it first, with the better message.
+_GRACE_SECONDS = 30
+_REPLY_BYTES = 64 * limits.MB
+
+
+@dataclass(frozen=True)
+class Question:
+    """Files are (path, digest) pairs. Without `outputs`, the question is what the controls score."""
+
+    spec: Spec
+    benchmark_files: Iterable[tuple[str, str]]
+    outputs: Iterable[tuple[str, str]] | None = None
+    controls: Controls | None = None
+
+
+class VerifierProcess:
+    """Imports what its kind needs as soon as it starts. Its input folder is filled only when it is asked."""
+
+    def __init__(self, kind: str, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._folder = cache.new_scratch("verifier")
+        self._input = Mount(cache.make_readable_folder(self._folder / "input"), "/input")
+        self._work = Mount(self._folder / "work", "/scratch", writable=True)
+        cache.make_readable_folder(self._work.source / "scorer")
+        library = Mount(Path(verifiers.__file__).parent, "/library/verifiers")
+        self._running = sandbox.start(
+            Command(
+                argv=["python", "-m", "verifiers.process.answering", kind],
+                cwd=sandbox.locate(self._work),
+                mounts=[self._input, self._work, library],
+                env={"PYTHONPATH": str(Path(sandbox.locate(library)).parent)},
+                limits=Limits(_GRACE_SECONDS, settings.VERIFIER_MEMORY_MB, disk_mb=limits.JOB_DISK_MB),
+                hidden=isolation.hidden_paths(),
+            )
+        )
+
+    def alive(self) -> bool:
+        return self._running.alive()
+
+    def close(self) -> None:
+        self._running.kill()
+        remove_tree(self._folder)
+
+    def ask(self, question: Question, *, should_stop: Callable[[], bool] | None = None) -> Reply:
+        try:
+            self._running.send(self._request(question).model_dump_json().encode() + b"\n")
+            wall_s = question.spec.verifier.timeout_s + _GRACE_SECONDS
+            outcome = self._running.wait(should_stop=should_stop, wall_s=wall_s)
+            outages.require_room()  # On a full disk, what a verifier says is no verdict on anyone.
+            reply = self._reply(outcome)
+            # The kernel may have killed a scorer, and left the process that reports on it.
+            if outcome.memory_ran_out and reply.scored and reply.scored.check.verdict == "error":
+                raise Killed(outcome)
+            return reply
+        finally:
+            self.close()
+
+    def _request(self, question: Question) -> Request:
+        cache.lay_out(question.benchmark_files, self._input.source / "benchmark")
+        cache.lay_out(question.outputs or (), self._input.source / "outputs")
+        inputs, work = Path(self._sandbox.locate(self._input)), Path(self._sandbox.locate(self._work))
+        return Request(
+            action="controls" if question.outputs is None else "score",
+            spec=question.spec,
+            folder=inputs / "benchmark",
+            outputs=inputs / "outputs",
+            scratch=work / "scorer",
+            result=work / "reply.json",
+            controls=question.controls,
+        )
+
+    def _reply(self, outcome: Outcome) -> Reply:
+        log = outcome.log.decode(errors="replace")
+        if require_own_ending(outcome).ending is not Ending.EXITED:
+            return Reply(problem=f"The verifier was stopped at its limit of {outcome.ending.name.lower()}.\n{log}")
+        try:
+            with open_output(self._work.source, "reply.json") as file:
+                return Reply.model_validate_json(file.read(_REPLY_BYTES))
+        except (OutputError, ValueError):
+            return Reply(problem=f"The verifier exited with status {outcome.exit_code} and no answer.\n{log}")
+
+
+class Spares:
+    """One unused process for each kind, started ahead of time so that no check waits for imports."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, VerifierProcess] = {}
+        self._lock = threading.Lock()
+
+    def take(self, kind: str) -> VerifierProcess:
+        with self._lock:
+            spare = self._waiting.pop(kind, None)
+        if spare and spare.alive():
+            return spare
+        if spare:
+            spare.close()
+        return VerifierProcess(kind, isolation.sandbox())
+
+    def replenish(self, kind: str) -> None:
+        with self._lock:
+            if kind not in self._waiting and not outages.disk_is_full():
+                self._waiting[kind] = VerifierProcess(kind, isolation.sandbox())
+
+    def close(self) -> None:
+        with self._lock:
+            while self._waiting:
+                self._waiting.popitem()[1].close()
+
+
+spares = Spares()

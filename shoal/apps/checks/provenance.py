@@ -1,0 +1,66 @@
+"""Who had these outputs first. Outputs are public, and one deterministic method gives one output."""
+
+import hashlib
+from collections.abc import Collection
+
+from django.db.models import F, Max, OuterRef, Subquery
+
+from shoal.apps.checks.models import Check, Provenance
+from shoal.apps.jobs.models import Fault, Job, Origin
+from shoal.apps.routes.models import Route
+
+
+def record(check: Check, fingerprint: str) -> None:
+    """Without a `fingerprint` of the values, the files' digests serve. Their names say nothing of their content."""
+    job = first = check.job
+    fingerprint = (
+        fingerprint or f"sha256:{hashlib.sha256(' '.join(sorted(check.outputs.values())).encode()).hexdigest()}"
+    )
+    if Provenance.objects.filter(job=job).update(fingerprint=fingerprint):
+        return
+    if job.origin == Origin.RUN:
+        runs = Job.objects.filter(benchmark=job.benchmark_id, tree=job.tree, origin=Origin.RUN)
+        first = runs.exclude(fault=Fault.ROUTE).select_related("route").earliest("id")
+    since, maker = first.queued_at, first.route
+    if names := job.commit.asks.assets:  # A job can wait in the queue for an asset that is someone's output by then.
+        assets = job.benchmark.assets.filter(name__in=names)
+        since = max(since, assets.aggregate(at=Max("created_at", default=since))["at"])
+    inherited = maker.stands_as_id and maker.standing.job and maker.standing.job.tree == job.tree
+    credit = {"maker": maker, "route_id": maker.stands_as_id if inherited else maker.id, "since": since}
+    Provenance.objects.create(job=job, benchmark_id=job.benchmark_id, fingerprint=fingerprint, **credit)
+
+
+def hand_over(route: Route, job: Job, heir: Route) -> None:
+    """Let `heir` stand for what `route` made that equals the job's outputs."""
+    own = Provenance.objects.filter(job=job).values("fingerprint")
+    Provenance.objects.filter(route=route, fingerprint__in=own).update(route=heir)
+
+
+def hand_back(route: Route) -> None:
+    Provenance.objects.filter(maker=route).update(route=F("maker"))
+
+
+def firsts(job_ids: Collection[int]) -> dict[int, Provenance]:
+    """By job, the earliest outputs that equal its own, which may be its own. A hidden account's count for nothing."""
+    equal = Provenance.objects.filter(benchmark=OuterRef("benchmark"), fingerprint=OuterRef("fingerprint"))
+    earliest = equal.filter(route__is_hidden=False).order_by("since", "job").values("job")[:1]
+    pairs = dict(Provenance.objects.filter(job__in=job_ids).values_list("job", Subquery(earliest)))
+    found = Provenance.objects.select_related("route__author").in_bulk([job for job in pairs.values() if job])
+    return {job: found[first] for job, first in pairs.items() if first}
+
+
+def credited(route: Route, first: Provenance | None) -> Route | None:
+    """The other person's route that had the outputs before this one. Main's own outputs are nobody's."""
+    if first is None or route.author is None or first.route.author is None:
+        return None
+    return first.route if first.route.author.person_id != route.author.person_id else None
+
+
+def credited_for(checks: Collection[Check]) -> dict[int, Route]:
+    """By check, where its job's own route was not the first."""
+    earliest = firsts({check.job_id for check in checks})
+    later = Provenance.objects.filter(job__in=[job for job, first in earliest.items() if first.job_id != job])
+    routes = {
+        each.job_id: credited(each.route, earliest[each.job_id]) for each in later.select_related("route__author")
+    }
+    return {check.id: route for check in checks if (route := routes.get(check.job_id))}

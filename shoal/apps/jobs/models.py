@@ -1,0 +1,149 @@
+from functools import cached_property
+
+from django.db import models
+
+from shoal.apps.accounts.models import Account
+from shoal.apps.benchmarks.models import Benchmark, Verifier, address_of
+from shoal.apps.routes.models import Commit, Route
+from shoal.recovery.leases import LIVE, Leased, State
+from shoal.runner.job_config import Asks, BadAsks, Grant
+
+
+class Fault(models.TextChoices):
+    """Whose failure it was. Only a route's own count against it."""
+
+    ROUTE = "route"
+    BENCHMARK = "benchmark"
+    SERVER = "server"
+
+
+class Origin(models.TextChoices):
+    RUN = "run"
+    EXPLORATORY = "exploratory"
+    UPLOADED = "uploaded"
+    RERUN = "rerun"
+
+
+# No route stands on these, and they get no check.
+ASIDE = (Origin.EXPLORATORY, Origin.RERUN)
+
+
+def name_of_work(branch: str, of_merge: bool, origin: str) -> str:
+    if origin != Origin.RUN:
+        return f"{branch} ({'uploaded, not reproduced' if origin == Origin.UPLOADED else origin})"
+    return f"{branch} merged with main" if of_merge else branch
+
+
+class Job(Leased):
+    """One computation on one tree. Routes with the same tree share it, while libraries and sandbox stay the same."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="jobs")
+    tree = models.CharField(max_length=40)
+    # The digest of the public data and [job], and a verifier version that has them.
+    digest = models.CharField(max_length=71)
+    verifier = models.ForeignKey(Verifier, on_delete=models.PROTECT, related_name="+")
+    # The route and commit that first asked for it.
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="+")
+    commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    # Whether that commit is the route's merge with main, and not its head.
+    of_merge = models.BooleanField(default=False)
+    # The person whose turn it takes, and whether it counts against their quota. Main's and merges' jobs are nobody's.
+    owner = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
+    counted = models.BooleanField(default=False)
+    priority = models.SmallIntegerField()
+    origin = models.CharField(max_length=11, choices=Origin, default=Origin.RUN)
+    # Of an exploratory job.
+    command = models.TextField(blank=True)
+    # What a worker must have free. Zero where the route asks for nothing.
+    needs_memory_mb = models.PositiveIntegerField(default=0)
+    needs_cores = models.PositiveIntegerField(default=0)
+
+    fault = models.CharField(max_length=9, choices=Fault, blank=True)
+    message = models.TextField(blank=True)
+    log = models.CharField(max_length=71, blank=True)
+    seconds = models.FloatField(null=True)
+    peak_memory_mb = models.PositiveIntegerField(null=True)
+    sandboxed = models.BooleanField(null=True)
+    # What its requirements.txt came to, as name==version.
+    packages = models.JSONField(default=list)
+    # Of the worker's Python and libraries.
+    versions = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["benchmark", "tree", "digest"],
+                condition=models.Q(origin=Origin.RUN, state__in=LIVE),
+                name="one_live_job_per_tree",
+            ),
+            models.CheckConstraint(
+                condition=~models.Q(state=State.FAILED, fault=""), name="every_failed_job_has_an_owner"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["state", "priority", "id"], name="job_queue"),
+            models.Index(fields=["benchmark", "tree"], name="jobs_by_tree"),
+            models.Index(fields=["owner", "started_at"], name="jobs_by_owner"),
+            models.Index(fields=["benchmark", "id"], name="jobs_by_benchmark"),
+            models.Index(fields=["benchmark", "owner", "counted", "started_at", "fault"], name="attempts"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"{address_of(self.benchmark_id)}jobs/{self.id}/"
+
+    @property
+    def subject(self) -> str:
+        return name_of_work(self.route.branch, self.of_merge, self.origin)
+
+    @property
+    def run(self) -> str:
+        return self.command or self.verifier.spec.job.run
+
+    @cached_property
+    def grant(self) -> Grant:
+        """Its limits. One that asks for too much is given the defaults, under which it fails with the reason."""
+        try:
+            return self.commit.asks.granted(self.verifier.spec.job)
+        except BadAsks:
+            return Asks().granted(self.verifier.spec.job)
+
+
+class Priority(models.IntegerChoices):
+    """Lower goes first. Work that a new verifier causes waits behind what people have just asked for."""
+
+    FRESH = 0
+    MAIN_AGAIN = 1
+    ROUTE_AGAIN = 2
+    # Of results that are no route's head any more, and that only the history shows.
+    PAST_AGAIN = 3
+
+
+class JobLink(models.Model):
+    """A route's use of a job, for its head or for the result of merging it."""
+
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="job_links")
+    commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="links")
+    # False once the route has moved on.
+    wanted = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["route", "commit", "job"], name="one_link_per_job")]
+
+
+class Output(models.Model):
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="outputs")
+    name = models.TextField()
+    digest = models.CharField(max_length=71)
+    size = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "name"], name="one_output_per_name")]
+
+
+class LogChunk(models.Model):
+    """Part of a running job's log. The whole log goes to file storage when the job ends."""
+
+    job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="log_chunks")
+    attempt = models.PositiveIntegerField()
+    content = models.BinaryField()

@@ -1,0 +1,226 @@
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import F
+
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity.models import EventType
+from shoal.apps.activity.services import change, record
+from shoal.apps.benchmarks.services import may_change
+from shoal.apps.jobs import queue
+from shoal.apps.jobs.execution import Result
+from shoal.apps.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
+from shoal.apps.routes.models import Commit, Route
+from shoal.apps.workers import services as workers
+from shoal.celery import Queue, wake
+from shoal.core.errors import NotAllowed
+from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State
+from shoal.runner.job_config import Asks, BadAsks
+from shoal.runner.versions import versions
+
+
+def job_of(route: Route, commit: Commit) -> Job | None:
+    """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
+    jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
+    own = sorted((job for job in jobs if job.origin not in ASIDE), key=lambda job: job.id)
+    # A failure is outdated by the job that was asked for in its place, even if that is then cancelled.
+    standing = [job for job in own if job.state != State.CANCELLED and (job.state != State.FAILED or job is own[-1])]
+    return max(
+        standing, key=lambda job: ((job.origin, job.state) == (Origin.RUN, State.SUCCEEDED), job.id), default=None
+    )
+
+
+@change(savepoint=False)
+def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool = False) -> Job:
+    """The job for a commit: the one it has, or one that ran the same tree, or a new one.
+
+    With `again`, neither a job that failed nor uploaded outputs count.
+    """
+    job = job_of(route, commit)
+    if job is None or (again and (job.state == State.FAILED or job.origin == Origin.UPLOADED)):
+        job = _same_tree(route, commit, again=again)
+        if job is None:
+            job = _queue(route, commit, priority)
+        elif not route.is_main:
+            _take_over_if_held_back(job, route)
+            summary = f"{route.branch} has the tree of job {job.id}, which is not run again"
+            record(EventType.JOB_REUSED, job, summary, job=job.id, route=route.number, commit=commit.sha)
+    link, key = JobLink(route=route, commit=commit, job=job), ["route", "commit", "job"]
+    JobLink.objects.bulk_create([link], update_conflicts=True, unique_fields=key, update_fields=["wanted"])
+    return job
+
+
+def _take_over_if_held_back(job: Job, route: Route) -> None:
+    """A route that joins a queued job must not wait for someone else's quota."""
+    if job.state == State.QUEUED and job.counted and job.owner_id and route.author:
+        held_back = queue.is_past_quota(job.owner_id, job.benchmark_id)
+        if held_back and not queue.is_past_quota(route.author.person_id, job.benchmark_id):
+            Job.objects.filter(id=job.id).update(owner=route.author.person_id)
+            wake(Queue.JOBS)
+
+
+def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
+    jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest)
+    runs = [run for run in jobs.filter(origin=Origin.RUN).order_by("id") if run.is_live or _would_be_alike(run)]
+    job = next((run for run in runs if run.state == State.SUCCEEDED), None)
+    if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
+        # Main takes over the outputs of the route that it adopted, as it may be unable to compute them here.
+        adopted = jobs.filter(route__state=Route.State.ADOPTED)
+        job = adopted.filter(origin=Origin.UPLOADED, commit=F("route__head")).order_by("id").last()
+    job = job or next((run for run in runs if run.is_live), None)
+    failed = [run for run in runs[-1:] if run.state == State.FAILED and run.fault != Fault.SERVER]
+    return job or (failed[0] if failed and not again else None)
+
+
+def _would_be_alike(run: Job) -> bool:
+    """A result stays with the routes that have it, but is lent to no other once libraries or sandbox have changed."""
+    return workers.would_run_as(run.versions, sandboxed=run.sandboxed)
+
+
+def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
+    of_merge = commit.id != route.head_id
+    owner = None if of_merge or route.author is None else route.author.person_id
+    # A commit that is run again only because the data changed is no new attempt.
+    tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)
+    counted = owner is not None and (priority == Priority.FRESH or not tried.exists())
+    job = new_job(route, commit, priority=priority, of_merge=of_merge, owner_id=owner, counted=counted)
+    announce(job)
+    return job
+
+
+def new_job(route: Route, commit: Commit, *, priority: Priority = Priority.FRESH, **fields: Any) -> Job:
+    verifier, asks = route.benchmark.verifier, commit.asks
+    try:
+        asks.granted(verifier.spec.job)
+    except BadAsks:
+        asks = Asks()  # Any worker can tell its author so.
+    return Job.objects.create(
+        benchmark=route.benchmark,
+        tree=commit.tree,
+        digest=verifier.job_digest,
+        verifier=verifier,
+        route=route,
+        commit=commit,
+        priority=priority,
+        needs_memory_mb=asks.memory_mb or 0,
+        needs_cores=asks.cores or 0,
+        **fields,
+    )
+
+
+def announce(job: Job) -> None:
+    _record(EventType.JOB_QUEUED, job, "is queued")
+    wake(Queue.JOBS)
+
+
+@change(savepoint=False)
+def let_go(*, route: Route, keep: Collection[Job]) -> bool:
+    """Cancel the route's other jobs if they have not started, or are on old data, and no other route wants them.
+
+    Return whether it had any that were live.
+    """
+    kept = {job.id for job in keep}
+    links = route.job_links.filter(wanted=True)
+    dropped = {job for job in links.values_list("job", flat=True) if job not in kept}
+    if not dropped:
+        return False
+    jobs = list(Job.objects.filter(id__in=dropped, state__in=LIVE))
+    links.filter(job__in=dropped).update(wanted=False)
+    for job in jobs:
+        outdated = job.digest != route.benchmark.verifier.job_digest
+        if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():
+            reason = "The public data or [job] changed." if outdated else _why_unwanted(route)
+            Job.objects.filter(id=job.id).update(counted=False)  # If it had started, that was no doing of its owner's.
+            cancel(job, message=reason)
+    return bool(jobs)
+
+
+def _why_unwanted(route: Route) -> str:
+    if route.author and route.author.is_suspended:
+        return "Its account was suspended."
+    closed = route.state == Route.State.CLOSED
+    return f"Its {'branch was deleted' if closed else 'route moved on'} before it started."
+
+
+@change(savepoint=False)
+def cancel(job: Job, *, message: str) -> None:
+    """A worker that is running the job learns of this when it next renews its lease."""
+    if job.cancel(message=message):
+        record_end(job)
+
+
+def has_a_say(actor: Account | None, job: Job) -> bool:
+    """A job and its checks belong to every route that shares it."""
+    authors = [link.route.author for link in job.links.select_related("route__author")]
+    return may_change(actor, next((a for a in authors if a and actor and actor.speaks_for(a)), None), job.benchmark)
+
+
+def require_a_say(actor: Account, job: Job) -> None:
+    if not has_a_say(actor, job):
+        raise NotAllowed(
+            "Only maintainers and the authors of the routes that share this job may stop it or try it again."
+        )
+
+
+@change(savepoint=False)
+def start(job: Job) -> bool:
+    if not job.claim():
+        return False
+    _record(EventType.JOB_STARTED, job, "started", attempt=job.attempt)
+    return True
+
+
+@change(savepoint=False)
+def finish(job: Job, result: Result) -> bool:
+    """Record how an attempt ended. Return False if its lease had passed to another worker."""
+    # What main holds was put there by the benchmark's maintainers.
+    owner = Fault.BENCHMARK if job.route.is_main else Fault.ROUTE
+    if not job.end(
+        State.FAILED if result.problem else State.SUCCEEDED,
+        fault=owner if result.problem else "",
+        message=result.problem,
+        log=result.log,
+        seconds=result.seconds,
+        peak_memory_mb=result.peak_memory_mb,
+        sandboxed=result.sandboxed,
+        packages=result.packages,
+        versions=versions(),
+    ):
+        return False
+    Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())
+    job.log_chunks.all().delete()
+    record_end(job)
+    return True
+
+
+@change(savepoint=False)
+def abandon(job: Job, setback: Setback) -> bool:
+    """Give up an attempt. The job is queued again, unless the server has lost it too often."""
+    if setback.is_loss and job.is_last_try:
+        lost = f"The server lost this job {MAX_LOSSES} times, in the end as {setback.cause}."
+        message = f"{lost} That is not held against the route; run it again."
+        if ended := job.end(State.FAILED, fault=Fault.SERVER, message=message):
+            record_end(job)
+        return ended
+    if released := job.release(setback):
+        _record(EventType.JOB_QUEUED, job, f"is queued again, as {setback.cause}")
+        wake(Queue.JOBS)
+    return released
+
+
+def record_end(job: Job) -> None:
+    deed = f"{job.state}: {job.message}" if job.message else job.state
+    data = {"state": job.state, "fault": job.fault or None, "message": job.message, "seconds": job.seconds}
+    _record(EventType.JOB_FINISHED, job, deed, **data)
+
+
+def _record(kind: EventType, job: Job, deed: str, **data: Any) -> None:
+    route = job.route
+    data |= {
+        "route": route.number,
+        "branch": route.branch,
+        "commit": job.commit.sha,
+        "of_merge": job.of_merge,
+        "origin": job.origin,
+    }
+    record(kind, job, f"Job {job.id} on {job.subject} {deed}", job=job.id, **data)

@@ -1,0 +1,147 @@
+from django.db import models
+from django.utils import timezone
+
+from shoal.apps.accounts.models import Account
+from shoal.apps.benchmarks.models import Benchmark, address_of
+from shoal.apps.issues.models import Issue
+from shoal.runner.job_config import Asks
+
+MAIN_NUMBER = 0
+
+
+class Commit(models.Model):
+    """A commit that may be run. A hidden ref keeps it reachable."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="commits")
+    sha = models.CharField(max_length=40)
+    tree = models.CharField(max_length=40)
+    subject = models.TextField()
+    # Why it cannot be run.
+    problem = models.TextField(default="")
+    # Its shoal.toml.
+    asked = models.JSONField(default=dict)
+    # The route whose head it was first.
+    first_route = models.ForeignKey("Route", null=True, on_delete=models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "sha"], name="one_commit_per_id")]
+
+    @property
+    def short(self) -> str:
+        return self.sha[:7]
+
+    @property
+    def asks(self) -> Asks:
+        return Asks.model_validate(self.asked)
+
+
+class RouteQuerySet(models.QuerySet["Route"]):
+    def attempts(self) -> "RouteQuerySet":
+        """Routes in the glossary's sense: all but main."""
+        return self.filter(number__gt=MAIN_NUMBER)
+
+    def disqualified(self) -> "RouteQuerySet":
+        return self.filter(disqualified__gt="")
+
+    def disqualified_by_a_maintainer(self) -> "RouteQuerySet":
+        return self.disqualified().filter(repeats=None, is_hidden=False)
+
+
+class Route(models.Model):
+    """A branch. Main is kept as route 0, since it is run and checked like any other."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ADOPTED = "adopted"
+        CLOSED = "closed"
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="routes")
+    number = models.PositiveIntegerField()
+    branch = models.CharField(max_length=200)
+    head = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    # Null for main, and for a branch that the operator made on disk.
+    author = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="routes")
+    issue = models.ForeignKey(Issue, null=True, on_delete=models.PROTECT, related_name="routes")
+    state = models.CharField(max_length=7, choices=State, default=State.OPEN)
+    # False once the branch is deleted, or goes on after adoption as a new route.
+    has_branch = models.BooleanField(default=True)
+    # False while the head is only saved: it was pushed with `-o no-job`, or its job was cancelled.
+    wants_job = models.BooleanField(default=True)
+    started_from = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="offshoots")
+    # The files in which the head conflicts with main, and main's commit when that was tried.
+    conflicts = models.JSONField(default=list)
+    tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
+    # A maintainer's public reason why it neither ranks nor may be adopted.
+    disqualified = models.TextField(blank=True)
+    disqualified_at = models.DateTimeField(null=True)
+    # Its head at that time.
+    judged = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
+    # A route that had the very same work when this one was disqualified. Then it is a duplicate, and the work stays.
+    stands_as = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="+")
+    # The disqualified route whose work it repeats. That stays noted if a maintainer reinstates this one alone.
+    repeats = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="repeated_by")
+    # The disqualified route whose head is in its history, which only git can tell.
+    continues = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="continued_by")
+    is_hidden = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    pushed_at = models.DateTimeField(default=timezone.now)
+
+    objects = RouteQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["benchmark", "number"], name="one_route_per_number"),
+            models.UniqueConstraint(
+                fields=["benchmark", "branch"], condition=models.Q(has_branch=True), name="one_route_per_branch"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["benchmark", "branch"], name="routes_by_branch"),
+            models.Index(fields=["benchmark", "author", "id"], name="routes_by_author"),
+            models.Index(fields=["benchmark", "state", "tried_against"], name="untried_routes"),
+            models.Index(fields=["benchmark"], condition=models.Q(disqualified__gt=""), name="barred"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return address_of(self.benchmark_id) + ("main/" if self.is_main else f"routes/{self.number}/")
+
+    @property
+    def is_main(self) -> bool:
+        return self.number == MAIN_NUMBER
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+    @property
+    def issue_number(self) -> int | None:
+        return self.issue.number if self.issue else None
+
+    @property
+    def origin_number(self) -> int | None:
+        return self.started_from.number if self.started_from else None
+
+    @property
+    def credit(self) -> str:
+        """Words to follow the route's name in a sentence."""
+        origin = self.started_from
+        return f", which builds on {origin.branch} by {origin.author or 'the operator'}" if origin else ""
+
+
+class Push(models.Model):
+    """Who asked for which refs. It is written before git acts, so that a branch has its author even after a crash."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="pushes")
+    account = models.ForeignKey(Account, on_delete=models.PROTECT, related_name="pushes")
+    # Branch to commit; null deletes.
+    wanted = models.JSONField()
+    wants_jobs = models.BooleanField(default=True)
+    settled = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["benchmark"], condition=models.Q(settled=False), name="unsettled_pushes")]
+
+
+def main_of(benchmark: Benchmark) -> Route:
+    return benchmark.routes.select_related("head").get(number=MAIN_NUMBER)

@@ -1,0 +1,166 @@
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Max
+from django.utils import timezone
+
+from shoal.apps.accounts.models import Account
+from shoal.apps.activity.models import EventType
+from shoal.apps.activity.services import change, record
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.benchmarks.services import require_maintainer
+from shoal.apps.issues.models import Issue
+from shoal.apps.routes.models import MAIN_NUMBER, Commit, Route
+from shoal.core import limits
+from shoal.core.errors import Refusal
+from shoal.git.repository import MAIN
+from verifiers.text import clipped, some
+
+_LISTED_CONFLICTS = 100
+
+
+def start_main(*, benchmark: Benchmark, head: Commit) -> Route:
+    return Route.objects.create(benchmark=benchmark, number=MAIN_NUMBER, branch=MAIN, head=head)
+
+
+def set_head(*, route: Route, head: Commit) -> None:
+    route.head, route.pushed_at, route.wants_job, route.tried_against = head, timezone.now(), True, None
+    route.save(update_fields=["head", "pushed_at", "wants_job", "tried_against"])
+
+
+def set_wants_job(*, route: Route, wanted: bool) -> None:
+    route.wants_job = wanted
+    route.save(update_fields=["wants_job"])
+
+
+def origin_among(benchmark: Benchmark, shas: Sequence[str]) -> Route | None:
+    """The route that first had the earliest-listed of these commits as its head."""
+    known = benchmark.commits.filter(sha__in=shas, first_route__isnull=False).select_related("first_route")
+    routes = {commit.sha: commit.first_route for commit in known}
+    return next((routes[sha] for sha in shas if sha in routes), None)
+
+
+@change()
+def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> None:
+    """Only the start of a conflict is news. If the route has moved since it was tried, it will be tried again."""
+    files = list(files[:_LISTED_CONFLICTS])
+    unmoved = Route.objects.filter(id=route.id, head=route.head, state=Route.State.OPEN)
+    if unmoved.update(conflicts=files, tried_against=base) and files and not route.conflicts:
+        summary = f"{route.branch} now conflicts with main in {some(files)}"
+        record(
+            EventType.ROUTE_CONFLICTED,
+            route,
+            summary,
+            route=route.number,
+            branch=route.branch,
+            base=base.sha,
+            files=files,
+        )
+
+
+@change()
+def set_disqualified(*, actor: Account, route: Route, reason: str | None, stands_as: Route | None = None) -> None:
+    """With no reason, the route is reinstated."""
+    require_maintainer(actor, route.benchmark, "disqualify or reinstate routes")
+    if reason is not None and not (reason := limits.clean_body(reason, "reason").strip()):
+        raise Refusal("Give the reason. It is public.")
+    row = Route.objects.filter(id=route.id)
+    if reason:
+        row.update(repeats=None, stands_as=stands_as, disqualified_at=timezone.now(), judged=route.head_id)
+    else:
+        row.update(stands_as=None, disqualified_at=None, judged=None)
+    _set_reason(actor, route, reason or "")
+
+
+@change(savepoint=False)
+def set_repeats(*, route: Route, source: Route | None) -> None:
+    route.repeats = source
+    route.save(update_fields=["repeats"])
+    _set_reason(None, route, f"It repeats the work of route {source.number}, which is disqualified." if source else "")
+
+
+def _set_reason(actor: Account | None, route: Route, reason: str) -> None:
+    route.disqualified = reason
+    if not Route.objects.filter(id=route.id).exclude(disqualified=reason).update(disqualified=reason):
+        return
+    who = actor or "The server"
+    facts: dict[str, Any] = {"actor": actor, "route": route.number, "branch": route.branch}
+    if reason:
+        summary = f"{who} disqualified {route.branch}: {clipped(reason, 200)}"
+        record(EventType.ROUTE_DISQUALIFIED, route, summary, reason=reason, **facts)
+    else:
+        record(EventType.ROUTE_REINSTATED, route, f"{who} reinstated {route.branch}", **facts)
+
+
+def mark_adopted(route: Route) -> None:
+    route.state, route.conflicts = Route.State.ADOPTED, []
+    route.save(update_fields=["state", "conflicts"])
+
+
+@change(savepoint=False)
+def record_push(
+    *, actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, origin: Route | None = None
+) -> Route:
+    """Move the branch's route to `head`, or open one. An adopted route stays as it was, and its branch starts anew."""
+    route = benchmark.routes.filter(branch=branch, has_branch=True).first()
+    if route is None:
+        route = _open(actor, benchmark, branch, head, author=actor, origin=origin)
+    elif route.is_open:
+        if route.issue_id is None:  # The issue may have been opened after the branch.
+            route.issue = _issue_named_by(benchmark, branch)
+            route.save(update_fields=["issue"])
+        set_head(route=route, head=head)
+    else:
+        _give_up_branch(route)
+        route = _open(actor, benchmark, branch, head, author=route.author, origin=origin)
+    Commit.objects.filter(id=head.id, first_route=None).update(first_route=route)
+    summary = f"pushed {head.short} to {branch}: {head.subject}"
+    _record(EventType.ROUTE_PUSHED, route, actor, summary, commit=head.sha)
+    return route
+
+
+@change()
+def record_deletion(*, actor: Account | None, route: Route) -> None:
+    if route.is_open:
+        route.state = Route.State.CLOSED
+        _record(EventType.ROUTE_CLOSED, route, actor, f"closed {route.branch} by deleting its branch")
+    _give_up_branch(route)
+
+
+def _give_up_branch(route: Route) -> None:
+    route.has_branch = False
+    route.save(update_fields=["has_branch", "state"])
+
+
+def _open(
+    actor: Account | None,
+    benchmark: Benchmark,
+    branch: str,
+    head: Commit,
+    *,
+    author: Account | None,
+    origin: Route | None,
+) -> Route:
+    route = Route.objects.create(
+        benchmark=benchmark,
+        number=benchmark.routes.aggregate(last=Max("number"))["last"] + 1,
+        branch=branch,
+        head=head,
+        author=author,
+        started_from=origin,
+        issue=_issue_named_by(benchmark, branch),
+    )
+    deed = f"opened the route {branch}{route.credit}"
+    _record(EventType.ROUTE_OPENED, route, actor, deed, issue=route.issue_number, started_from=route.origin_number)
+    return route
+
+
+def _issue_named_by(benchmark: Benchmark, branch: str) -> Issue | None:
+    named = re.match(r"([0-9]{1,9})-", branch)
+    return benchmark.issues.filter(number=int(named[1])).first() if named else None
+
+
+def _record(kind: EventType, route: Route, actor: Account | None, deed: str, **data: Any) -> None:
+    summary = f"{actor or 'The operator'} {deed}"
+    record(kind, route, summary, actor=actor, route=route.number, branch=route.branch, **data)

@@ -1,0 +1,51 @@
+"""A worker's side: reading a tree from the repository where it is at hand, and asking a web node where it is not."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import IO
+
+from django.core.files.storage import default_storage
+from django.db import Error
+
+from shoal.apps.benchmarks.models import repository_of
+from shoal.apps.trees.models import Parcel
+from shoal.files import cache
+from shoal.git.process import GitError
+from shoal.git.repository import Repository
+from shoal.recovery.leases import Interrupted
+
+_LOOK_SECONDS = 0.05
+
+
+def archive_of(slug: str, tree: str, *, should_stop: Callable[[], bool]) -> AbstractContextManager[IO[bytes]]:
+    """The tree as a tar, compressed or not, to be read once from its start."""
+    repository = repository_of(slug)
+    return _from_git(repository, tree) if repository.holds(tree) else _from_a_web_node(slug, tree, should_stop)
+
+
+@contextmanager
+def _from_git(repository: Repository, tree: str) -> Iterator[IO[bytes]]:
+    with cache.scratch("tree") as folder, tempfile.TemporaryFile(dir=folder) as file:
+        repository.archive(tree, file)
+        file.seek(0)
+        yield file
+
+
+@contextmanager
+def _from_a_web_node(slug: str, tree: str, should_stop: Callable[[], bool]) -> Iterator[IO[bytes]]:
+    parcel = Parcel.objects.create(slug=slug, tree=tree)
+    try:
+        while not parcel.is_ready:
+            if should_stop():
+                raise Interrupted
+            time.sleep(_LOOK_SECONDS)
+            parcel = Parcel.objects.get_or_create(id=parcel.id, defaults={"slug": slug, "tree": tree})[0]
+        if parcel.error:
+            raise GitError(parcel.error)
+        with default_storage.open(parcel.file, "rb") as file:
+            yield file
+    finally:
+        with suppress(Error):  # Then its age will tell.
+            Parcel.objects.filter(id=parcel.id).update(is_wanted=False)

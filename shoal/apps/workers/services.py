@@ -1,0 +1,76 @@
+import os
+import socket
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from shoal.apps.workers import isolation
+from shoal.apps.workers.models import Worker
+from shoal.celery import Queue
+from shoal.recovery import outages
+from shoal.runner.versions import versions
+from shoal.sandbox import Unavailable
+
+
+def _this_process() -> dict[str, object]:
+    return {"host": socket.gethostname(), "process": os.getpid()}
+
+
+def report(*, queue: Queue, busy: int) -> None:
+    """Say that this process is alive."""
+    state = {
+        "queue": queue,
+        "slots": settings.JOB_SLOTS,
+        "busy": busy,
+        "memory_mb": settings.WORKER_MEMORY_MB,
+        "cores": settings.WORKER_CORES,
+        "versions": versions(),
+        "sandboxed": isolation.is_wanted(),
+        "seen_at": timezone.now(),
+    }
+    if not Worker.objects.filter(**_this_process()).update(**state):
+        Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+        Worker.objects.create(**_this_process(), **state)
+
+
+def leave() -> None:
+    Worker.objects.filter(**_this_process()).delete()
+
+
+def alive() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS))
+
+
+def sizes() -> list[tuple[int, int]]:
+    """The memory and cores of those that run jobs. With none alive, what a worker on this machine would have."""
+    found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores").distinct()
+    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)]
+
+
+def hindrance() -> str:
+    """Why no job can start, as far as this machine can tell."""
+    if not settings.WORKERS:
+        return ""
+    others = alive().filter(queue=Queue.JOBS)
+    try:
+        isolation.sandbox()
+    except Unavailable:
+        return "" if others.exists() else "No sandbox works on the server."
+    is_stuck = outages.disk_is_full() and not others.exclude(host=socket.gethostname()).exists()
+    return outages.Outage.DISK.sentence if is_stuck else ""
+
+
+def would_run_as(ran_with: dict[str, str], *, sandboxed: bool | None) -> bool:
+    """Whether every worker that could take a job now has the libraries and the sandbox that an earlier job had.
+
+    `sandboxed` is None for a job that failed before its command started.
+    """
+    workers = list(alive().filter(queue=Queue.JOBS).values_list("versions", "sandboxed"))
+    # Just after a restart, the rows are still those of the workers that were killed.
+    if settings.WORKERS or not workers:
+        workers.append((versions(), isolation.is_wanted()))
+    # No job can import Shoal itself.
+    seen = {name: version for name, version in ran_with.items() if name != "shoal"}
+    return all(seen.items() <= theirs.items() and sandboxed in (None, isolates) for theirs, isolates in workers)

@@ -1,0 +1,1 @@
+"""Making, preparing, checking, calibrating, importing and exporting benchmark folders. Imports no Django."""

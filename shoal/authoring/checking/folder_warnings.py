@@ -1,0 +1,73 @@
+"""What is worth a second look in a sound benchmark folder, before it is published."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from shoal.authoring.checking.folder_problems import hidden_contents
+from shoal.authoring.making.names import stem
+from verifiers import scoring
+from verifiers.benchmark.spec import Cells, Rowwise, Spec
+from verifiers.matching.perturbations import parts
+from verifiers.results import criteria
+from verifiers.results.check import Check, ControlResult, Controls
+from verifiers.results.compare import SMALLEST_GROUP
+from verifiers.text import joined, quoted, some
+
+
+def of_criteria(spec: Spec, folder: Path, controls: Controls) -> list[str]:
+    required = [place for place, criterion in enumerate(spec.criteria) if criterion.role == "required"]
+    if not required:
+        return ["No criterion is required, so every valid output passes."]
+    warnings = []
+    if best := _perfect(spec, folder, controls):
+        results = criteria.evaluate(spec, best.quantities, best.groups, controls)
+        for result in (results[place] for place in required if not results[place].met):
+            warnings.append(f"Even the key itself does not meet {quoted(result.name)} ({result.bound}).")
+    passing = [
+        name
+        for name, result in controls.results.items()
+        if result.rival
+        and criteria.verdict(criteria.evaluate(spec, result.quantities, result.groups, controls)) == "passed"
+    ]
+    if passing:
+        warnings.append(f'A simple baseline passes: {joined(passing)}. Add a criterion with the bound "controls".')
+    return warnings
+
+
+def _perfect(spec: Spec, folder: Path, controls: Controls) -> Check | ControlResult | None:
+    if not isinstance(table := spec.verifier, Cells):
+        return controls.results.get("ground_truth")
+    with tempfile.TemporaryDirectory(prefix="shoal-key-") as work:
+        outputs = Path(work) / "outputs"
+        for name in spec.job.outputs:
+            (outputs / name).parent.mkdir(parents=True, exist_ok=True)
+            (outputs / name).touch()
+        shutil.copyfile(folder / table.truth, outputs / table.prediction_file(spec.job.outputs))
+        check = scoring.score(spec, folder, outputs, Path(work) / "scratch", controls).check
+    return check if check.quantities else None
+
+
+def of_scoring(spec: Spec, folder: Path, controls: Controls) -> list[str]:
+    """What a folder may have chosen, so as to match a published benchmark, and what its data does not allow."""
+    if not isinstance(table := spec.verifier, Rowwise | Cells):
+        return []
+    warnings = []
+    hidden, genes = hidden_contents(table, folder)
+    aimed_at = {stem(one) for label in hidden for one in parts(label[-1], table.combinations)}.intersection(genes)
+    if aimed_at and not table.targets:
+        warnings.append(
+            f"Genes that hidden perturbations aim at are scored, so a name alone earns marks: "
+            f"{some([*map(quoted, sorted(aimed_at))])}. Set verifier.targets, unless you must match published figures."
+        )
+    if isinstance(table, Cells) and table.origin == "own" and (table.uses("logfc") or table.uses("scaled")):
+        warnings.append(
+            'A prediction\'s own control cells move its logfc and scaled quantities. Set origin = "train", unless you '
+            "must match PerturBench's figures."
+        )
+    if spec.has_units and not any(result.interval for result in controls.results.values()):
+        warnings.append(
+            f"With fewer than {SMALLEST_GROUP} graded perturbations, scores have no interval, and no route is called "
+            "better than another."
+        )
+    return warnings

@@ -1,0 +1,161 @@
+"""Writing a new benchmark folder. It appears whole and sound, or not at all."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from shoal.authoring.making import splitting
+from shoal.authoring.making.choices import TASKS, Choices, Kind
+from shoal.authoring.making.dataset import LAYER, Dataset, build
+from verifiers import scoring
+from verifiers.benchmark import spec
+from verifiers.errors import BenchmarkError
+from verifiers.matching.perturbations import parts
+from verifiers.text import joined
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_TARGETS = "data/targets.csv"
+_QUANTITIES = ("rmse_average", "rmse_rank_average", "pearson_average")
+_CHANGES = ("cosine_logfc", "cosine_rank_logfc", "relative_l2_logfc")
+
+
+@dataclass(frozen=True)
+class Made:
+    slug: str
+    kind: str
+    counts: dict[str, int]
+    choices: list[str]
+
+
+def make(source: Path, folder: Path, choices: Choices) -> Made:
+    """Raises Undecided for a choice that the file leaves open, and BenchmarkError."""
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise BenchmarkError(f"{folder} already exists, and is never overwritten. Name a new folder.")
+    folder = folder.resolve()
+    slug = choices.slug or re.sub(r"[^a-z0-9]+", "-", folder.name.lower()).strip("-")[:64] or "benchmark"
+    data = build(source, choices)
+    counts = _counts(data)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".shoal-new-", dir=folder.parent) as staging:
+        draft = Path(staging) / "draft"
+        for name, text in _texts(data, slug, choices.title or folder.name, counts).items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_text(text, encoding="utf-8")
+        parsed = spec.load(draft)
+        (draft / "data").mkdir()
+        (draft / "evaluator").mkdir()
+        data.train.write_h5ad(draft / "data/train.h5ad")
+        data.truth.write_h5ad(draft / "evaluator/test.h5ad")
+        data.rows.to_csv(draft / "data/rows.csv", index=False)
+        if len(data.targets):
+            data.targets.to_csv(draft / _TARGETS, index=False)
+        scoring.measure_controls(parsed, draft)
+        if folder.is_dir():
+            # It may be someone's working directory, so it is filled and not replaced.
+            for entry in draft.iterdir():
+                entry.rename(folder / entry.name)
+        else:
+            draft.rename(folder)
+    return Made(slug, data.kind.value, counts, data.notes)
+
+
+def _public_conditions(data: Dataset) -> set[splitting.Condition]:
+    labels = data.train.obs[[*data.covariates, data.perturbation]].itertuples(index=False, name=None)
+    return {label for label in labels if label[-1] != data.control}
+
+
+def _counts(data: Dataset) -> dict[str, int]:
+    return {
+        "genes": data.train.n_vars,
+        "public_rows": data.train.n_obs,
+        "public_conditions": len(_public_conditions(data)),
+        "hidden_rows": data.truth.n_obs,
+        "hidden_conditions": len(data.rows),
+    }
+
+
+def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict[str, str]:
+    labels = [*data.covariates, data.perturbation]
+    test = data.rows[labels].itertuples(index=False, name=None)
+    tasks = splitting.tasks_of(_public_conditions(data), test, data.separator)
+    what = "gene expression after" if data.kind is Kind.CELLS else "the effect on each gene of"
+    summary = f"Predict {what} {joined([TASKS[task] for task, _ in tasks.most_common()])}."
+    combined = any(len(parts(name, data.separator)) > 1 for name in data.rows[data.perturbation])
+    chance = _chance_rank(data)
+    quantities = [*_QUANTITIES, *(("relative_l2_average",) if data.signed else _CHANGES)]
+    settings = {
+        "slug": slug,
+        "title": title,
+        "summary": summary,
+        "perturbation": data.perturbation,
+        "covariates": data.covariates,
+        "control": data.control,
+        "combinations": data.separator if combined or data.kind is Kind.CELLS else "",
+        "layer": LAYER,
+        "quantities": [name for name in quantities if chance or "rank" not in name],
+    }
+    toml = {name: _toml(value) for name, value in settings.items()}
+    toml["context"] = "".join(f"context = {_toml(name)}\n" for name in data.covariates)
+    toml["memory_mb"] = str(max(4096, 4 * _megabytes(data)))
+    toml["regimes"] = f"[{', '.join(_regimes(data, combined=combined))}]"
+    toml["targets"] = _fill("targets.toml", {"path": _toml(_TARGETS)}) if len(data.targets) else ""
+    toml["rank"] = _fill("rank.toml", {"chance": f"{chance:.2f}", "rank": f"{0.7 * chance:.2f}"}) if chance else ""
+    prose = {
+        "title": _markdown(title),
+        "summary": summary,
+        "labels": f"the column{'s' * (len(labels) > 1)} {joined([_markdown(name) for name in labels])}",
+        "control": _markdown(data.control),
+        "apart": " and tell the perturbations apart" if chance else "",
+        "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
+        **{name: f"{count:,}" for name, count in counts.items()},
+    }
+    prose["task"] = _fill(f"{data.kind}.md", prose).strip()
+    return {
+        "benchmark.toml": _fill("head.toml", toml) + _fill(f"{data.kind}.toml", toml),
+        "README.md": _fill("statement.md", prose),
+        "starter/run.py": _fill(f"{data.kind}.py.in", {name: repr(value) for name, value in settings.items()}),
+        "starter/README.md": _fill("starter.md", prose),
+        "starter/.gitignore": "/data/\n/output/\n__pycache__/\n.venv/\n",
+    }
+
+
+def _regimes(data: Dataset, *, combined: bool) -> list[str]:
+    """Those that the data allow, as TOML."""
+    columns = [f"{{ column = {_toml(name)} }}" for name in data.covariates if data.rows[name].nunique() == 2][:4]
+    if data.kind is Kind.CELLS:
+        labels = [*data.covariates, data.perturbation]
+        present = {label for each in (data.train, data.truth) for label in map(tuple, each.obs[labels].to_numpy())}
+        if any((*label[:-1], data.control) not in present for label in data.rows[labels].to_numpy()):
+            return columns
+    derived = ["additivity_violation", "effect_size"] if combined else ["effect_size"]
+    return [*(f'{{ derive = "{name}" }}' for name in derived), *columns]
+
+
+def _chance_rank(data: Dataset) -> float:
+    """Among n conditions of a group it is (n - 1) / 2n, so one fixed bound would let chance pass on a small split."""
+    groups = len(data.rows[data.covariates].drop_duplicates()) if data.covariates else 1
+    return (len(data.rows) - groups) / (2 * len(data.rows))
+
+
+def _megabytes(data: Dataset) -> int:
+    matrix = data.train.X if data.kind is Kind.CELLS else data.train.layers[LAYER]
+    # A sparse matrix's size is the number of values that it stores, each with an index.
+    return int(matrix.size) * 12 >> 20
+
+
+def _fill(template: str, values: dict[str, str]) -> str:
+    return Template((_TEMPLATES / template).read_text(encoding="utf-8")).substitute(values)
+
+
+def _toml(value: str | Sequence[str]) -> str:
+    # JSON's strings are TOML's, but for DEL and for escaped surrogate pairs.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>$&~#|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,1 @@
+"""Leaderboards that Open Problems published: recomputing one, and importing it into a benchmark."""

@@ -1,0 +1,1 @@
+"""Commands for taking part in a benchmark."""

@@ -1,0 +1,1 @@
+"""How work outlives a dead worker or a service that is down."""

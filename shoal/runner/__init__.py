@@ -1,0 +1,1 @@
+"""Running a tree of code under limits, with its packages. Imports no Django."""

@@ -1,0 +1,1 @@
+"""A tree's requirements.txt, from its text to a folder of packages."""

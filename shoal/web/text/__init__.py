@@ -1,0 +1,1 @@
+"""Users' Markdown, mathematics and code, and numbers, as pages show them."""

@@ -1,0 +1,70 @@
+"""What one page may spend on formatting texts, and the HTML that is kept for the next page."""
+
+import sys
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponseBase
+
+from shoal.core import limits
+
+PAGE_SECONDS = 1.0
+PAGE_CHARACTERS = 4_000_000
+# More than a full page, so that no page can push its own texts out.
+KEPT_BYTES = 32 * limits.MB
+_BYTES_PER_ENTRY = 200
+
+
+@dataclass
+class Spending:
+    seconds: float = 0
+    characters: int = 0
+
+
+_page: ContextVar[Spending] = ContextVar("page")
+
+
+def spending() -> Spending:
+    """That of the page which is being drawn. Outside a request, each text stands alone."""
+    return _page.get(Spending())
+
+
+def per_page(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        token = _page.set(Spending())
+        try:
+            return get_response(request)
+        finally:
+            _page.reset(token)
+
+    return middleware
+
+
+class Kept:
+    """Bounded by size, since one text can weigh as much as thousands. What was used longest ago goes first."""
+
+    def __init__(self) -> None:
+        self._html: OrderedDict[bytes, str] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def get(self, key: bytes) -> str | None:
+        with self._lock:
+            if key in self._html:
+                self._html.move_to_end(key)
+            return self._html.get(key)
+
+    def put(self, key: bytes, html: str) -> None:
+        with self._lock:
+            if key not in self._html:
+                self._html[key] = html
+                self._bytes += _weight(html)
+            while self._bytes > KEPT_BYTES:
+                self._bytes -= _weight(self._html.popitem(last=False)[1])
+
+
+def _weight(html: str) -> int:
+    return sys.getsizeof(html) + _BYTES_PER_ENTRY

@@ -1,8 +1,0 @@
-import pytest
-
-from verifiers.preparing import download
-
-
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr(download, "PAUSES", (0, 0, 0))

@@ -1,1 +1,0 @@
-"""A benchmark as a Harbor task: writing the task, and grading inside its container."""

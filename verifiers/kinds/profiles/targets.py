@@ -1,0 +1,46 @@
+"""The genes that perturbations aim at. Their names give away how these will change, so they are not scored."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.kinds.tables import Profiles
+from verifiers.matching.perturbations import canonical, parts
+from verifiers.readers.delimited import read_table
+from verifiers.text import counted
+
+COLUMNS = ("perturbation", "gene")
+# A correlation needs two.
+_FEWEST_GENES = 2
+
+
+def read_pairs(path: Path, name: str) -> list[tuple[str, str]]:
+    """Each perturbation with a gene that it aims at. Raises BenchmarkError."""
+    try:
+        # A folder may link to its own files, which scanning it has checked.
+        text = read_table(path.resolve(), name, required=COLUMNS)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
+    return [pair for pair in zip(*(text.columns[column] for column in COLUMNS), strict=True) if all(pair)]
+
+
+def scored_genes(table: Profiles, folder: Path, perturbations: Iterable[str], genes: Sequence[str]) -> list[int]:
+    """The places of the `genes` that none of the key's `perturbations` aims at.
+
+    A target is left out of every condition, not only of its own: in a rank, being wrong there would mark a
+    prediction as another condition's.
+    """
+    if not table.targets:
+        return list(range(len(genes)))
+    mark, pairs = table.combinations, read_pairs(folder / table.targets, table.targets)
+    if {gene for _, gene in pairs}.isdisjoint(genes):
+        raise BenchmarkError(f"{table.targets} names no gene of {table.truth}. Spell the genes as that file does.")
+    names = {name for label in set(perturbations) for name in (canonical(label, mark), *parts(label, mark))}
+    aimed_at = {gene for name, gene in pairs if canonical(name, mark) in names}
+    places = [place for place, gene in enumerate(genes) if gene not in aimed_at]
+    if len(places) < _FEWEST_GENES:
+        raise BenchmarkError(
+            f"Without the targets of the hidden perturbations, there would be {counted(len(places), 'gene')} to score. "
+            "Keep more genes, or hide fewer perturbations."
+        )
+    return places

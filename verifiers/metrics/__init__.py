@@ -1,0 +1,1 @@
+"""The mathematics of scores. Arrays go in, and numbers come out."""

@@ -1,0 +1,63 @@
+"""`python -m verifiers.process.answering [KIND]`: started ahead of time, it answers one request and exits.
+
+Its imports are paid for before there is anything to check, and no process ever sees the outputs of two routes.
+"""
+
+import gc
+import os
+import sys
+import traceback
+
+from pydantic import ValidationError
+
+from verifiers import kinds, scoring
+from verifiers.errors import BenchmarkError
+from verifiers.process.protocol import Reply, Request
+from verifiers.results.check import Check, ControlResult, Controls, CriterionResult, Interval, Scored, Units
+
+
+def answer(request: Request) -> Reply:
+    try:
+        if request.action == "controls":
+            return Reply(controls=scoring.measure_controls(request.spec, request.folder))
+        if request.outputs is None or request.scratch is None:
+            return Reply(problem="A request to score must name the outputs and a scratch folder.")
+        controls = request.controls or Controls()
+        return Reply(scored=scoring.score(request.spec, request.folder, request.outputs, request.scratch, controls))
+    except BenchmarkError as error:
+        problem = str(error)
+    except Exception:
+        problem = traceback.format_exc()
+    return Reply(problem=problem.encode(errors="replace").decode())
+
+
+def _get_ready(kind: str | None) -> None:
+    # Collecting cycles costs time, and this process ends before they could matter.
+    gc.disable()
+    # pydantic would read the metadata of every installed package in search of them.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+    if kind:
+        # The metrics use no BLAS, whose threads spin on every core when numpy is imported. A scorer's may use it.
+        if kind != "script":
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        kinds.load(kind)
+    for model in (CriterionResult, Interval, Check, Units, Scored, ControlResult, Controls, Request, Reply):
+        model.model_rebuild()
+
+
+def main() -> int:
+    try:
+        _get_ready(sys.argv[1] if len(sys.argv) > 1 else None)
+        if not (line := sys.stdin.buffer.readline()).strip():
+            return 0
+        request = Request.model_validate_json(line)
+    except (LookupError, ValidationError) as error:
+        print(error, file=sys.stderr, flush=True)
+        return 2
+    request.result.write_bytes(answer(request).model_dump_json().encode())
+    return 0
+
+
+if __name__ == "__main__":
+    # Tearing down the interpreter would only delay the verdict.
+    os._exit(main())

@@ -1,0 +1,28 @@
+"""What the server and a verifier's process say to each other: one request, one reply."""
+
+from pathlib import Path
+from typing import Literal
+
+from verifiers.benchmark.fields import Frozen
+from verifiers.benchmark.spec import Spec
+from verifiers.results.check import Controls, Scored
+
+
+class Request(Frozen):
+    """Paths are as the process sees them. Only "score" needs `outputs`, `scratch` and `controls`."""
+
+    action: Literal["controls", "score"]
+    spec: Spec
+    folder: Path
+    outputs: Path | None = None
+    scratch: Path | None = None
+    result: Path
+    controls: Controls | None = None
+
+
+class Reply(Frozen):
+    """Holds what was asked for, or else a `problem`, which is for maintainers only."""
+
+    controls: Controls | None = None
+    scored: Scored | None = None
+    problem: str = ""

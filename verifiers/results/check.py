@@ -1,0 +1,144 @@
+"""What a verifier returns: the public check, and beside it what only maintainers may see."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from verifiers.benchmark.fields import Bounds, Frozen
+from verifiers.benchmark.spec import Role
+from verifiers.text import clipped
+
+__all__ = ["Bounds", "Check", "ControlResult", "Controls", "CriterionResult", "Scored", "Units", "VerifierId"]
+
+MAX_PROBLEMS = 20
+MAX_PROBLEM_LENGTH = 1000
+
+Verdict = Literal["passed", "failed", "invalid", "error"]
+Quantities = dict[str, float]
+Groups = dict[str, dict[str, Quantities]]
+# A column and one of its values.
+Group = tuple[str, str]
+
+
+def within(quantities: Quantities, groups: Groups, group: Group | None) -> Quantities:
+    """A group's quantities, or with no group those of all conditions."""
+    return groups.get(group[0], {}).get(group[1], {}) if group else quantities
+
+
+class CriterionResult(Frozen):
+    """`met` is None while a bound is main's and main is unknown, and where there is no bound."""
+
+    name: str
+    role: Role
+    value: float | None
+    met: bool | None
+    bound: str = ""
+
+
+class VerifierId(Frozen):
+    version: int | None = None
+    digest: str | None = None
+
+
+class Interval(Frozen):
+    """It spans 95 % of the scores of resampled `units`."""
+
+    low: float
+    high: float
+    units: int
+
+
+class Check(Frozen):
+    """A verdict. Anyone may read all of it."""
+
+    verdict: Verdict
+    score: float | None = None
+    interval: Interval | None = None
+    quantities: Quantities = {}
+    rescaled: Quantities = {}
+    groups: Groups = {}
+    criteria: list[CriterionResult] = []
+    problems: list[str] = []
+    warnings: list[str] = []
+    verifier: VerifierId = VerifierId()
+
+    @classmethod
+    def error(cls, sentence: str) -> Self:
+        return cls(verdict="error", problems=[_encodable(sentence)])
+
+    @classmethod
+    def invalid(cls, problems: Iterable[str]) -> Self:
+        listed = list(problems)
+        shown = [_encodable(clipped(problem, MAX_PROBLEM_LENGTH)) for problem in listed[:MAX_PROBLEMS]]
+        if len(listed) > MAX_PROBLEMS:
+            shown.append(f"And {len(listed) - MAX_PROBLEMS:,} more.")
+        return cls(verdict="invalid", problems=shown)
+
+    def stamped(self, *, version: int | None, digest: str) -> Self:
+        """The same check, naming the verifier that made it."""
+        return self.model_copy(update={"verifier": VerifierId(version=version, digest=digest)})
+
+
+def _encodable(text: str) -> str:
+    # Lone surrogates cannot be written as UTF-8, and PostgreSQL refuses NUL.
+    return text.encode(errors="replace").decode().replace("\0", "?")
+
+
+class Units(Frozen):
+    """For each condition: its perturbation, its groups, and each quantity's value there. For maintainers only.
+
+    A unit is a perturbation with all its conditions.
+    """
+
+    perturbations: list[str]
+    groups: dict[str, list[str]] = {}
+    values: dict[str, list[float]]
+    bounds: dict[str, Bounds] = {}
+
+
+class Scored(Frozen):
+    """`private` is the scorer's own output or a traceback. Like `units`, it is for maintainers only.
+
+    `sealed` is the check of the sealed part, which nobody sees before the benchmark closes.
+    `fingerprint` is the same for outputs that hold the same values, however they were saved.
+    """
+
+    check: Check
+    sealed: Check | None = None
+    units: Units | None = None
+    private: str = ""
+    fingerprint: str = ""
+
+
+class ControlResult(Frozen):
+    """A `rival` is one that a route could have made, and so must beat. The others have seen the key."""
+
+    score: float | None
+    quantities: Quantities
+    groups: Groups = {}
+    rescaled: Quantities = {}
+    interval: Interval | None = None
+    rival: bool = True
+    note: str = ""
+
+
+class Split(Frozen):
+    """A regime, worked out: each condition's arm, or "" for neither. `withheld` says why it may not be shown."""
+
+    name: str
+    arms: tuple[str, str]
+    labels: list[str]
+    withheld: str = ""
+
+
+class Controls(Frozen):
+    """Measured once for a verifier version. Empty for a kind without controls. Only two of its fields are public."""
+
+    bounds: dict[str, Bounds] = {}
+    results: dict[str, ControlResult] = {}
+    # Of the rivals.
+    units: dict[str, Units] = {}
+    regimes: list[Split] = []
+    sealed: "Controls | None" = None
+
+    def public(self) -> "Controls":
+        return Controls(bounds=self.bounds, results=self.results)
