@@ -21,8 +21,9 @@ from shoal.apps.workers import isolation
 from shoal.apps.workers.attempts import logged
 from shoal.flow.advancing import advance_after_check, advance_users_of, step
 from shoal.recovery import outages
-from shoal.recovery.leases import Interrupted, Killed, Leased, Setback, held
+from shoal.recovery.leases import Leased, Setback, held
 from shoal.recovery.outages import Outage
+from shoal.sandbox import Interrupted, Killed
 from verifiers.results.check import Scored
 
 logger = logging.getLogger(__name__)
@@ -139,7 +140,7 @@ def _setback(error: Exception, work: Leased) -> Setback:
     if isinstance(error, Interrupted):
         return Setback.STOPPED
     if isinstance(error, Killed):
-        return _lost(work, error.setback)
+        return _lost(work, Setback.NO_MEMORY if error.for_memory else Setback.KILLED)
     if (outage := outages.explaining(error)) is None:
         logger.error("The server failed at %r", work, exc_info=error)
         return Setback.FAILED

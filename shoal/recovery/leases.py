@@ -13,16 +13,11 @@ from django.db import Error, connection, models
 from django.utils import timezone
 
 from shoal.core.threads import in_background
-from shoal.sandbox import Ending, Outcome
 
 logger = logging.getLogger(__name__)
 
 MAX_LOSSES = 3
 _MOST_DOUBLINGS = 6
-
-
-class Interrupted(Exception):
-    """The worker is stopping, or the work is no longer its own."""
 
 
 class Setback(Enum):
@@ -49,25 +44,6 @@ class Setback(Enum):
             Setback.NO_MEMORY: "its worker's machine, container or service ran out of memory",
             Setback.KILLED: "it was killed by a signal that Shoal did not send",
         }.get(self, "its worker stopped")
-
-
-class Killed(Exception):
-    """A command was ended from outside, within its limits."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.setback = Setback.NO_MEMORY if outcome.memory_ran_out else Setback.KILLED
-        super().__init__(f"A command ended, as {self.setback.cause}.")
-
-
-def require_own_ending(outcome: Outcome) -> Outcome:
-    """Raise unless the command exited or met a limit. No other ending is a verdict on it."""
-    if outcome.ending is Ending.STOPPED:
-        raise Interrupted
-    if outcome.ending is Ending.BROKEN:
-        raise RuntimeError(f"The sandbox did not start: {outcome.log.decode(errors='replace')}")
-    if outcome.ending is Ending.KILLED:
-        raise Killed(outcome)
-    return outcome
 
 
 def rested() -> models.Q:

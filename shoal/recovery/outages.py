@@ -20,7 +20,7 @@ from django.db import InterfaceError, OperationalError, connection
 
 from shoal.core import limits
 from shoal.git.process import GitError
-from shoal.recovery.leases import Interrupted
+from shoal.sandbox import Interrupted
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

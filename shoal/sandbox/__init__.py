@@ -3,14 +3,18 @@
 from .backends import Sandbox
 from .choice import NoSuchSandbox, Unavailable, choose, still_works
 from .command import Command, Ending, Limits, Mount, Outcome
+from .interruptions import Broken, Interrupted, Killed, require_own_ending
 from .outputs import BadOutput, MissingOutput, OutputError, open_output
 from .running import Running
 from .trees import remove_tree
 
 __all__ = [
     "BadOutput",
+    "Broken",
     "Command",
     "Ending",
+    "Interrupted",
+    "Killed",
     "Limits",
     "MissingOutput",
     "Mount",
@@ -23,5 +27,6 @@ __all__ = [
     "choose",
     "open_output",
     "remove_tree",
+    "require_own_ending",
     "still_works",
 ]

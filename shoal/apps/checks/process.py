@@ -12,8 +12,19 @@ from shoal.apps.workers import isolation
 from shoal.core import limits
 from shoal.files import cache
 from shoal.recovery import outages
-from shoal.recovery.leases import Killed, require_own_ending
-from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox, open_output, remove_tree
+from shoal.sandbox import (
+    Command,
+    Ending,
+    Killed,
+    Limits,
+    Mount,
+    Outcome,
+    OutputError,
+    Sandbox,
+    open_output,
+    remove_tree,
+    require_own_ending,
+)
 from verifiers.benchmark.spec import Spec
 from verifiers.process.protocol import Reply, Request
 from verifiers.results.check import Controls

@@ -24,10 +24,9 @@ from shoal.apps.workers import isolation
 from shoal.core import durable, limits
 from shoal.files import cache
 from shoal.recovery import outages
-from shoal.recovery.leases import Interrupted, require_own_ending
 from shoal.runner.packages import wheels
 from shoal.runner.packages.requirements import NAME, BadRequirements
-from shoal.sandbox import Command, Limits, Mount, Outcome
+from shoal.sandbox import Command, Interrupted, Limits, Mount, Outcome, require_own_ending
 
 logger = logging.getLogger(__name__)
 

@@ -15,11 +15,10 @@ from shoal.core import limits
 from shoal.files import cache, store
 from shoal.git import archive
 from shoal.recovery import outages
-from shoal.recovery.leases import Killed, require_own_ending
 from shoal.runner import job_config
 from shoal.runner.app_folder import link_data
 from shoal.runner.packages.requirements import BadRequirements, requirements_in
-from shoal.sandbox import Command, Ending, Limits, Mount, Outcome, OutputError, Sandbox
+from shoal.sandbox import Command, Ending, Killed, Limits, Mount, Outcome, OutputError, Sandbox, require_own_ending
 from shoal.sandbox.environment import THREAD_VARIABLES
 from verifiers.text import clipped, some
 

@@ -14,7 +14,7 @@ from shoal.apps.trees.models import Parcel
 from shoal.files import cache
 from shoal.git.process import GitError
 from shoal.git.repository import Repository
-from shoal.recovery.leases import Interrupted
+from shoal.sandbox import Interrupted
 
 _LOOK_SECONDS = 0.05
 
