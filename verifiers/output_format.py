@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from verifiers.benchmark.fields import Frozen, RelativePath
 from verifiers.benchmark.spec import Cells, Rowwise, Script, Spec, Tabular
-from verifiers.kinds.measures import Measure
+from verifiers.kinds.table.measures import Measure
 
 STAND_IN_KEY = "evaluator/holdout.h5ad"
 

@@ -7,12 +7,12 @@ from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Cells, Rowwise
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.kinds.cells import prediction as cells
-from verifiers.kinds.measures import Measure
 from verifiers.kinds.rowwise.key import read_rows
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.script.columns import check_columns
 from verifiers.kinds.table.answers import read_answers
 from verifiers.kinds.table.key import listed_ids
+from verifiers.kinds.table.measures import Measure
 from verifiers.output_format import Layout
 from verifiers.readers.files import require_given
 from verifiers.readers.matrices import open_matrix

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from verifiers.benchmark.fields import Bounds, HiddenPath, InputPath, Name, Seconds, Table, Text, Words
 from verifiers.benchmark.sealing import Sealed
-from verifiers.kinds.measures import Joining, Measure
+from verifiers.kinds.table.measures import Joining, Measure
 from verifiers.readers.outputs import SUFFIXES
 from verifiers.regimes.naming import Regime
 from verifiers.text import joined, quoted, suggestion

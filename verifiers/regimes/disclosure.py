@@ -6,10 +6,10 @@ from math import comb
 import numpy as np
 
 from verifiers.analyses.composition.curves import Flags
-from verifiers.kinds.profiles.grading import Conditions
 from verifiers.readers.matrix import Floats
 from verifiers.results.check import Split
 from verifiers.results.compare import SMALLEST_GROUP
+from verifiers.results.grading import Conditions
 
 _MOST_SUBSETS = 100_000
 _TOO_SMALL = f"One of its arms has fewer than {SMALLEST_GROUP} perturbations, whose scores its curves would give away."

@@ -7,7 +7,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from shoal.authoring.making import columns, doses, effects, labelling, sides, source, values
+from shoal.authoring.making import columns, doses, effects, hiding, labelling, source, values
 from shoal.authoring.making.choices import Choices, Kind, Task
 from shoal.authoring.making.genes import Genes
 from shoal.authoring.making.labelling import Labelled
@@ -59,8 +59,8 @@ def build(path: Path, choices: Choices) -> Dataset:
         values.require_logarithms(scale)
         labelling.drop_small(rows, choices.min_cells)
     origins = {} if cells else effects.origins(rows, matrix, scale, choices)
-    test = sides.hidden_conditions(rows, obs, genes, choices)
-    hidden = sides.hidden_rows(rows.labels(), test, rows.control, choices.seed)
+    test = hiding.hidden_conditions(rows, obs, genes, choices)
+    hidden = hiding.hidden_rows(rows.labels(), test, rows.control, choices.seed)
     _refuse_shared_rows(rows, hidden, prints)
     if cells:
         notes.append(f"Half of each tested group's control cells are in the key only (seed {choices.seed}).")

@@ -21,7 +21,7 @@ from verifiers.benchmark.spec import (
     parse,
 )
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.measures import Measure
+from verifiers.kinds.table.measures import Measure
 from verifiers.kinds.tables import Tabular
 
 SCRIPT = f'{HEAD}[job]\nrun = "true"\noutputs = ["a"]\n[verifier]\nkind = "script"\ncommand = "true"\n'

@@ -11,12 +11,13 @@ from verifiers.kinds.cells import baselines, prediction
 from verifiers.kinds.cells.effects import effects
 from verifiers.kinds.cells.key import Key, load_key, require_listed
 from verifiers.kinds.cells.profiles import compare
-from verifiers.kinds.profiles import grading, prediction_warnings
+from verifiers.kinds.profiles import prediction_warnings
+from verifiers.kinds.profiles.regimes import split
 from verifiers.kinds.tables import Cells
 from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrix import Floats, Source
 from verifiers.readers.outputs import find_outputs
-from verifiers.regimes.splitting import split
+from verifiers.results import grading
 from verifiers.results.check import ControlResult, Controls, Scored, Units
 from verifiers.text import quoted
 

@@ -12,10 +12,10 @@ from verifiers.kinds.cells.aggregating import LEFT_OUT, average
 from verifiers.kinds.cells.key import Key, describe, own_cells
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.profiles import additive
-from verifiers.kinds.profiles.grading import Label
 from verifiers.kinds.tables import Cells
 from verifiers.matching import match_genes
 from verifiers.readers.matrix import Block, Floats, Source
+from verifiers.results.grading import Label
 
 NOTES = {
     "no_change": "The control cells' mean",

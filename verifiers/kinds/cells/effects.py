@@ -4,8 +4,8 @@ from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.baselines import Training
 from verifiers.kinds.cells.key import Key, describe
 from verifiers.kinds.cells.profiles import controls_of
+from verifiers.kinds.profiles.regimes import Effects
 from verifiers.kinds.tables import Cells
-from verifiers.regimes.splitting import Effects
 
 
 def effects(table: Cells, key: Key, training: Training) -> Effects:

@@ -10,7 +10,6 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
-from verifiers.kinds.profiles.grading import Conditions, Label
 from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.kinds.tables import Cells
 from verifiers.matching import repeats
@@ -18,6 +17,7 @@ from verifiers.matching.perturbations import parts
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted
+from verifiers.results.grading import Conditions, Label
 from verifiers.text import counted, quoted, some
 
 # Of values that a file stores. Memory does not depend on it, but time does.

@@ -13,12 +13,12 @@ from verifiers.kinds.cells.aggregating import PSEUDOCOUNT
 from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.profiles import scale
-from verifiers.kinds.profiles.grading import Conditions, Label
 from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.kinds.tables import Cells
 from verifiers.matching import label_cells, match_genes
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted
+from verifiers.results.grading import Conditions, Label
 from verifiers.text import counted
 
 # With fewer cells for each condition than this, a file holds means, and their z-scores are far larger than cells' are.

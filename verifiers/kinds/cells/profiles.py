@@ -8,10 +8,10 @@ from itertools import repeat
 import numpy as np
 
 from verifiers.kinds.cells.aggregating import LEFT_OUT, Averages, average, log_fold_changes
-from verifiers.kinds.profiles.grading import Conditions, Label, PerCondition
 from verifiers.kinds.tables import CELL_QUANTITIES, Cells
 from verifiers.metrics import ranks, rowwise
 from verifiers.readers.matrix import Floats, Positions, Source
+from verifiers.results.grading import Conditions, Label, PerCondition
 
 METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "rmse": rowwise.rmse,

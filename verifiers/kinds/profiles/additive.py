@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from verifiers.kinds.profiles.grading import Label
 from verifiers.matching.perturbations import parts
 from verifiers.readers.matrix import Floats
+from verifiers.results.grading import Label
 
 NOTE = "The sum of the single perturbations' effects"
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from verifiers.kinds.profiles.grading import Conditions
 from verifiers.metrics import ranks
 from verifiers.readers.matrix import Floats
+from verifiers.results.grading import Conditions
 
 _NOTHING_CONVERTED = "Nothing was converted."
 

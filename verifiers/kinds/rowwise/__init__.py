@@ -7,8 +7,8 @@ import numpy as np
 
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.profiles import additive, grading, prediction_warnings
-from verifiers.kinds.profiles.grading import Conditions, PerCondition
+from verifiers.kinds.profiles import additive, prediction_warnings
+from verifiers.kinds.profiles.regimes import Effects, split
 from verifiers.kinds.rowwise import controls as simple
 from verifiers.kinds.rowwise.key import Key, Training, load_key, load_training
 from verifiers.kinds.rowwise.prediction import read_prediction
@@ -17,8 +17,9 @@ from verifiers.metrics import ranks, rowwise
 from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrix import Floats
 from verifiers.readers.outputs import find_outputs
-from verifiers.regimes.splitting import Effects, split
+from verifiers.results import grading
 from verifiers.results.check import Bounds, Controls, Scored
+from verifiers.results.grading import Conditions, PerCondition
 
 __all__ = ["measure_controls", "read_prediction", "score"]
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
-from verifiers.kinds.measures import Measure
 from verifiers.kinds.table import figures
 from verifiers.kinds.table.answers import Answers, aligned, read_answers
 from verifiers.kinds.table.columns import Id
 from verifiers.kinds.table.key import load_key
+from verifiers.kinds.table.measures import Measure
 from verifiers.kinds.table.measuring import Joined, random_answers
 from verifiers.kinds.tables import Tabular
 from verifiers.readers.fingerprint import fingerprint

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from verifiers.errors import Unreadable
-from verifiers.kinds.measures import Measure
 from verifiers.kinds.table.columns import Id, ids_of, where
 from verifiers.kinds.table.key import fold
+from verifiers.kinds.table.measures import Measure
 from verifiers.readers.delimited import INDEX, TextTable, read_table
 from verifiers.text import joined, quoted
 

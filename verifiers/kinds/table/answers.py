@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import Unreadable
-from verifiers.kinds.measures import Measure
 from verifiers.kinds.table.agreeing import require_agreement
 from verifiers.kinds.table.columns import Id, filled, ids_of, in_order, numbers, where
 from verifiers.kinds.table.key import Key, fold
+from verifiers.kinds.table.measures import Measure
 from verifiers.matching import respell
 from verifiers.readers.delimited import INDEX, TextTable, read_table
 from verifiers.readers.matrix import Floats

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from verifiers.errors import Unreadable
-from verifiers.kinds.measures import Measure
+from verifiers.kinds.table.measures import Measure
 from verifiers.readers.delimited import TextTable
 from verifiers.readers.matrix import Floats
 from verifiers.text import counted, quoted

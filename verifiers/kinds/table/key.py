@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.measures import Measure
 from verifiers.kinds.table.columns import Id, filled, ids_of, numbers, only, where
+from verifiers.kinds.table.measures import Measure
 from verifiers.readers.delimited import TextTable, read_table
 from verifiers.readers.matrix import Floats, Positions
 from verifiers.readers.spelling import plain_number

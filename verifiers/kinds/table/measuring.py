@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verifiers.kinds.measures import Measure
 from verifiers.kinds.table.key import Key
+from verifiers.kinds.table.measures import Measure
 from verifiers.metrics import endpoints
 from verifiers.readers.matrix import Floats, Positions
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.profiles.grading import Conditions, Label
 from verifiers.kinds.tables import Cells, Rowwise
 from verifiers.matching.perturbations import canonical, parts
 from verifiers.readers.delimited import read_table
@@ -15,6 +14,7 @@ from verifiers.readers.matrix import Floats
 from verifiers.regimes.disclosure import withholding
 from verifiers.regimes.naming import Derived, Regime
 from verifiers.results.check import Split
+from verifiers.results.grading import Conditions, Label
 from verifiers.text import quoted, some, suggestion
 
 # Each reads well after "40 % of conditions are".
