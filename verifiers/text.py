@@ -1,36 +1,7 @@
-"""Text as editors and spreadsheets save it, and lists of names for messages."""
+"""Names, counts and lists, worded for messages."""
 
-import codecs
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def decode(raw: bytes, *, legacy: str | None = None) -> str:
-    """`raw` as text with plain newlines. Raises UnicodeDecodeError unless it is Unicode or `legacy` can read it."""
-    try:
-        text = raw.decode(encoding_of(raw))
-    except UnicodeDecodeError:
-        if legacy is None:
-            raise
-        text = raw.decode(legacy)
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-
-
-def encoding_of(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 still shows in the zero half of its first character.
-    if raw[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if raw[:1] == b"\0" else "utf-8"
 
 
 def clipped(text: str, limit: int = 80) -> str:

@@ -15,7 +15,7 @@ from tomlkit.items import AoT, Comment, InlineTable, Item, Table, Whitespace
 
 from verifiers.benchmark.spec import load, parse
 from verifiers.errors import BenchmarkError
-from verifiers.text import decode
+from verifiers.readers.decoding import decode
 
 _UNTOUCHED = "benchmark.toml was left as it is"
 
@@ -28,8 +28,9 @@ def edit(folder: Path, change: Callable[[tomlkit.TOMLDocument], None]) -> bool:
     load(folder)
     path = (folder / "benchmark.toml").resolve()
     before = path.read_bytes()
+    written = decode(before, path.name)
     try:
-        document = tomlkit.parse(decode(before))
+        document = tomlkit.parse(written)
         change(document)
         text, meant = document.as_string(), document.unwrap()
         # A table added among dotted keys would swallow the keys after it.
@@ -37,7 +38,7 @@ def edit(folder: Path, change: Callable[[tomlkit.TOMLDocument], None]) -> bool:
             raise TOMLKitError("other keys would move")
     except (TOMLKitError, tomllib.TOMLDecodeError) as error:
         raise BenchmarkError(f"{_UNTOUCHED}: {error}. Give each of its tables a [header], and try again.") from error
-    if meant == tomllib.loads(decode(before)):
+    if meant == tomllib.loads(written):
         return False
     after = _encoded_like(before, text)
     try:

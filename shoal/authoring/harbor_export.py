@@ -13,11 +13,13 @@ from verifiers import scoring
 from verifiers.benchmark.digests import verifier_digest
 from verifiers.benchmark.folder import check_entries, scan
 from verifiers.benchmark.spec import Script, Spec, load
-from verifiers.errors import BenchmarkError
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.readers.decoding import decode
 from verifiers.readers.outputs import stand_ins
-from verifiers.text import decode, joined
+from verifiers.text import joined
 
-_PACKAGES = ("numpy", "scipy", "pandas", "pyarrow", "anndata", "scikit-learn", "h5py", "hdf5plugin", "pydantic")
+_FOR_SCIENCE = ("numpy", "scipy", "pandas", "pyarrow", "anndata", "scikit-learn")
+_PACKAGES = (*_FOR_SCIENCE, "h5py", "hdf5plugin", "pydantic", "chardet")
 # For starting Python and scoring the controls, beside the scorer's own limit.
 _GRACE_SECONDS = 120
 # What a server gives a verifier by default.
@@ -101,9 +103,9 @@ def _verifier_needs(spec: Spec, path: str) -> bool:
 
 def _instruction(spec: Spec, statement: bytes) -> bytes:
     try:
-        text = decode(statement)
-    except UnicodeDecodeError as error:
-        raise BenchmarkError("README.md is not text. Save it as UTF-8.") from error
+        text = decode(statement, "README.md", unicode_only=True)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
     if spec.job.app:
         return text.encode() if b"\0" in statement else statement
     outputs = joined([f"`/app/{name}`" for name in spec.job.outputs])

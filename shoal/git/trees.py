@@ -1,24 +1,20 @@
 """A commit's folders and files."""
 
 import codecs
+import io
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from shoal.git import bounded
 from shoal.git.bounded import KB, MB, object_id
 from shoal.git.repository import Repository
+from verifiers.readers.decoding import encoding_of
 
 ENTRIES = 1000
 FILE_BYTES = 512 * KB
 PATH_CHARACTERS = 4096
 
 _KINDS = {"040000": "folder", "120000": "symlink", "160000": "submodule"}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,8 @@ def listing(repository: Repository, folder: Entry) -> Listing:
 
 def content(repository: Repository, file: Entry) -> Content:
     output = bounded.read(repository, "cat-file", "blob", object_id(file.id), limit=FILE_BYTES)
-    encoding = next((name for mark, name in _MARKS.items() if output.data.startswith(mark)), "utf-8-sig")
+    if (encoding := encoding_of(io.BytesIO(output.data), unicode_only=True)) is None:
+        return Content(None)
     decoder = codecs.getincrementaldecoder(encoding)
     try:
         # A character that the cut splits is left out; it is no fault of the file's.

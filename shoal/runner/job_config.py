@@ -6,8 +6,10 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from verifiers.benchmark.spec import Job
+from verifiers.errors import Unreadable
 from verifiers.readers import toml
-from verifiers.text import decode, quoted, suggestion
+from verifiers.readers.decoding import decode
+from verifiers.text import quoted, suggestion
 
 NAME = "shoal.toml"
 MAX_BYTES = 64 * 1024
@@ -46,7 +48,9 @@ def parse(raw: bytes) -> Asks:
     if len(raw) > MAX_BYTES:
         raise BadAsks(f"{NAME} is larger than the limit of {MAX_BYTES // 1024} KB.")
     try:
-        document = toml.parse(decode(raw, legacy="latin-1"))
+        document = toml.parse(decode(raw, NAME))
+    except Unreadable as error:
+        raise BadAsks(str(error)) from None
     except ValueError as error:
         raise BadAsks(f"{NAME} is not valid TOML: {error}.") from None
     # benchmark.toml has these keys under [job], so people will write them there too.

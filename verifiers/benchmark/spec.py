@@ -22,10 +22,11 @@ from verifiers.benchmark.fields import (
 from verifiers.benchmark.gates import Archived, Arm
 from verifiers.benchmark.sealing import Sealed, Unsealed
 from verifiers.benchmark.toml_errors import explain, explain_syntax
-from verifiers.errors import BenchmarkError
+from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.tables import Better, Cells, Profiles, Rowwise, Script, Tabular, Verifier
 from verifiers.readers import toml
-from verifiers.text import decode, joined, quoted, suggestion
+from verifiers.readers.decoding import decode
+from verifiers.text import joined, quoted, suggestion
 
 __all__ = [
     "Better",
@@ -302,12 +303,12 @@ def parse(raw: bytes) -> Spec:
     if len(raw) > MAX_BYTES:
         raise BenchmarkError("benchmark.toml is larger than the limit of 1 MiB.")
     try:
-        document = toml.parse(decode(raw))
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise BenchmarkError(f"benchmark.toml is not Unicode text (line {line}). Save it as UTF-8.") from error
+        text = decode(raw, "benchmark.toml", unicode_only=True)
+        document = toml.parse(text)
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from error
     except ValueError as error:
-        raise BenchmarkError(explain_syntax(error, decode(raw))) from error
+        raise BenchmarkError(explain_syntax(error, text)) from error
     try:
         return Spec.model_validate(document)
     except ValidationError as error:

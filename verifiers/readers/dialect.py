@@ -1,6 +1,5 @@
-"""Finding a text file's encoding, delimiter and header, and going through its records."""
+"""Finding a text file's delimiter and header, and going through its records."""
 
-import codecs
 import csv
 import re
 from collections import Counter
@@ -11,8 +10,8 @@ from pathlib import Path
 
 from verifiers.errors import Unreadable
 from verifiers.readers import label
+from verifiers.readers.decoding import decode_lines
 from verifiers.readers.matrix import MAX_COLUMNS, require_columns
-from verifiers.text import encoding_of
 
 HEADER_WITHIN = 50
 MAX_LINE = 1 << 24
@@ -21,11 +20,6 @@ MAX_LINE = 1 << 24
 _DELIMITERS = "\t;|, "
 
 Record = tuple[int, list[str]]
-
-codecs.register_error(
-    "shoal-cp1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
 
 
 @dataclass(frozen=True)
@@ -53,22 +47,14 @@ class _Outline:
 
 
 def lines_of(path: Path, name: str) -> Iterator[str]:
-    with path.open("rb") as raw:
-        encoding = encoding_of(raw.read(4))
-    try:
-        with path.open(encoding=encoding, errors="shoal-cp1252" if encoding == "utf-8" else "strict") as file:
-            while line := file.readline(MAX_LINE):
-                if "\0" in line:
-                    raise Unreadable(f"{name} is not a text file, h5ad or Parquet. Save it as CSV, in UTF-8.")
-                if len(line) == MAX_LINE:
-                    raise Unreadable(f"{name} has a line longer than the limit of {MAX_LINE:,} characters.")
-                if len(line) > MAX_COLUMNS:
-                    require_columns(name, _separators(line) + 1)
-                if line := line.lstrip("\ufeff").removesuffix("\x1a"):
-                    # A table that was pasted from a chat may still be fenced as code.
-                    yield "\n" if line.startswith("```") else line
-    except UnicodeError as error:
-        raise Unreadable(f"{name} is not a text file, or is truncated. Save it as CSV, in UTF-8.") from error
+    with path.open("rb") as content:
+        for line in decode_lines(content, name, longest=MAX_LINE):
+            if "\0" in line:
+                raise Unreadable(f"{name} is not a text file, h5ad or Parquet. Save it as CSV, in UTF-8.")
+            if len(line) > MAX_COLUMNS:
+                require_columns(name, _separators(line) + 1)
+            # A table that was pasted from a chat may still be fenced as code.
+            yield "\n" if line.startswith("```") else line
 
 
 def _separators(line: str) -> int:

@@ -11,8 +11,8 @@ from shoal.core.errors import Refusal, TooLarge
 from shoal.files import store
 from verifiers.benchmark import digests, folder, spec
 from verifiers.benchmark.folder import Entry
-from verifiers.errors import BenchmarkError
-from verifiers.text import decode
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.readers.decoding import decode
 
 
 class BadBenchmark(Refusal):
@@ -73,6 +73,6 @@ def _text(entry: Entry | None) -> str:
     if entry is None:
         return ""
     try:
-        return decode(_small_file(entry))
-    except ValueError:
-        raise BadBenchmark(f"{entry.path} is not text. Save it as UTF-8.") from None
+        return decode(_small_file(entry), entry.path, unicode_only=True)
+    except Unreadable as error:
+        raise BadBenchmark(str(error)) from None

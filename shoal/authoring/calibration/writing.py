@@ -11,8 +11,8 @@ from shoal.authoring import editing_toml
 from shoal.authoring.calibration import card
 from shoal.authoring.calibration.report import FILE, Calibration, Finding, limits_of
 from verifiers.benchmark.spec import RELATIONS
-from verifiers.errors import BenchmarkError
-from verifiers.text import decode
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.readers.decoding import decode
 
 
 def record(folder: Path, calibration: Calibration) -> None:
@@ -20,11 +20,11 @@ def record(folder: Path, calibration: Calibration) -> None:
     path = folder / "CARD.md"
     try:
         before = path.read_bytes() if path.exists() else b""
-        text = card.with_section(decode(before), calibration)
+        text = card.with_section(decode(before, path.name, unicode_only=True), calibration)
         _replace(path, text.replace("\n", "\r\n") if b"\r\n" in before else text)
         _replace(folder / FILE, calibration.model_dump_json(indent=2) + "\n")
-    except UnicodeDecodeError:
-        raise BenchmarkError("CARD.md is not Unicode text. Save it as UTF-8.") from None
+    except Unreadable as error:
+        raise BenchmarkError(str(error)) from None
     except OSError as error:
         raise BenchmarkError(f"The calibration cannot be written to {folder}: {error.strerror}.") from error
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from verifiers.errors import BenchmarkError
-from verifiers.text import decode, joined
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.readers.decoding import decode
+from verifiers.text import joined
 
 _LITTER = ("__pycache__", ".git")
 
@@ -47,7 +48,10 @@ class Task:
             if any((folder / public).resolve().is_relative_to(each) for each in hidden):
                 raise BenchmarkError(f"{public} would be public, but links to evaluator/ or CARD.md. Remove the link.")
         wording = [f"data/{name}" for name in data if name.lower() in ("task.txt", "readme", "readme.md", "readme.txt")]
-        texts = [decode((folder / name).read_bytes(), legacy="latin-1") for name in ("task.md", *wording)]
+        try:
+            texts = [decode((folder / name).read_bytes(), name) for name in ("task.md", *wording)]
+        except Unreadable as error:
+            raise BenchmarkError(str(error)) from error
         return cls(folder, "\n\n".join(texts), data, evaluator)
 
 

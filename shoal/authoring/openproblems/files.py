@@ -12,7 +12,8 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from verifiers.benchmark.fields import Frozen, Name
 from verifiers.errors import Unreadable
-from verifiers.text import clipped, decode, quoted
+from verifiers.readers.decoding import decode
+from verifiers.text import clipped, quoted
 
 MAX_BYTES = 64 << 20
 
@@ -117,7 +118,7 @@ def _document(path: Path) -> Any:
         return merged
 
     try:
-        return json.loads(decode(path.read_bytes(), legacy="cp1252"), object_pairs_hook=without_repeats)
+        return json.loads(decode(path.read_bytes(), path.name), object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"{path.name} is not valid JSON: {error}.") from error
 

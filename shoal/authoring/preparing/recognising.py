@@ -6,15 +6,16 @@ from pathlib import Path
 
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
+from verifiers.readers.decoding import decode
 from verifiers.scoring import measure_controls
-from verifiers.text import decode
 
 Figures = dict[tuple[str, str], Decimal]
 
 
 def stated_figures(folder: Path) -> Figures:
     """prepare.expect by (control, quantity), as it is written: a float would forget the last decimal of 0.6350."""
-    document = tomllib.loads(decode((folder / "benchmark.toml").read_bytes()), parse_float=Decimal)
+    path = folder / "benchmark.toml"
+    document = tomllib.loads(decode(path.read_bytes(), path.name), parse_float=Decimal)
     return {
         (control, quantity): Decimal(figure)
         for control, figures in document["prepare"].get("expect", {}).items()

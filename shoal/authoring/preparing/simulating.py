@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from shoal.authoring.preparing.staging import holds, move_into_place, open_staging
-from verifiers.errors import BenchmarkError
-from verifiers.text import decode
+from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.readers.decoding import decode
 
 SEED = "evaluator/seed.txt"
 # Each generator is a module beside this one, whose `generate` takes the seed and these files.
@@ -38,8 +38,8 @@ def seed_of(folder: Path) -> int:
 
 def _read_seed(path: Path) -> int:
     try:
-        text = decode(path.read_bytes()).strip()
-    except UnicodeDecodeError:
+        text = decode(path.read_bytes(), path.name).strip()
+    except Unreadable:
         text = ""
     if not re.fullmatch(r"[0-9]{1,100}", text):
         raise BenchmarkError(f"{path} must hold one whole number. Restore it, or delete it to get new data.")

@@ -13,6 +13,8 @@ from shoal.cli.terminal import moment, print_json, print_table, report, say
 from shoal.client import ShoalError
 from shoal.client.shapes import Comment, Issue, PullRequest
 from shoal.client.workplace import workplace
+from verifiers.errors import Unreadable
+from verifiers.readers.decoding import decode
 
 app = typer.Typer(help="List, open, claim, discuss and close issues.", no_args_is_help=True)
 
@@ -32,9 +34,9 @@ def text_of(argument: str) -> str:
     if argument != "-":
         return argument
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ShoalError("Standard input is not UTF-8 text. Save it as UTF-8.", code="invalid") from None
+        return decode(sys.stdin.buffer.read(), "Standard input", unicode_only=True)
+    except Unreadable as error:
+        raise ShoalError(str(error), code="invalid") from None
 
 
 def discussion(title: str, opening: Issue | PullRequest, comments: Sequence[Comment]) -> str:

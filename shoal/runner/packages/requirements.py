@@ -6,7 +6,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from shoal.core import limits
-from verifiers.text import decode, quoted
+from verifiers.errors import Unreadable
+from verifiers.readers.decoding import decode
+from verifiers.text import quoted
 
 NAME = "requirements.txt"
 LINE_CHARACTERS = 1000
@@ -28,8 +30,10 @@ def requirements_in(tree: Path) -> list[str]:
         return []
     if path.stat().st_size > limits.REQUIREMENTS_BYTES:
         raise BadRequirements(f"{NAME} is larger than the limit of {limits.REQUIREMENTS_BYTES // limits.KB} KB.")
-    # Only comments can hold anything but ASCII, so it does no harm to guess the encoding of what is not Unicode.
-    return parse(decode(path.read_bytes(), legacy="latin-1"))
+    try:
+        return parse(decode(path.read_bytes(), NAME))
+    except Unreadable as error:
+        raise BadRequirements(str(error)) from None
 
 
 def parse(text: str) -> list[str]:

@@ -9,9 +9,9 @@ from pydantic import Field, ValidationError, model_validator
 
 from verifiers.benchmark.fields import Frozen, Name
 from verifiers.errors import Unreadable
+from verifiers.readers.decoding import decode
 from verifiers.readers.files import require_regular
 from verifiers.readers.matrix import Floats
-from verifiers.text import decode
 
 MAX_BYTES = 1 << 22
 MAX_STEPS = 10_000
@@ -90,7 +90,7 @@ def read_policy(path: Path) -> Policy:
     if require_regular(path.resolve(), path.name) > MAX_BYTES:
         raise Unreadable(f"{path.name} is larger than the limit of {MAX_BYTES >> 20} MiB.")
     try:
-        document = json.loads(decode(path.read_bytes(), legacy="cp1252"))
+        document = json.loads(decode(path.read_bytes(), path.name))
     except (OSError, ValueError, RecursionError) as error:
         raise Unreadable(f"{path.name} cannot be read as JSON: {error}.") from error
     policy = policy_of(document, path.name)
