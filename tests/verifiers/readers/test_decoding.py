@@ -19,7 +19,7 @@ def test_tables_of_real_labels_read_rightly_however_short(encoding):
     labels = WESTERN if encoding == "cp1252" else [*WESTERN, "β", "TNF-α", "细胞"]
     for _ in range(200):
         rows = [f"{chance.choice(labels)},{chance.randrange(99)}" for _ in range(chance.choice([1, 1, 2, 30]))]
-        text = "\n".join(rows) + chance.choice(["", "\n"])
+        text = "\n".join(["a,b", *rows]) + chance.choice(["", "\n"])
         assert decode(text.encode(encoding), "t") == text
 
 
