@@ -22,6 +22,7 @@ from shoal.cli.participant import (
     routes,
     run,
     submit,
+    validate,
     workspace,
 )
 from shoal.cli.terminal import say
@@ -55,7 +56,7 @@ for command in (
     workspace.workspace,
     board.briefing,
     run.run,
-    run.validate,
+    validate.validate,
     submit.submit,
     explore.explore,
     routes.status,

@@ -35,18 +35,19 @@ def add(
     return cast(Asset, benchmark.client.post(benchmark.path("assets/"), **fields))
 
 
-def lay_out(
-    benchmark: Benchmark, checkout: Checkout, names: Sequence[str], folder: Path, progress: data.Progress
-) -> None:
-    """Link just these assets into `folder`. They are kept inside .git, where no commit can take them in."""
+def fetch(
+    benchmark: Benchmark, checkout: Checkout, names: Sequence[str], progress: data.Progress
+) -> dict[str, Path]:
+    """These assets' files, by the paths under which a job finds them. They are kept inside .git, out of commits."""
     known = {asset["name"]: asset for asset in benchmark.assets()} if names else {}
     if missing := [name for name in names if name not in known]:
         detail = f"{NAME} names {', '.join(missing)}, and the benchmark has no such asset."
         raise ShoalError(f"{detail} Add it with `shoal asset add`.", code="no_asset")
-    kept = checkout.git_path("shoal-assets")
+    kept, files = checkout.git_path("shoal-assets"), {}
     for name in dict.fromkeys(names):
         asset = known[name]
         file = DataFile(name=f"{name}/{asset['filename']}", digest=asset["digest"], size=asset["size"])
         data.bring(benchmark, f"assets/{name}/", file, kept, checkout.git_path("shoal-downloads"), progress)
         (kept / file["name"]).chmod(0o444)
-        (folder / name).symlink_to(kept / name)
+        files[file["name"]] = kept / file["name"]
+    return files

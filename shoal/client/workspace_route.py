@@ -10,7 +10,7 @@ from shoal.client.checkout import Checkout, run_git, run_git_as
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import DataFile, Details, Route
 from shoal.client.workspace import PROMPTS, Workspace
-from shoal.runner.app_folder import left_among
+from shoal.runner.outputs import left_among
 from verifiers.text import some
 
 

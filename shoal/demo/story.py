@@ -10,7 +10,6 @@ from django.conf import settings
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.authoring import folder_jobs
 from shoal.authoring.calibration import running, writing
 from shoal.authoring.preparing import prepare
 from shoal.client import Client
@@ -97,7 +96,7 @@ def _prepared_copy(folder: Path) -> Path:
     shutil.copytree(folder, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
     prepare(copy)
     if folder == SHIPPED / GATE:
-        calibration = running.calibrate(copy, folder_jobs.best_sandbox())
+        calibration = running.calibrate(copy)
         writing.record(copy, calibration)
         if calibration.gap:
             writing.freeze(copy, calibration)

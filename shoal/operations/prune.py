@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from shoal.apps.benchmarks.models import Benchmark, Upload
-from shoal.apps.jobs import environments
+from shoal.apps.jobs.backend import environments
 from shoal.core.errors import Refusal
 from shoal.files import cache, pruning, store
 from shoal.operations import named, site
@@ -32,7 +32,7 @@ def prune(*, grace: timedelta, dry_run: bool = False) -> list[Removed]:
         before = time.time() - grace.total_seconds()
         # With a new database in place of the site's, every file would look unused.
         removed = [*_files(before, dry_run), *_uploads(dry_run)] if Benchmark.objects.exists() else []
-    removed += [Removed("environment", path.name, size) for path, size in environments.prune(dry_run=dry_run)]
+    removed += [Removed("environment", path.name, size) for path, size in environments().prune(dry_run=dry_run)]
     if not dry_run:
         cache.clear_abandoned_scratch()
         import_module(settings.SESSION_ENGINE).SessionStore.clear_expired()

@@ -1,11 +1,8 @@
 """The folder that prompts call /app: it shows the public data, and takes the answer."""
 
 import os
-from collections.abc import Collection, Sequence
-from pathlib import Path, PurePath
-
-from verifiers.readers.near_miss import near_miss
-from verifiers.readers.outputs import left_for
+from collections.abc import Sequence
+from pathlib import Path
 
 
 def link_data(data: Path, seen_as: str, app: Path, *, but: Sequence[str]) -> None:
@@ -26,24 +23,3 @@ def link_data(data: Path, seen_as: str, app: Path, *, but: Sequence[str]) -> Non
         if not os.path.lexists(parent) and not parent.parent.is_symlink() and parent.parent.is_dir():
             parent.mkdir()
             parent.chmod(0o755)
-
-
-def left_among(folders: Sequence[Path], names: Sequence[str], by_content: Collection[str]) -> dict[str, Path]:
-    """Each output's real name, and the first of `folders` that has it. A missing one is put down to the first."""
-    found: dict[str, Path] = {}
-    for name in names:
-        choices = [(folder, left_for(folder, name, by_content=by_content, declared=names)) for folder in folders]
-        folder, left = next((each for each in choices if _is_own(each[0] / each[1][0])), choices[0])
-        found |= dict.fromkeys(left, folder)
-    return found
-
-
-def left_instead(folders: Sequence[Path], code: Path, name: str, names: Sequence[str]) -> str:
-    """A sentence, after a space, on what a job that ran in `code` left for an output that is not there, or nothing."""
-    if os.path.lexists(code / PurePath(name).name):
-        return " There is one in the job's working directory, which is not $SHOAL_OUTPUT."
-    return next(filter(None, (near_miss(folder, name, but=names) for folder in folders)), "")
-
-
-def _is_own(path: Path) -> bool:
-    return path.exists() and not path.is_symlink()

@@ -1,10 +1,12 @@
-"""shoal.toml, in which a route asks for more than the benchmark gives by default. Imports no Django."""
+"""shoal.toml, in which a route asks for more than the benchmark gives by default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from shoal.runner.errors import BadConfig
 from verifiers.benchmark.spec import Job
 from verifiers.errors import Unreadable
 from verifiers.readers import toml
@@ -18,17 +20,17 @@ ASSET_NAME = r"^[a-z0-9][a-z0-9._-]{0,63}$"
 Amount = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
 
 
-class BadAsks(Exception):
-    """The route's fault. The text is a sentence for its author."""
-
-
 @dataclass(frozen=True)
-class Grant:
+class Resources:
+    """What a job is given. A field of the same name in `JobConfig` lets a tree ask for more."""
+
     timeout_s: float
     memory_mb: int
+    # None leaves the number of threads to the back end.
+    cores: int | None = None
 
 
-class Asks(BaseModel):
+class JobConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     timeout_s: Amount | None = None
@@ -36,31 +38,43 @@ class Asks(BaseModel):
     cores: Amount | None = None
     assets: Annotated[list[Annotated[str, Field(pattern=ASSET_NAME)]], Field(max_length=50)] = []
 
-    def granted(self, job: Job) -> Grant:
-        """The job's limits. Raises BadAsks past one of the benchmark's ceilings."""
+    def resources(self, job: Job) -> Resources:
+        """Raises BadConfig past one of the benchmark's ceilings."""
+        asked = self.model_dump(include={each.name for each in fields(Resources)}, exclude_none=True)
         for key, ceiling in job.ceilings().items():
-            if (getattr(self, key) or 0) > ceiling:
-                raise BadAsks(f"{NAME} asks for {key} = {getattr(self, key)}; this benchmark allows {ceiling:.12g}.")
-        return Grant(self.timeout_s or job.timeout_s, self.memory_mb or job.memory_mb)
+            if asked.get(key, 0) > ceiling:
+                raise BadConfig(f"{NAME} asks for {key} = {asked[key]}; this benchmark allows {ceiling:.12g}.")
+        return replace(Resources(job.timeout_s, job.memory_mb), **asked)
 
 
-def parse(raw: bytes) -> Asks:
+def read(tree: Path) -> JobConfig:
+    if (path := tree / NAME).is_symlink():
+        raise BadConfig(f"{NAME} must be a regular file.")
+    if not path.is_file():
+        return JobConfig()
+    with path.open("rb") as file:
+        return parse(file.read(MAX_BYTES + 1))
+
+
+def parse(raw: bytes) -> JobConfig:
     if len(raw) > MAX_BYTES:
-        raise BadAsks(f"{NAME} is larger than the limit of {MAX_BYTES // 1024} KB.")
+        raise BadConfig(f"{NAME} is larger than the limit of {MAX_BYTES // 1024} KB.")
     try:
         document = toml.parse(decode(raw, NAME))
     except Unreadable as error:
-        raise BadAsks(str(error)) from None
+        raise BadConfig(str(error)) from None
     except ValueError as error:
-        raise BadAsks(f"{NAME} is not valid TOML: {error}.") from None
+        raise BadConfig(f"{NAME} is not valid TOML: {error}.") from None
     # benchmark.toml has these keys under [job], so people will write them there too.
     if list(document) == ["job"] and isinstance(document["job"], dict):
         document = document["job"]
     try:
-        return Asks.model_validate(document)
+        return JobConfig.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         key = str(first["loc"][0])
         if first["type"] == "extra_forbidden":
-            raise BadAsks(f"{NAME} has the unknown key {quoted(key)}. {suggestion(key, Asks.model_fields)}") from None
-        raise BadAsks(f"{NAME}: {key} cannot be {quoted(first['input'])}. {first['msg']}.") from None
+            raise BadConfig(
+                f"{NAME} has the unknown key {quoted(key)}. {suggestion(key, JobConfig.model_fields)}"
+            ) from None
+        raise BadConfig(f"{NAME}: {key} cannot be {quoted(first['input'])}. {first['msg']}.") from None

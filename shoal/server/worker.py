@@ -22,7 +22,7 @@ def main(name: str) -> None:
     from django.db import DatabaseError
 
     from shoal.apps.checks.process import spares
-    from shoal.apps.jobs import environments
+    from shoal.apps.jobs.backend import keep_pruned
     from shoal.apps.workers.services import leave
     from shoal.celery import Queue, app
     from shoal.core import service_urls
@@ -41,7 +41,7 @@ def main(name: str) -> None:
     pulse = threading.Thread(target=_keep_looking, args=(name,))
     pulse.start()
     if queue == Queue.JOBS:
-        threading.Thread(target=environments.keep_pruned, args=(stopping,), daemon=True).start()
+        threading.Thread(target=keep_pruned, args=(stopping,), daemon=True).start()
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
     try:
         app.Worker(queues=[name], hostname=name, pool="solo", **options).start()

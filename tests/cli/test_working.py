@@ -77,7 +77,7 @@ def test_run_makes_the_outputs_here_and_never_counts_old_ones(site, cli, checkou
     assert (checkout / "output/answer.txt").read_text() == "It is below 100.\n"
     assert cli("validate").stdout.startswith("Unchecked. This benchmark's outputs cannot be validated here")
     sums.write(checkout, {"run.sh": "true"})
-    assert "did not leave answer.txt" in cli("run", status=5).stdout
+    assert "did not write answer.txt" in cli("run", status=5).stdout
     assert cli.json("validate", status=3)["problems"] == ["answer.txt is missing."]
 
 

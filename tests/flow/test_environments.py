@@ -5,8 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from shoal.core.paths import BUNDLE
+from shoal.runner.errors import BadRequirements
 from shoal.runner.packages import promised
-from shoal.runner.packages.requirements import BadRequirements, requirements_in
+from shoal.runner.packages.requirements import requirements_in
 from tests.reference import reference
 from tests.support import sums
 from tests.support.users import until

@@ -8,6 +8,7 @@ import pytest
 from shoal.apps.jobs import capacity
 from shoal.core import limits
 from shoal.runner import job_config
+from shoal.runner.errors import BadConfig
 from tests.support import sums
 from tests.support.html import text
 
@@ -59,7 +60,7 @@ def test_a_worker_takes_only_what_fits_beside_its_other_jobs(site, settings):
     ],
 )
 def test_a_bad_shoal_toml_is_explained(content, words):
-    with pytest.raises(job_config.BadAsks, match=words):
+    with pytest.raises(BadConfig, match=words):
         job_config.parse(content.encode())
 
 

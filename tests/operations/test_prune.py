@@ -10,7 +10,7 @@ from django.db import models
 from django.utils import timezone
 
 from shoal.apps.benchmarks.models import Upload, repository_of
-from shoal.apps.jobs import environments
+from shoal.apps.jobs.backend import environments
 from shoal.apps.jobs.models import Output
 from shoal.core.errors import Refusal
 from shoal.files import pruning, store
@@ -18,6 +18,7 @@ from shoal.git import repository as git
 from shoal.operations import named, rows
 from shoal.operations.fsck import fsck
 from shoal.operations.prune import prune
+from shoal.runner.packages.environments import in_use
 
 DAY, NO_GRACE = timedelta(days=1), timedelta(seconds=-60)
 # Digests of things other than a stored file.
@@ -106,9 +107,9 @@ def test_environments_go_when_idle_or_over_the_limit_but_never_in_use(settings, 
         os.utime(tmp_path / name, (time.time() - days * 86_400,) * 2)
 
     def pruned(**options):
-        return [path.name for path, _ in environments.prune(**options)]
+        return [path.name for path, _ in environments().prune(**options)]
 
-    with environments.in_use(tmp_path / "busy"):
+    with in_use(tmp_path / "busy"):
         assert pruned(dry_run=True) == pruned() == ["ancient"]
         settings.ENVIRONMENTS_BYTES = 300
         assert pruned() == ["older"]

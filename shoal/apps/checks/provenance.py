@@ -22,7 +22,7 @@ def record(check: Check, fingerprint: str) -> None:
         runs = Job.objects.filter(benchmark=job.benchmark_id, tree=job.tree, origin=Origin.RUN)
         first = runs.exclude(fault=Fault.ROUTE).select_related("route").earliest("id")
     since, maker = first.queued_at, first.route
-    if names := job.commit.asks.assets:  # A job can wait in the queue for an asset that is someone's output by then.
+    if names := job.commit.config.assets:  # A job can wait in the queue for an asset that is someone's output by then.
         assets = job.benchmark.assets.filter(name__in=names)
         since = max(since, assets.aggregate(at=Max("created_at", default=since))["at"])
     inherited = maker.stands_as_id and maker.standing.job and maker.standing.job.tree == job.tree

@@ -15,7 +15,7 @@ from shoal.recovery.leases import LIVE
 def receipt(check: Check) -> dict[str, Any]:
     """All of it is public. Hidden files are not listed, since a small one could be guessed from its digest."""
     job, verifier = check.job, check.verifier
-    assets = check.benchmark.assets.filter(name__in=job.commit.asks.assets).order_by("name")
+    assets = check.benchmark.assets.filter(name__in=job.commit.config.assets).order_by("name")
     return {
         "benchmark": check.benchmark.slug,
         "check": check.id,

@@ -6,7 +6,8 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, Verifier, address_of
 from shoal.apps.routes.models import Commit, Route
 from shoal.recovery.leases import LIVE, Leased, State
-from shoal.runner.job_config import Asks, BadAsks, Grant
+from shoal.runner.errors import BadConfig
+from shoal.runner.job_config import JobConfig, Resources
 
 
 class Fault(models.TextChoices):
@@ -100,12 +101,12 @@ class Job(Leased):
         return self.command or self.verifier.spec.job.run
 
     @cached_property
-    def grant(self) -> Grant:
+    def resources(self) -> Resources:
         """Its limits. One that asks for too much is given the defaults, under which it fails with the reason."""
         try:
-            return self.commit.asks.granted(self.verifier.spec.job)
-        except BadAsks:
-            return Asks().granted(self.verifier.spec.job)
+            return self.commit.config.resources(self.verifier.spec.job)
+        except BadConfig:
+            return JobConfig().resources(self.verifier.spec.job)
 
 
 class Priority(models.IntegerChoices):

@@ -15,7 +15,8 @@ from shoal.apps.workers import services as workers
 from shoal.celery import Queue, wake
 from shoal.core.errors import NotAllowed
 from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State
-from shoal.runner.job_config import Asks, BadAsks
+from shoal.runner.errors import BadConfig
+from shoal.runner.job_config import JobConfig
 from shoal.runner.versions import versions
 
 
@@ -89,11 +90,11 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
 
 
 def new_job(route: Route, commit: Commit, *, priority: Priority = Priority.FRESH, **fields: Any) -> Job:
-    verifier, asks = route.benchmark.verifier, commit.asks
+    verifier, config = route.benchmark.verifier, commit.config
     try:
-        asks.granted(verifier.spec.job)
-    except BadAsks:
-        asks = Asks()  # Any worker can tell its author so.
+        config.resources(verifier.spec.job)
+    except BadConfig:
+        config = JobConfig()  # Any worker can tell its author so.
     return Job.objects.create(
         benchmark=route.benchmark,
         tree=commit.tree,
@@ -102,8 +103,8 @@ def new_job(route: Route, commit: Commit, *, priority: Priority = Priority.FRESH
         route=route,
         commit=commit,
         priority=priority,
-        needs_memory_mb=asks.memory_mb or 0,
-        needs_cores=asks.cores or 0,
+        needs_memory_mb=config.memory_mb or 0,
+        needs_cores=config.cores or 0,
         **fields,
     )
 

@@ -8,6 +8,7 @@ from shoal.apps.routes.models import Commit
 from shoal.core import limits
 from shoal.git.repository import Repository
 from shoal.runner import job_config
+from shoal.runner.errors import BadConfig
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def snapshot(repository: Repository, sha: str) -> Snapshot:
         return Snapshot(sha, tree, subject, problem=problem)
     try:
         asked = job_config.parse(repository.start_of_file(tree, job_config.NAME, job_config.MAX_BYTES + 1))
-    except job_config.BadAsks as error:
+    except BadConfig as error:
         return Snapshot(sha, tree, subject, problem=limits.one_line(str(error)))
     return Snapshot(sha, tree, subject, asked=asked.model_dump(exclude_defaults=True))
 

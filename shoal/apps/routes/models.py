@@ -4,7 +4,7 @@ from django.utils import timezone
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, address_of
 from shoal.apps.issues.models import Issue
-from shoal.runner.job_config import Asks
+from shoal.runner.job_config import JobConfig
 
 MAIN_NUMBER = 0
 
@@ -31,8 +31,8 @@ class Commit(models.Model):
         return self.sha[:7]
 
     @property
-    def asks(self) -> Asks:
-        return Asks.model_validate(self.asked)
+    def config(self) -> JobConfig:
+        return JobConfig.model_validate(self.asked)
 
 
 class RouteQuerySet(models.QuerySet["Route"]):

@@ -1,14 +1,14 @@
-"""Running a benchmark folder's arms as trials, and deciding what their results allow."""
+"""Running a benchmark folder's arms, and deciding what their results allow."""
 
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from shoal.authoring import folder_jobs
+from shoal.authoring import dry_runs
 from shoal.authoring.calibration import deciding, measuring
 from shoal.authoring.calibration.report import Calibration, Finding, Interval, Target, fingerprint
-from shoal.sandbox import Sandbox
+from shoal.runner.backends.local import Local
 from verifiers import scoring
 from verifiers.benchmark.folder import Entry, check_entries, scan
 from verifiers.benchmark.gates import Arm
@@ -21,14 +21,14 @@ _LAST_WORDS = 15
 _SCRIPT_RUNS = 5
 
 
-def calibrate(folder: Path, sandbox: Sandbox, tell: Callable[[str], None] = lambda sentence: None) -> Calibration:
+def calibrate(folder: Path, tell: Callable[[str], None] = lambda sentence: None) -> Calibration:
     """Leaves `folder` as it is. Raises BenchmarkError, also for an arm that fails."""
     spec, entries = load(folder), scan(folder)
     if not check_entries(spec, entries):
         raise BenchmarkError(f"It is awaiting data. Run: shoal benchmark prepare {shlex.quote(str(folder))}")
     targets = deciding.targets_of(spec)
     code = {arm.name: _code(arm, spec, folder, entries) for arm in spec.arms}
-    bench = _Bench(spec, folder, entries, scoring.measure_controls(spec, folder), targets, sandbox)
+    bench = _Bench(spec, folder, entries, scoring.measure_controls(spec, folder), targets, Local.of_user(folder))
     measured = {}
     for arm in spec.arms:
         tell(f"Running {quoted(arm.name)}.")
@@ -48,7 +48,7 @@ def _default_runs(spec: Spec) -> int:
 
 
 def _code(arm: Arm, spec: Spec, folder: Path, entries: list[Entry]) -> dict[str, Path]:
-    code = folder_jobs.files_under(arm.code, folder, entries)
+    code = dry_runs.files_under(arm.code, folder, entries)
     keys = {entry.digest for entry in entries if entry.path in spec.verifier.key_files()}
     for entry in entries:
         if entry.digest in keys and entry.path.startswith(f"{arm.code}/"):
@@ -63,30 +63,30 @@ class _Bench:
     entries: list[Entry]
     controls: Controls
     targets: list[Target]
-    sandbox: Sandbox
+    backend: Local
     chance: list[Interval | None] | None = None
     has_own_verdict: bool = False
 
     def run(self, arm: Arm, code: dict[str, Path], seed: int) -> list[Interval]:
         failed = f"The arm {quoted(arm.name)} cannot be measured."
-        with folder_jobs.trial(
+        with dry_runs.dry_run(
             spec=self.spec,
             folder=self.folder,
             entries=self.entries,
             controls=self.controls,
             code=code,
-            sandbox=self.sandbox,
+            backend=self.backend,
             command=arm.run,
-            env={"SHOAL_SEED": str(seed)},
-        ) as (trial, outputs):
-            if trial.scored is None:
+            variables={"SHOAL_SEED": str(seed)},
+        ) as ran:
+            if ran.scored is None:
                 empty = "" if code else f" It runs among the files of {arm.code}/, and there are none."
-                raise BenchmarkError("\n".join([f"{failed} {trial.problem}{empty}", *_last_words(trial.log)]))
-            if (check := trial.scored.check).verdict in ("invalid", "error"):
+                raise BenchmarkError("\n".join([f"{failed} {ran.problem}{empty}", *_last_words(ran.log)]))
+            if (check := ran.scored.check).verdict in ("invalid", "error"):
                 opening = f"{failed} Its verdict is {check.verdict}."
-                raise BenchmarkError("\n".join([opening, *check.problems, *_last_words(trial.scored.private)]))
+                raise BenchmarkError("\n".join([opening, *check.problems, *_last_words(ran.scored.private)]))
             try:
-                return self._measure(arm, outputs, trial.scored)
+                return self._measure(arm, ran.outputs, ran.scored)
             except BenchmarkError as error:
                 raise BenchmarkError(f"{failed} {error}") from error
 
@@ -103,7 +103,9 @@ def _last_words(log: str) -> list[str]:
 
 
 def _warnings(bench: _Bench, findings: list[Finding]) -> list[str]:
-    warnings = [] if bench.sandbox.isolates else ["No sandbox works here, so nothing kept the arms from the key."]
+    warnings = (
+        [] if bench.backend.sandbox.isolates else ["No sandbox works here, so nothing kept the arms from the key."]
+    )
     if unmeasured := [each.target.label for each in findings if not each.chance and each.target.part == "endpoint"]:
         warnings.append(f"Chance could not be measured for {joined(unmeasured)}. Add an arm that guesses.")
     if bench.spec.verifier.kind == "script":

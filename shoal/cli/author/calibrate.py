@@ -26,13 +26,12 @@ def calibrate(
 
     A script verifier's command runs as you, outside any sandbox.
     """
-    from shoal.authoring import folder_jobs
     from shoal.authoring.calibration import running, writing
     from verifiers.benchmark.spec import load
     from verifiers.errors import BenchmarkError
 
     try:
-        calibration = running.calibrate(folder, folder_jobs.best_sandbox(), note)
+        calibration = running.calibrate(folder, note)
         writing.record(folder, calibration)
         if freeze and calibration.gap:
             writing.freeze(folder, calibration)

@@ -14,11 +14,9 @@ from shoal.cli.verify import EXIT_STATUS, print_check
 from shoal.client import ShoalError
 
 if TYPE_CHECKING:
-    from shoal.authoring.folder_jobs import Trial
+    from shoal.authoring.dry_runs import DryRun
 
 _LAST_WORDS = 15
-# What only a server gives a job.
-_UNUSED = {"requirements.txt": "install its packages", "shoal.toml": "give it the assets and limits that it asks for"}
 
 
 def check(
@@ -30,8 +28,9 @@ def check(
 
     A script verifier's command runs as you, outside any sandbox.
     """
-    from shoal.authoring import folder_jobs
+    from shoal.authoring import dry_runs
     from shoal.authoring.checking import folder_problems, folder_warnings
+    from shoal.runner.backends.local import Local
     from verifiers import archive, scoring
     from verifiers.benchmark.folder import check_entries, scan
     from verifiers.benchmark.spec import load
@@ -51,62 +50,61 @@ def check(
         ]
     except BenchmarkError as error:
         raise ShoalError(f"{folder} is not ready. {error}", code="bad_benchmark") from error
-    if not folder_jobs.files_under("data", folder, entries):
+    if not dry_runs.files_under("data", folder, entries):
         warnings.append("There is nothing in data/, so a job has nothing to learn from.")
-    trial, sandbox = None, None
-    if code := folder_jobs.files_under("starter", folder, entries):
-        sandbox = folder_jobs.best_sandbox()
-        note(f"Running the starter {'in the sandbox' if sandbox.isolates else 'as you: no sandbox works here'}.")
-        warnings += [
-            f"The starter has a {name}. Only a server will {_UNUSED[name]}." for name in _UNUSED if name in code
-        ]
-        trial = folder_jobs.run_trial(
-            spec=spec, folder=folder, entries=entries, controls=controls, code=code, sandbox=sandbox
-        )
+    ran, backend = None, Local.of_user(folder)
+    if code := dry_runs.files_under("starter", folder, entries):
+        where = "in the sandbox" if backend.sandbox.isolates else "as you: no sandbox works here"
+        note(f"Running the starter {where}.")
+        with dry_runs.dry_run(
+            spec=spec, folder=folder, entries=entries, controls=controls, code=code, backend=backend
+        ) as ran:
+            if ran.assets:
+                warnings.append("The starter's shoal.toml names assets. It ran without them, as only a server has any.")
     else:
         warnings.append("There is nothing in starter/, so no job was run, and main will start with no code.")
-    result = trial.scored.check if trial and trial.scored else None
+    result = ran.scored.check if ran and ran.scored else None
     if result and result.verdict == "passed":
         warnings.append("The starter already passes, so passing shows no progress.")
-    status = _status(trial)
+    status = _status(ran)
     if as_json:
         document = {"slug": spec.slug, "kind": spec.verifier.kind, "ready": not status, "warnings": warnings}
-        starter = _starter(trial) | {"sandboxed": sandbox.isolates} if trial and sandbox else None
+        starter = _starter(ran) | {"sandboxed": backend.sandbox.isolates} if ran else None
         print_json(document | {"baselines": controls.model_dump(mode="json")["results"], "starter": starter})
         raise typer.Exit(status)
     if controls.results:
         print_baselines(spec, controls, {"starter": result} if result else {})
         say()
-    if trial:
-        _print_trial(trial)
+    if ran:
+        _print_run(ran)
     for sentence in warnings:
         say(f"Warning: {sentence}")
     say("Not ready: fix the starter first." if status else f"Ready: shoal benchmark publish {shlex.quote(str(folder))}")
     raise typer.Exit(status)
 
 
-def _status(trial: "Trial | None") -> int:
-    if trial is None:
+def _status(ran: "DryRun | None") -> int:
+    if ran is None:
         return 0
-    if trial.scored is None:
+    if ran.scored is None:
         return JOB_FAILED
     # A starter is meant to be too weak to pass.
-    return 0 if (verdict := trial.scored.check.verdict) == "failed" else EXIT_STATUS[verdict]
+    return 0 if (verdict := ran.scored.check.verdict) == "failed" else EXIT_STATUS[verdict]
 
 
-def _starter(trial: "Trial") -> dict[str, Any]:
-    scored = trial.scored
-    measured = {"seconds": trial.seconds, "peak_memory_mb": trial.peak_memory_mb, "log": trial.log}
+def _starter(ran: "DryRun") -> dict[str, Any]:
+    scored = ran.scored
+    measured = {"seconds": ran.seconds, "peak_memory_mb": ran.peak_memory_mb, "log": ran.log}
     result = {"check": scored and scored.check.model_dump(mode="json"), "private": scored.private if scored else ""}
-    return {"problem": trial.problem, **measured, **result}
+    return {"problem": ran.problem, **measured, **result}
 
 
-def _print_trial(trial: "Trial") -> None:
-    if trial.scored is None:
-        say("\n".join([f"The starter failed. {trial.problem}", *trial.log.splitlines()[-_LAST_WORDS:]]))
+def _print_run(ran: "DryRun") -> None:
+    if ran.scored is None:
+        say("\n".join([f"The starter failed. {ran.problem}", *ran.log.splitlines()[-_LAST_WORDS:]]))
     else:
-        say(f"The starter ran in {trial.seconds:.1f} s and {trial.peak_memory_mb:,} MB. It need not pass. Its check:")
-        print_check(trial.scored.check.model_dump(mode="json"))
-        if trial.scored.check.verdict == "error":
-            note(trial.scored.private)
+        say(f"The starter ran in {ran.seconds:.1f} s and {ran.peak_memory_mb:,} MB. It need not pass. Its check:")
+        print_check(ran.scored.check.model_dump(mode="json"))
+        if ran.scored.check.verdict == "error":
+            note(ran.scored.private)
     say()

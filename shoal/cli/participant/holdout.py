@@ -12,11 +12,12 @@ from shoal.cli.verify import EXIT_STATUS
 from shoal.client import ShoalError
 
 if TYPE_CHECKING:
+    from shoal.runner.running import Run
     from verifiers.benchmark.spec import Cells, Rowwise
     from verifiers.output_format import Layout
 
-# From a folder of data into a folder of outputs. It returns what went wrong, if anything, and the seconds taken.
-Attempt = Callable[[Path, Path], tuple[str, float]]
+# From a folder of data into a folder of outputs.
+Attempt = Callable[[Path, Path], "Run"]
 
 
 def require_holdout(layout: "Layout") -> "Rowwise | Cells":
@@ -42,7 +43,8 @@ def run_holdout(layout: "Layout", root: Path, seed: int, attempt: Attempt, as_js
         except BenchmarkError as error:
             raise ShoalError(f"No holdout can be made. {error}", code="no_holdout") from error
         note(f"Hiding {len(made.conditions):,} public conditions (seed {seed}): {TASKS[made.task]}.")
-        problem, seconds = attempt(folder / "data", output)
+        ran = attempt(folder / "data", output)
+        problem, seconds = ran.problem, round(ran.report.outcome.seconds, 2)
         scored = None if problem else scoring.score(made.spec, folder, output, Path(work) / "scratch", controls)
     check = scored.check if scored else None
     problems = check.problems if check else [problem]

@@ -12,8 +12,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from shoal.cli.participant.run import validation
 from shoal.cli.participant.untrusted_text import marked
+from shoal.cli.participant.validate import validation
 from shoal.client import Benchmark, ShoalError, joining, logins, submitting
 from shoal.client.addresses import benchmark_of
 from shoal.client.workplace import Workplace, workplace

@@ -1,11 +1,12 @@
-"""The libraries that every job is promised, and a trial that shows them at work. No Django.
+"""The libraries that every job is promised, and a trial that shows them at work.
 
 What packages declare is not enough: a wheel built for numpy 1 rarely says that numpy 2 breaks it.
 """
 
 from collections.abc import Sequence
 
-from shoal.runner.packages.requirements import NAME, BadRequirements
+from shoal.runner.errors import BadRequirements
+from shoal.runner.packages.requirements import NAME
 from verifiers.text import clipped, some
 
 # Each comes after those that it needs, so that the first to fail is the one to name.

@@ -9,16 +9,13 @@ from shoal.core import limits
 from verifiers.errors import Unreadable
 from verifiers.readers.decoding import decode
 from verifiers.text import quoted
+from shoal.runner.errors import BadRequirements
 
 NAME = "requirements.txt"
 LINE_CHARACTERS = 1000
 
 # uv takes a name with such an ending for a file in its working folder.
 _ARCHIVE = re.compile(r"(?i).*\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)")
-
-
-class BadRequirements(Exception):
-    """The route's fault. The text is a sentence for its author."""
 
 
 def requirements_in(tree: Path) -> list[str]:

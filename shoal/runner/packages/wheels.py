@@ -1,14 +1,22 @@
-"""Installing what a route asks for and this Python lacks. The server and `shoal run` do it alike. No Django."""
+"""Installing what a route asks for and this Python lacks."""
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from shoal.runner.errors import InstallerFailed
+from shoal.runner.folders import lay_out
 from shoal.runner.packages import promised
+from shoal.runner.packages.uv import Uv
+from shoal.sandbox import Outcome
+
+# Runs a Python program in a folder, with a folder of packages or with none.
+TryOut = Callable[[str, Path, Path | None], Outcome]
 
 
 def present() -> list[str]:
@@ -22,29 +30,23 @@ def identity(requirements: Sequence[str]) -> str:
 
 
 def install(
-    requirements: Sequence[str],
-    *,
-    work: Path,
-    target: Path,
-    uv_pip: Callable[..., None],
-    failure_of: Callable[[str, Path], str | None],
-) -> list[str]:
-    """Fill `target`, and return the exact versions that the requirements came to.
-
-    `uv_pip` runs `uv pip …`. `failure_of` runs a program with a folder of packages, and returns its log if it fails.
-    """
-    asked, needed, chosen, here = work / "asked.in", work / "promised.txt", work / "pins.txt", present()
-    asked.write_text("\n".join(requirements))
-    needed.write_text("\n".join(_needs_of_promised()))
+    requirements: Sequence[str], work: Path, uv: Uv, try_out: TryOut, should_stop: Callable[[], bool]
+) -> tuple[Path, list[str]]:
+    """Return a folder of packages inside `work`, and the exact versions that the requirements came to."""
+    pip, target, here = partial(uv.pip, work, should_stop), lay_out({}, work / "packages"), present()
+    (work / "asked.in").write_text("\n".join(requirements))
+    (work / "promised.txt").write_text("\n".join(_needs_of_promised()))
     # uv prefers the versions that its output file already has, so most of what a route needs is there already.
-    chosen.write_text("\n".join(here))
-    uv_pip("compile", asked, "--constraints", needed, "--output-file", chosen, "--no-annotate", "--no-header")
-    pins = [line for line in chosen.read_text().splitlines() if line[:1].isalnum()]
+    (work / "pins.txt").write_text("\n".join(here))
+    pip("compile", "asked.in", "--constraints=promised.txt", "--output-file=pins.txt", "--no-annotate", "--no-header")
+    pins = [line for line in (work / "pins.txt").read_text().splitlines() if line[:1].isalnum()]
     if new := [pin for pin in pins if pin not in here]:
-        uv_pip("install", "--no-deps", "--compile-bytecode", "--target", target, "--", *new)
-        if (log := failure_of(promised.trial(), target)) is not None:
-            raise promised.refusal(log, added=new, present=here)
-    return pins
+        pip("install", "--no-deps", "--compile-bytecode", f"--target={target.name}", "--", *new)
+        if (tried := try_out(promised.trial(), lay_out({}, work / "with"), target)).exit_code != 0:
+            if (without := try_out(promised.trial(), lay_out({}, work / "without"), None)).exit_code != 0:
+                raise InstallerFailed(f"Shoal's own libraries do not work: {without.log.decode(errors='replace')}")
+            raise promised.refusal(tried.log.decode(errors="replace"), added=new, present=here)
+    return target, pins
 
 
 def _needs_of_promised() -> list[str]:

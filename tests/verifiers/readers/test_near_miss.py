@@ -1,7 +1,7 @@
 import pytest
 
 from shoal.authoring.making.source import read_obs
-from shoal.runner.app_folder import left_instead
+from shoal.runner.outputs import left_instead
 from tests.support.sums import write
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
 from verifiers.readers.files import require_given

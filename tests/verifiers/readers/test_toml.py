@@ -3,6 +3,7 @@ import tomllib
 import pytest
 
 from shoal.runner import job_config
+from shoal.runner.errors import BadConfig
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
 from verifiers.readers import toml
@@ -23,7 +24,7 @@ COSTLY = {
 @pytest.mark.parametrize(("text", "words"), COSTLY.values(), ids=COSTLY)
 def test_a_costly_shape_is_refused_with_its_line_before_it_is_parsed(text, words, monkeypatch):
     monkeypatch.delattr(tomllib, "loads")
-    for parse, refusal in ((job_config.parse, job_config.BadAsks), (spec.parse, BenchmarkError)):
+    for parse, refusal in ((job_config.parse, BadConfig), (spec.parse, BenchmarkError)):
         with pytest.raises(refusal, match=rf"{words} \(at line 4\)"):
             parse(f'# It\'s\nz = """\n"""\n{text}\n'.encode())
 

@@ -1,0 +1,69 @@
+"""A dry run: code from a benchmark's folder runs as a server would run it, and what it leaves is scored."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from shoal.runner.backends.local import Local
+from shoal.runner.errors import InstallerFailed, Refused
+from shoal.runner.folders import empty_folders, lay_out
+from shoal.runner.outputs import gather
+from shoal.runner.running import run_tree
+from shoal.sandbox import Broken, Killed
+from verifiers import scoring
+from verifiers.benchmark.folder import Entry
+from verifiers.benchmark.spec import Spec
+from verifiers.results.check import Controls, Scored
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """Either `problem` says why the job failed, or `scored` is the result of its `outputs`."""
+
+    problem: str
+    outputs: Path
+    scored: Scored | None = None
+    log: str = ""
+    seconds: float = 0
+    peak_memory_mb: int = 0
+    # Those that its shoal.toml names. It ran without them, as only a server has assets.
+    assets: tuple[str, ...] = ()
+
+
+def files_under(top: str, folder: Path, entries: Iterable[Entry]) -> dict[str, Path]:
+    """The files of the benchmark's folder `top`, by their names within it."""
+    inside = (entry.path for entry in entries if entry.path.startswith(f"{top}/"))
+    return {path.removeprefix(f"{top}/"): folder / path for path in inside}
+
+
+@contextmanager
+def dry_run(
+    *,
+    spec: Spec,
+    folder: Path,
+    entries: Iterable[Entry],
+    controls: Controls,
+    code: dict[str, Path],
+    backend: Local,
+    command: str | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> Iterator[DryRun]:
+    """`code` is the tree's files by name. The outputs last until the block ends."""
+    job, assets = spec.job.model_copy(update={"run": command or spec.job.run}), list[str]()
+    with empty_folders() as folders:
+        lay_out(code, folders.code)
+        lay_out(files_under("data", folder, entries), folders.data, link=backend.sandbox.isolates)
+        left, scratch = folders.code.with_name("left"), folders.code.with_name("scratch")
+        try:
+            run = run_tree(
+                job, folders, backend, by_content=spec.read_by_content, bring_assets=assets.extend, variables=variables
+            )
+        except (Refused, InstallerFailed, Killed, Broken) as error:
+            yield DryRun(str(error), left)
+            return
+        gather(run.outputs, left)
+        scored = None if run.problem else scoring.score(spec, folder, left, scratch, controls)
+        outcome = run.report.outcome
+        log = outcome.log.decode(errors="replace")
+        yield DryRun(run.problem, left, scored, log, outcome.seconds, outcome.peak_memory_mb, tuple(assets))

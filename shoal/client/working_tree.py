@@ -1,0 +1,121 @@
+"""Running the files of a checkout, as they are now, on one's own machine."""
+
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from shoal.client.checkout import Checkout
+from shoal.client.connection import ShoalError
+from shoal.client.shapes import JobTable
+from shoal.client.workplace import Workplace
+from shoal.runner.backends.base import OnLog
+from shoal.runner.backends.local import Local
+from shoal.runner.errors import InstallerFailed, Refused
+from shoal.runner.folders import empty_folders, lay_out
+from shoal.runner.outputs import gather
+from shoal.runner.running import Run, run_tree
+from shoal.sandbox import Broken, Killed, choose, machine
+from shoal.sandbox.environment import THREAD_VARIABLES
+from shoal.sandbox.trees import hand_over
+from verifiers.benchmark.spec import Job
+from verifiers.output_format import Layout
+from verifiers.readers.outputs import stand_ins
+
+
+def backend(root: Path, *, sandboxed: bool, on_install: Callable[[], None]) -> Local:
+    """It stops no job: a run that is too large for the server may be meant for `shoal submit --outputs`."""
+    chosen = Local.of_user(root)
+    chosen = replace(chosen, environments=replace(chosen.environments, on_build=on_install), stops_at_limits=False)
+    if sandboxed and chosen.sandbox.isolates:
+        return chosen
+    variables = dict.fromkeys(THREAD_VARIABLES, str(machine.cores())) | os.environ
+    # As on the server, `python` is Shoal's own, which has the libraries that jobs are promised.
+    variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    variables.pop("SHOAL_TOKEN", None)
+    return replace(chosen, sandbox=choose("none"), variables=variables)
+
+
+def run(here: Workplace, layout: Layout, data: Path, output: Path, on: Local, *, fetch_assets: Callable[[Sequence[str]], dict[str, Path]], install: bool, on_log: OnLog) -> Run:
+    """Afterwards `output` has the job's outputs, wherever it left them."""
+    checkout, isolated = here.checkout, on.sandbox.isolates
+    checkout.ignore("__pycache__/")
+    _remove_old_outputs(layout, output)
+    # Inside .git, no commit takes them in, and the data is near enough for hard links.
+    with empty_folders(checkout.git_path(".")) as folders:
+        if isolated:
+            _copy_tree(checkout, folders.code)
+            lay_out(_files_in(data), folders.data, link=True)
+        else:
+            folders = replace(folders, code=checkout.root, data=data, output=output)
+        try:
+            ran = run_tree(
+                _job(here.benchmark.details()["job"]),
+                folders,
+                on,
+                by_content=layout.by_content,
+                bring_assets=lambda names: lay_out(fetch_assets(names), folders.assets, link=True),
+                install=install,
+                on_log=on_log,
+            )
+        except Refused as error:
+            raise ShoalError(str(error), code=error.code) from error
+        except InstallerFailed as error:
+            advice = "With --no-install, the run uses only the packages that you have."
+            raise ShoalError(f"{error}\n{advice}", code="bad_requirements") from error
+        except (Killed, Broken) as error:
+            raise ShoalError(str(error), code="machine") from error
+        finally:
+            if isolated:
+                _bring_back(folders.output, output)
+        gather({name: folder for name, folder in ran.outputs.items() if folder == folders.app}, output)
+    if len(ran.outputs) > len(layout.outputs):
+        return replace(ran, problem=f"The job left one output in several formats: {', '.join(ran.outputs)}.")
+    return ran
+
+
+def _job(table: JobTable) -> Job:
+    keys: dict[str, Any] = {**table, **{f"max_{key}": value for key, value in table["ceilings"].items()}}
+    return Job.model_construct(**keys)
+
+
+def _copy_tree(checkout: Checkout, folder: Path) -> None:
+    """What `shoal submit` would commit. A job that could write to the checkout could plant a hook in it."""
+    listed = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    paths = {name: checkout.root / name for name in listed if name}
+    links = {name: path for name, path in paths.items() if path.is_symlink()}
+    # A tracked folder may have become a link since, and what lies beyond that is no part of the tree.
+    plain = {name: path for name, path in paths.items() if links.keys().isdisjoint(map(str, Path(name).parents))}
+    lay_out({name: path for name, path in plain.items() if name not in links and path.is_file()}, folder)
+    for name in links.keys() & plain.keys():
+        (folder / name).parent.mkdir(mode=0o755, parents=True, exist_ok=True)
+        (folder / name).symlink_to(links[name].readlink())
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder, followlinks=True) for name in names)
+    return {str(path.relative_to(folder)): path for path in paths if path.is_file()}
+
+
+def _remove_old_outputs(layout: Layout, output: Path) -> None:
+    """What an earlier run left must not pass for this one's."""
+    for name in [*layout.outputs, *(other for each in layout.by_content for other in stand_ins(each))]:
+        if not (output / name).parent.resolve().is_relative_to(output.resolve()):
+            raise ShoalError(f"The output {name!r} would lie outside {output}.", code="output")
+        (output / name).unlink(missing_ok=True)
+
+
+def _bring_back(left: Path, output: Path) -> None:
+    """Regular files only. Outside the sandbox, a link could name any file of the user's, and a .git run any program."""
+    if os.geteuid() == 0:
+        hand_over(left, 0)
+    for parent, _, names in os.walk(left):
+        for path in (Path(parent, name) for name in names):
+            name = path.relative_to(left)
+            if stat.S_ISREG(path.lstat().st_mode) and ".git" not in str(name).lower().split("/"):
+                (output / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(path, output / name)

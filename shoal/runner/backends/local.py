@@ -1,0 +1,82 @@
+"""The back end that runs a task on this machine, in one of the sandboxes of `shoal.sandbox`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from shoal.core import limits
+from shoal.runner.app_folder import link_data
+from shoal.runner.backends.base import OnLog, Report, ShouldStop, Task
+from shoal.runner.packages.environments import Environments, in_use, pins_of
+from shoal.sandbox import Command, Limits, Mount, Outcome, Sandbox, Unavailable, choose, require_own_ending
+from shoal.sandbox.environment import THREAD_VARIABLES
+
+_TRIAL_LIMITS = Limits(wall_s=300, memory_mb=4096, disk_mb=100)
+_NO_LIMITS = Limits(wall_s=2**31, memory_mb=2**31, processes=2**20, disk_mb=2**31, log_bytes=limits.GB)
+
+
+@dataclass(frozen=True)
+class Local:
+    sandbox: Sandbox
+    environments: Environments
+    # Paths that no task may see.
+    hidden: Sequence[Path] = ()
+    # Variables that every task gets.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    stops_at_limits: bool = True
+
+    @classmethod
+    def of_user(cls, *hidden: Path) -> Self:
+        """For a command on one's own machine. Where no sandbox works, the code runs as its user."""
+        try:
+            sandbox = choose()
+        except Unavailable:
+            sandbox = choose("none")
+        return cls(sandbox, Environments.of_user(), [path.resolve() for path in hidden])
+
+    def run(self, task: Task, *, on_log: OnLog, should_stop: ShouldStop) -> Report:
+        try_out = partial(self._try_out, should_stop)
+        packages = self.environments.get(task.requirements, try_out, should_stop) if task.requirements else None
+        with in_use(packages) if packages else nullcontext():
+            outcome = self.sandbox.start(self._command(task, packages)).wait(on_log=on_log, should_stop=should_stop)
+            return Report(outcome, self.sandbox.isolates, pins_of(packages) if packages else [])
+
+    def _command(self, task: Task, packages: Path | None) -> Command:
+        folders, given = task.folders, task.resources
+        mounts = {
+            "SHOAL_DATA": Mount(folders.data, "/data"),
+            "SHOAL_ASSETS": Mount(folders.assets, "/assets"),
+            "SHOAL_OUTPUT": Mount(folders.output, "/output", writable=True),
+        }
+        if folders.app:
+            mounts["SHOAL_APP"] = Mount(folders.app, "/app", writable=True)
+            link_data(folders.data, self.sandbox.locate(mounts["SHOAL_DATA"]), folders.app, but=task.outputs)
+        threads = dict.fromkeys(THREAD_VARIABLES, str(given.cores)) if given.cores else {}
+        most = Limits(given.timeout_s, given.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES)
+        argv, most = ["sh", "-c", "--", task.command], most if self.stops_at_limits else _NO_LIMITS
+        return self._in_sandbox(argv, folders.code, packages, most, mounts, threads | task.variables)
+
+    def _try_out(self, should_stop: ShouldStop, program: str, folder: Path, packages: Path | None) -> Outcome:
+        command = self._in_sandbox(["python", "-c", program], folder, packages, _TRIAL_LIMITS, {}, {})
+        return require_own_ending(self.sandbox.start(command).wait(should_stop=should_stop))
+
+    def _in_sandbox(
+        self,
+        argv: list[str],
+        folder: Path,
+        packages: Path | None,
+        most: Limits,
+        mounts: dict[str, Mount],
+        variables: dict[str, str],
+    ) -> Command:
+        """Each of `mounts` is named by the variable that holds its path."""
+        code, locate = Mount(folder, "/code", writable=True), self.sandbox.locate
+        added = [Mount(packages, "/packages")] if packages else []
+        env = {**self.variables, **{name: locate(mount) for name, mount in mounts.items()}, **variables}
+        if added:
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [locate(added[0]), env.get("PYTHONPATH")]))
+        return Command(argv, locate(code), [code, *mounts.values(), *added], most, env, self.hidden)

@@ -1,0 +1,81 @@
+"""The one way to run a tree: on a worker, in `shoal run`, in `shoal benchmark check` and in a calibration."""
+
+import signal
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from shoal.core import limits
+from shoal.runner import job_config
+from shoal.runner.backends.base import Backend, Folders, OnLog, Report, ShouldStop, Task
+from shoal.runner.outputs import Outputs, declared
+from shoal.runner.packages.requirements import requirements_in
+from shoal.sandbox import Ending, OutputError, require_own_ending
+from verifiers.benchmark.spec import Job
+from verifiers.text import clipped
+
+
+@dataclass(frozen=True)
+class Run:
+    """An empty `problem` is a success, and then `outputs` has the files that the benchmark asks for."""
+
+    task: Task
+    report: Report
+    problem: str
+    outputs: Outputs
+
+
+def run_tree(
+    job: Job,
+    folders: Folders,
+    backend: Backend,
+    *,
+    by_content: Collection[str] = (),
+    bring_assets: Callable[[Sequence[str]], object] = lambda names: None,
+    variables: Mapping[str, str] | None = None,
+    install: bool = True,
+    on_log: OnLog = lambda content: None,
+    should_stop: ShouldStop = lambda: False,
+) -> Run:
+    """Run `job` on the tree in `folders.code`, with what the tree's shoal.toml and requirements.txt ask for.
+
+    `by_content` names the outputs that may be left in another format. `bring_assets` fills `folders.assets`.
+    Raises Refused for a tree that cannot be run, and Interrupted, Killed or Broken for an ending that is no verdict.
+    """
+    config = job_config.read(folders.code)
+    resources = config.resources(job)
+    bring_assets(config.assets)
+    task = Task(
+        command=job.run,
+        folders=folders if job.app else replace(folders, app=None),
+        resources=resources,
+        requirements=requirements_in(folders.code) if install else [],
+        outputs=job.outputs,
+        variables=dict(variables or {}),
+    )
+    report = backend.run(task, on_log=on_log, should_stop=should_stop)
+    require_own_ending(report.outcome)
+    if problem := _problem(task, report):
+        return Run(task, report, problem, {})
+    try:
+        return Run(task, report, "", declared(task, by_content))
+    except OutputError as error:
+        return Run(task, report, str(error), {})
+
+
+def _problem(task: Task, report: Report) -> str:
+    match (outcome := report.outcome).ending:
+        case Ending.TIME:
+            return f"The job was stopped at its time limit of {task.resources.timeout_s:g} s."
+        case Ending.MEMORY:
+            files = outcome.files_in_memory_mb
+            share = f" It kept {files:,} MB in files that are held in memory, as in /tmp and /dev/shm." if files else ""
+            return f"The job was stopped at its memory limit of {task.resources.memory_mb:,} MB.{share}"
+        case Ending.PROCESSES:
+            return "The job was stopped for starting too many processes."
+        case Ending.DISK:
+            return f"The job was stopped for writing more than {limits.JOB_DISK_MB:,} MB."
+    if not (status := outcome.exit_code):
+        return ""
+    number = status - 128  # A shell reports a signal as 128 plus its number.
+    killed = f" ({signal.strsignal(number)})" if 0 < number < 32 else ""
+    return f"`{clipped(task.command)}` exited with status {status}{killed}. The log has its last words."
