@@ -35,9 +35,7 @@ def add(
     return cast(Asset, benchmark.client.post(benchmark.path("assets/"), **fields))
 
 
-def fetch(
-    benchmark: Benchmark, checkout: Checkout, names: Sequence[str], progress: data.Progress
-) -> dict[str, Path]:
+def fetch(benchmark: Benchmark, checkout: Checkout, names: Sequence[str], progress: data.Progress) -> dict[str, Path]:
     """These assets' files, by the paths under which a job finds them. They are kept inside .git, out of commits."""
     known = {asset["name"]: asset for asset in benchmark.assets()} if names else {}
     if missing := [name for name in names if name not in known]:

@@ -40,7 +40,17 @@ def backend(root: Path, *, sandboxed: bool, on_install: Callable[[], None]) -> L
     return replace(chosen, sandbox=choose("none"), variables=variables)
 
 
-def run(here: Workplace, layout: Layout, data: Path, output: Path, on: Local, *, fetch_assets: Callable[[Sequence[str]], dict[str, Path]], install: bool, on_log: OnLog) -> Run:
+def run(
+    here: Workplace,
+    layout: Layout,
+    data: Path,
+    output: Path,
+    on: Local,
+    *,
+    fetch_assets: Callable[[Sequence[str]], dict[str, Path]],
+    install: bool,
+    on_log: OnLog,
+) -> Run:
     """Afterwards `output` has the job's outputs, wherever it left them."""
     checkout, isolated = here.checkout, on.sandbox.isolates
     checkout.ignore("__pycache__/")

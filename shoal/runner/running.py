@@ -78,4 +78,4 @@ def _problem(task: Task, report: Report) -> str:
         return ""
     number = status - 128  # A shell reports a signal as 128 plus its number.
     killed = f" ({signal.strsignal(number)})" if 0 < number < 32 else ""
-    return f"`{clipped(task.command)}` exited with status {status}{killed}. The log has its last words."
+    return f"`{clipped(task.command)}` exited with status {status}{killed}."

@@ -66,6 +66,8 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
         if outages.disk_is_full() or (outcome.exit_code and (disk_was_full or outages.found_no_room(outcome.log))):
             raise outages.no_room()
         problem, left = _explored(run) if job.origin == Origin.EXPLORATORY else (run.problem, run.outputs)
+        if outcome.exit_code:
+            problem += " The log has its last words."
         # In a pipeline, a program can be killed and the command still exit with 0.
         if problem and outcome.exit_code == 0 and outcome.memory_ran_out:
             raise Killed(outcome)

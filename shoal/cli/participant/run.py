@@ -56,7 +56,9 @@ def run(
 
         def attempt(inputs: Path, output: Path) -> "Run":
             log = _Log(as_json)
-            ran = working_tree.run(here, layout, inputs, output, backend, fetch_assets=fetch_assets, install=not no_install, on_log=log.add)
+            ran = working_tree.run(
+                here, layout, inputs, output, backend, fetch_assets=fetch_assets, install=not no_install, on_log=log.add
+            )
             log.add(b"\n" if log.rest else b"")
             _advise(ran)
             return ran
