@@ -1,4 +1,4 @@
-"""Settings. All that an operator may change comes from the environment; docs/deployment.md lists each variable."""
+"""Settings. What an operator may change comes from the environment, as docs/operate/deployment.md lists."""
 
 from urllib.parse import urlsplit
 

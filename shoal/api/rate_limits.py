@@ -1,4 +1,4 @@
-"""How often one may ask. docs/deployment.md states the limits."""
+"""How often one may ask. docs/operate/deployment.md states the limits."""
 
 import ipaddress
 from collections.abc import Callable

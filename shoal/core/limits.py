@@ -1,4 +1,4 @@
-"""Sizes past which Shoal refuses. docs/deployment.md states each of them."""
+"""Sizes past which Shoal refuses. docs/operate/deployment.md states each of them."""
 
 import re
 

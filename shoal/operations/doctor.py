@@ -54,7 +54,7 @@ def examine(connect: Callable[[], None]) -> list[Diagnosis]:
     )
     return [
         _try("git", _git, "Install a recent git, as with `apt install git`."),
-        _try("sandbox", _sandbox, "See docs/sandbox.md."),
+        _try("sandbox", _sandbox, "See docs/operate/sandbox.md."),
         database,
         *([_try("sqlite", _sqlite, "")] if connection.vendor == "sqlite" else []),
         _try("repositories", _repositories if has_site else _needs_a_site, "Set SHOAL_HOME as on the other web nodes."),
@@ -107,7 +107,9 @@ def _sandbox() -> str:
     try:
         sandbox = isolation.sandbox()
     except Unavailable as error:
-        raise _Unwell("failed", str(error), "See docs/sandbox.md. Until then, no job runs on this machine.") from None
+        raise _Unwell(
+            "failed", str(error), "See docs/operate/sandbox.md. Until then, no job runs on this machine."
+        ) from None
     if not sandbox.isolates:
         raise _Unwell("warning", "Pushed code runs with no sandbox.", "Unset SHOAL_SANDBOX.")
     size = f"{settings.WORKER_MEMORY_MB:,} MB and {counted(settings.WORKER_CORES, 'core')}"

@@ -1,4 +1,4 @@
-"""Run one command under limits, cut off from the rest of the machine. `docs/sandbox.md` is the manual."""
+"""Run one command under limits, cut off from the rest of the machine. `docs/operate/sandbox.md` is the manual."""
 
 from .backends import Sandbox
 from .choice import NoSuchSandbox, Unavailable, choose, still_works

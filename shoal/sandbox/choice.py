@@ -17,7 +17,7 @@ BLOCKING_SETTINGS = (
         APPARMOR,
         "1",
         "Ubuntu's AppArmor policy restricts user namespaces. Install bubblewrap and give it a profile, as "
-        "docs/sandbox.md shows, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0",
+        "docs/operate/sandbox.md shows, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0",
     ),
     (
         "kernel/unprivileged_userns_clone",
@@ -102,7 +102,7 @@ def _remedy() -> str:
         restricted = remedies.pop(APPARMOR, None) is not None
         options = IN_A_CONTAINER.format(profile="shoal" if restricted else "unconfined")
         return "\n".join([options, *[ON_UBUNTU] * restricted, *(f"On the host: {each}" for each in remedies.values())])
-    in_general = "Install bubblewrap 0.7 or later, and let this user make user namespaces: see docs/sandbox.md."
+    in_general = "Install bubblewrap 0.7 or later, and let this user make user namespaces: see docs/operate/sandbox.md."
     return "\n".join(remedies.values()) or in_general
 
 

@@ -76,6 +76,6 @@ def test_the_operator_can_turn_the_limits_off(site, clock, settings):
 
 
 def test_the_manual_states_each_rate():
-    manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/operate/deployment.md").read_text()
     for kind, rate in (rate_limits.PER_MINUTE | rate_limits.PER_HOUR).items():
         assert f"{rate:,} {kind}" in manual

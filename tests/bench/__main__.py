@@ -1,4 +1,4 @@
-"""`python -m tests.bench [NAME...]`: the figures in docs/performance.md. Each name is a module here with a `main`."""
+"""`python -m tests.bench [NAME...]`: the figures of docs/develop/performance.md. Each name is a module here."""
 
 import argparse
 import os

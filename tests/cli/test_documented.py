@@ -8,7 +8,7 @@ from typer.main import get_command
 from shoal.cli.commands import app
 from shoal.core.paths import BUNDLE
 
-PAGES = {path: path.read_text() for path in [*BUNDLE.glob("*.md"), *BUNDLE.glob("docs/*.md")]}
+PAGES = {path: path.read_text() for path in [*BUNDLE.glob("*.md"), *BUNDLE.glob("docs/**/*.md")]}
 
 
 def commands(group, above="shoal"):

@@ -61,7 +61,7 @@ def test_an_mcp_client_reaches_a_passing_check_and_sees_users_text_marked(site, 
             assert not result.is_error, result.content
             return result.structured_content
 
-        manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+        manual = (Path(__file__).parents[2] / "docs/participate/command-line.md").read_text()
         assert all(tool.description and f"`{tool.name}`" in manual for tool in (await client.list_tools()).tools)
         early = await client.call_tool("briefing", {})
         assert early.is_error

@@ -1,4 +1,4 @@
-"""What docs/deployment.md tells an operator to copy."""
+"""What docs/operate/deployment.md tells an operator to copy."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from tests.support import services, sums
 from tests.support.process import SHOAL
 from tests.support.users import Clone, until
 
-PAGE = (paths.BUNDLE / "docs/deployment.md").read_text()
+PAGE = (paths.BUNDLE / "docs/operate/deployment.md").read_text()
 FILES = dict(re.findall(r"```\w+\n# (/etc/\S+)\n(.*?)```", PAGE, re.DOTALL))
 # Shoal lets "127.0.0.1" in without TLS, so that name would prove nothing about the proxy's headers.
 HOST = "127.0.0.2"

@@ -42,7 +42,7 @@ class EventShape(Shape):
     actor = serializers.CharField(allow_null=True, help_text="Null for what the server did.")
     url = serializers.CharField()
     summary = serializers.CharField()
-    data = serializers.DictField(help_text="Its fields depend on the type. docs/api.md lists them.")  # type: ignore[assignment]
+    data = serializers.DictField(help_text="Its fields depend on the type. docs/participate/api.md lists them.")  # type: ignore[assignment]
     benchmark = serializers.CharField()
 
 

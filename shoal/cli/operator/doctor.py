@@ -29,7 +29,7 @@ def _examine() -> list[dict[str, str]]:
         from shoal.operations.doctor import examine
     except Exception as error:
         fix = "Set SHOAL_HOME to a folder that this user may write." if isinstance(error, OSError) else ""
-        fix = fix or "Correct the variable; docs/deployment.md lists them."
+        fix = fix or "Correct the variable; docs/operate/deployment.md lists them."
         return [{"check": "settings", "state": "failed", "detail": redacted(str(error)), "fix": fix}]
     settings = {"check": "settings", "state": "ok", "detail": "They can be read.", "fix": ""}
     return [settings, *map(asdict, examine(require_database))]

@@ -6,10 +6,10 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from shoal.core import limits
+from shoal.runner.errors import BadRequirements
 from verifiers.errors import Unreadable
 from verifiers.readers.decoding import decode
 from verifiers.text import quoted
-from shoal.runner.errors import BadRequirements
 
 NAME = "requirements.txt"
 LINE_CHARACTERS = 1000

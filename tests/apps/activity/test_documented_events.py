@@ -8,7 +8,7 @@ from tests.support import busy, sums
 
 def documented():
     """Each type's fields. A row that starts with "the same" adds to the row above."""
-    table = (BUNDLE / "docs/api.md").read_text().partition("| Type | `data` |")[2].strip().split("\n\n")[0]
+    table = (BUNDLE / "docs/participate/api.md").read_text().partition("| Type | `data` |")[2].strip().split("\n\n")[0]
     fields, above = {}, set()
     for row in table.splitlines()[1:]:
         types, cell = row.split("|")[1:3]

@@ -15,7 +15,9 @@ from tests.support.users import until
 
 
 def test_the_manuals_script_prints_each_event_once_and_goes_on_where_it_stopped(site, tmp_path):
-    (script,) = re.findall(r"```python\n(# python follow.py.*?)```", (BUNDLE / "docs/api.md").read_text(), re.S)
+    (script,) = re.findall(
+        r"```python\n(# python follow.py.*?)```", (BUNDLE / "docs/participate/api.md").read_text(), re.S
+    )
     command, saved, lines = (
         [sys.executable, "-c", script, f"{site.url}/b/sums/activity.json"],
         tmp_path / "cursor.txt",

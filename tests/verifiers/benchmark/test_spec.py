@@ -120,7 +120,7 @@ def test_a_criterion_describes_itself(keys, text):
 
 
 def test_every_key_is_documented():
-    page = (Path(__file__).parents[3] / "docs/benchmark-toml.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/author/benchmark-toml.md").read_text()
     tables = (
         Spec,
         Job,
