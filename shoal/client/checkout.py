@@ -13,6 +13,8 @@ from shoal.client.connection import ShoalError
 
 # -P keeps the checkout, which holds other people's code, off the helper's import path.
 HELPER = f"!{shlex.quote(sys.executable)} -P -m shoal.cli credential"
+# git asks its helper twice in a push. Where the token is already known, a shell can answer without starting Python.
+_KNOWN_TOKEN = '!f() { echo username=token; printf "password=%s\\n" "$SHOAL_TOKEN"; }; f'
 
 
 def run_git(folder: Path, *arguments: str, check: bool = True, variables: dict[str, str] | None = None) -> str:
@@ -32,7 +34,7 @@ def run_git_as(token: str | None, server: str, folder: Path, *arguments: str) ->
     """Run git with this token for the server, and with none of the user's helpers, which would store it."""
     helper = f"credential.{server}.helper"
     variables = {"SHOAL_URL": server, "SHOAL_TOKEN": token or ""}
-    return run_git(folder, "-c", f"{helper}=", "-c", f"{helper}={HELPER}", *arguments, variables=variables)
+    return run_git(folder, "-c", f"{helper}=", "-c", f"{helper}={_KNOWN_TOKEN}", *arguments, variables=variables)
 
 
 @dataclass(frozen=True)

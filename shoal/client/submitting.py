@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from shoal.client import secrets
 from shoal.client.benchmark import Benchmark
-from shoal.client.checkout import HELPER, Checkout, run_git
+from shoal.client.checkout import Checkout, run_git_as
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import Job, Route
 
@@ -45,14 +45,9 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
 
 def push(benchmark: Benchmark, checkout: Checkout, branch: str, *, run: bool) -> None:
     secrets.require_none_unpushed(checkout, branch)
-    helper = f"credential.{checkout.server}.helper"
-    run_git(
-        checkout.root,
-        *("-c", f"{helper}=", "-c", f"{helper}={HELPER}", "push", "--set-upstream", "--no-follow-tags"),
-        *(() if run else ("--push-option", "no-job")),
-        *("origin", f"refs/heads/{branch}:refs/heads/{branch}"),
-        variables={"SHOAL_URL": checkout.server, "SHOAL_TOKEN": benchmark.client.token or ""},
-    )
+    options = ["--set-upstream", "--no-follow-tags", *(() if run else ("--push-option", "no-job"))]
+    refs = f"refs/heads/{branch}:refs/heads/{branch}"
+    run_git_as(benchmark.client.token, checkout.server, checkout.root, "push", *options, "origin", refs)
 
 
 def _commit(checkout: Checkout, message: str) -> None:
