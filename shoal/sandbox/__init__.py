@@ -1,11 +1,11 @@
 """Run one command under limits, cut off from the rest of the machine. `docs/operate/sandbox.md` is the manual."""
 
-from .backends import Sandbox
 from .choice import NoSuchSandbox, Unavailable, choose, still_works
 from .command import Command, Ending, Limits, Mount, Outcome
 from .interruptions import Broken, Interrupted, Killed, require_own_ending
 from .outputs import BadOutput, MissingOutput, OutputError, open_output
 from .running import Running
+from .sandboxes import Sandbox
 from .trees import remove_tree
 
 __all__ = [

@@ -1,12 +1,12 @@
-"""Find a back end that works on this machine, or say why none does."""
+"""Find a sandbox that works on this machine, or say why none does."""
 
 import os
 import sys
 from functools import cache
 from pathlib import Path
 
-from .backends import Bubblewrap, Isolating, Sandbox, Unsandboxed, Unshare
 from .command import Command, Limits
+from .sandboxes import Bubblewrap, Isolating, Sandbox, Unsandboxed, Unshare
 
 ISOLATING: dict[str, Isolating] = {sandbox.name: sandbox for sandbox in (Bubblewrap(), Unshare())}
 LAST_RESORT = "If you trust everyone who can push, --trust-code runs their code without a sandbox."
@@ -52,7 +52,7 @@ class NoSuchSandbox(Unavailable):
 
 
 def choose(name: str = "auto") -> Sandbox:
-    """Return a back end that has been seen to work. "auto" is bubblewrap, else unshare, and never "none"."""
+    """Return a sandbox that has been seen to work. "auto" is bubblewrap, else unshare, and never "none"."""
     if name == Unsandboxed.name:
         return Unsandboxed()
     if name != "auto" and name not in ISOLATING:
@@ -71,7 +71,7 @@ def choose(name: str = "auto") -> Sandbox:
 
 
 def still_works(sandbox: Sandbox) -> bool:
-    """`choose` tries each back end only once, and an upgrade of the machine can break one since."""
+    """`choose` tries each sandbox only once, and an upgrade of the machine can break one since."""
     return not isinstance(sandbox, Isolating) or _try(sandbox) is None
 
 

@@ -1,4 +1,4 @@
-"""The file system that a command sees, as a list of steps that either back end carries out."""
+"""The file system that a command sees, as a list of steps that either sandbox carries out."""
 
 import os
 import site

@@ -32,7 +32,7 @@ KILLS = {signal.SIGKILL: b"Killed", signal.SIGTERM: b"Terminated"}
 
 @dataclass(frozen=True)
 class Launch:
-    """How a back end starts a sandbox: the launcher, the first process's orders, and descriptors to pass on."""
+    """How a sandbox is started: the launcher, the first process's orders, and descriptors to pass on."""
 
     argv: Sequence[str]
     orders: Orders

@@ -1,4 +1,4 @@
-"""The back ends. Each only makes the namespaces; `inside/` does the rest, the same way for all."""
+"""The sandboxes. Each only makes the namespaces; `inside/` does the rest, the same way for all."""
 
 import os
 import shutil
