@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from verifiers.kinds.tables import METRICS
+from verifiers.kinds.rowwise.settings import RESCALED
 
 
 def reference(path):
@@ -18,4 +18,4 @@ def reference(path):
 
 def official(quantities):
     """Those of a rowwise check that Open Problems' own code gives too."""
-    return {name: quantities[name] for name in ("overall", *METRICS)}
+    return {name: quantities[name] for name in ("overall", *RESCALED)}

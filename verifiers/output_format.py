@@ -3,58 +3,37 @@
 from typing import Any, Self
 
 from verifiers.benchmark.fields import Frozen, RelativePath
-from verifiers.benchmark.spec import Cells, Rowwise, Script, Spec, Tabular
-from verifiers.kinds.table.measures import Measure
-
-STAND_IN_KEY = "evaluator/holdout.h5ad"
-
-_PUBLIC = {"kind", "score", "better", "train", "rows", "layer", "quantities"}
-_LABELS = {"context", "covariates", "perturbation", "control", "combinations"}
-_ASKED = {"endpoint", "output", "id", "unordered", "value", "most", "most_per_sign"}
-
-
-def _asked(measure: Measure) -> dict[str, Any]:
-    asked = measure.model_dump(include=_ASKED, exclude_none=True)
-    asked |= {"group": measure.group} if measure.group in measure.ids else {}
-    return asked | ({"rows": measure.rows} if measure.lists_publicly else {})
+from verifiers.benchmark.registry import KINDS
+from verifiers.benchmark.spec import Spec
 
 
 class Layout(Frozen):
-    """`public` is part of the [verifier] table, and None where the public data does not settle the format."""
+    """The kind fills in those of the last three that it needs, and only the kind reads them."""
 
     kind: str
     outputs: list[RelativePath]
     by_content: list[RelativePath] = []
+    # A part of the [verifier] table, where that and the public data settle the format.
     public: dict[str, Any] | None = None
-    # Of a script verifier: the columns that outputs must have.
+    # For some outputs, the columns that they must have.
     columns: dict[str, dict[str, str]] = {}
-    # Of a table verifier: for each quantity, what it asks of its output.
+    # For each quantity, what it asks of its output.
     measures: list[dict[str, Any]] = []
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
-        table, public = spec.verifier, None
-        if isinstance(table, Rowwise | Cells) and all((p or "").startswith("data/") for p in (table.train, table.rows)):
-            optional = {"origin", *(["targets"] if (table.targets or "").startswith("data/") else [])}
-            public = table.model_dump(include=_PUBLIC | _LABELS)
-            public |= table.model_dump(include=optional, exclude_defaults=True)
-        outputs = spec.job.outputs
-        return cls(
-            kind=table.kind,
-            outputs=outputs,
-            by_content=spec.read_by_content,
-            public=public,
-            columns={name: {**each} for name, each in table.columns.items()} if isinstance(table, Script) else {},
-            measures=[_asked(each) for each in table.measures().values()] if isinstance(table, Tabular) else [],
-        )
+        table = spec.verifier
+        return cls(kind=table.kind, outputs=spec.job.outputs, by_content=spec.read_by_content, **table.public_format())
+
+    @property
+    def is_known(self) -> bool:
+        """Whether it says more than the outputs' names. A newer server may have a kind that is not installed here."""
+        return self.kind in KINDS and bool(self.public or self.columns or self.measures)
+
+    @property
+    def has_hidden_scorer(self) -> bool:
+        return self.kind in KINDS and KINDS[self.kind].runs_scorer
 
     @property
     def needs_data(self) -> bool:
         return bool(self.public) or any(measure.get("rows") for measure in self.measures)
-
-    def table(self) -> Rowwise | Cells | None:
-        """The table as far as it is public. Its truth is a file that only a holdout has."""
-        if self.public is None:
-            return None
-        whole = {**self.public, "truth": STAND_IN_KEY}
-        return Rowwise.model_validate(whole) if self.kind == "rowwise" else Cells.model_validate(whole)

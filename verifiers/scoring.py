@@ -15,10 +15,10 @@ __all__ = ["find_outputs", "measure_controls", "score"]
 
 def measure_controls(spec: Spec, folder: Path) -> Controls:
     """Check the benchmark's own data and score its controls. Raises BenchmarkError."""
-    kind = kinds.load(spec.verifier.kind)
-    controls = kind.measure_controls(spec, folder)
+    controls = kinds.of(spec, folder).measure_controls()
     if spec.sealed:
-        return controls.model_copy(update={"sealed": kind.measure_controls(spec.of_sealed_part(), folder).public()})
+        sealed = kinds.of(spec.of_sealed_part(), folder).measure_controls()
+        return controls.model_copy(update={"sealed": sealed.public()})
     return controls
 
 
@@ -26,11 +26,10 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error."""
     try:
         find_outputs(outputs, spec.job.outputs, spec.read_by_content)
-        kind = kinds.load(spec.verifier.kind)
-        scored = kind.score(spec, folder, outputs, scratch, controls)
+        scored = kinds.of(spec, folder).score(outputs, scratch, controls)
         if not spec.sealed:
             return scored
-        sealed = kind.score(spec.of_sealed_part(), folder, outputs, scratch, controls.sealed or Controls())
+        sealed = kinds.of(spec.of_sealed_part(), folder).score(outputs, scratch, controls.sealed or Controls())
         both = f"sha256:{hashlib.sha256((scored.fingerprint + sealed.fingerprint).encode()).hexdigest()}"
         return scored.model_copy(update={"sealed": sealed.check, "fingerprint": both})
     except InvalidOutputs as invalid:

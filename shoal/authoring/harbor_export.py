@@ -12,7 +12,7 @@ from shoal.authoring.new_folder import new_folder, place
 from verifiers import scoring
 from verifiers.benchmark.digests import verifier_digest
 from verifiers.benchmark.folder import check_entries, scan
-from verifiers.benchmark.spec import Script, Spec, load
+from verifiers.benchmark.spec import Spec, load
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.readers.decoding import decode
 from verifiers.readers.outputs import stand_ins
@@ -95,9 +95,9 @@ def export(folder: Path, target: Path) -> Spec:
 
 
 def _verifier_needs(spec: Spec, path: str) -> bool:
-    """Only the outputs come from the agent's /app, so it has data of its own. A script may read any of it."""
+    """Only the outputs come from the agent's /app, so it has data of its own. A scorer may read any of it."""
     if path.startswith("data/"):
-        return isinstance(spec.verifier, Script) or path in spec.verifier.input_files()
+        return spec.verifier.runs_scorer or path in spec.verifier.input_files()
     return path == "benchmark.toml" or path.startswith("evaluator/")
 
 

@@ -17,10 +17,10 @@ from shoal.board import leaderboard, results, standings
 from shoal.board.leaderboard import Row
 from shoal.board.ranking import Board, board_of
 from shoal.core.errors import Refusal
-from verifiers.metrics.rowwise import rescale
 from verifiers.ranking import Entry, Ranking, sort_key
 from verifiers.results import compare
 from verifiers.results.check import Bounds, Group, Interval, within
+from verifiers.results.rescaling import rescale
 from verifiers.text import quoted, suggestion
 
 _WAYS = ("higher", "lower")
@@ -34,7 +34,7 @@ class Cell:
 
 def bounds_of(verifier: Verifier) -> dict[str, Bounds]:
     """Those that benchmark.toml pins are known even before there is data."""
-    return verifier.controls.bounds or getattr(verifier.spec.verifier, "bounds", {})
+    return verifier.controls.bounds or verifier.spec.verifier.pinned_bounds()
 
 
 @dataclass(frozen=True)

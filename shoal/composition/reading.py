@@ -32,12 +32,8 @@ class Latest:
         )
 
 
-def has_regimes(benchmark: Benchmark) -> bool:
-    return bool(getattr(benchmark.spec.verifier, "regimes", None))
-
-
 def latest(benchmark: Benchmark) -> Latest:
-    if not has_regimes(benchmark):
+    if not benchmark.spec.verifier.has_regimes():
         return Latest("no regimes", [], [])
     row = Composition.objects.filter(benchmark=benchmark, verifier=benchmark.current_id).first()
     if row is None:
@@ -53,7 +49,7 @@ def version(slug: str) -> str:
 
 def lost_regimes(benchmark: Benchmark, check: Check | None) -> list[Loss]:
     """The arms in which a check is behind main, although its score is better. Otherwise there are none."""
-    if check is None or not has_regimes(benchmark) or (main := Yardstick(benchmark).main) is None:
+    if check is None or not benchmark.spec.verifier.has_regimes() or (main := Yardstick(benchmark).main) is None:
         return []
     own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
     if own is None or mains is None or own >= mains or {check.verifier_id, main.verifier_id} != {benchmark.current_id}:

@@ -8,7 +8,8 @@ from shoal.core.paths import BUNDLE
 from tests.reference import reference
 from tests.verifiers.analyses.tables import ROWWISE_RESULTS, rowwise_row, write_table
 from tests.verifiers.tiny import HEAD, ROWWISE, criterion
-from verifiers.benchmark.spec import Bounds, load, parse
+from verifiers.benchmark.fields import Bounds
+from verifiers.benchmark.spec import load, parse
 from verifiers.errors import BenchmarkError, Unreadable
 
 JOB = '[job]\nrun = "true"\noutputs = ["prediction.h5ad"]\n'

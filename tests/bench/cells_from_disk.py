@@ -41,15 +41,15 @@ def peak_bytes():
 
 def measure(folder):
     from verifiers.benchmark.spec import load
-    from verifiers.kinds.cells import measure_controls, score
+    from verifiers.kinds.cells.kind import Kind
     from verifiers.results.check import Controls
 
     spec, wall, cpu = load(folder), time.perf_counter(), time.process_time()
-    check = score(spec, folder, folder / "outputs", folder, Controls()).check
+    check = Kind(spec, folder).score(folder / "outputs", folder, Controls()).check
     figures = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu, "peak": peak_bytes()}
     assert list(check.quantities) == cells.QUANTITIES
     assert check.quantities["rmse_rank_average"] < 0.5
-    assert "replicate" in measure_controls(spec, folder).results
+    assert "replicate" in Kind(spec, folder).measure_controls().results
     return figures | {"with_baselines": peak_bytes()}
 
 

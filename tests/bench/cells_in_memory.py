@@ -11,8 +11,8 @@ from scipy.spatial import distance
 
 from tests.bench import cells, peers
 from verifiers.benchmark.spec import parse
-from verifiers.kinds.cells import score_cells
 from verifiers.kinds.cells.key import read_key
+from verifiers.kinds.cells.kind import score_cells
 from verifiers.readers.matrix import DENSE_VALUES, Block, Source
 from verifiers.results.check import Controls
 

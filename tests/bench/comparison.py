@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 
+from tests.bench.rowwise_metrics import per_row
 from tests.verifiers.tiny import spec_of
-from verifiers.metrics import rowwise
+from verifiers.kinds.rowwise.settings import RESCALED
 from verifiers.results import compare
 from verifiers.results.check import Bounds, Units
 
@@ -28,15 +29,13 @@ def measure(count):
     truth, *guesses = generator.normal(size=(3, 2 * count, GENES))
     names, bounds = (
         [f"u{row // 2}" for row in range(2 * count)],
-        dict.fromkeys(rowwise.ROWWISE, Bounds(worst=0, best=2)),
+        dict.fromkeys(RESCALED, Bounds(worst=0, best=2)),
     )
     route, main = (
-        Units(
-            perturbations=names, values={k: v.tolist() for k, v in rowwise.per_row(truth, each).items()}, bounds=bounds
-        )
+        Units(perturbations=names, values={k: v.tolist() for k, v in per_row(truth, each).items()}, bounds=bounds)
         for each in guesses
     )
-    scoring = seconds(lambda: rowwise.per_row(truth, guesses[0]))
+    scoring = seconds(lambda: per_row(truth, guesses[0]))
     added = seconds(lambda: compare.interval(spec, route)) + seconds(lambda: compare.versus(spec, route, main))
     print(f"  {count:5,} units  {added:.3f} s  ({added / scoring:.2f} of the five metrics' time; target: under 0.1 s)")
 

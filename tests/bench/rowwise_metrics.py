@@ -9,9 +9,15 @@ from scipy import stats
 from scipy.spatial import distance
 
 from tests.bench import peers
-from verifiers.metrics import rowwise
+from verifiers.kinds.rowwise.settings import RESCALED
+from verifiers.metrics.quantities import QUANTITIES
+from verifiers.metrics.rows import in_blocks
 
 ROWS, GENES = 151, 5317
+
+
+def per_row(truth, prediction):
+    return {name: in_blocks(QUANTITIES[name].metric.function, truth, prediction) for name in RESCALED}
 
 
 def simulated():
@@ -22,7 +28,7 @@ def simulated():
 
 
 def shoal(truth, prediction):
-    return {name: float(values.mean()) for name, values in rowwise.per_row(truth, prediction).items()}
+    return {name: float(values.mean()) for name, values in per_row(truth, prediction).items()}
 
 
 def scipy_loop(truth, prediction):
@@ -36,7 +42,7 @@ def scipy_loop(truth, prediction):
         )
         for pair in zip(truth, prediction, strict=True)
     ]
-    return dict(zip(rowwise.ROWWISE, np.mean(rows, axis=0), strict=True))
+    return dict(zip(RESCALED, np.mean(rows, axis=0), strict=True))
 
 
 def open_problems(checkout, pair):

@@ -4,13 +4,13 @@ import pytest
 
 from shoal.apps.benchmarks.drafts import BadBenchmark
 from shoal.flow import renewing, upkeep
-from verifiers.kinds import REVISIONS
+from verifiers.benchmark.registry import KINDS
 
 
 @pytest.fixture
 def upgraded(site, monkeypatch):
     site.checked("old", {"a.txt": "60"})
-    monkeypatch.setitem(REVISIONS, "script", REVISIONS["script"] + 1)
+    monkeypatch.setattr(KINDS["script"], "revision", KINDS["script"].revision + 1)
     return site
 
 

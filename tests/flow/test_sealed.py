@@ -8,7 +8,7 @@ from tests.support import race
 from tests.support.html import text
 from tests.support.race import ROWS, SIGNAL, TRUTH
 from verifiers.benchmark.sealing import Sealed
-from verifiers.metrics.rowwise import rmse
+from verifiers.metrics.table import rmse
 
 SEALED = "sealed = { share = 0.4 }"
 IS_OPEN = ROWS["sm_name"].isin(Sealed(share=0.4).graded(ROWS["sm_name"])).to_numpy()

@@ -5,7 +5,7 @@ import pytest
 from tests.verifiers.kinds import test_cells as cells
 from tests.verifiers.tiny import DRUGS, ROWWISE, rowwise_benchmark, spec_of, write_h5ad
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.tables import METRICS
+from verifiers.kinds.rowwise.settings import RESCALED
 from verifiers.regimes import mixing
 from verifiers.regimes.disclosure import exposes
 from verifiers.results.check import Split, Units
@@ -94,7 +94,7 @@ def test_no_remainder_of_fewer_than_five_can_be_worked_out(public, arms, exposed
 def test_overall_mixes_the_five_means_before_clipping_them():
     def units(in_a, in_b):
         values = dict.fromkeys(spec.verifier.quantity_names()[1:], [in_a] * 5 + [in_b] * 5)
-        bounds = {metric: {"worst": 0, "best": 1} for metric in METRICS}
+        bounds = {metric: {"worst": 0, "best": 1} for metric in RESCALED}
         return Units(perturbations=list("abcdefghij"), values=values, bounds=bounds)
 
     spec, split = spec_of(), Split(name="r", arms=("a", "b"), labels=list("aaaaabbbbb"))

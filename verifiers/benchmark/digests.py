@@ -9,11 +9,6 @@ from pydantic import BaseModel
 
 from verifiers.benchmark.folder import Entry
 from verifiers.benchmark.spec import Spec
-from verifiers.kinds import REVISIONS
-
-
-def revision(kind: str) -> int:
-    return REVISIONS[kind]
 
 
 def job_digest(spec: Spec, entries: Sequence[Entry]) -> str:
@@ -29,7 +24,7 @@ def verifier_digest(spec: Spec, entries: Sequence[Entry]) -> str:
             "evaluator": _files(entries, "evaluator/"),
             "verifier": _keys(spec.verifier),
             "criteria": _criteria(spec),
-            "revision": revision(spec.verifier.kind),
+            "revision": spec.verifier.revision,
         }
     )
 

@@ -2,12 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from verifiers.benchmark.fields import (
-    Bounds,
     Flag,
     InputPath,
     Name,
@@ -20,37 +19,25 @@ from verifiers.benchmark.fields import (
     Words,
 )
 from verifiers.benchmark.gates import Archived, Arm
-from verifiers.benchmark.sealing import Sealed, Unsealed
+from verifiers.benchmark.registry import KINDS
+from verifiers.benchmark.sealing import Sealed
 from verifiers.benchmark.toml_errors import explain, explain_syntax
+from verifiers.benchmark.verifier_table import VerifierTable
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.tables import Better, Cells, Profiles, Rowwise, Script, Tabular, Verifier
 from verifiers.readers import toml
 from verifiers.readers.decoding import decode
 from verifiers.text import joined, quoted, suggestion
-
-__all__ = [
-    "Better",
-    "Bounds",
-    "Cells",
-    "Criterion",
-    "Download",
-    "Job",
-    "Plant",
-    "Reference",
-    "Rowwise",
-    "Script",
-    "Simulate",
-    "Spec",
-    "Tabular",
-    "load",
-    "parse",
-]
 
 MAX_BYTES = 1 << 20
 RELATIONS = ("above", "at_least", "below", "at_most")
 
 Role = Literal["required", "progress", "recorded"]
 Limit = Number | Literal["main", "controls"]
+
+if TYPE_CHECKING:
+    Verifier = VerifierTable
+else:
+    Verifier = Annotated[Union[*KINDS.values()], Field(discriminator="kind")]
 
 
 class Job(Table):
@@ -225,17 +212,15 @@ class Spec(Table):
     @property
     def has_units(self) -> bool:
         """Whether scores have intervals, and can be compared."""
-        return isinstance(self.verifier, Profiles) and self.verifier.score is not None
+        return self.verifier.gives_units and self.verifier.score is not None
 
     @property
     def sealed(self) -> Sealed | None:
-        return self.verifier.sealed if isinstance(self.verifier, Profiles) else None
+        return self.verifier.sealed_split()
 
     def of_sealed_part(self) -> Self:
-        """The same verifier, grading the sealed perturbations in place of the open ones, with no criteria."""
-        assert self.sealed is not None
-        verifier = self.verifier.model_copy(update={"sealed": Unsealed(**dict(self.sealed)), "regimes": []})
-        return self.model_copy(update={"verifier": verifier, "criteria": []})
+        """The same verifier, grading the sealed part in place of the open one, with no criteria."""
+        return self.model_copy(update={"verifier": self.verifier.of_sealed_part(), "criteria": []})
 
     @field_validator("slug")
     @classmethod
@@ -286,7 +271,7 @@ class Spec(Table):
                 self._require_quantity(f"The reference {quoted(reference.name)}", quantity)
 
     def _require_quantity(self, place: str, quantity: str) -> None:
-        if isinstance(self.verifier, Script | Cells) and quantity not in self.verifier.quantities:
+        if self.verifier.lists_quantities and quantity not in self.verifier.quantity_names():
             raise ValueError(f"{place} names the quantity {quoted(quantity)}. List it in verifier.quantities too.")
         _require(place, "quantity", quantity, self.verifier.quantity_names())
 

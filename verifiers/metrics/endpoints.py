@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from verifiers.metrics import rowwise
+from verifiers.metrics import table
 from verifiers.readers.matrix import Floats
 
 Mask = NDArray[np.bool_]
@@ -40,7 +40,7 @@ def spearman(values: Floats, targets: Floats) -> float | None:
     """The correlation of average ranks. 0 for constant values."""
     if len(targets) < 2 or targets.min() == targets.max():
         return None
-    return float(rowwise.spearman(targets[None], values[None])[0])
+    return float(table.spearman(targets[None], values[None])[0])
 
 
 def recall(values: Floats, positive: Mask, *, top: int | None, fraction: float | None, tails: str) -> float | None:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from verifiers.metrics.rowwise import centred, squarable, sums_of_squares, unexplained
+from verifiers.metrics.rows import centred, squarable, sums_of_squares, unexplained
+from verifiers.metrics.table import METRICS, Misfit
 from verifiers.readers.matrix import Floats, Positions
 
 TIE = 1e-12
@@ -22,10 +23,11 @@ def rank(metric: str, truth: Floats, prediction: Floats, peers: Iterable[Positio
 
     0 is best. One prediction for all gets (n − 1) / 2n, and a row that has no peer gets 0.
     """
-    ranks = np.zeros(len(truth))
+    ranks, how = np.zeros(len(truth)), METRICS[metric].misfit
+    assert how is not None
     for members in peers:
         whole = len(members) == len(truth)
-        misfits = _MISFITS[metric](*((truth, prediction) if whole else (truth[members], prediction[members])))
+        misfits = _MISFITS[how](*((truth, prediction) if whole else (truth[members], prediction[members])))
         for rows in _slices(len(members)):
             misfit, tolerance = misfits(rows)
             gaps = misfit - misfit.diagonal(rows.start)[:, None]
@@ -98,11 +100,11 @@ def _unexplained(truth: Floats, prediction: Floats) -> Misfits:
     return misfits
 
 
-_MISFITS: dict[str, Callable[[Floats, Floats], Misfits]] = {
-    "rmse": lambda truth, prediction: _squared_distances(truth, prediction, tie=2 * TIE),
-    "mse": _squared_distances,
-    "mae": _absolute_distances,
-    "pearson": lambda truth, prediction: _cosines(centred(truth), centred(prediction)),
-    "cosine": _cosines,
-    "r2": _unexplained,
+_MISFITS: dict[Misfit, Callable[[Floats, Floats], Misfits]] = {
+    "distance": lambda truth, prediction: _squared_distances(truth, prediction, tie=2 * TIE),
+    "squared distance": _squared_distances,
+    "absolute distance": _absolute_distances,
+    "centred angle": lambda truth, prediction: _cosines(centred(truth), centred(prediction)),
+    "angle": _cosines,
+    "unexplained": _unexplained,
 }

@@ -11,6 +11,7 @@ import traceback
 from pydantic import ValidationError
 
 from verifiers import kinds, scoring
+from verifiers.benchmark.registry import KINDS
 from verifiers.errors import BenchmarkError
 from verifiers.process.protocol import Reply, Request
 from verifiers.results.check import Check, ControlResult, Controls, CriterionResult, Interval, Scored, Units
@@ -37,8 +38,10 @@ def _get_ready(kind: str | None) -> None:
     # pydantic would read the metadata of every installed package in search of them.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     if kind:
+        if kind not in KINDS:
+            raise LookupError(f"There is no verifier kind {kind!r}. The kinds are: {', '.join(KINDS)}.")
         # The metrics use no BLAS, whose threads spin on every core when numpy is imported. A scorer's may use it.
-        if kind != "script":
+        if not KINDS[kind].runs_scorer:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         kinds.load(kind)
     for model in (CriterionResult, Interval, Check, Units, Scored, ControlResult, Controls, Request, Reply):

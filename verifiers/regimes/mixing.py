@@ -11,10 +11,10 @@ import numpy as np
 from verifiers.analyses.composition import curves
 from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
-from verifiers.metrics.rowwise import overall
 from verifiers.readers.matrix import Floats, Positions
 from verifiers.results import compare
 from verifiers.results.check import Split, Units
+from verifiers.results.rescaling import overall
 
 SHARES = np.linspace(0, 1, 101)
 _FINE = np.linspace(0, 1, 1001)

@@ -8,10 +8,10 @@ import numpy as np
 
 from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
-from verifiers.metrics.rowwise import overall
 from verifiers.readers.matrix import Floats, Positions
 from verifiers.results import rounding
 from verifiers.results.check import Group, Interval, Units
+from verifiers.results.rescaling import overall
 
 DRAWS = 2000
 SEED = 0

@@ -1,4 +1,4 @@
-"""From a value for each condition to a check. The kinds that compare profiles share this."""
+"""From a value for each condition to a check. Any kind whose quantities are such means can use this."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,10 @@ import numpy as np
 
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
-from verifiers.metrics import rowwise
+from verifiers.metrics import ranks, rows
+from verifiers.metrics.quantities import QUANTITIES
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.results import compare, criteria
+from verifiers.results import compare, criteria, rescaling
 from verifiers.results.check import Bounds, Check, ControlResult, Controls, Quantities, Scored, Units
 from verifiers.text import quoted, suggestion
 
@@ -43,6 +44,13 @@ class Conditions:
         return [np.array(places) for places in members.values()]
 
 
+def measure(name: str, truth: Floats, prediction: Floats, conditions: Conditions) -> Floats:
+    """A quantity of the table of metrics, for each condition. The matrices have a row for each."""
+    if (quantity := QUANTITIES[name]).is_rank:
+        return ranks.rank(quantity.metric.name, truth, prediction, conditions.peers)
+    return rows.in_blocks(quantity.metric.function, truth, prediction)
+
+
 def require_groups(spec: Spec, conditions: Conditions) -> None:
     for criterion in spec.criteria:
         for column, group in criterion.groups():
@@ -58,7 +66,7 @@ def summarise(spec: Spec, conditions: Conditions, values: PerCondition, bounds: 
 
     def means(chosen: slice | Positions) -> Quantities:
         found = {name: float(each[chosen].mean()) for name, each in values.items()}
-        return ({"overall": float(rowwise.overall(found, bounds))} if bounds else {}) | found
+        return ({"overall": float(rescaling.overall(found, bounds))} if bounds else {}) | found
 
     quantities = means(slice(None))
     return ControlResult(
@@ -71,7 +79,7 @@ def summarise(spec: Spec, conditions: Conditions, values: PerCondition, bounds: 
             column: {name: means(np.flatnonzero(np.array(labels) == name)) for name in sorted(set(labels))}
             for column, labels in conditions.groups.items()
         },
-        rescaled={name: float(rowwise.rescale(quantities[name], ends)) for name, ends in bounds.items()},
+        rescaled={name: float(rescaling.rescale(quantities[name], ends)) for name, ends in bounds.items()},
     )
 
 

@@ -1,16 +1,11 @@
 """Is a score too near the truth to be a prediction's?"""
 
-import re
-
 from verifiers.benchmark.spec import Spec
 from verifiers.results.check import Check, Controls
 
 # How much of the best baseline's distance from a perfect value may be left.
 ERROR_LEFT = 0.25
 SIMILARITY_LEFT = 0.02
-
-_ERROR = re.compile(r"(mean_rowwise_)?(rmse|mae|relative_l2)(_average|_logfc|_scaled)?")
-_SIMILARITY = re.compile(r"(pearson|cosine|r2)(_average|_logfc|_scaled)")
 
 
 def near_the_truth(spec: Spec, check: Check, controls: Controls) -> str | None:
@@ -23,14 +18,10 @@ def near_the_truth(spec: Spec, check: Check, controls: Controls) -> str | None:
         )
     rivals = [result.quantities for result in controls.results.values() if result.rival] if spec.has_units else []
     for name, value in check.quantities.items() if rivals else ():
-        if _ERROR.fullmatch(name):
-            perfect, left = 0, ERROR_LEFT
-        elif name.startswith("mse_") and "rank" not in name:
-            perfect, left = 0, ERROR_LEFT**2
-        elif _SIMILARITY.fullmatch(name):
-            perfect, left = 1, SIMILARITY_LEFT
-        else:
+        if not (quantity := spec.verifier.watched(name)):
             continue
+        perfect, power = quantity.perfect, 2 if quantity.metric.squared else 1
+        left = ERROR_LEFT**power if quantity.better == "lower" else SIMILARITY_LEFT
         best = min((rival[name] for rival in rivals), key=lambda figure: abs(figure - perfect))
         if abs(value - perfect) < left * abs(best - perfect):
             return f"Its {name} of {value:.4g} is implausibly near the truth: the best baseline has {best:.4g}."

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from verifiers.kinds.tables import VerifierTable
+from verifiers.benchmark.verifier_table import VerifierTable
 
 # Two sums of the same numbers in another order differ by about this share.
 ARITHMETIC = 1e-12
@@ -16,9 +16,6 @@ _LEAST = 1e-7
 
 def slack(table: VerifierTable, quantity: str, value: Any) -> Any:
     """How far another result may lie from `value`, a number or an array, and still be the same."""
-    match table.direction(quantity):
-        case "lower":
-            return _OF_THE_ERROR * abs(value)
-        case "higher":
-            return _OF_THE_ERROR * abs(1 - value) + _LEAST
-    return _OF_THE_VALUE * abs(value)
+    if (perfect := table.perfect(quantity)) is None:
+        return _OF_THE_VALUE * abs(value)
+    return _OF_THE_ERROR * abs(perfect - value) + _LEAST * abs(perfect)

@@ -12,8 +12,8 @@ from shoal.database.append_only import AppendOnly
 from shoal.database.ordered_json import DocumentField
 from shoal.git.repository import Repository
 from verifiers.benchmark.folder import Entry
+from verifiers.benchmark.registry import KINDS
 from verifiers.benchmark.spec import Spec
-from verifiers.kinds import REVISIONS
 from verifiers.results.check import Controls
 
 
@@ -93,7 +93,8 @@ class Benchmark(models.Model):
 def superseded(path: str) -> models.Q:
     """`Verifier.is_superseded` for a query, of the verifier at `path`."""
     kinds = (
-        {f"{path}__document__verifier__kind": kind, f"{path}__revision": number} for kind, number in REVISIONS.items()
+        {f"{path}__document__verifier__kind": kind, f"{path}__revision": table.revision}
+        for kind, table in KINDS.items()
     )
     return ~reduce(or_, (models.Q(**each) for each in kinds))
 
@@ -122,7 +123,7 @@ class Verifier(AppendOnly):
     @property
     def is_superseded(self) -> bool:
         """Whether Shoal has changed how its kind scores since. Then it gives no more verdicts."""
-        return self.revision != REVISIONS[self.spec.verifier.kind]
+        return self.revision != self.spec.verifier.revision
 
     @cached_property
     def controls(self) -> Controls:

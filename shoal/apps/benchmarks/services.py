@@ -113,7 +113,7 @@ def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, con
         version=last.version + 1 if last else 1,
         digest=draft.digest,
         job_digest=digests.job_digest(draft.spec, entries),
-        revision=digests.revision(draft.spec.verifier.kind),
+        revision=draft.spec.verifier.revision,
         document=draft.spec.model_dump(mode="json"),
         measured_controls=controls.public().model_dump(mode="json"),
         has_data=draft.has_data,

@@ -8,7 +8,6 @@ from shoal.apps.checks.process import Question, VerifierProcess, spares
 from shoal.apps.workers import isolation
 from shoal.sandbox import Unavailable, choose
 from verifiers.archive import mismatch
-from verifiers.benchmark.spec import Script
 from verifiers.results.check import Check, Controls, Scored
 
 
@@ -27,7 +26,7 @@ def require_archive(draft: Draft, controls: Controls) -> None:
     digest_of = dict(_files(draft))
     for archived in draft.spec.archived if draft.has_data else ():
         outputs = [(name, digest_of[path]) for name, path in archived.files(draft.spec.job.outputs, digest_of).items()]
-        process = _process_for(draft, runs_scorer=isinstance(draft.spec.verifier, Script))
+        process = _process_for(draft, runs_scorer=draft.spec.verifier.runs_scorer)
         reply = process.ask(Question(draft.spec, _files(draft), outputs, controls))
         if sentence := mismatch(archived, reply.scored or Scored(check=Check.error(reply.problem))):
             raise BadBenchmark(sentence)

@@ -7,45 +7,41 @@ from pathlib import Path
 import numpy as np
 
 from shoal.authoring.calibration.report import Interval, Target
-from verifiers import scoring
-from verifiers.benchmark.spec import Spec, Tabular
+from verifiers import kinds, scoring
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
-from verifiers.kinds import table
-from verifiers.kinds.table.measuring import random_answers
-from verifiers.metrics import rowwise
 from verifiers.readers.matrix import Floats
 from verifiers.results.check import Check, Controls, Scored, Units, within
+from verifiers.results.rescaling import overall
 
 SEED = 0
 DRAWS = 1000
 SHUFFLES = 20
 
-_BOOTSTRAP = f"Intervals span 95 % of {DRAWS:,} bootstrap samples of"
 _SHUFFLED = f"Chance is the range over {SHUFFLES} shuffles of the first working arm's answer."
 
 
 def method(spec: Spec) -> str:
-    if isinstance(spec.verifier, Tabular):
-        return f"{_BOOTSTRAP} the key's units. Chance spans 95 % of {DRAWS:,} random answers."
-    if spec.verifier.kind != "script":
-        return f"{_BOOTSTRAP} the perturbations. {_SHUFFLED}"
+    table = spec.verifier
+    chance = f"Chance spans 95 % of {DRAWS:,} random answers." if table.draws_answers else _SHUFFLED
+    if units := table.resampled_units():
+        return f"Intervals span 95 % of {DRAWS:,} bootstrap samples of {units}. {chance}"
     return (
-        "A script verifier has no units to resample, so an interval is the range over an arm's runs, each with "
-        f"its own $SHOAL_SEED. {_SHUFFLED}"
+        f"A {table.kind} verifier has no units to resample, so an interval is the range over an arm's runs, each "
+        f"with its own $SHOAL_SEED. {chance}"
     )
 
 
 def of_answer(spec: Spec, folder: Path, outputs: Path, scored: Scored, targets: Sequence[Target]) -> list[Interval]:
     """With no units to resample, each interval is a point. Raises BenchmarkError where a target has no value."""
-    joined = table.join(spec, folder, outputs)[0] if isinstance(spec.verifier, Tabular) else {}
-    found = []
+    answers, found = kinds.of(spec, folder).answers(outputs), []
     for target in targets:
         if (value := _value(scored.check, target)) is None:
             raise BenchmarkError(f"The verifier gave it no finite number for {target.label}.")
         # Every arm meets the same samples, and no target's depend on another's.
         generator, drawn = np.random.RandomState(SEED), np.array([])
-        if joined:
-            drawn = joined[target.quantity].resampled(generator, DRAWS, target.group and target.group[1])
+        if answers:
+            drawn = answers[target.quantity].resampled(generator, DRAWS, target.group and target.group[1])
         elif scored.units:
             drawn = _resampled(scored.units, target, generator)
         found.append(_central(value, drawn if len(drawn) else np.array([value])))
@@ -61,14 +57,12 @@ def of_chance(
     spec: Spec, folder: Path, outputs: Path, scored: Scored, controls: Controls, targets: Sequence[Target]
 ) -> list[Interval | None]:
     """`outputs` and `scored` are a working arm's. None where no random answer can be made."""
-    if isinstance(spec.verifier, Tabular):
-        joined, found = table.join(spec, folder, outputs)[0], list[Interval | None]()
-        for target in targets:
-            each = joined[target.quantity]
-            answers = random_answers(each.measure, each.key, np.random.RandomState(SEED), DRAWS)
-            values = np.array([answer.value(target.group and target.group[1]) for answer in answers], dtype=float)
-            found.append(_central(float(values.mean()), values) if len(values) else None)
-        return found
+    if answers := kinds.of(spec, folder).answers(outputs):
+        drawn = (
+            answers[target.quantity].by_chance(np.random.RandomState(SEED), DRAWS, target.group and target.group[1])
+            for target in targets
+        )
+        return [_central(float(values.mean()), values) if len(values) else None for values in drawn]
     checks = _of_shuffles(spec, folder, outputs, controls)
     return [_range([_value(check, target) for check in checks], _value(scored.check, target)) for target in targets]
 
@@ -110,4 +104,4 @@ def _resampled(units: Units, target: Target, generator: np.random.RandomState) -
     names, unit_of = np.unique(np.array(units.perturbations)[rows], return_inverse=True)
     weights = generator.multinomial(len(names), np.full(len(names), 1 / len(names)), size=DRAWS)[:, unit_of]
     means = {name: weights @ np.array(values)[rows] / weights.sum(axis=1) for name, values in units.values.items()}
-    return np.asarray(rowwise.overall(means, units.bounds) if target.quantity == "overall" else means[target.quantity])
+    return np.asarray(overall(means, units.bounds) if target.quantity == "overall" else means[target.quantity])

@@ -18,7 +18,7 @@ from verifiers.results.check import Controls, Scored
 from verifiers.text import joined, quoted
 
 _LAST_WORDS = 15
-_SCRIPT_RUNS = 5
+_RUNS_WITHOUT_UNITS = 5
 
 
 def calibrate(folder: Path, tell: Callable[[str], None] = lambda sentence: None) -> Calibration:
@@ -44,7 +44,7 @@ def calibrate(folder: Path, tell: Callable[[str], None] = lambda sentence: None)
 
 
 def _default_runs(spec: Spec) -> int:
-    return _SCRIPT_RUNS if spec.verifier.kind == "script" else 1
+    return 1 if spec.verifier.resampled_units() else _RUNS_WITHOUT_UNITS
 
 
 def _code(arm: Arm, spec: Spec, folder: Path, entries: list[Entry]) -> dict[str, Path]:
@@ -108,7 +108,7 @@ def _warnings(bench: _Bench, findings: list[Finding]) -> list[str]:
     )
     if unmeasured := [each.target.label for each in findings if not each.chance and each.target.part == "endpoint"]:
         warnings.append(f"Chance could not be measured for {joined(unmeasured)}. Add an arm that guesses.")
-    if bench.spec.verifier.kind == "script":
+    if not bench.spec.verifier.resampled_units():
         still = [arm for arm in findings[0].arms if all(f.arms[arm].low == f.arms[arm].high for f in findings)]
         if still:
             warnings.append(

@@ -10,21 +10,15 @@ import pandas as pd
 from shoal.authoring.making.holdout import labels_of
 from shoal.authoring.making.source import layers_of
 from shoal.authoring.making.splitting import Condition, named
-from shoal.authoring.making.values import LOOKS
+from verifiers import kinds
 from verifiers.benchmark.folder import Entry
-from verifiers.benchmark.spec import Cells, Rowwise, Spec
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.cells.aggregating import LEFT_OUT, average
-from verifiers.kinds.profiles import scale
-from verifiers.kinds.rowwise.key import load_key
-from verifiers.kinds.table import figures
-from verifiers.kinds.table.key import load_key as load_table_key
-from verifiers.kinds.table.measuring import Joined
-from verifiers.kinds.tables import Tabular
+from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
+from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Source, Wanted
-from verifiers.results import criteria
 from verifiers.results.check import Controls
 from verifiers.results.compare import SMALLEST_GROUP
 from verifiers.text import counted
@@ -38,15 +32,11 @@ _FEWEST_SAMPLED = 3
 
 def refuse(spec: Spec, folder: Path, entries: Sequence[Entry], controls: Controls) -> None:
     """Raises BenchmarkError."""
-    if isinstance(table := spec.verifier, Tabular):
-        _refuse_a_constant(spec, table, folder, controls)
-    if not isinstance(table, Rowwise | Cells):
+    kind = kinds.of(spec, folder)
+    kind.require_fit(controls)
+    if not (table := kind.profile_settings()):
         return
     hidden, genes = hidden_contents(table, folder)
-    if isinstance(table, Cells):
-        _require_logarithms(table, folder)
-    else:
-        _require_effects(table, folder)
     for name in (entry.path for entry in entries):
         if name.startswith(("data/", "starter/")) and name.lower().endswith(_TABLES) and name != table.rows:
             with suppress(Unreadable), _opened(table, folder, name, genes) as source:
@@ -54,76 +44,37 @@ def refuse(spec: Spec, folder: Path, entries: Sequence[Entry], controls: Control
     _require_units(spec, table, folder, {label[-1] for label in hidden}, controls)
 
 
-def hidden_contents(table: Rowwise | Cells, folder: Path) -> tuple[set[Condition], list[str]]:
+def hidden_contents(table: ProfileSettings, folder: Path) -> tuple[set[Condition], list[str]]:
     """The key's conditions and genes."""
     with _opened(table, folder, table.truth) as source:
         labels, genes = _labels(table, source), source.genes
-    if isinstance(table, Rowwise):
+    if table.rows and not table.holds_cells:
         text = read_table((folder / table.rows).resolve(), table.rows, required=table.label_columns())
         labels = labels_of(table, pd.DataFrame(text.columns))
     return {label for label in labels if label[-1]}, genes
 
 
 @contextmanager
-def _opened(table: Rowwise | Cells, folder: Path, name: str, genes: Sequence[str] = ()) -> Iterator[Source]:
+def _opened(table: ProfileSettings, folder: Path, name: str, genes: Sequence[str] = ()) -> Iterator[Source]:
     wanted = Wanted([_layer(table, folder / name)], table.label_columns(), genes, _ANY_SIZE)
     with open_matrix((folder / name).resolve(), name, wanted) as source:
         yield source
 
 
-def _layer(table: Rowwise | Cells, path: Path) -> str:
+def _layer(table: ProfileSettings, path: Path) -> str:
     """The matrix that the verifier would read, or else any that the file has."""
-    own = table.layer if isinstance(table, Rowwise) else "X"
+    own = table.matrix_layer()
     with suppress(BenchmarkError):
         return min(layers_of(path), key=lambda layer: layer != own, default=own)
     return own
 
 
-def _labels(table: Rowwise | Cells, source: Source) -> list[Condition]:
+def _labels(table: ProfileSettings, source: Source) -> list[Condition]:
     is_labelled = set(table.label_columns()) <= set(source.columns)
     return labels_of(table, pd.DataFrame(source.columns)) if is_labelled else []
 
 
-def _refuse_a_constant(spec: Spec, table: Tabular, folder: Path, controls: Controls) -> None:
-    """Where most of a key's signs or classes agree, one answer for every row is far above chance."""
-    best = {}
-    for name, measure in table.measures().items():
-        if measure.endpoint in ("signed_auroc", "accuracy"):
-            key = load_table_key(measure, folder)
-            values = np.unique(key.targets) if measure.endpoint == "accuracy" else (-1.0, 1.0)
-            answers = (Joined(measure, key, np.full(len(key.ids), value)) for value in values)
-            best[name] = [max(answers, key=lambda each: each.value() or 0)]
-    required = [each.quantity for each in spec.criteria if each.role == "required"]
-    if not required or not {*required} <= best.keys():
-        return
-    summary = figures.summary(spec, best, figures.exact)
-    only_required = spec.model_copy(update={"criteria": [each for each in spec.criteria if each.role == "required"]})
-    if criteria.verdict(criteria.evaluate(only_required, summary.quantities, summary.groups, controls)) == "passed":
-        gets = f"{required[0]} = {summary.quantities[required[0]]:.3g}"
-        raise BenchmarkError(f"The same answer for every row passes, with {gets}. Set the bound above that.")
-
-
-def _require_logarithms(table: Cells, folder: Path) -> None:
-    for name in filter(None, (table.truth, table.train)):
-        with _opened(table, folder, name) as source:
-            found, _ = scale.of_source(source)
-        if found in ("counts", "linear", "mixed"):
-            looks = "are raw counts in some cells only" if found == "mixed" else LOOKS[found]
-            raise BenchmarkError(
-                f"The values of {name} {looks}, and the kind cells scores logarithms: a few large genes and each "
-                "cell's depth would decide the score. Log-normalise them, as `shoal benchmark new --normalise` does."
-            )
-
-
-def _require_effects(table: Rowwise, folder: Path) -> None:
-    if scale.are_levels(load_key(table, folder).truth):
-        raise BenchmarkError(
-            f"The values of {table.truth} look like expression, and the kind rowwise scores effects: one profile for "
-            "every row would get nearly full marks. Subtract the controls, as `shoal benchmark new` does."
-        )
-
-
-def _refuse_a_leak(table: Rowwise | Cells, source: Source, hidden: set[Condition], genes: list[str]) -> None:
+def _refuse_a_leak(table: ProfileSettings, source: Source, hidden: set[Condition], genes: list[str]) -> None:
     """An example of the format has the same values for all of a group's conditions. Anything else could be measured."""
     labels, shared = _labels(table, source), np.flatnonzero(np.isin(source.genes, genes))
     places = {label: place for place, label in enumerate(sorted(hidden.intersection(labels)))}
@@ -139,7 +90,7 @@ def _refuse_a_leak(table: Rowwise | Cells, source: Source, hidden: set[Condition
         )
 
 
-def _require_units(spec: Spec, table: Rowwise | Cells, folder: Path, hidden: set[str], controls: Controls) -> None:
+def _require_units(spec: Spec, table: ProfileSettings, folder: Path, hidden: set[str], controls: Controls) -> None:
     """An experiment with one stimulus or two can do no better than to test them all."""
     if any(result.interval for result in controls.results.values()):
         return

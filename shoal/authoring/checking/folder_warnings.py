@@ -6,8 +6,9 @@ from pathlib import Path
 
 from shoal.authoring.checking.folder_problems import hidden_contents
 from shoal.authoring.making.names import stem
-from verifiers import scoring
-from verifiers.benchmark.spec import Cells, Rowwise, Spec
+from verifiers import kinds, scoring
+from verifiers.benchmark.spec import Spec
+from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import parts
 from verifiers.results import criteria
 from verifiers.results.check import Check, ControlResult, Controls
@@ -36,38 +37,38 @@ def of_criteria(spec: Spec, folder: Path, controls: Controls) -> list[str]:
 
 
 def _perfect(spec: Spec, folder: Path, controls: Controls) -> Check | ControlResult | None:
-    if not isinstance(table := spec.verifier, Cells):
+    if not (perfect := spec.verifier.key_as_outputs(spec.job.outputs)):
         return controls.results.get("ground_truth")
     with tempfile.TemporaryDirectory(prefix="shoal-key-") as work:
         outputs = Path(work) / "outputs"
         for name in spec.job.outputs:
             (outputs / name).parent.mkdir(parents=True, exist_ok=True)
             (outputs / name).touch()
-        shutil.copyfile(folder / table.truth, outputs / table.prediction_file(spec.job.outputs))
+        for name, key in perfect.items():
+            shutil.copyfile(folder / key, outputs / name)
         check = scoring.score(spec, folder, outputs, Path(work) / "scratch", controls).check
     return check if check.quantities else None
 
 
 def of_scoring(spec: Spec, folder: Path, controls: Controls) -> list[str]:
     """What a folder may have chosen, so as to match a published benchmark, and what its data does not allow."""
-    if not isinstance(table := spec.verifier, Rowwise | Cells):
-        return []
-    warnings = []
-    hidden, genes = hidden_contents(table, folder)
-    aimed_at = {stem(one) for label in hidden for one in parts(label[-1], table.combinations)}.intersection(genes)
-    if aimed_at and not table.targets:
-        warnings.append(
-            f"Genes that hidden perturbations aim at are scored, so a name alone earns marks: "
-            f"{some([*map(quoted, sorted(aimed_at))])}. Set verifier.targets, unless you must match published figures."
-        )
-    if isinstance(table, Cells) and table.origin == "own" and (table.uses("logfc") or table.uses("scaled")):
-        warnings.append(
-            'A prediction\'s own control cells move its logfc and scaled quantities. Set origin = "train", unless you '
-            "must match PerturBench's figures."
-        )
-    if spec.has_units and not any(result.interval for result in controls.results.values()):
+    kind = kinds.of(spec, folder)
+    warnings = _of_targets(table, folder) if (table := kind.profile_settings()) else []
+    warnings += kind.warnings()
+    if spec.has_units and controls.results and not any(result.interval for result in controls.results.values()):
         warnings.append(
             f"With fewer than {SMALLEST_GROUP} graded perturbations, scores have no interval, and no route is called "
             "better than another."
         )
     return warnings
+
+
+def _of_targets(table: ProfileSettings, folder: Path) -> list[str]:
+    hidden, genes = hidden_contents(table, folder)
+    aimed_at = {stem(one) for label in hidden for one in parts(label[-1], table.combinations)}.intersection(genes)
+    if table.targets or not aimed_at:
+        return []
+    return [
+        f"Genes that hidden perturbations aim at are scored, so a name alone earns marks: "
+        f"{some([*map(quoted, sorted(aimed_at))])}. Set verifier.targets, unless you must match published figures."
+    ]

@@ -17,10 +17,13 @@ from shoal.authoring.making.dataset import renumbered
 from shoal.authoring.making.hiding import hidden_rows
 from shoal.authoring.making.source import read_whole, reading, texts
 from shoal.authoring.making.splitting import Condition
-from verifiers.benchmark.spec import Cells, Job, Rowwise, Spec
+from verifiers import kinds
+from verifiers.benchmark.spec import Job, Spec
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.profiles import targets
+from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import canonical
+from verifiers.output_format import Layout
 from verifiers.readers.delimited import read_table
 from verifiers.text import counted, joined, quoted, some
 
@@ -37,7 +40,12 @@ class Holdout:
     warnings: list[str]
 
 
-def build(table: Rowwise | Cells, outputs: list[str], public: Path, folder: Path, seed: int) -> Holdout:
+def settings_of(layout: Layout) -> ProfileSettings | None:
+    """The [verifier] table of a benchmark's holdout, or None if it can have none."""
+    return kinds.load(layout.kind).public_settings(layout) if layout.is_known else None
+
+
+def build(table: ProfileSettings, outputs: list[str], public: Path, folder: Path, seed: int) -> Holdout:
     """`public` holds data/. The empty `folder` gets a data/ and an evaluator/ of its own. Raises BenchmarkError."""
     assert table.train is not None
     assert table.rows is not None
@@ -51,41 +59,40 @@ def build(table: Rowwise | Cells, outputs: list[str], public: Path, folder: Path
     groups = {label[:-1] for label in real} & {label[:-1] for label in known}
     task, hidden, warnings = _split(known, tasks, groups, table.combinations, _aim(table, public), seed)
     test = {label for label in hidden if label[:-1] in groups or not groups}
-    if isinstance(table, Cells):
+    if table.needs_control_cells():
         controls = Counter(label[:-1] for label in labels if not label[-1])
-        test = {label for label in test if controls[label[:-1]] > 1 or not table.uses("logfc")}
+        test = {label for label in test if controls[label[:-1]] > 1}
     if len(test) < splitting.FEWEST:
         raise BenchmarkError("The groups that the benchmark tests have too few public conditions or control cells.")
-    secret = hidden_rows(labels, test, "" if isinstance(table, Cells) else None, seed)
+    secret = hidden_rows(labels, test, "" if table.holds_cells else None, seed)
     firsts = {labels[place]: place for place in np.flatnonzero(secret)[::-1] if labels[place] in test}
     listed = [firsts[label] for label in sorted(test)]
     for name in (table.train, table.rows, table.truth):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     with reading(public / table.train):
         _write(train[~secret & np.array([label not in hidden for label in labels])], folder / table.train)
-        truth = train[secret if isinstance(table, Cells) else listed].copy()
+        truth = train[secret if table.holds_cells else listed].copy()
         truth.obs = truth.obs[list(table.label_columns())]
         _write(truth, folder / table.truth)
     warnings += _write_rows(table, public / table.rows, train.obs.iloc[listed], folder / table.rows)
     warnings += _link_the_rest(public, folder)
     if len(test) < _FEW:
         warnings.append(f"With {counted(len(test), 'condition')}, the score is noisy. Compare several seeds.")
-    # Their tables and arms are of the real key.
+    # Their tables and sides are of the real key.
     table = table.model_copy(update={"regimes": []})
     job = Job(run="holdout", outputs=outputs)
     spec = Spec(slug="holdout", title="Holdout", summary="A part of the public data.", job=job, verifier=table)
     return Holdout(spec, task, sorted(test), warnings)
 
 
-def labels_of(table: Rowwise | Cells, frame: pd.DataFrame) -> list[Condition]:
+def labels_of(table: ProfileSettings, frame: pd.DataFrame) -> list[Condition]:
     """Each row's condition in its one spelling. A control's perturbation is ""."""
     *covariates, given = (texts(frame[column]) for column in table.label_columns())
-    controls = [table.control] if isinstance(table, Cells) else []
-    spelled = {name: canonical(name, table.combinations, controls) for name in set(given)}
+    spelled = {name: canonical(name, table.combinations, table.control_labels()) for name in set(given)}
     return list(zip(*covariates, (spelled[name] for name in given), strict=True))
 
 
-def _read_train(table: Rowwise | Cells, path: Path) -> ad.AnnData:
+def _read_train(table: ProfileSettings, path: Path) -> ad.AnnData:
     with reading(path):
         if not h5py.is_hdf5(path):
             raise BenchmarkError(f"{table.train} is not an h5ad file, and only those can be divided.")
@@ -95,7 +102,7 @@ def _read_train(table: Rowwise | Cells, path: Path) -> ad.AnnData:
     return train
 
 
-def _real_conditions(table: Rowwise | Cells, public: Path) -> list[Condition]:
+def _real_conditions(table: ProfileSettings, public: Path) -> list[Condition]:
     assert table.rows is not None
     try:
         text = read_table((public / table.rows).resolve(), table.rows, required=table.label_columns())
@@ -104,11 +111,11 @@ def _real_conditions(table: Rowwise | Cells, public: Path) -> list[Condition]:
     return labels_of(table, pd.DataFrame(text.columns))
 
 
-def _testable(table: Rowwise | Cells, train: ad.AnnData) -> np.ndarray:
+def _testable(table: ProfileSettings, train: ad.AnnData) -> np.ndarray:
     """A key has no gaps. Nor has it the control compounds, which Open Problems marks in a column."""
     usable = np.ones(train.n_obs, dtype=bool)
-    if isinstance(table, Rowwise):
-        values = train.layers.get(table.layer, train.X)
+    if not table.holds_cells:
+        values = train.layers.get(table.matrix_layer(), train.X)
         if values is not None:
             usable &= np.isfinite(values.toarray() if sparse.issparse(values) else values).all(axis=1)
         if "control" in train.obs:
@@ -116,7 +123,7 @@ def _testable(table: Rowwise | Cells, train: ad.AnnData) -> np.ndarray:
     return usable
 
 
-def _aim(table: Rowwise | Cells, public: Path) -> names.Aim:
+def _aim(table: ProfileSettings, public: Path) -> names.Aim:
     found = defaultdict(set)
     for name, gene in targets.read_pairs(public / table.targets, table.targets) if table.targets else ():
         found[name].add(gene)
@@ -141,7 +148,7 @@ def _write(part: ad.AnnData, path: Path) -> None:
     (part.copy() if part.is_view else part).write_h5ad(path, convert_strings_to_categoricals=False)
 
 
-def _write_rows(table: Rowwise | Cells, real: Path, obs: pd.DataFrame, path: Path) -> list[str]:
+def _write_rows(table: ProfileSettings, real: Path, obs: pd.DataFrame, path: Path) -> list[str]:
     """With the real list's columns and delimiter, as the route reads it with the same code."""
     header, delimiter = _header(real, table.label_columns())
     obs = renumbered(obs).assign(**({} if "id" in table.label_columns() else {"id": range(len(obs))}))

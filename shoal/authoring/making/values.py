@@ -12,15 +12,10 @@ from shoal.authoring.making.source import Values
 from shoal.authoring.making.splitting import Condition, named
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.profiles import scale
+from verifiers.kinds.profiles.scale import LOOKS
 from verifiers.text import counted
 
 TOTAL = 10_000
-LOOKS = {
-    "counts": "are whole numbers, like raw counts",
-    "linear": "are too large to be logarithms",
-    "log": "look log-normalised already",
-    "signed": "are partly negative, like effects or scaled expression",
-}
 # Two rows with fewer values than this can be equal by chance.
 _TELLING = 20
 # One row in so many conditions is what an empty cell became, and no copy of a cell.

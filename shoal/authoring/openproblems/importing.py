@@ -11,9 +11,8 @@ from shoal.authoring import editing_toml
 from shoal.authoring.openproblems.files import PublishedTable
 from shoal.authoring.openproblems.leaderboard import Standing, analyse, bounds_of, on_dataset, value_of
 from verifiers.benchmark.fields import Bounds, Frozen, Url
-from verifiers.benchmark.spec import Rowwise, Spec, load
+from verifiers.benchmark.spec import Spec, load
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.tables import METRICS
 from verifiers.text import quoted, some
 
 
@@ -39,7 +38,7 @@ def import_table(table: PublishedTable, folder: Path, dataset: str | None = None
     dataset = table.datasets[0] if dataset is None else dataset
     table = on_dataset(table, dataset)
     analysis = analyse(table)
-    bounds = _bounds(table) if isinstance(spec.verifier, Rowwise) else {}
+    bounds = _bounds(table) if spec.verifier.rescaled_names() else {}
     references = _references(table, spec, analysis.methods)
     changed = editing_toml.edit(folder, lambda document: _write(document, bounds, references))
     before, after = ({each.name: each for each in state.references} for state in (spec, load(folder)))
@@ -48,7 +47,7 @@ def import_table(table: PublishedTable, folder: Path, dataset: str | None = None
         "data and the same split.",
         *analysis.notices,
     ]
-    if isinstance(spec.verifier, Rowwise) and spec.verifier.bounds != bounds:
+    if spec.verifier.pinned_bounds() != bounds:
         notices.append(
             "The bounds changed, and with them the scale of overall. Review the criteria and any other references "
             "that give a figure for it. Publishing makes a new verifier version."
@@ -72,9 +71,9 @@ def _listed(names: list[str], limit: int = 8) -> str:
 
 def _require_same_metrics(table: PublishedTable, spec: Spec) -> None:
     theirs, verifier = [metric.metric_id for metric in table.metrics], spec.verifier
-    # With only some of the five, a table's score is not the benchmark's overall.
-    ours = list(METRICS if isinstance(verifier, Rowwise) else verifier.quantity_names())
-    if not (set(theirs) == set(ours) if isinstance(verifier, Rowwise) else set(theirs) <= set(ours)):
+    # With only some of those that are rescaled, a table's score is not the benchmark's overall.
+    ours = list(verifier.rescaled_names() or verifier.quantity_names())
+    if not (set(theirs) == set(ours) if verifier.rescaled_names() else set(theirs) <= set(ours)):
         raise BenchmarkError(
             f"The table's metrics are not the benchmark's. The table has {_listed(theirs)}; "
             f"the benchmark has {_listed(ours)}."
@@ -96,7 +95,7 @@ def _bounds(table: PublishedTable) -> dict[str, Bounds]:
 
 def _references(table: PublishedTable, spec: Spec, standings: list[Standing]) -> dict[str, dict[str, Any]]:
     methods, names = {method.method_id: method for method in table.methods}, Counter(row.name for row in standings)
-    score = "overall" if isinstance(spec.verifier, Rowwise) else "mean_score"
+    score = "overall" if spec.verifier.rescaled_names() else "mean_score"
     references: dict[str, dict[str, Any]] = {}
     for row in sorted(standings, key=lambda row: row.control):
         values = {each.metric_id: value_of(table, table.datasets[0], row.method, each) for each in table.metrics}

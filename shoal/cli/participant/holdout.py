@@ -13,17 +13,19 @@ from shoal.client import ShoalError
 
 if TYPE_CHECKING:
     from shoal.runner.running import Run
-    from verifiers.benchmark.spec import Cells, Rowwise
+    from verifiers.kinds.profiles.settings import ProfileSettings
     from verifiers.output_format import Layout
 
 # From a folder of data into a folder of outputs.
 Attempt = Callable[[Path, Path], "Run"]
 
 
-def require_holdout(layout: "Layout") -> "Rowwise | Cells":
-    if table := layout.table():
+def require_holdout(layout: "Layout") -> "ProfileSettings":
+    from shoal.authoring.making import holdout
+
+    if table := holdout.settings_of(layout):
         return table
-    why = "only its hidden scorer can score" if layout.kind == "script" else "its training data or rows are not public"
+    why = "only its hidden scorer can score" if layout.has_hidden_scorer else "its training data or rows are not public"
     raise ShoalError(f"This benchmark has no holdout: {why}.", code="no_holdout")
 
 

@@ -1,11 +1,10 @@
 """A criterion as a picture: where a value must lie, where it does, and where chance would."""
 
-import math
 from dataclasses import dataclass
 
 from shoal.web.charts.geometry import Mark, percent, round_levels
 from shoal.web.text import figures
-from verifiers.benchmark.spec import Criterion, Spec, Tabular
+from verifiers.benchmark.spec import Criterion
 from verifiers.results.check import Controls, within
 
 _DRAWABLE = 1e300
@@ -28,12 +27,6 @@ def chance_of(criterion: Criterion, controls: Controls) -> float | None:
         return criterion.chance
     groups = criterion.groups()
     return within(measured.quantities, measured.groups, groups[0] if groups else None).get(criterion.quantity)
-
-
-def extent_of(criterion: Criterion, spec: Spec) -> tuple[float, float]:
-    """The values that its quantity can have, as far as that is known."""
-    measure = spec.verifier.quantities.get(criterion.quantity) if isinstance(spec.verifier, Tabular) else None
-    return measure.extent if measure else (-math.inf, math.inf)
 
 
 def gauge(criterion: Criterion, chance: float | None, value: float | None, extent: tuple[float, float]) -> Gauge | None:

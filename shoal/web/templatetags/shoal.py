@@ -22,10 +22,11 @@ from shoal.web.forms import once
 from shoal.web.text import figures
 from shoal.web.text.markdown import render
 from verifiers.benchmark.spec import Criterion
+from verifiers.metrics import quantities
 from verifiers.results.compare import caveat
 
 register = template.Library()
-register.filter("label", figures.label)
+register.filter("label", quantities.label)
 register.filter("caveat", caveat)
 register.filter("duration", figures.duration)
 
@@ -155,7 +156,7 @@ def _state_badges(standing: Standing) -> list[SafeString]:
 def gauge(verifier: Verifier, criterion: Criterion | None, value: float | None) -> dict[str, object]:
     if criterion is None:
         return {}
-    chance, extent = gauges.chance_of(criterion, verifier.controls), gauges.extent_of(criterion, verifier.spec)
+    chance, extent = gauges.chance_of(criterion, verifier.controls), verifier.spec.verifier.extent(criterion.quantity)
     return {"gauge": gauges.gauge(criterion, chance, value, extent)}
 
 

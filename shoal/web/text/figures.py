@@ -8,15 +8,6 @@ from django.utils import timezone
 
 from verifiers.text import counted
 
-_NAMES = {
-    **{name: name.upper() for name in ("rmse", "mse", "mae")},
-    **{name: name.capitalize() for name in ("overall", "pearson", "spearman", "cosine")},
-    "r2": "R²",
-    "relative_l2": "Relative L2",
-}
-_QUANTITY = re.compile(rf"(?:mean_rowwise_)?({'|'.join(_NAMES)})(_rank)?(?:_(average|logfc|scaled))?")
-_AGGREGATIONS = {"logfc": " (log FC)", "scaled": " (scaled)"}
-
 
 def score(value: float, decimals: int = 2) -> str:
     """With so many decimals, unless that would show nothing of a small score or too much of a huge one."""
@@ -33,12 +24,6 @@ def decimals_for(scores: Iterable[float | None]) -> int:
 def measure(value: float) -> str:
     """Three decimals: an error of 0.093 and one of 0.087 are both 0.09 at two."""
     return score(value) if abs(value) >= 100 or 0 < abs(value) < 0.001 else f"{value + 0.0:.3f}".replace("-", "−")
-
-
-def label(quantity: str) -> str:
-    if not (match := _QUANTITY.fullmatch(quantity)):
-        return quantity
-    return _NAMES[match[1]] + " rank" * bool(match[2]) + _AGGREGATIONS.get(match[3], "")
 
 
 def span(seconds: float) -> str:

@@ -14,8 +14,8 @@ from shoal.http import lookups
 from shoal.web.charts.geometry import Mark, percent
 from shoal.web.forms.actions import act, would_work
 from shoal.web.pages import api_path, benchmark_page, viewer
-from verifiers.metrics.rowwise import rescale
 from verifiers.results.check import Bounds
+from verifiers.results.rescaling import rescale
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def test_a_holdout_leaves_out_its_own_targets_and_needs_no_controls(tmp_path, mo
     data, aims = knocked_down("{a}")
     folder = made_folder(data, tmp_path)
     layout, small = Layout.of(spec.load(folder)), tmp_path / "small"
-    made = holdout.build(layout.table(), layout.outputs, folder, small, seed=0)
+    made = holdout.build(holdout.settings_of(layout), layout.outputs, folder, small, seed=0)
     (small / "benchmark.toml").write_text((folder / "benchmark.toml").read_text().replace("test.h5ad", "holdout.h5ad"))
     (small / "starter").symlink_to(folder / "starter")
     assert (made.spec.verifier.targets, made.spec.verifier.origin) == ("data/targets.csv", "train")
@@ -216,4 +216,7 @@ def test_one_stimulus_is_hidden_in_whole_cell_types(tmp_path, monkeypatch, kind,
     check = checked(folder, starters(folder, monkeypatch))
     assert (check.verdict, check.interval) == ("failed", None)
     layout = Layout.of(spec.load(folder))
-    assert len(holdout.build(layout.table(), layout.outputs, folder, tmp_path / "small", seed=0).conditions) == 2
+    assert (
+        len(holdout.build(holdout.settings_of(layout), layout.outputs, folder, tmp_path / "small", seed=0).conditions)
+        == 2
+    )

@@ -14,7 +14,7 @@ from verifiers.output_format import Layout
 
 def held_out(public, folder):
     layout = Layout.of(spec.load(public))
-    return holdout.build(layout.table(), layout.outputs, public, folder, seed=0)
+    return holdout.build(holdout.settings_of(layout), layout.outputs, public, folder, seed=0)
 
 
 @pytest.mark.parametrize("task", Task)

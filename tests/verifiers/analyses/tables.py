@@ -2,7 +2,9 @@
 
 import json
 
-from verifiers.kinds.tables import ERRORS, METRICS
+from verifiers.kinds.rowwise.settings import RESCALED
+
+ERRORS = ("mean_rowwise_rmse", "mean_rowwise_mae")
 
 
 def row(method, fit, error, dataset="one"):
@@ -10,7 +12,7 @@ def row(method, fit, error, dataset="one"):
 
 
 def rowwise_row(method, fit, error, dataset="one"):
-    values = {metric: error if metric in ERRORS else fit for metric in METRICS}
+    values = {metric: error if metric in ERRORS else fit for metric in RESCALED}
     return row(method, fit, error, dataset) | {"metric_values": values}
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.verifiers.tiny import ROWWISE, criterion
-from verifiers import kinds
 from verifiers.benchmark.digests import changes, job_digest, verifier_digest
 from verifiers.benchmark.folder import Entry
+from verifiers.benchmark.registry import KINDS
 from verifiers.benchmark.spec import Job, parse
 
 TOML = ROWWISE + criterion('above = 1\nwhere = { cell_type = "B" }')
@@ -54,7 +54,7 @@ def test_what_a_verdict_depends_on_makes_a_version(other, phrase, reruns):
 
 def test_a_new_revision_of_the_kind_makes_a_version(monkeypatch):
     before = verifier_digest(*version())
-    monkeypatch.setitem(kinds.REVISIONS, "rowwise", 99)
+    monkeypatch.setattr(KINDS["rowwise"], "revision", 99)
     assert verifier_digest(*version()) != before
 
 

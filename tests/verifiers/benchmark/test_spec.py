@@ -4,17 +4,15 @@ from pathlib import Path
 import pytest
 
 from tests.verifiers.tiny import HEAD, ROWWISE, criterion, spec_of
+from verifiers.benchmark.fields import Bounds
 from verifiers.benchmark.gates import Archived
+from verifiers.benchmark.registry import KINDS
 from verifiers.benchmark.sealing import Sealed
 from verifiers.benchmark.spec import (
-    Bounds,
-    Cells,
     Criterion,
     Download,
     Job,
     Reference,
-    Rowwise,
-    Script,
     Simulate,
     Spec,
     load,
@@ -22,7 +20,6 @@ from verifiers.benchmark.spec import (
 )
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.table.measures import Measure
-from verifiers.kinds.tables import Tabular
 
 SCRIPT = f'{HEAD}[job]\nrun = "true"\noutputs = ["a"]\n[verifier]\nkind = "script"\ncommand = "true"\n'
 DOWNLOAD = '[prepare]\nkind = "download"\nurl = "https://example.org/"\nfiles = ["data/train.h5ad"]\n'
@@ -124,11 +121,8 @@ def test_every_key_is_documented():
     tables = (
         Spec,
         Job,
-        Rowwise,
-        Cells,
-        Tabular,
+        *KINDS.values(),
         Measure,
-        Script,
         Archived,
         Sealed,
         Bounds,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from verifiers.errors import Unreadable
-from verifiers.kinds.cells.aggregating import LEFT_OUT, average
+from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
 from verifiers.readers.matrix import Block, Source
 
 GENES = 1300

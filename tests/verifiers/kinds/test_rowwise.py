@@ -10,7 +10,7 @@ from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.rowwise.controls import predictions
 from verifiers.kinds.rowwise.key import load_key, load_training
-from verifiers.kinds.tables import CONTROLS
+from verifiers.kinds.rowwise.settings import CONTROLS
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from shoal.authoring.checking import folder_problems
 from tests.verifiers.tiny import HEAD, Benchmark, criterion
+from verifiers import kinds
 from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.table import join
 from verifiers.metrics import endpoints
 from verifiers.output_format import Layout
 from verifiers.validating import validate
@@ -154,7 +154,7 @@ def test_a_public_list_lets_messages_name_rows_and_gives_a_set_its_chance(gate):
 
 def test_resampling_draws_whole_units(gate):
     gate.measure("mean", 'unit = "line"', value="score").check()
-    joined = join(load(gate.folder), gate.folder, gate.outputs)[0]["q"]
+    joined = kinds.of(load(gate.folder), gate.folder).answers(gate.outputs)["q"]
     assert sorted(set(joined.resampled(np.random.RandomState(0), 50).round(9))) == pytest.approx([1 / 6, 0.5, 2.5 / 3])
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import spatial, stats
 
-from verifiers.kinds.cells.profiles import METRICS
 from verifiers.metrics import ranks
+from verifiers.metrics.table import METRICS
 
 # Lower is better in each.
 PLAIN = {
@@ -31,7 +31,7 @@ def test_metrics_and_ranks_agree_with_a_scipy_loop(metric, seed, monkeypatch):
     truth, prediction = pair(seed)
     misfit = np.array([[PLAIN[metric](t, p) for p in prediction] for t in truth])
     sign = 1 if metric in ("rmse", "mse", "mae") else -1
-    np.testing.assert_allclose(METRICS[metric](truth, prediction), sign * misfit.diagonal(), atol=1e-12)
+    np.testing.assert_allclose(METRICS[metric].function(truth, prediction), sign * misfit.diagonal(), atol=1e-12)
     expected = {row: np.mean(misfit[row, members] < misfit[row, row]) for members in PEERS for row in members}
     assert ranks.rank(metric, truth, prediction, PEERS).tolist() == [expected[row] for row in range(9)]
 
@@ -41,14 +41,16 @@ def test_the_order_of_rows_and_genes_does_not_matter(metric, seed):
     truth, prediction = pair(seed)
     rows, genes = (np.random.default_rng(seed).permutation(length) for length in truth.shape)
     shuffled, everyone = [each[np.ix_(rows, genes)] for each in (truth, prediction)], [np.arange(9)]
-    np.testing.assert_allclose(METRICS[metric](*shuffled), METRICS[metric](truth, prediction)[rows], atol=1e-12)
+    np.testing.assert_allclose(
+        METRICS[metric].function(*shuffled), METRICS[metric].function(truth, prediction)[rows], atol=1e-12
+    )
     assert (ranks.rank(metric, *shuffled, everyone) == ranks.rank(metric, truth, prediction, everyone)[rows]).all()
 
 
 def test_the_truth_scores_best(metric):
     truth, _ = pair(0)
     best = 0 if metric in ("rmse", "mse", "mae") else 1
-    np.testing.assert_allclose(METRICS[metric](truth, truth), best, atol=1e-12)
+    np.testing.assert_allclose(METRICS[metric].function(truth, truth), best, atol=1e-12)
     assert not ranks.rank(metric, truth, truth, PEERS).any()
 
 
@@ -59,7 +61,7 @@ def test_one_profile_for_all_is_exactly_at_chance_whatever_its_rounding(metric, 
     found = ranks.rank(metric, truth, collapsed, PEERS)
     assert [set(found[members]) for members in PEERS] == [{4 / 10}, {2 / 6}, {0}]
     assert found.mean() == pytest.approx(ranks.chance(PEERS))
-    assert np.isfinite(METRICS[metric](truth, collapsed)).all()
+    assert np.isfinite(METRICS[metric].function(truth, collapsed)).all()
 
 
 def test_twins_that_are_predicted_exactly_tie_with_each_other_alone(metric):
@@ -73,4 +75,6 @@ def test_nothing_is_nan(metric, odd):
     truth, prediction = pair(3)
     truth[0], prediction[:2], prediction[2, 0] = odd, odd, odd
     prediction[3] *= 1e-160
-    assert np.isfinite([METRICS[metric](truth, prediction), ranks.rank(metric, truth, prediction, PEERS)]).all()
+    assert np.isfinite(
+        [METRICS[metric].function(truth, prediction), ranks.rank(metric, truth, prediction, PEERS)]
+    ).all()

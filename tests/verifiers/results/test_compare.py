@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.verifiers.tiny import DRUGS, NOISE, TRUTH, spec_of, write_h5ad
-from verifiers.kinds.tables import METRICS
+from verifiers.kinds.rowwise.settings import RESCALED
 from verifiers.results import compare
 from verifiers.results.check import Bounds, Units
 from verifiers.results.compare import DRAWS, SEED, Comparison, caveat, differences, interval, versus
@@ -15,8 +15,8 @@ GAINS = np.random.default_rng(1).normal(0, 0.05, size=30)
 def units(means):
     return Units(
         perturbations=[f"u{number:02}" for number in np.repeat(range(len(means)), ROWS[: len(means)])],
-        values=dict.fromkeys(METRICS, np.repeat(means, ROWS[: len(means)]).tolist()),
-        bounds=dict.fromkeys(METRICS, Bounds(worst=0, best=0.52)),
+        values=dict.fromkeys(RESCALED, np.repeat(means, ROWS[: len(means)]).tolist()),
+        bounds=dict.fromkeys(RESCALED, Bounds(worst=0, best=0.52)),
     )
 
 
@@ -102,6 +102,6 @@ def test_a_group_is_compared_on_its_own_units_unless_it_has_fewer_than_five():
     route, main = (
         units(x).model_copy(update={"groups": labels}) for x in (MEANS + np.repeat([9, 0.01], [4, 26]), MEANS)
     )
-    assert differences(spec_of(), route, main, METRICS, ("cell_type", "few")) == {}
-    found = differences(spec_of(), route, main, METRICS, ("cell_type", "many"))
+    assert differences(spec_of(), route, main, RESCALED, ("cell_type", "few")) == {}
+    found = differences(spec_of(), route, main, RESCALED, ("cell_type", "many"))
     assert (found["mean_rowwise_rmse"].verdict, found["mean_rowwise_cosine"].high) == ("worse", pytest.approx(0.01))

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.cells.aggregating import LEFT_OUT, average
 from verifiers.kinds.cells.key import Key, describe, own_cells
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import additive
-from verifiers.kinds.tables import Cells
+from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
 from verifiers.matching import match_genes
 from verifiers.readers.matrix import Block, Floats, Source
 from verifiers.results.grading import Label
@@ -36,7 +36,7 @@ class Training:
         return np.asarray(total / sum(self.cells[label] for label in labels))
 
 
-def load_training(table: Cells, folder: Path, key: Key) -> Training:
+def load_training(table: Settings, folder: Path, key: Key) -> Training:
     """The cells of `train`, or else the key's own."""
     withheld = set(() if table.train else key.conditions.withheld)
     training = _read(table, folder, key, "cells", lambda label: label not in withheld)
@@ -45,7 +45,7 @@ def load_training(table: Cells, folder: Path, key: Key) -> Training:
     return training
 
 
-def load_origins(table: Cells, folder: Path, key: Key) -> Floats | None:
+def load_origins(table: Settings, folder: Path, key: Key) -> Floats | None:
     """The public controls' mean for each set of peers, or None if no change is measured from it."""
     if table.origin != "train" or not table.uses("logfc"):
         return None
@@ -54,7 +54,7 @@ def load_origins(table: Cells, folder: Path, key: Key) -> Floats | None:
     return np.stack([controls.means.get(label, anywhere) for label in controls_of(table, key.conditions)])
 
 
-def _read(table: Cells, folder: Path, key: Key, what: str, is_wanted: Callable[[Label], bool]) -> Training:
+def _read(table: Settings, folder: Path, key: Key, what: str, is_wanted: Callable[[Label], bool]) -> Training:
     with own_cells(table, folder, table.train or table.truth) as (source, labels):
         places = {label: place for place, label in enumerate(sorted(filter(is_wanted, set(labels))))}
         if not places:
@@ -66,7 +66,7 @@ def _read(table: Cells, folder: Path, key: Key, what: str, is_wanted: Callable[[
     )
 
 
-def _refuse_shared_cells(table: Cells, training: Training, key: Key) -> None:
+def _refuse_shared_cells(table: Settings, training: Training, key: Key) -> None:
     labels, averages = [*key.conditions.labels, *controls_of(table, key.conditions)], key.profiles.averages
     shared = [
         label
@@ -82,7 +82,7 @@ def _refuse_shared_cells(table: Cells, training: Training, key: Key) -> None:
         )
 
 
-def predictions(table: Cells, key: Key, training: Training) -> Iterator[tuple[str, Profiles]]:
+def predictions(table: Settings, key: Key, training: Training) -> Iterator[tuple[str, Profiles]]:
     """Each baseline that the training cells allow, aggregated as a route's file with the same rows would be."""
     labels, control_labels = key.conditions.labels, controls_of(table, key.conditions)
     controls = [label for label in training.means if label[-1] == table.control]
@@ -112,14 +112,14 @@ def predictions(table: Cells, key: Key, training: Training) -> Iterator[tuple[st
         yield "additive", predicted(added)
 
 
-def _as_profiles(table: Cells, key: Key, rows: Floats) -> Profiles:
+def _as_profiles(table: Settings, key: Key, rows: Floats) -> Profiles:
     labels = [*key.conditions.labels, *controls_of(table, key.conditions)]
     whole = slice(0, len(rows)), slice(0, len(key.genes))
     source = Source("A baseline", key.genes, [""] * len(rows), {}, (), lambda: iter([Block(*whole, rows)]))
     return aggregate(table, source, labels, key.conditions, np.arange(len(key.genes)))
 
 
-def halves(table: Cells, folder: Path, key: Key) -> tuple[Profiles, Profiles] | None:
+def halves(table: Settings, folder: Path, key: Key) -> tuple[Profiles, Profiles] | None:
     """Every other cell of each condition, and the rest. None if no condition has two cells, and two controls."""
     with own_cells(table, folder, table.truth) as (source, labels):
         seen: Counter[Label] = Counter()

@@ -4,11 +4,11 @@ from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.baselines import Training
 from verifiers.kinds.cells.key import Key, describe
 from verifiers.kinds.cells.profiles import controls_of
+from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles.regimes import Effects
-from verifiers.kinds.tables import Cells
 
 
-def effects(table: Cells, key: Key, training: Training) -> Effects:
+def effects(table: Settings, key: Key, training: Training) -> Effects:
     """Each file is measured against its own controls. Where one has none, the other's stand in."""
     averages, graded = key.profiles.averages, key.profiles.average.copy()
     resting = {label: mean for label, mean in training.means.items() if label[-1] == table.control}

@@ -10,8 +10,8 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles.targets import scored_genes
-from verifiers.kinds.tables import Cells
 from verifiers.matching import repeats
 from verifiers.matching.perturbations import parts
 from verifiers.readers.delimited import read_table
@@ -45,7 +45,7 @@ class Key:
         return self.profiles.conditions
 
 
-def spelled(table: Cells, perturbation: str) -> str:
+def spelled(table: Settings, perturbation: str) -> str:
     """One spelling for each perturbation: "B+A" is "A+B", and "A+ctrl" is "A"."""
     singles = parts(perturbation, table.combinations, [table.control])
     return table.combinations.join(singles) if singles else table.control
@@ -58,7 +58,7 @@ def describe(labels: Sequence[Label]) -> str:
 
 
 @contextmanager
-def own_cells(table: Cells, folder: Path, path: str) -> Iterator[tuple[Source, list[Label]]]:
+def own_cells(table: Settings, folder: Path, path: str) -> Iterator[tuple[Source, list[Label]]]:
     """One of the benchmark's files, with each cell's condition. Whatever is wrong with it is the benchmark's fault."""
     wanted = Wanted(layers=["X"], columns=table.label_columns(), max_values=MAX_STORED)
     try:
@@ -69,7 +69,7 @@ def own_cells(table: Cells, folder: Path, path: str) -> Iterator[tuple[Source, l
         raise BenchmarkError(str(error)) from error
 
 
-def _labels(table: Cells, path: str, columns: dict[str, list[str]]) -> list[Label]:
+def _labels(table: Settings, path: str, columns: dict[str, list[str]]) -> list[Label]:
     for column in table.label_columns():
         if column not in columns:
             raise BenchmarkError(f"{path} has no column {quoted(column)}.")
@@ -80,12 +80,12 @@ def _labels(table: Cells, path: str, columns: dict[str, list[str]]) -> list[Labe
     return list(zip(*(columns[column] for column in table.covariates), perturbations, strict=True))
 
 
-def load_key(table: Cells, folder: Path) -> Key:
+def load_key(table: Settings, folder: Path) -> Key:
     with own_cells(table, folder, table.truth) as (source, labels):
         return read_key(table, folder, source, labels)
 
 
-def read_key(table: Cells, folder: Path, source: Source, labels: list[Label]) -> Key:
+def read_key(table: Settings, folder: Path, source: Source, labels: list[Label]) -> Key:
     present = set(labels)
     perturbed = sorted(label for label in present if label[-1] != table.control)
     if not perturbed or not source.genes:
@@ -109,7 +109,7 @@ def read_key(table: Cells, folder: Path, source: Source, labels: list[Label]) ->
     return Key(source.genes, places, profiles)
 
 
-def read_conditions(table: Cells, folder: Path) -> list[Label]:
+def read_conditions(table: Settings, folder: Path) -> list[Label]:
     """Those that the file `rows` lists, without controls."""
     assert table.rows is not None
     try:
@@ -119,7 +119,7 @@ def read_conditions(table: Cells, folder: Path) -> list[Label]:
     return sorted({label for label in _labels(table, table.rows, text.columns) if label[-1] != table.control})
 
 
-def require_listed(table: Cells, folder: Path, key: Key) -> None:
+def require_listed(table: Settings, folder: Path, key: Key) -> None:
     """A route that predicts just what `rows` lists must be valid."""
     if table.rows and (unlisted := sorted(set(key.conditions.labels) - set(read_conditions(table, folder)))):
         raise BenchmarkError(f"{table.truth} has conditions that {table.rows} does not list: {describe(unlisted)}.")

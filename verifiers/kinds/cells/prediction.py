@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import InvalidOutputs, Unreadable
-from verifiers.kinds.cells.aggregating import PSEUDOCOUNT
 from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import scale
+from verifiers.kinds.profiles.aggregating import PSEUDOCOUNT
 from verifiers.kinds.profiles.targets import scored_genes
-from verifiers.kinds.tables import Cells
 from verifiers.matching import label_cells, match_genes
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Positions, Source, Wanted
@@ -26,7 +26,7 @@ FEW_CELLS = 5
 
 
 @contextmanager
-def opened(table: Cells, path: Path, name: str, genes: list[str], conditions: Conditions) -> Iterator[Source]:
+def opened(table: Settings, path: Path, name: str, genes: list[str], conditions: Conditions) -> Iterator[Source]:
     rows = [label[-1] for label in (*conditions.labels, *conditions.withheld)]
     wanted = Wanted.prediction(table.label_columns(), genes, [*rows, table.control], MAX_STORED)
     try:
@@ -36,7 +36,7 @@ def opened(table: Cells, path: Path, name: str, genes: list[str], conditions: Co
         raise InvalidOutputs(str(error)) from error
 
 
-def validate(table: Cells, folder: Path, path: Path, name: str) -> list[str]:
+def validate(table: Settings, folder: Path, path: Path, name: str) -> list[str]:
     """The warnings that the file earns against the public data of `folder`. Raises InvalidOutputs."""
     assert table.train is not None
     with own_cells(table, folder, table.train) as (train, _):
@@ -48,7 +48,7 @@ def validate(table: Cells, folder: Path, path: Path, name: str) -> list[str]:
 
 
 def read_prediction(
-    table: Cells, source: Source, conditions: Conditions, genes: list[str], places: Positions, usual: scale.Rows
+    table: Settings, source: Source, conditions: Conditions, genes: list[str], places: Positions, usual: scale.Rows
 ) -> tuple[Profiles, list[str]]:
     """The profiles of `conditions` over the `genes` at `places`, and the warnings that they earned.
 
@@ -65,7 +65,7 @@ def read_prediction(
     return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles)]
 
 
-def _scored(table: Cells, labels: list[Label], conditions: Conditions) -> list[Label | None]:
+def _scored(table: Settings, labels: list[Label], conditions: Conditions) -> list[Label | None]:
     """None for each cell that no quantity depends on."""
     if table.origin == "own" and table.uses("scaled"):
         return list(labels)
@@ -88,7 +88,7 @@ def _require_one_scale(name: str, labels: list[Label], rows: scale.Rows, usual: 
             )
 
 
-def _check_conditions(table: Cells, source: Source, labels: list[Label], conditions: Conditions) -> list[str]:
+def _check_conditions(table: Settings, source: Source, labels: list[Label], conditions: Conditions) -> list[str]:
     present, graded = Counter(labels), {*conditions.labels, *conditions.withheld}
     extra = sorted(label for label in present if label not in graded and label[-1] != table.control)
     others = f" It has others, such as {describe(extra)}." if extra else ""
@@ -104,7 +104,7 @@ def _check_conditions(table: Cells, source: Source, labels: list[Label], conditi
     return [f"Ignored {counted(len(extra), 'extra condition')} of {source.name}: {describe(extra)}."] if extra else []
 
 
-def _doubts(table: Cells, name: str, profiles: Profiles) -> list[str]:
+def _doubts(table: Settings, name: str, profiles: Profiles) -> list[str]:
     warnings = []
     if missing := profiles.averages.findings.missing:
         warnings.append(f"{name} has {counted(missing, 'missing value')} (NaN), counted as 0.")

@@ -1,27 +1,18 @@
 """A file's profile for each graded condition, and how well one file's profiles fit another's."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 
 import numpy as np
 
-from verifiers.kinds.cells.aggregating import LEFT_OUT, Averages, average, log_fold_changes
-from verifiers.kinds.tables import CELL_QUANTITIES, Cells
-from verifiers.metrics import ranks, rowwise
+from verifiers.kinds.cells.settings import OFFERED, Settings
+from verifiers.kinds.profiles.aggregating import LEFT_OUT, Averages, average, log_fold_changes
 from verifiers.readers.matrix import Floats, Positions, Source
+from verifiers.results import grading
 from verifiers.results.grading import Conditions, Label, PerCondition
 
-METRICS: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "rmse": rowwise.rmse,
-    "mse": rowwise.mse,
-    "mae": rowwise.mae,
-    "relative_l2": rowwise.relative_l2,
-    "pearson": rowwise.pearson,
-    "cosine": rowwise.cosine,
-    "r2": rowwise.r2,
-}
 # The controls' mean, saved with fewer digits, predicts no change. Its rounding would have a direction, by luck.
 _ROUNDING = 1e-4
 
@@ -67,13 +58,13 @@ class Profiles:
         return self.averages.scaled[: len(self.conditions.labels)]
 
 
-def controls_of(table: Cells, conditions: Conditions) -> list[Label]:
+def controls_of(table: Settings, conditions: Conditions) -> list[Label]:
     """The control's label for each set of peers."""
     return [(*conditions.labels[members[0]][:-1], table.control) for members in conditions.peers]
 
 
 def aggregate(
-    table: Cells, source: Source, labels: Sequence[Label | None], conditions: Conditions, genes: Positions
+    table: Settings, source: Source, labels: Sequence[Label | None], conditions: Conditions, genes: Positions
 ) -> Profiles:
     """`labels` has each cell's condition, or None to leave the cell out."""
     named = [*conditions.labels, *controls_of(table, conditions)]
@@ -86,11 +77,7 @@ def aggregate(
 
 def compare(truth: Profiles, prediction: Profiles, quantities: Iterable[str]) -> PerCondition:
     values = {}
-    for quantity in quantities:
-        metric, is_rank, aggregation = CELL_QUANTITIES[quantity]
-        observed, predicted = getattr(truth, aggregation), getattr(prediction, aggregation)
-        if is_rank:
-            values[quantity] = ranks.rank(metric, observed, predicted, truth.conditions.peers)
-        else:
-            values[quantity] = rowwise.in_blocks(METRICS[metric], observed, predicted)
+    for name in quantities:
+        observed, predicted = (getattr(each, OFFERED[name].aggregation) for each in (truth, prediction))
+        values[name] = grading.measure(name, observed, predicted, truth.conditions)
     return values

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.tables import Cells, Rowwise
+from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import canonical, parts
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrix import Floats
@@ -29,7 +29,7 @@ class Effects:
     training: Mapping[Label, Floats]
 
 
-def split(table: Rowwise | Cells, folder: Path, conditions: Conditions, effects: Callable[[], Effects]) -> list[Split]:
+def split(table: ProfileSettings, folder: Path, conditions: Conditions, effects: Callable[[], Effects]) -> list[Split]:
     found = effects() if any(regime.derive for regime in table.regimes) else None
     splits = []
     for regime in table.regimes:
@@ -66,7 +66,7 @@ def _halves(values: Floats, arms: tuple[str, str]) -> list[str]:
     return [arms[0] if value > median else arms[1] if value <= median else "" for value in values]
 
 
-def _labels(table: Rowwise | Cells, regime: Regime, folder: Path, conditions: Conditions) -> list[str]:
+def _labels(table: ProfileSettings, regime: Regime, folder: Path, conditions: Conditions) -> list[str]:
     column, path = regime.column or "", regime.table or table.rows
     if not regime.table and column in conditions.groups:
         return conditions.groups[column]
@@ -80,7 +80,7 @@ def _labels(table: Rowwise | Cells, regime: Regime, folder: Path, conditions: Co
     keys = {place: name for place, name in enumerate(table.label_columns()) if name in text.columns}
     if not keys:
         raise BenchmarkError(f"{path} needs the column {quoted(table.perturbation)}, to say what each label is for.")
-    controls = [table.control] if isinstance(table, Cells) else []
+    controls = table.control_labels()
 
     def spelled(name: str, value: str) -> str:
         return canonical(value, table.combinations, controls) if name == table.perturbation else value

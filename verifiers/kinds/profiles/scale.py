@@ -10,6 +10,13 @@ from scipy import sparse
 from verifiers.readers.matrix import Floats, Positions, Source
 
 Scale = Literal["counts", "mixed", "linear", "log", "signed"]
+# Each reads well after "The values".
+LOOKS = {
+    "counts": "are whole numbers, like raw counts",
+    "linear": "are too large to be logarithms",
+    "log": "look log-normalised already",
+    "signed": "are partly negative, like effects or scaled expression",
+}
 
 # A few whole numbers can be logarithms by chance.
 _TELLING = 10

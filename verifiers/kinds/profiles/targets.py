@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.tables import Profiles
+from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import canonical, parts
 from verifiers.readers.delimited import read_table
 from verifiers.text import counted
@@ -24,7 +24,7 @@ def read_pairs(path: Path, name: str) -> list[tuple[str, str]]:
     return [pair for pair in zip(*(text.columns[column] for column in COLUMNS), strict=True) if all(pair)]
 
 
-def scored_genes(table: Profiles, folder: Path, perturbations: Iterable[str], genes: Sequence[str]) -> list[int]:
+def scored_genes(table: ProfileSettings, folder: Path, perturbations: Iterable[str], genes: Sequence[str]) -> list[int]:
     """The places of the `genes` that none of the key's `perturbations` aims at.
 
     A target is left out of every condition, not only of its own: in a rank, being wrong there would mark a

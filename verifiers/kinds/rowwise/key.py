@@ -8,7 +8,7 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError, Unreadable
 from verifiers.kinds.profiles.targets import scored_genes
-from verifiers.kinds.tables import Rowwise
+from verifiers.kinds.rowwise.settings import Settings
 from verifiers.matching import ID, Rows, match_genes, match_key_rows, repeats
 from verifiers.matching.perturbations import canonical
 from verifiers.readers.delimited import read_table
@@ -47,7 +47,7 @@ class Training:
     perturbations: list[str]
 
 
-def load_key(table: Rowwise, folder: Path) -> Key:
+def load_key(table: Settings, folder: Path) -> Key:
     try:
         rows = read_rows(table, folder)
         truth = _read_matrix(table, folder, table.truth)
@@ -67,7 +67,7 @@ def load_key(table: Rowwise, folder: Path) -> Key:
     return Key(rows, graded, genes, values, contexts, perturbations, truth.genes, places)
 
 
-def load_training(table: Rowwise, folder: Path, key: Key) -> Training:
+def load_training(table: Settings, folder: Path, key: Key) -> Training:
     try:
         train = _read_matrix(table, folder, table.train, key.genes)
         genes = match_genes(train, key.genes)
@@ -87,12 +87,12 @@ def load_training(table: Rowwise, folder: Path, key: Key) -> Training:
     return training
 
 
-def _conditions(table: Rowwise, columns: dict[str, list[str]]) -> tuple[list[str], list[str]]:
+def _conditions(table: Settings, columns: dict[str, list[str]]) -> tuple[list[str], list[str]]:
     perturbations = columns[table.perturbation]
     return columns[table.context] if table.context else [""] * len(perturbations), perturbations
 
 
-def _read_matrix(table: Rowwise, folder: Path, path: str, genes: Sequence[str] = ()) -> Matrix:
+def _read_matrix(table: Settings, folder: Path, path: str, genes: Sequence[str] = ()) -> Matrix:
     # A folder may link to its own files, which scanning it has checked.
     matrix = read_matrix((folder / path).resolve(), path, Wanted([table.layer], (*table.label_columns(), ID), genes))
     if not matrix.values.size:
@@ -109,7 +109,7 @@ def _refuse_values(matrix: Matrix, bad: np.ndarray, what: str) -> None:
         )
 
 
-def read_rows(table: Rowwise, folder: Path) -> Rows:
+def read_rows(table: Settings, folder: Path) -> Rows:
     labels = [column for column in (table.context, table.perturbation) if column]
     combinations = table.combinations
     text = read_table((folder / table.rows).resolve(), table.rows, required=labels, optional=[ID])

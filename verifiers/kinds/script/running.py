@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from verifiers.kinds.tables import Script
+from verifiers.kinds.script.settings import Settings
 
 MAX_RESULT_BYTES = 1 << 22
 MAX_LOG_BYTES = 1 << 15
@@ -34,7 +34,7 @@ class Run:
     timed_out: bool
 
 
-def run(table: Script, folder: Path, outputs: Path, scratch: Path) -> Run:
+def run(table: Settings, folder: Path, outputs: Path, scratch: Path) -> Run:
     folders = {"evaluator": folder / "evaluator", "data": folder / "data", "outputs": outputs, "scratch": scratch}
     scratch.mkdir(parents=True, exist_ok=True)
     with (
@@ -78,7 +78,7 @@ def _expand(text: str, paths: dict[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: paths[match[1]], text)
 
 
-def _environment(table: Script, paths: dict[str, str]) -> dict[str, str]:
+def _environment(table: Settings, paths: dict[str, str]) -> dict[str, str]:
     environment = {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         "PATH": "/usr/local/bin:/usr/bin:/bin",

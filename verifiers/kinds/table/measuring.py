@@ -41,6 +41,10 @@ class Joined:
         values = (self._over(np.repeat(rows, times[unit_of])) for times in samples)
         return np.array([value for value in values if value is not None])
 
+    def by_chance(self, generator: np.random.RandomState, draws: int, group: str | None = None) -> Floats:
+        answers = random_answers(self.measure, self.key, generator, draws)
+        return np.array([answer.value(group) for answer in answers], dtype=float)
+
     def _rows(self, group: str | None) -> Positions:
         return np.arange(len(self.values)) if group is None else self.key.groups[group]
 

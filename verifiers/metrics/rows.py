@@ -1,65 +1,18 @@
-"""Row-by-row metrics. Two finite float64 matrices of one shape go in, and one number for each row comes out."""
+"""The arithmetic on rows of matrices that the metrics share."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from verifiers.benchmark.fields import Bounds
 from verifiers.readers.matrix import Floats, Positions
 
 _BLOCK = 1 << 15
-
-
-def rmse(truth: Floats, prediction: Floats) -> Floats:
-    """√(mean((truth − prediction)²))."""
-    return np.asarray(np.sqrt(mse(truth, prediction)))
-
-
-def mae(truth: Floats, prediction: Floats) -> Floats:
-    """mean(|truth − prediction|)."""
-    errors = truth - prediction
-    return np.asarray(np.abs(errors, out=errors).mean(axis=1))
-
-
-def mse(truth: Floats, prediction: Floats) -> Floats:
-    """mean((truth − prediction)²)."""
-    return np.asarray(sums_of_squares(truth - prediction) / truth.shape[1])
-
-
-def r2(truth: Floats, prediction: Floats) -> Floats:
-    """1 − Σ(prediction − truth)² / Σ(prediction − mean(prediction))², as PerturBench has it. 0 if that is undefined."""
-    return 1 - unexplained(sums_of_squares(truth - prediction), sums_of_squares(centred(prediction)))
 
 
 def unexplained(squares: Floats, spreads: Floats) -> Floats:
     """squares / spreads, kept finite. It is 1, and so r2 is 0, for a constant prediction."""
     with np.errstate(all="ignore"):
         return np.where(spreads > 0, np.minimum(squares / spreads, 1e200), 1.0)
-
-
-def relative_l2(truth: Floats, prediction: Floats) -> Floats:
-    """‖truth − prediction‖ / ‖truth‖. Where the truth is all zeros, it is the error's own size."""
-    sizes = np.sqrt(_dot(truth, truth))
-    return np.asarray(rmse(truth, prediction) * np.sqrt(truth.shape[1]) / np.where(sizes > 1e-100, sizes, 1))
-
-
-def cosine(truth: Floats, prediction: Floats) -> Floats:
-    """truth · prediction / (‖truth‖ ‖prediction‖), or 0 where either row is all zeros."""
-    (left, left_squares), (right, right_squares) = squarable(truth), squarable(prediction)
-    norms = np.sqrt(left_squares * right_squares)
-    return np.asarray(np.clip(_dot(left, right) / np.where(norms > 0, norms, 1), -1, 1))
-
-
-def pearson(truth: Floats, prediction: Floats) -> Floats:
-    """The cosine of the centred rows, or 0 where either row is constant."""
-    return cosine(centred(truth), centred(prediction))
-
-
-def spearman(truth: Floats, prediction: Floats) -> Floats:
-    """The Pearson correlation of the rows' average ranks, or 0 where either row is constant."""
-    middle = (truth.shape[1] + 1) / 2
-    return cosine(average_ranks(truth) - middle, average_ranks(prediction) - middle)
 
 
 def average_ranks(values: Floats) -> Floats:
@@ -103,20 +56,6 @@ def _sorted(values: Floats) -> tuple[Positions, Floats]:
     return order.ravel(), ordered.ravel()
 
 
-ROWWISE: dict[str, Callable[[Floats, Floats], Floats]] = {
-    "mean_rowwise_rmse": rmse,
-    "mean_rowwise_mae": mae,
-    "mean_rowwise_pearson": pearson,
-    "mean_rowwise_spearman": spearman,
-    "mean_rowwise_cosine": cosine,
-}
-
-
-def per_row(truth: Floats, prediction: Floats) -> dict[str, Floats]:
-    """Every metric, under the name of its mean."""
-    return {name: in_blocks(metric, truth, prediction) for name, metric in ROWWISE.items()}
-
-
 def in_blocks(metric: Callable[[Floats, Floats], Floats], truth: Floats, prediction: Floats) -> Floats:
     """`metric`, a few rows at a time, which keeps its temporaries in the cache."""
     step, results = max(1, _BLOCK // truth.shape[1]), np.empty(len(truth))
@@ -127,33 +66,22 @@ def in_blocks(metric: Callable[[Floats, Floats], Floats], truth: Floats, predict
     return results
 
 
-def rescale(value: Any, bounds: Bounds) -> Any:
-    """clip((value − worst) / (best − worst), 0, 1), of a number or an array. It is 0 where the bounds are equal."""
-    span = bounds.best - bounds.worst
-    return np.clip((value - bounds.worst) / span, 0, 1) + 0.0 if span else np.zeros_like(value)
-
-
-def overall(means: Mapping[str, Any], bounds: Mapping[str, Bounds]) -> Any:
-    """The mean of the rescaled metrics."""
-    return sum(rescale(means[name], bounds[name]) for name in ROWWISE) / len(ROWWISE)
-
-
 def squarable(values: Floats) -> tuple[Floats, Floats]:
     """The rows and their sums of squares. A row whose squares would overflow or vanish is scaled first."""
     with np.errstate(over="ignore", under="ignore"):
-        squares = _dot(values, values)
+        squares = dot(values, values)
     if (extreme := (squares < 1e-100) | (squares > 1e100)).any():
         largest = np.abs(values).max(axis=1)
         values = values / np.where(extreme & (largest > 0), largest, 1)[:, None]
-        squares = _dot(values, values)
+        squares = dot(values, values)
     return values, squares
 
 
 def sums_of_squares(values: Floats) -> Floats:
-    return _dot(values, values)
+    return dot(values, values)
 
 
-def _dot(left: Floats, right: Floats) -> Floats:
+def dot(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", left, right))
 
 

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy import spatial, stats
 
-from verifiers.benchmark.spec import Bounds
-from verifiers.metrics import rowwise
+from verifiers.benchmark.fields import Bounds
+from verifiers.metrics import rows, table
+from verifiers.results.rescaling import rescale
 
-SIMILARITIES = [rowwise.pearson, rowwise.spearman, rowwise.cosine]
+SIMILARITIES = [table.pearson, table.spearman, table.cosine]
+FIVE = (table.rmse, table.mae, *SIMILARITIES)
 
 
 def tied_pair(seed, shape=(7, 40)):
@@ -23,7 +25,7 @@ def test_every_metric_agrees_with_scipy(seed):
         [stats.spearmanr(*pair).statistic for pair in pairs],
         [1 - spatial.distance.cosine(*pair) for pair in pairs],
     ]
-    np.testing.assert_allclose(list(rowwise.per_row(truth, prediction).values()), expected, atol=1e-12)
+    np.testing.assert_allclose([rows.in_blocks(metric, truth, prediction) for metric in FIVE], expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("width", [1, 2, 64, 65, 1000])
@@ -33,17 +35,17 @@ def test_average_ranks_tell_apart_values_that_differ_in_their_last_bit(width):
     extreme = generator.choice([0.0, -0.0, 5e-324, -5e-324, 1.7e308, -1.7e308], size=width)
     values = np.array([close, generator.normal(size=width), extreme])
     for each in (values, values[1:2], np.asfortranarray(values)):
-        np.testing.assert_array_equal(rowwise.average_ranks(each), stats.rankdata(each, axis=1))
+        np.testing.assert_array_equal(rows.average_ranks(each), stats.rankdata(each, axis=1))
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_average_ranks_agree_with_scipy(seed):
     generator = np.random.default_rng(seed)
     values = generator.integers(0, 1 + seed % 4, size=generator.integers(1, 9, size=2)).astype(float)
-    np.testing.assert_array_equal(rowwise.average_ranks(values), stats.rankdata(values, axis=1))
+    np.testing.assert_array_equal(rows.average_ranks(values), stats.rankdata(values, axis=1))
 
 
-@pytest.mark.parametrize("metric", rowwise.ROWWISE.values())
+@pytest.mark.parametrize("metric", FIVE)
 @pytest.mark.parametrize("seed", range(3))
 def test_metrics_are_symmetric_and_ignore_the_order_of_genes(metric, seed):
     truth, prediction = tied_pair(seed)
@@ -74,5 +76,5 @@ def test_an_undefined_similarity_is_exactly_zero():
 
 
 def test_rescaling_clips_and_follows_the_direction_of_its_bounds():
-    assert rowwise.rescale(np.array([3, 1.5, -1]), Bounds(worst=2, best=0)).tolist() == [0, 0.25, 1]
-    assert rowwise.rescale(0.5, Bounds(worst=0, best=0)) == 0
+    assert rescale(np.array([3, 1.5, -1]), Bounds(worst=2, best=0)).tolist() == [0, 0.25, 1]
+    assert rescale(0.5, Bounds(worst=0, best=0)) == 0

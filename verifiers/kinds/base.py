@@ -1,0 +1,77 @@
+"""What a kind does with data. Only `score` has no default."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar, cast
+
+from verifiers.benchmark.spec import Spec
+from verifiers.benchmark.verifier_table import VerifierTable
+from verifiers.kinds.profiles.settings import ProfileSettings
+from verifiers.output_format import Layout
+from verifiers.results.check import Controls, Scored
+
+if TYPE_CHECKING:
+    from numpy.random import RandomState
+
+    from verifiers.readers.matrix import Floats
+
+T = TypeVar("T", bound=VerifierTable)
+
+
+class Answer(Protocol):
+    """An output's answer to one quantity, over all units or a group's. Both methods give a value for each draw."""
+
+    def resampled(self, generator: "RandomState", draws: int, group: str | None) -> "Floats": ...
+
+    def by_chance(self, generator: "RandomState", draws: int, group: str | None) -> "Floats":
+        """Of random answers in its place. Empty where none can be made."""
+
+
+class BaseKind(ABC, Generic[T]):
+    """The verifier of one benchmark folder. A method raises BenchmarkError for a fault of the folder."""
+
+    def __init__(self, spec: Spec, folder: Path) -> None:
+        self.spec, self.folder, self.table = spec, folder, cast(T, spec.verifier)
+
+    def measure_controls(self) -> Controls:
+        """Done once for each verifier version, so it is also the place to refuse a faulty key."""
+        return Controls()
+
+    @abstractmethod
+    def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+        """Raises InvalidOutputs for outputs that cannot be scored."""
+
+    # For `shoal benchmark check` and calibration
+
+    def require_fit(self, controls: Controls) -> None:
+        """Refuse a folder that can be scored, but should not be published."""
+        return
+
+    def warnings(self) -> list[str]:
+        """Choices of the folder that deserve a second look."""
+        return []
+
+    def profile_settings(self) -> ProfileSettings | None:
+        """The table, if the key is a matrix of conditions and genes. The public files are then searched for it."""
+        return None
+
+    def answers(self, outputs: Path) -> Mapping[str, Answer]:
+        """By quantity, where the table `draws_answers`. Others are calibrated from units and by shuffling outputs."""
+        return {}
+
+    # For a participant, who has the layout and the public data, and no key
+
+    @classmethod
+    def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:
+        """The warnings that the outputs earn, where the table has a `public_format`. Raises InvalidOutputs."""
+        raise NotImplementedError
+
+    @classmethod
+    def validation_scope(cls, layout: Layout) -> str:
+        return "Only the format was checked: the columns, their values, and the rows as far as they are public."
+
+    @classmethod
+    def public_settings(cls, layout: Layout) -> ProfileSettings | None:
+        """The table of a holdout, if the public data can be divided into one."""
+        return None

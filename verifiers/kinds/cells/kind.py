@@ -1,0 +1,127 @@
+"""What the cells kind does with data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from verifiers.benchmark.spec import Spec
+from verifiers.errors import BenchmarkError
+from verifiers.kinds.cells import baselines, prediction
+from verifiers.kinds.cells.effects import effects
+from verifiers.kinds.cells.key import Key, load_key, own_cells, require_listed
+from verifiers.kinds.cells.profiles import compare
+from verifiers.kinds.cells.settings import Settings
+from verifiers.kinds.profiles import prediction_warnings, scale
+from verifiers.kinds.profiles.base import ProfileKind
+from verifiers.kinds.profiles.regimes import split
+from verifiers.output_format import Layout
+from verifiers.readers.fingerprint import fingerprint
+from verifiers.readers.matrix import Floats, Source
+from verifiers.results import grading
+from verifiers.results.check import ControlResult, Controls, Scored, Units
+from verifiers.text import quoted
+
+_RANK = "rmse_rank_average"
+
+
+class Kind(ProfileKind[Settings]):
+    def measure_controls(self) -> Controls:
+        spec, table, folder = self.spec, self.table, self.folder
+        key = load_key(table, folder)
+        grading.require_groups(spec, key.conditions)
+        require_listed(table, folder, key)
+        training = baselines.load_training(table, folder, key)
+        if (
+            table.origin == "train"
+            and table.uses("logfc")
+            and all(each[-1] != table.control for each in training.means)
+        ):
+            raise BenchmarkError(f"{table.train} has no control cells to be the origin of log fold changes.")
+        results: dict[str, ControlResult] = {}
+        units: dict[str, Units] = {}
+        for name, values in _baselines(table, key, training):
+            rival = _is_rival(table, name)
+            note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
+            summary = grading.summarise(spec, key.conditions, values, {})
+            results[name] = summary.model_copy(update={"rival": rival, "note": note})
+            units |= {name: grading.units_of(key.conditions, values, {})} if rival else {}
+        results |= _replicate(spec, table, folder, key)
+        for criterion in spec.criteria:
+            if "controls" in criterion.limits().values() and not any(result.rival for result in results.values()):
+                raise BenchmarkError(
+                    f"The criterion {quoted(criterion.name)} has no baseline to beat. Set verifier.train."
+                )
+        regimes = split(table, folder, key.conditions, lambda: effects(table, key, training))
+        return Controls(results=results, units=units, regimes=regimes)
+
+    def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+        table, key = self.table, load_key(self.table, self.folder)
+        name, origins = self.prediction_name(outputs), baselines.load_origins(table, self.folder, key)
+        with prediction.opened(table, outputs / name, name, key.all_genes, key.conditions) as source:
+            return score_cells(self.spec, key, source, origins, controls)
+
+    def require_fit(self, controls: Controls) -> None:
+        for name in filter(None, (self.table.truth, self.table.train)):
+            with own_cells(self.table, self.folder, name) as (source, _):
+                found = scale.of_source(source)[0]
+            if found in ("counts", "linear", "mixed"):
+                looks = "are raw counts in some cells only" if found == "mixed" else scale.LOOKS[found]
+                raise BenchmarkError(
+                    f"The values of {name} {looks}, and the kind cells scores logarithms: a few large genes and each "
+                    "cell's depth would decide the score. Log-normalise them, as `shoal benchmark new --normalise` "
+                    "does."
+                )
+
+    def warnings(self) -> list[str]:
+        if self.table.origin == "train" or not (self.table.uses("logfc") or self.table.uses("scaled")):
+            return []
+        return [
+            'A prediction\'s own control cells move its logfc and scaled quantities. Set origin = "train", unless you '
+            "must match PerturBench's figures."
+        ]
+
+    @classmethod
+    def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:
+        table = cls.public_settings(layout)
+        path = files[table.prediction_file(layout.outputs)]
+        return prediction.validate(table, folder, path, path.name)
+
+
+def _is_rival(table: Settings, baseline: str) -> bool:
+    return bool(table.train) or baseline == "no_change"
+
+
+def _baselines(table: Settings, key: Key, training: baselines.Training) -> Iterator[tuple[str, grading.PerCondition]]:
+    for name, profiles in baselines.predictions(table, key, training):
+        # With the key's controls on both sides, their noise would pass for a predicted change.
+        quantities = [each for each in table.quantity_names() if _is_rival(table, name) or "logfc" not in each]
+        yield name, compare(key.profiles, profiles, quantities)
+
+
+def _replicate(spec: Spec, table: Settings, folder: Path, key: Key) -> dict[str, ControlResult]:
+    if not (halves := baselines.halves(table, folder, key)):
+        return {}
+    conditions = halves[0].conditions
+    summary = grading.summarise(spec, conditions, compare(*halves, table.quantity_names()), {})
+    part = "" if conditions == key.conditions else f", in the {len(conditions.labels):,} conditions that have two"
+    note = (
+        f"One half of the key's cells scored against the other{part}. It shows the noise, "
+        "which is larger in halves than in the whole key."
+    )
+    return {"replicate": summary.model_copy(update={"rival": False, "note": note})}
+
+
+def score_cells(spec: Spec, key: Key, source: Source, origins: Floats | None, controls: Controls) -> Scored:
+    """Raises Unreadable for a prediction that cannot be scored."""
+    table, truth = cast(Settings, spec.verifier), key.profiles
+    usual = truth.averages.findings.rows
+    profiles, warnings = prediction.read_prediction(table, source, key.conditions, key.all_genes, key.places, usual)
+    profiles = replace(profiles, origins=origins)
+    values = compare(truth, profiles, dict.fromkeys([*table.quantity_names(), _RANK]))
+    warnings += prediction_warnings.of_expression_scale(source.name, truth.average, profiles.average)
+    warnings += prediction_warnings.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
+    listed = {quantity: values[quantity] for quantity in table.quantity_names()}
+    # Only scaled quantities depend on more than the means.
+    read = fingerprint(profiles.averages.means, *(each for name, each in listed.items() if "scaled" in name))
+    return grading.grade(spec, key.conditions, listed, controls, warnings, read)
