@@ -23,6 +23,10 @@ def some(names: Sequence[str], limit: int = 5) -> str:
     return joined([*shown, f"{len(names) - limit:,} more"] if len(names) > limit else shown)
 
 
+def some_quoted(names: Iterable[object], limit: int = 5) -> str:
+    return some([quoted(name) for name in names], limit)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -32,4 +36,4 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     choices = list(known)
     if near := get_close_matches(word, choices, n=1):
         return f"Did you mean {quoted(near[0])}?"
-    return f"Choose from: {some([quoted(choice) for choice in choices], 12)}." if choices else "There are none."
+    return f"Choose from: {some_quoted(choices, 12)}." if choices else "There are none."

@@ -10,7 +10,7 @@ from verifiers.errors import Unreadable
 from verifiers.readers.matrix import Labelled, Positions
 from verifiers.readers.numbers import MISSING
 from verifiers.readers.spelling import Speller, plain_number
-from verifiers.text import counted, joined, quoted, some
+from verifiers.text import counted, joined, quoted, some, some_quoted
 
 
 @dataclass(frozen=True)
@@ -108,4 +108,4 @@ def match_genes(matrix: Labelled, genes: list[str]) -> Match:
 
 
 def _some(names: list[str]) -> str:
-    return some([quoted(name) for name in names], 3)
+    return some_quoted(names, 3)

@@ -13,7 +13,7 @@ from verifiers.matching.perturbations import parts
 from verifiers.results import criteria
 from verifiers.results.check import Check, ControlResult, Controls
 from verifiers.results.compare import SMALLEST_GROUP
-from verifiers.text import joined, quoted, some
+from verifiers.text import joined, quoted, some_quoted
 
 
 def of_criteria(spec: Spec, folder: Path, controls: Controls) -> list[str]:
@@ -70,5 +70,5 @@ def _of_targets(table: ProfileSettings, folder: Path) -> list[str]:
         return []
     return [
         f"Genes that hidden perturbations aim at are scored, so a name alone earns marks: "
-        f"{some([*map(quoted, sorted(aimed_at))])}. Set verifier.targets, unless you must match published figures."
+        f"{some_quoted(sorted(aimed_at))}. Set verifier.targets, unless you must match published figures."
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from verifiers.errors import BenchmarkError
-from verifiers.text import joined, quoted, some
+from verifiers.text import joined, some_quoted
 
 
 class Kind(StrEnum):
@@ -62,7 +62,7 @@ class Undecided(BenchmarkError):
     """The file does not settle the choice `field`. A terminal can ask; elsewhere the text names the option."""
 
     def __init__(self, field: str, option: str, reason: str, candidates: Sequence[str] = ()) -> None:
-        listed = f" Candidates: {some([quoted(name) for name in candidates], 12)}." if candidates else ""
+        listed = f" Candidates: {some_quoted(candidates, 12)}." if candidates else ""
         super().__init__(f"{reason} Pass {option}.{listed}")
         self.field, self.reason, self.candidates = field, reason, list(candidates)
 

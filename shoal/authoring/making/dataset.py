@@ -1,4 +1,4 @@
-"""From a lab's file to the two sides of a benchmark. Nothing of the file is carried over unless it is named here."""
+"""From a lab's file to a benchmark's training data and key. Nothing is carried over unless it is named here."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,24 +7,23 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from shoal.authoring.making import columns, doses, effects, hiding, labelling, source, values
-from shoal.authoring.making.choices import Choices, Kind, Task
+from shoal.authoring.making import columns, doses, hiding, kinds, labelling, source, values
+from shoal.authoring.making.choices import Choices, Task
 from shoal.authoring.making.genes import Genes
+from shoal.authoring.making.kinds.base import BaseMaker
 from shoal.authoring.making.labelling import Labelled
 from shoal.authoring.making.source import Values, texts
-from shoal.authoring.making.splitting import Condition, Group, named
+from shoal.authoring.making.splitting import Condition, named
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.profiles import targets
 from verifiers.kinds.profiles.scale import Scale
 from verifiers.matching.perturbations import parts
-from verifiers.text import counted, joined, quoted, some
-
-LAYER = "effect"
+from verifiers.text import counted, joined, quoted, some_quoted
 
 
 @dataclass(frozen=True)
 class Dataset:
-    kind: Kind
+    maker: BaseMaker
     covariates: list[str]
     perturbation: str
     control: str
@@ -51,43 +50,31 @@ def build(path: Path, choices: Choices) -> Dataset:
     choices = replace(choices, combinations=rows.separator)
     genes.learn_targets(rows.frame.iloc[:, -1][~rows.is_control()], obs, choices, notes)
     doses.keep_apart(rows, obs, choices)
-    kind = labelling.kind_of(rows, choices)
+    maker = kinds.choose(rows, choices)
+    maker.require_labels()
     matrix, scale = _clean_values(path, layer, obs, rows, choices)
     prints = values.fingerprints(matrix, _file_labels(rows, obs))
     _drop_copies(rows, prints)
-    if cells := kind is Kind.CELLS:
-        values.require_logarithms(scale)
-        labelling.drop_small(rows, choices.min_cells)
-    origins = {} if cells else effects.origins(rows, matrix, scale, choices)
+    maker.prepare(matrix, scale)
     test = hiding.hidden_conditions(rows, obs, genes, choices)
     hidden = hiding.hidden_rows(rows.labels(), test, rows.control, choices.seed)
     _refuse_shared_rows(rows, hidden, prints)
-    if cells:
+    if maker.keeps_controls:
         notes.append(f"Half of each tested group's control cells are in the key only (seed {choices.seed}).")
     public, secret = rows.frame[~hidden], rows.frame[hidden]
     places, names = _chosen_genes(genes, matrix, public, choices.genes, notes)
     if len(places) < matrix.shape[1]:
-        matrix, origins = matrix[:, places], {group: row[places] for group, row in origins.items()}
-    listed = _listed(rows, obs, test, choices)
+        matrix = matrix[:, places]
+    listed = _rows_to_predict(rows, obs, test, choices)
     aims = _targets(rows, genes, set(names), test)
     extra = [name for name in dict.fromkeys([*listed.columns, *choices.keep]) if name not in public.columns]
     kept = joined(["the labels", *map(quoted, extra)])
     notes.append(f"Rows were renumbered. Of the file's annotations, only {kept} were kept.")
-    annotations = obs[extra].reset_index(drop=True)
-    *covariates, perturbation = rows.frame.columns
-    if cells:
-        train, truth = (_cells(side, matrix, names) for side in (public.join(annotations), secret))
-    else:
-        train = _effects(public, annotations, matrix, origins, names)
-        truth = _effects(secret, annotations[[]], matrix, origins, names)
-        if (repeats := len(rows.frame) - train.n_obs - truth.n_obs) > 0:
-            notes.append(f"Averaged the rows of each condition, which made {counted(repeats, 'row')} fewer.")
-        covariates = _one_context(covariates, [train.obs, truth.obs, listed], notes)
-        if "id" in listed.columns:
-            raise BenchmarkError("A rowwise benchmark numbers its rows in a column 'id'. Rename the file's own.")
-        listed.insert(0, "id", range(len(listed)))
-    labels = covariates, perturbation, rows.control, rows.separator
-    return Dataset(kind, *labels, train, truth, listed, aims, scale == "signed", notes)
+    annotations, chosen = obs[extra].reset_index(drop=True), pd.Series(names, index=places)
+    train = maker.file(public, annotations, matrix, chosen)
+    truth = maker.file(secret, annotations[[]], matrix, chosen)
+    labels = maker.finish(train, truth, listed), rows.frame.columns[-1], rows.control, rows.separator
+    return Dataset(maker, *labels, train, truth, listed, aims, scale == "signed", notes)
 
 
 def _refuse_clashes(choices: Choices) -> None:
@@ -126,7 +113,7 @@ def _clean_values(path: Path, layer: str, obs: pd.DataFrame, rows: Labelled, cho
 
 
 def _drop_copies(rows: Labelled, prints: list[bytes | None]) -> None:
-    """A control cell that is there twice could otherwise land on both sides."""
+    """A control cell that is there twice could otherwise be both public and hidden."""
     copies = rows.frame.assign(**{"\0": [prints[place] or place for place in rows.frame.index]}).duplicated()
     rows.drop(copies, "with the same labels and values as an earlier one")
 
@@ -151,7 +138,7 @@ def _chosen_genes(
     return [genes.places[at] for at in best], [genes.names[at] for at in best]
 
 
-def _listed(rows: Labelled, obs: pd.DataFrame, test: set[Condition], choices: Choices) -> pd.DataFrame:
+def _rows_to_predict(rows: Labelled, obs: pd.DataFrame, test: set[Condition], choices: Choices) -> pd.DataFrame:
     labels = list(rows.frame.columns)
     extra = {name: texts(obs[name]) for name in (*choices.describe, *rows.apart) if name not in labels}
     listed = rows.frame.assign(**extra)[[label in test for label in rows.labels()]].drop_duplicates()
@@ -175,40 +162,7 @@ def _targets(rows: Labelled, genes: Genes, kept: set[str], test: set[Condition])
     if unscored := sorted(set().union(*(aims[condition[-1]] for condition in test))):
         rows.notes.append(
             f"No quantity uses the {counted(len(unscored), 'gene')} that the hidden perturbations aim at, as a name "
-            f"alone tells how those change: {some([*map(quoted, unscored)])}."
+            f"alone tells how those change: {some_quoted(unscored)}."
         )
     pairs = sorted((name, gene) for name, found in aims.items() for gene in found)
     return pd.DataFrame(pairs, columns=list(targets.COLUMNS))
-
-
-def _cells(frame: pd.DataFrame, matrix: Values, genes: list[str]) -> ad.AnnData:
-    return ad.AnnData(X=matrix[frame.index.to_numpy()], obs=renumbered(frame), var=pd.DataFrame(index=genes))
-
-
-def _effects(
-    frame: pd.DataFrame, annotations: pd.DataFrame, matrix: Values, origins: dict[Group, np.ndarray], genes: list[str]
-) -> ad.AnnData:
-    """One row for each condition, in order of labels."""
-    obs, found = effects.means(frame, matrix)
-    if origins:
-        found -= np.array([origins[label[:-1]] for label in obs.itertuples(index=False, name=None)])
-    obs = renumbered(obs.join(annotations))
-    return ad.AnnData(layers={LAYER: found.astype(matrix.dtype)}, obs=obs, var=pd.DataFrame(index=genes))
-
-
-def _one_context(covariates: list[str], frames: list[pd.DataFrame], notes: list[str]) -> list[str]:
-    if len(covariates) < 2:
-        return covariates
-    context = "_".join(covariates)
-    for frame in frames:
-        frame[context] = [" / ".join(row) for row in frame[covariates].itertuples(index=False)]
-    notes.append(f"The covariates are joined in the column {quoted(context)}.")
-    return [context]
-
-
-def renumbered(frame: pd.DataFrame) -> pd.DataFrame:
-    """Unused categories go too: they would name what the other side holds."""
-    frame = frame.set_axis([str(number) for number in range(len(frame))])
-    for name in frame.select_dtypes("category"):
-        frame[name] = frame[name].cat.remove_unused_categories()
-    return frame

@@ -11,7 +11,7 @@ from shoal.authoring.making.labelling import Labelled
 from shoal.authoring.making.names import AMOUNT, USUAL_SEPARATOR
 from shoal.authoring.making.source import texts
 from verifiers.matching.perturbations import parts, pieces
-from verifiers.text import quoted, some
+from verifiers.text import quoted, some_quoted
 
 _WORDS = re.compile(
     r"(pert|log|log10|drug)?i?(dos(e|es|age|ing)|conc|concentrations?|times?|timepoints?|duration|exposure)\w*"
@@ -50,7 +50,7 @@ def keep_apart(rows: Labelled, obs: pd.DataFrame, choices: Choices) -> None:
     rest = [name for name in few if name not in (*rows.frame.columns, *rows.apart, *pooled)]
     pooled += [name for name in rest if _is_dose(name, obs[name]) and _differs(rows, few[name], rows.is_control())]
     if pooled := [*choices.pool, *pooled]:
-        rows.notes.append(f"Rows that differ only in {some([*map(quoted, pooled)], 12)} are pooled.")
+        rows.notes.append(f"Rows that differ only in {some_quoted(pooled, 12)} are pooled.")
 
 
 def _keep_apart(rows: Labelled, name: str, values: pd.Series, choices: Choices) -> None:
@@ -72,7 +72,7 @@ def _has_controls(rows: Labelled, values: pd.Series, but: str = "") -> bool:
     """Whether each value has controls, in every group that has any."""
     is_control = rows.is_control()
     groups = rows.frame.iloc[:, :-1].drop(columns=but, errors="ignore").assign(**{"\0": values})
-    have, need = (set(groups[side].itertuples(index=False, name=None)) for side in (is_control, ~is_control))
+    have, need = (set(groups[chosen].itertuples(index=False, name=None)) for chosen in (is_control, ~is_control))
     controlled = {group[:-1] for group in have}
     return all(group[-1] and group in have for group in need if group[:-1] in controlled)
 

@@ -13,7 +13,7 @@ from shoal.authoring.making.source import texts
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.profiles import targets
 from verifiers.matching.perturbations import parts
-from verifiers.text import counted, quoted, some
+from verifiers.text import counted, quoted, some, some_quoted
 
 _ID = re.compile(r"(ENS[A-Z]*[GT]\d{6,}|FBgn\d+|WBGene\d+)(\.\d+)?|\d+(_[a-z_]*at)?")
 _SYMBOL = re.compile(r"[A-Z][A-Z0-9]{2,9}(-[A-Z0-9]+)?|[A-Z][a-z]{1,5}\d\w{0,3}|C\d+orf\d+")
@@ -113,14 +113,14 @@ class Genes:
         unused = sorted(name for name, genes in self._told.items() if not genes or name not in used)
         if len(unused) == len(self._told):
             raise BenchmarkError(
-                f"{path.name} pairs none of the perturbations, such as {_listed(labels)}, with one of the genes, "
-                f"such as {_listed(self.names)}. Spell both as the h5ad file does."
+                f"{path.name} pairs none of the perturbations, such as {_examples(labels)}, with one of the genes, "
+                f"such as {_examples(self.names)}. Spell both as the h5ad file does."
             )
         if unused:
-            notes.append(f"The data lacks these targets' perturbations or genes: {some([*map(quoted, unused)])}.")
+            notes.append(f"The data lacks these targets' perturbations or genes: {some_quoted(unused)}.")
 
     def _require_one_language(self, labels: Collection[str]) -> None:
-        """With symbols on one side and ids on the other, finding no target shows nothing."""
+        """With symbols in the labels and ids for the genes, or the reverse, finding no target shows nothing."""
 
         def mostly(pattern: re.Pattern[str]) -> bool:
             firsts = [names.stem(re.split(r"[+_|,;&/ ]", label)[0]) for label in labels]
@@ -130,14 +130,14 @@ class Genes:
         symbols = len({gene for name, genes in self._exact.items() if not _ID.fullmatch(name) for gene in genes})
         if (mostly(_SYMBOL) and not mostly(_ID) and 2 * symbols < len(self.names)) or (mostly(_ID) and not ids):
             reason = (
-                f"The perturbations, such as {_listed(labels)}, look like genes, but the file names its genes in "
-                f"another way: {_listed(self.names)}. A target that is not found is scored, and its name earns marks."
+                f"The perturbations, such as {_examples(labels)}, look like genes, but the file names its genes in "
+                f"another way: {_examples(self.names)}. A target that is not found is scored, and its name earns marks."
             )
             option = "--targets with a table of the columns perturbation and gene, or --no-targets"
             raise Undecided("targets", option, reason)
 
 
-def _listed(found: Iterable[str]) -> str:
+def _examples(found: Iterable[str]) -> str:
     return ", ".join(quoted(name) for name in sorted(found)[:3])
 
 

@@ -41,7 +41,7 @@ def hidden_conditions(rows: Labelled, obs: pd.DataFrame, genes: Genes, choices: 
     if task is Task.PERTURBATIONS and any(len(own) > 1 for own in agents.values()):
         rows.notes.append("Every combination with a hidden part is hidden too.")
     if len(set(agents.values())) < len(agents):
-        rows.notes.append("Labels that could be forms of one perturbation, such as its guides or doses, share a side.")
+        rows.notes.append("Labels that could be forms of one perturbation, such as its guides or doses, stay together.")
     return test
 
 
@@ -82,16 +82,16 @@ def _groups(known: set[Condition], values: Sequence[str]) -> set[Group]:
 
 
 def _by_column(rows: Labelled, obs: pd.DataFrame, genes: Genes, choices: Choices, column: str) -> set[Condition]:
-    side = texts(obs[columns.require(obs, column, "split_column", "--split-column")])
-    missing = side.str.casefold().isin(MISSING) | side.isin(MAYBE_MISSING)
+    marked = texts(obs[columns.require(obs, column, "split_column", "--split-column")])
+    missing = marked.str.casefold().isin(MISSING) | marked.isin(MAYBE_MISSING)
     rows.drop(~rows.is_control() & missing[rows.frame.index], f"with no {quoted(column)}")
-    present = sorted(set(side[rows.frame.index]) - {""})
+    present = sorted(set(marked[rows.frame.index]) - {""})
     values = choices.test_values or [value for value in present if value.casefold() == "test"]
     if not values or not set(values) <= set(present):
         reason = f"Which values of {quoted(column)} mark the test set is not plain."
         raise Undecided("test_values", "--test-value", reason, present)
     train, test = set[Condition](), set[Condition]()
-    for label, value in zip(rows.labels(), side[rows.frame.index], strict=True):
+    for label, value in zip(rows.labels(), marked[rows.frame.index], strict=True):
         if label[-1] != rows.control:
             (test if value in values else train).add(label)
     splitting.refuse_leaks(train, test, rows.separator)
@@ -115,7 +115,7 @@ def _by_column(rows: Labelled, obs: pd.DataFrame, genes: Genes, choices: Choices
 
 
 def _require_plain_case(train: set[Condition], test: set[Condition], separator: str, genes: Genes) -> None:
-    """Labels on two sides that differ in case alone are a leak, unless each is a gene of its own."""
+    """A public and a hidden label that differ in case alone are a leak, unless each is a gene of its own."""
 
     def folded(each: Condition) -> Condition:
         return (*each[:-1], *parts(each[-1].casefold(), separator))

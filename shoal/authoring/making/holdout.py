@@ -13,9 +13,8 @@ from scipy import sparse
 
 from shoal.authoring.making import names, splitting
 from shoal.authoring.making.choices import TASKS, Task
-from shoal.authoring.making.dataset import renumbered
 from shoal.authoring.making.hiding import hidden_rows
-from shoal.authoring.making.source import read_whole, reading, texts
+from shoal.authoring.making.source import read_whole, reading, renumbered, texts
 from shoal.authoring.making.splitting import Condition
 from verifiers import kinds
 from verifiers.benchmark.spec import Job, Spec

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from shoal.authoring.making import columns, controls, names
-from shoal.authoring.making.choices import Choices, Kind, Undecided, UndecidedUse
+from shoal.authoring.making.choices import Choices, Undecided, UndecidedUse
 from shoal.authoring.making.genes import Genes
 from shoal.authoring.making.source import texts
 from shoal.authoring.making.splitting import Condition, named
 from verifiers.errors import BenchmarkError
 from verifiers.matching.perturbations import FILLERS, canonical, parts, pieces
-from verifiers.text import counted, joined, quoted, some
+from verifiers.text import counted, joined, quoted, some, some_quoted
 
 # In any case, these can be the name of nothing.
 MISSING = frozenset({"", "n/a", "<na>", "#n/a", "unassigned"})
@@ -22,7 +22,6 @@ _UNASSIGNED = MISSING | {"not assigned", "not_assigned", "no_guide", "doublet", 
 MAYBE_MISSING = frozenset({"nan", "NaN", "NA", "null", "NULL"})
 # "none" is a sound value of a covariate such as a treatment. As a perturbation, it could also be the control.
 _MAYBE_UNASSIGNED = MAYBE_MISSING | {"none", "None", "NONE", "unknown", "Unknown", "UNKNOWN"}
-_SINGLE_CELLS = 5
 
 
 @dataclass
@@ -80,20 +79,13 @@ def label(obs: pd.DataFrame, genes: Genes, choices: Choices, notes: list[str]) -
     return rows
 
 
-def kind_of(rows: Labelled, choices: Choices) -> Kind:
-    kind = _kind(rows, choices)
-    if kind is Kind.CELLS and not rows.is_control().any():
-        raise unknown_control(rows, "No label is plainly that of the control cells.")
-    return kind
-
-
 def unknown_control(rows: Labelled, reason: str) -> Undecided:
     found = rows.written[rows.frame.index].value_counts().index
     return Undecided("controls", "--control", reason, sorted(found, key=controls.sounds_like_control, reverse=True))
 
 
 def drop_small(rows: Labelled, min_cells: int) -> None:
-    """For single cells. A group needs a control cell for each side."""
+    """For single cells. A group needs a control cell for the training data, and one for the key."""
     sizes, earlier = Counter(rows.labels()), len(rows.notes)
     tiny = {each for each, size in sizes.items() if size < min_cells and each[-1] != rows.control}
     why = f"of {counted(len(tiny), 'condition')} with fewer than {min_cells} cells: {named(tiny)}"
@@ -109,14 +101,14 @@ def _drop_unassigned(rows: Labelled, genes: Genes, choices: Choices) -> None:
     present = {column: list(rows.frame[column].value_counts().index) for column in rows.frame.columns}
     for option, given in (("--drop", choices.drop), ("--real", choices.real)):
         if absent := [name for name in given if not any(name in found for found in present.values())]:
-            raise BenchmarkError(f"{option} names {_listed(absent)}, which no row has as its {perturbation}.")
+            raise BenchmarkError(f"{option} names {some_quoted(absent)}, which no row has as its {perturbation}.")
     for column, found in reversed(present.items()):
         is_perturbation = column == perturbation
         real = {*choices.real, *((choices.controls or ()) if is_perturbation else ())} - {""}
         sure, unsure = (_UNASSIGNED, _MAYBE_UNASSIGNED) if is_perturbation else (MISSING, MAYBE_MISSING)
         unwanted = [name for name in found if name in choices.drop or (name.casefold() in sure and name not in real)]
         what = "usable perturbation" if is_perturbation else quoted(column)
-        rows.drop(rows.frame[column].isin(unwanted), f"with no {what}: {_listed(unwanted)}")
+        rows.drop(rows.frame[column].isin(unwanted), f"with no {what}: {some_quoted(unwanted)}")
         for name in sorted(unsure.intersection(rows.frame[column]) - real):
             if not (is_perturbation and name in genes):
                 reason = f"{quoted(name)} in {quoted(column)} could be a name, or stand for a missing one."
@@ -157,12 +149,12 @@ def _respell(rows: Labelled, found: list[str], choices: Choices) -> None:
     rows.frame = pd.DataFrame({column: rows.frame[column].map(renamed[column]) for column in rows.frame.columns})
     if merged := [old for old, new in renamed[perturbation].items() if new == rows.control]:
         now = "" if merged == [rows.control] else f", here {quoted(rows.control)}"
-        rows.notes.append(f"Controls are the rows labelled {_listed(merged)}{now}.")
+        rows.notes.append(f"Controls are the rows labelled {some_quoted(merged)}{now}.")
     singles = {one for name in renamed[perturbation].values() for one in parts(name, mark, [rows.control])}
     if others := sorted(filter(controls.sounds_like_control, singles)):
-        rows.notes.append(f"Taken for perturbations, though they sound like controls: {_listed(others)}.")
+        rows.notes.append(f"Taken for perturbations, though they sound like controls: {some_quoted(others)}.")
     if twins := _twins(singles):
-        rows.notes.append(f"Kept apart, though they differ in case alone: {_listed(twins)}.")
+        rows.notes.append(f"Kept apart, though they differ in case alone: {some_quoted(twins)}.")
     changes = [(old, new) for each in renamed.values() for old, new in each.items() if new not in (old, rows.control)]
     if changes:
         examples = some([f"{quoted(old)} is {quoted(new)}" for old, new in sorted(changes)], 3)
@@ -188,7 +180,7 @@ def _covariate_cases(column: pd.Series, choices: Choices) -> dict[str, str]:
 
 
 def case_question(twins: Iterable[str]) -> Undecided:
-    reason = f"Some labels differ in case alone, and could be one or two: {_listed(twins)}."
+    reason = f"Some labels differ in case alone, and could be one or two: {some_quoted(twins)}."
     return Undecided("merge_case", "--merge-case or --keep-case", reason)
 
 
@@ -197,23 +189,3 @@ def _twins(found: Iterable[str]) -> list[str]:
     for name in sorted(found):
         alike[name.casefold()].append(name)
     return [name for each in alike.values() if len(each) > 1 for name in each]
-
-
-def _kind(rows: Labelled, choices: Choices) -> Kind:
-    if choices.kind:
-        rows.notes.append(f"The kind is {choices.kind}, as chosen.")
-        return Kind(choices.kind)
-    sizes = Counter(rows.labels())
-    typical = float(pd.Series(list(sizes.values())).median())
-    if typical >= _SINGLE_CELLS:
-        rows.notes.append(f"The kind is cells: a typical condition has {typical:g} rows, taken for single cells.")
-        return Kind.CELLS
-    if typical == 1 and not any(each[-1] == rows.control for each in sizes):
-        rows.notes.append("The kind is rowwise: one row for each condition and no controls, taken for effects.")
-        return Kind.ROWWISE
-    reason = f"With {typical:g} for a typical condition, the rows could be single cells (cells) or means (rowwise)."
-    raise Undecided("kind", "--kind", reason, list(Kind))
-
-
-def _listed(found: Iterable[str]) -> str:
-    return some([quoted(name) for name in found])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from shoal.authoring.making.choices import Undecided
 from shoal.authoring.making.controls import is_plain_control
 from verifiers.matching.perturbations import parts, pieces
-from verifiers.text import quoted, some
+from verifiers.text import quoted, some_quoted
 
 USUAL_SEPARATOR = "+"
 AMOUNT = (
@@ -61,7 +61,7 @@ def mentioned(text: str, is_known: Callable[[str], object]) -> Iterator[str]:
 def agents(labels: Collection[str], separator: str, aim: Aim = no_aim) -> dict[str, frozenset[str]]:
     """What acts in each label: its genes or compounds, whatever the guide, dose, case or way of joining them.
 
-    It errs towards finding one thing in two labels, as that only puts them on the same side of a split.
+    It errs towards finding one thing in two labels, as that only keeps them together in a split.
     """
     singles = {label: _acting(parts(label, separator), labels) or [label] for label in labels}
     stems = _stems({single for found in singles.values() for single in found})
@@ -126,7 +126,7 @@ def separator_of(labels: Collection[str], is_gene: Callable[[str], object]) -> s
     for mark, _ in sorted(marks.items(), key=lambda item: (-item[1], item[0]))[:20]:
         joins = {name: found for name in singles if not is_gene(name) and (found := _joined(name, mark))}
         firsts, lasts = (Counter(found[place] for found in joins.values()) for place in (0, -1))
-        # A name that stands on either side of the mark is no prefix and no suffix.
+        # A name that stands both before and after the mark is no prefix and no suffix.
         names = stems | (firsts.keys() & lasts.keys())
         sure = sum(all(one in names or is_gene(one) or is_plain_control(one) for one in x) for x in joins.values())
         evidence[mark] = sure if sure > 1 or not mark.isalnum() else 0
@@ -136,7 +136,7 @@ def separator_of(labels: Collection[str], is_gene: Callable[[str], object]) -> s
     if best := max(sorted(+evidence, key=len, reverse=True), key=evidence.__getitem__, default=""):
         return best
     for mark, crossed in doubtful.items():
-        reason = f"{quoted(mark)} could join the parts of combinations, as in {some([*map(quoted, crossed)], 3)}."
+        reason = f"{quoted(mark)} could join the parts of combinations, as in {some_quoted(crossed, 3)}."
         raise Undecided("combinations", f"--combinations {quoted(mark)}, or --combinations ''", reason, [mark, ""])
     return USUAL_SEPARATOR
 

@@ -142,3 +142,11 @@ def texts(column: pd.Series) -> pd.Series:
 
 def _is_old(file: h5py.File) -> bool:
     return "encoding-type" not in file.attrs and file["obs"].attrs.get("encoding-version") not in ("0.2.0", "0.3.0")
+
+
+def renumbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """Unused categories go too: they would name what the rows that were left out hold."""
+    frame = frame.set_axis([str(number) for number in range(len(frame))])
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.remove_unused_categories()
+    return frame

@@ -38,7 +38,7 @@ def split(
 ) -> set[Condition]:
     """About `fraction` of what the task could hide. `groups` are those that a transfer is tested in.
 
-    The forms of one perturbation always go to the same side.
+    The forms of one perturbation are all public or all hidden.
     """
     known = set(conditions)
     agents = names.agents({condition[-1] for condition in known}, separator, aim)
@@ -106,12 +106,12 @@ def hidden_controls(groups: Sequence[Group], tested: Collection[Group], seed: in
 
 
 def refuse_leaks(train: Collection[Condition], test: Collection[Condition], separator: str) -> None:
-    """Raise BenchmarkError if a condition is on both sides, whatever the order of its parts."""
+    """Raise BenchmarkError if a condition is both public and hidden, whatever the order of its parts."""
     for mark in dict.fromkeys((separator, *_OTHER_SEPARATORS)):
         public = {_essence(condition, mark) for condition in train}
         if both := [condition for condition in test if _essence(condition, mark) in public]:
             advice = (
-                "Put all of a condition's rows on one side."
+                "Make all of a condition's rows public, or all hidden."
                 if mark == separator
                 else f"If {quoted(mark)} joins the parts of a combination, pass --combinations {quoted(mark)}."
             )

@@ -10,8 +10,8 @@ from pathlib import Path
 from string import Template
 
 from shoal.authoring.making import splitting
-from shoal.authoring.making.choices import TASKS, Choices, Kind
-from shoal.authoring.making.dataset import LAYER, Dataset, build
+from shoal.authoring.making.choices import TASKS, Choices
+from shoal.authoring.making.dataset import Dataset, build
 from verifiers import scoring
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
@@ -20,8 +20,6 @@ from verifiers.text import joined
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _TARGETS = "data/targets.csv"
-_QUANTITIES = ("rmse_average", "rmse_rank_average", "pearson_average")
-_CHANGES = ("cosine_logfc", "cosine_rank_logfc", "relative_l2_logfc")
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
                 entry.rename(folder / entry.name)
         else:
             draft.rename(folder)
-    return Made(slug, data.kind.value, counts, data.notes)
+    return Made(slug, data.maker.kind.value, counts, data.notes)
 
 
 def _public_conditions(data: Dataset) -> set[splitting.Condition]:
@@ -83,11 +81,11 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
     labels = [*data.covariates, data.perturbation]
     test = data.rows[labels].itertuples(index=False, name=None)
     tasks = splitting.tasks_of(_public_conditions(data), test, data.separator)
-    what = "gene expression after" if data.kind is Kind.CELLS else "the effect on each gene of"
-    summary = f"Predict {what} {joined([TASKS[task] for task, _ in tasks.most_common()])}."
+    maker = data.maker
+    summary = f"Predict {maker.predicts} {joined([TASKS[task] for task, _ in tasks.most_common()])}."
     combined = any(len(parts(name, data.separator)) > 1 for name in data.rows[data.perturbation])
     chance = _chance_rank(data)
-    quantities = [*_QUANTITIES, *(("relative_l2_average",) if data.signed else _CHANGES)]
+    quantities = maker.quantities(signed=data.signed)
     settings = {
         "slug": slug,
         "title": title,
@@ -95,8 +93,8 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
         "perturbation": data.perturbation,
         "covariates": data.covariates,
         "control": data.control,
-        "combinations": data.separator if combined or data.kind is Kind.CELLS else "",
-        "layer": LAYER,
+        "combinations": data.separator if combined or maker.always_combines else "",
+        "layer": maker.layer or "X",
         "quantities": [name for name in quantities if chance or "rank" not in name],
     }
     toml = {name: _toml(value) for name, value in settings.items()}
@@ -114,11 +112,11 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
         "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
         **{name: f"{count:,}" for name, count in counts.items()},
     }
-    prose["task"] = _fill(f"{data.kind}.md", prose).strip()
+    prose["task"] = _fill(f"{maker.kind}.md", prose).strip()
     return {
-        "benchmark.toml": _fill("head.toml", toml) + _fill(f"{data.kind}.toml", toml),
+        "benchmark.toml": _fill("head.toml", toml) + _fill(f"{maker.kind}.toml", toml),
         "README.md": _fill("statement.md", prose),
-        "starter/run.py": _fill(f"{data.kind}.py.in", {name: repr(value) for name, value in settings.items()}),
+        "starter/run.py": _fill(f"{maker.kind}.py.in", {name: repr(value) for name, value in settings.items()}),
         "starter/README.md": _fill("starter.md", prose),
         "starter/.gitignore": "/data/\n/output/\n__pycache__/\n.venv/\n",
     }
@@ -127,7 +125,7 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
 def _regimes(data: Dataset, *, combined: bool) -> list[str]:
     """Those that the data allow, as TOML."""
     columns = [f"{{ column = {_toml(name)} }}" for name in data.covariates if data.rows[name].nunique() == 2][:4]
-    if data.kind is Kind.CELLS:
+    if data.maker.keeps_controls:
         labels = [*data.covariates, data.perturbation]
         present = {label for each in (data.train, data.truth) for label in map(tuple, each.obs[labels].to_numpy())}
         if any((*label[:-1], data.control) not in present for label in data.rows[labels].to_numpy()):
@@ -143,7 +141,7 @@ def _chance_rank(data: Dataset) -> float:
 
 
 def _megabytes(data: Dataset) -> int:
-    matrix = data.train.X if data.kind is Kind.CELLS else data.train.layers[LAYER]
+    matrix = data.train.layers[data.maker.layer] if data.maker.layer else data.train.X
     # A sparse matrix's size is the number of values that it stores, each with an index.
     return int(matrix.size) * 12 >> 20
 

@@ -13,7 +13,7 @@ from shoal.authoring.openproblems.leaderboard import Standing, analyse, bounds_o
 from verifiers.benchmark.fields import Bounds, Frozen, Url
 from verifiers.benchmark.spec import Spec, load
 from verifiers.errors import BenchmarkError
-from verifiers.text import quoted, some
+from verifiers.text import quoted, some_quoted
 
 
 class Imported(Frozen):
@@ -34,7 +34,8 @@ def import_table(table: PublishedTable, folder: Path, dataset: str | None = None
     spec = load(folder)
     _require_same_metrics(table, spec)
     if dataset is None and len(table.datasets) > 1:
-        raise BenchmarkError(f"The table has several datasets. Give --dataset, one of: {_listed(table.datasets, 30)}.")
+        choices = some_quoted(table.datasets, 30)
+        raise BenchmarkError(f"The table has several datasets. Give --dataset, one of: {choices}.")
     dataset = table.datasets[0] if dataset is None else dataset
     table = on_dataset(table, dataset)
     analysis = analyse(table)
@@ -65,18 +66,14 @@ def import_table(table: PublishedTable, folder: Path, dataset: str | None = None
     )
 
 
-def _listed(names: list[str], limit: int = 8) -> str:
-    return some([quoted(name) for name in names], limit) or "none"
-
-
 def _require_same_metrics(table: PublishedTable, spec: Spec) -> None:
     theirs, verifier = [metric.metric_id for metric in table.metrics], spec.verifier
     # With only some of those that are rescaled, a table's score is not the benchmark's overall.
     ours = list(verifier.rescaled_names() or verifier.quantity_names())
     if not (set(theirs) == set(ours) if verifier.rescaled_names() else set(theirs) <= set(ours)):
         raise BenchmarkError(
-            f"The table's metrics are not the benchmark's. The table has {_listed(theirs)}; "
-            f"the benchmark has {_listed(ours)}."
+            f"The table's metrics are not the benchmark's. The table has {some_quoted(theirs, 8) or 'none'}; "
+            f"the benchmark has {some_quoted(ours, 8) or 'none'}."
         )
     for metric in table.metrics:
         better = "higher" if metric.maximize else "lower"

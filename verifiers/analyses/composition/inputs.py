@@ -9,7 +9,7 @@ from verifiers.analyses.composition.study import Regimes, Run, Study
 from verifiers.errors import Unreadable
 from verifiers.readers import column_key
 from verifiers.readers.delimited import TextTable
-from verifiers.text import counted, quoted, some, suggestion
+from verifiers.text import counted, quoted, some, some_quoted, suggestion
 
 MAX_MODELS = 100
 MAX_LABELS = 100
@@ -54,7 +54,7 @@ def read_study(scores: Path, regimes: Path, policy: Policy, better: str | None =
 
 def _require(file: str, what: str, wanted: Iterable[str], present: Collection[str]) -> None:
     if missing := sorted({name for name in wanted if name not in present}):
-        raise Unreadable(f"{file} has no {what} {some([quoted(name) for name in missing])}.")
+        raise Unreadable(f"{file} has no {what} {some_quoted(missing)}.")
 
 
 def _registered(table: TextTable, policy: Policy) -> TextTable:
@@ -71,7 +71,7 @@ def _registered(table: TextTable, policy: Policy) -> TextTable:
 
 def _single(table: TextTable, column: str) -> str:
     if len(found := sorted(set(table.columns.get(column) or [""]))) > 1:
-        raise Unreadable(f"{table.name} mixes the {column}s {some([quoted(each) for each in found])}. Keep one.")
+        raise Unreadable(f"{table.name} mixes the {column}s {some_quoted(found)}. Keep one.")
     return found[0]
 
 
@@ -130,7 +130,7 @@ def _regimes(table: TextTable, conditions: list[str], policy: Policy) -> Regimes
     if len(known := sorted(set(labels))) > MAX_LABELS:
         raise Unreadable(f"{table.name} has {len(known):,} different labels; the limit is {MAX_LABELS}.")
     if policy.primary_arms is None and len(known) != 2:
-        listed = some([quoted(label) for label in known], 12)
+        listed = some_quoted(known, 12)
         raise Unreadable(f"{table.name} has the labels {listed}. Name two of them: --arm A --arm B.")
     arms = policy.primary_arms or (known[0], known[1])
     for arm in arms:

@@ -123,9 +123,9 @@ def halves(table: Settings, folder: Path, key: Key) -> tuple[Profiles, Profiles]
     """Every other cell of each condition, and the rest. None if no condition has two cells, and two controls."""
     with own_cells(table, folder, table.truth) as (source, labels):
         seen: Counter[Label] = Counter()
-        sides = []
+        turns = []
         for label in labels:
-            sides.append(seen[label] % 2)
+            turns.append(seen[label] % 2)
             seen[label] += 1
         divisible = [
             label
@@ -139,7 +139,7 @@ def halves(table: Settings, folder: Path, key: Key) -> tuple[Profiles, Profiles]
             aggregate(
                 table,
                 source,
-                [x if side == half else None for x, side in zip(labels, sides, strict=True)],
+                [x if turn == half else None for x, turn in zip(labels, turns, strict=True)],
                 conditions,
                 key.places,
             )

@@ -15,7 +15,7 @@ from verifiers.regimes.disclosure import withholding
 from verifiers.regimes.naming import Derived, Regime
 from verifiers.results.check import Split
 from verifiers.results.grading import Conditions, Label
-from verifiers.text import quoted, some, suggestion
+from verifiers.text import quoted, some, some_quoted, suggestion
 
 # Each reads well after "40 % of conditions are".
 _ARMS = {"effect_size": ("strong", "weak"), "additivity_violation": ("non-additive", "near-additive")}
@@ -99,7 +99,7 @@ def _labels(table: ProfileSettings, regime: Regime, folder: Path, conditions: Co
 def _arms(regime: Regime, labels: list[str]) -> tuple[str, str]:
     known = sorted(set(labels))
     if regime.arms is None and len(known) != 2:
-        values = some([quoted(label) for label in known])
+        values = some_quoted(known)
         raise BenchmarkError(f"The regime {quoted(regime.title)} has the values {values}. Name two of them in arms.")
     for arm in regime.arms or ():
         if arm not in known:

@@ -1,0 +1,56 @@
+"""The steps of making a benchmark that differ by kind, in the order in which they are taken."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import anndata as ad
+import pandas as pd
+
+from shoal.authoring.making.choices import Choices, Kind
+from shoal.authoring.making.labelling import Labelled
+from shoal.authoring.making.source import Values
+from verifiers.kinds.profiles.scale import Scale
+
+
+@dataclass
+class BaseMaker(ABC):
+    """It may drop some of `rows`, and adds a note to them for each choice that it makes."""
+
+    kind: Kind
+    rows: Labelled
+    choices: Choices
+
+    # These complete "The rows could be …" and "Predict … unseen perturbations".
+    rows_are: ClassVar[str]
+    predicts: ClassVar[str]
+    # Where the files have their values. None is X.
+    layer: ClassVar[str | None] = None
+    # The control cells are divided between the training data and the key.
+    keeps_controls: ClassVar[bool] = False
+    # The mark that joins a combination is written into benchmark.toml even if no hidden condition has it.
+    always_combines: ClassVar[bool] = False
+
+    def recognises(self, typical: float) -> str:
+        """Why the file is plainly of this kind, if it is. A typical condition has so many rows."""
+        return ""
+
+    def require_labels(self) -> None:
+        """Raises Undecided, before any value is read."""
+        return
+
+    @abstractmethod
+    def prepare(self, matrix: Values, scale: Scale) -> None:
+        """Refuse values that the kind cannot score, and drop the rows that it cannot use."""
+
+    @abstractmethod
+    def file(self, labels: pd.DataFrame, annotations: pd.DataFrame, matrix: Values, genes: pd.Series) -> ad.AnnData:
+        """Of the rows that `labels` has. `matrix` has just the `genes`, whose index is their places in the source."""
+
+    def finish(self, train: ad.AnnData, truth: ad.AnnData, listed: pd.DataFrame) -> list[str]:
+        """Make any last changes to the three files. Return the columns that are their covariates."""
+        return list(self.rows.frame.columns[:-1])
+
+    def quantities(self, *, signed: bool) -> list[str]:
+        """Those that benchmark.toml lists. `signed` says that some values are negative."""
+        return []
