@@ -16,7 +16,7 @@ from verifiers.regimes import mixing
 LEADERS = 4
 _AT_ONCE = 256
 
-# By benchmark: the mark of its board, and the arms' means of the checks on it.
+# By benchmark: the mark of its board, and the sides' means of the checks on it.
 _means: dict[int, tuple[str, dict[int, Floats]]] = {}
 
 
@@ -74,7 +74,9 @@ def _contenders(benchmark: Benchmark, checks: list[int]) -> set[int]:
     known = {check: kept[check] for check in checks if check in kept}
     unread = [check for check in checks if check not in known]
     for start in range(0, len(unread), _AT_ONCE):
-        known |= {n: mixing.arm_means(splits, units) for n, units in units_of(unread[start : start + _AT_ONCE]).items()}
+        known |= {
+            n: mixing.side_means(splits, units) for n, units in units_of(unread[start : start + _AT_ONCE]).items()
+        }
     _means[benchmark.id] = mark, known
     return mixing.contenders(
         benchmark.spec, np.array([known[check] for check in checks]), units_of(checks[:1])[checks[0]]

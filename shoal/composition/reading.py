@@ -48,7 +48,7 @@ def version(slug: str) -> str:
 
 
 def lost_regimes(benchmark: Benchmark, check: Check | None) -> list[Loss]:
-    """The arms in which a check is behind main, although its score is better. Otherwise there are none."""
+    """The sides on which a check is behind main, although its score is better. Otherwise there are none."""
     if check is None or not benchmark.spec.verifier.has_regimes() or (main := Yardstick(benchmark).main) is None:
         return []
     own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))

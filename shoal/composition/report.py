@@ -12,7 +12,7 @@ from verifiers.regimes.mixing import Mix
 from verifiers.results.check import Split
 
 
-class Arm(Frozen):
+class Side(Frozen):
     name: str
     conditions: int
     perturbations: int
@@ -27,7 +27,7 @@ class Regime(Frozen):
 
     name: str
     withheld: str = ""
-    arms: list[Arm] = []
+    arms: list[Side] = []
     in_neither: int = 0
     quantities: list[Finding] = []
 
@@ -49,10 +49,10 @@ def draw_up(benchmark: Benchmark, lineup: list[Entrant]) -> Report:
         if split.withheld or not checks:
             return Regime(name=split.name, withheld=split.withheld)
         pairs = list(zip(split.labels, checks[0].perturbations, strict=True))
-        members = {arm: [name for label, name in pairs if label == arm] for arm in split.arms}
+        members = {side: [name for label, name in pairs if label == side] for side in split.arms}
         return Regime(
             name=split.name,
-            arms=[Arm(name=arm, conditions=len(own), perturbations=len(set(own))) for arm, own in members.items()],
+            arms=[Side(name=side, conditions=len(own), perturbations=len(set(own))) for side, own in members.items()],
             in_neither=split.labels.count(""),
             quantities=[
                 Finding(**dict(mix), sentence=sentence(mix, entrants, split.arms))
@@ -63,13 +63,13 @@ def draw_up(benchmark: Benchmark, lineup: list[Entrant]) -> Report:
     return Report(entrants=entrants, regimes=[regime(split) for split in controls.regimes])
 
 
-def sentence(mix: Mix, entrants: Sequence[Entrant], arms: tuple[str, str]) -> str:
+def sentence(mix: Mix, entrants: Sequence[Entrant], sides: tuple[str, str]) -> str:
     first, *later = (entrants[lead.curve].title for lead in mix.leads)
     if not later:
-        return f"{first} leads at every mix, whether conditions are {arms[0]} or {arms[1]}."
+        return f"{first} leads at every mix, whether conditions are {sides[0]} or {sides[1]}."
     shares = [per_cent(lead.share) for lead in mix.leads[1:]]
     between = "".join(f", then {name} until {share}" for name, share in zip(later, shares[1:], strict=False))
-    return f"{first} leads until {shares[0]} of conditions are {arms[0]}{between}; beyond that, {later[-1]} does."
+    return f"{first} leads until {shares[0]} of conditions are {sides[0]}{between}; beyond that, {later[-1]} does."
 
 
 def per_cent(share: float) -> str:

@@ -101,7 +101,7 @@ def test_a_route_far_down_the_board_leads_where_it_is_the_best(empty_site):
 
 
 def test_at_the_benchmarks_own_mix_the_band_is_the_leaderboards_interval(empty_site):
-    # Most of the first arm's compounds are in the second too.
+    # Most of the first side's compounds are in the second too.
     arms = ROWS.assign(arm=np.where(IS_B[:, 0] & (np.arange(80) < 58), "a", "b"))
     write(empty_site.folder / "race", {"evaluator/arms.csv": arms.to_csv(index=False)})
     site = race.publish(empty_site, verifier='regimes = [{ table = "evaluator/arms.csv", column = "arm" }]')

@@ -73,7 +73,7 @@ def test_a_mistake_in_a_regime_is_named(tmp_path, regimes, said):
 
 
 @pytest.mark.parametrize(
-    ("public", "arms", "exposed"),
+    ("public", "sides", "exposed"),
     [
         ([], [range(20), range(20, 40)], False),
         ([], [range(20), range(20, 35)], False),
@@ -86,8 +86,8 @@ def test_a_mistake_in_a_regime_is_named(tmp_path, regimes, said):
         ([range(2)], [range(20), range(20, 40)], False),
     ],
 )
-def test_no_remainder_of_fewer_than_five_can_be_worked_out(public, arms, exposed):
-    known, added = (np.array([np.isin(range(40), each) for each in sets]) for sets in ([range(40), *public], arms))
+def test_no_remainder_of_fewer_than_five_can_be_worked_out(public, sides, exposed):
+    known, added = (np.array([np.isin(range(40), each) for each in sets]) for sets in ([range(40), *public], sides))
     assert exposes(known, added) == exposed
 
 

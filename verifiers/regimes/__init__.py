@@ -1,1 +1,4 @@
-"""A benchmark's regimes: ways to part its conditions into two arms, and how scores change with their mix."""
+"""A benchmark's regimes: ways to part its conditions into two sides, and how scores change with their mix.
+
+The kind works out which side each condition is on: see `verifiers.kinds.profiles.regimes`.
+"""

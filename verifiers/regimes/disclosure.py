@@ -12,9 +12,9 @@ from verifiers.results.compare import SMALLEST_GROUP
 from verifiers.results.grading import Conditions
 
 _MOST_SUBSETS = 100_000
-_TOO_SMALL = f"One of its arms has fewer than {SMALLEST_GROUP} perturbations, whose scores its curves would give away."
+_TOO_SMALL = f"One of its sides has fewer than {SMALLEST_GROUP} perturbations, whose scores its curves would give away."
 _REMAINDER = (
-    f"Subtracting its arms from figures that are already public would give away the scores of fewer than "
+    f"Subtracting its sides from figures that are already public would give away the scores of fewer than "
     f"{SMALLEST_GROUP} conditions."
 )
 
@@ -25,25 +25,25 @@ def withholding(splits: list[Split], conditions: Conditions) -> list[Split]:
     public = [np.ones(len(perturbations), dtype=bool)]
     public += [np.array(labels) == name for labels in conditions.groups.values() for name in sorted(set(labels))]
     for each in splits:
-        arms = [np.array(each.labels) == arm for arm in each.arms]
-        if any(len(set(perturbations[arm])) < SMALLEST_GROUP for arm in arms):
+        sides = [np.array(each.labels) == side for side in each.arms]
+        if any(len(set(perturbations[side])) < SMALLEST_GROUP for side in sides):
             reason = _TOO_SMALL
-        elif exposes(np.array(public), np.array(arms)):
+        elif exposes(np.array(public), np.array(sides)):
             reason = _REMAINDER
         else:
-            reason, public = "", public + arms
+            reason, public = "", public + sides
         found.append(each.model_copy(update={"withheld": reason}))
     return found
 
 
-def exposes(public: Flags, arms: Flags) -> bool:
+def exposes(public: Flags, sides: Flags) -> bool:
     """Whether sums over these sets (rows) can be combined into one over a few conditions, which `public` cannot."""
-    for ours in (*arms, arms.any(axis=0)):
+    for ours in (*sides, sides.any(axis=0)):
         left = np.count_nonzero(public != ours, axis=1)
         if 0 < left.min() < SMALLEST_GROUP:
             return True
     # Conditions that are in the same sets cannot be told apart, and are taken as one.
-    kinds, sizes = np.unique(np.concatenate([public, arms]), axis=1, return_counts=True)
+    kinds, sizes = np.unique(np.concatenate([public, sides]), axis=1, return_counts=True)
     small = np.flatnonzero(sizes < SMALLEST_GROUP)
     before, after = _basis(kinds[: len(public)])[small], _basis(kinds)[small]
     for count in range(1, SMALLEST_GROUP):

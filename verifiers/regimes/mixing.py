@@ -1,4 +1,4 @@
-"""Checks' quantities at every mix of a regime's two arms. Nothing here speaks of less than a whole arm."""
+"""Checks' quantities at every mix of a regime's two sides. Nothing here speaks of less than a whole side."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ Means = dict[str, Floats]
 
 
 class Band(Frozen):
-    """At each whole per cent of the first arm: the value, and the ends of 95 % of its resamplings.
+    """At each whole per cent of the first side: the value, and the ends of 95 % of its resamplings.
 
     The per cent that is nearest to the benchmark's own mix stands for exactly that mix.
     """
@@ -67,9 +67,10 @@ class Mix(Frozen):
 
 
 class Loss(Frozen):
-    """An arm in which a route is behind. `delta` is its gain, so it is negative."""
+    """A side on which a route is behind. `delta` is its gain, so it is negative."""
 
     regime: str
+    # The side, under the API's name for it.
     arm: str
     delta: float
     low: float
@@ -77,25 +78,25 @@ class Loss(Frozen):
 
 
 def own_share(split: Split) -> float:
-    """Of the first arm, among the benchmark's own conditions."""
+    """Of the first side, among the benchmark's own conditions."""
     first, second = map(split.labels.count, split.arms)
     return first / (first + second)
 
 
-def arm_means(splits: Sequence[Split], check: Units) -> Floats:
-    """By regime, arm and metric."""
+def side_means(splits: Sequence[Split], check: Units) -> Floats:
+    """By regime, side and metric."""
     values = np.array(list(check.values.values()))
-    return np.array([[values[:, np.array(each.labels) == arm].mean(axis=1) for arm in each.arms] for each in splits])
+    return np.array([[values[:, np.array(each.labels) == side].mean(axis=1) for side in each.arms] for each in splits])
 
 
 def contenders(spec: Spec, means: Floats, like: Units) -> set[int]:
     """The places of the checks that are the best at some mix of some regime, in some quantity. The earlier wins a tie.
 
-    `means` has each one's `arm_means`, and `like` is any of them.
+    `means` has each one's `side_means`, and `like` is any of them.
     """
     found: set[int] = set()
     for regime in means.transpose(1, 2, 3, 0):
-        a, b = (dict(zip(like.values, arm, strict=True)) for arm in regime)
+        a, b = (dict(zip(like.values, side, strict=True)) for side in regime)
         for quantity, shares in product(spec.verifier.quantity_names(), np.array_split(_FINE, 20)):
             risks = _sign(spec, quantity) * _value(quantity, like, partial(_mixed, a, b, shares))
             found.update(curves.winners(risks, _TIE * abs(risks.min(axis=1)).max()).argmax(axis=1).tolist())
@@ -111,14 +112,14 @@ def mixes(spec: Spec, split: Split, checks: Sequence[Units]) -> list[Mix]:
     names, own = list(checks[0].values), own_share(split)
     columns = np.array([*(check.values[name] for name in names for check in checks), np.ones(len(split.labels))]).T
     _, unit = np.unique(checks[0].perturbations, return_inverse=True)
-    arms = [_drawn(columns, unit, np.array(split.labels) == arm, names) for arm in split.arms]
+    sides = [_drawn(columns, unit, np.array(split.labels) == side, names) for side in split.arms]
     shares = np.where(np.arange(101) == round(100 * own), own, SHARES) if 0.005 < own < 0.995 else SHARES
     quantities = sorted(spec.verifier.quantity_names(), key=lambda name: name != spec.verifier.score)
-    return [_mix(spec, name, arms[0], arms[1], shares, checks[0]) for name in quantities]
+    return [_mix(spec, name, sides[0], sides[1], shares, checks[0]) for name in quantities]
 
 
 @dataclass(frozen=True)
-class _Arm:
+class _Side:
     """The first row is what was observed, and each later one a draw."""
 
     means: Means
@@ -126,13 +127,13 @@ class _Arm:
     size: Floats
 
 
-def _drawn(columns: Floats, unit: Positions, members: curves.Flags, names: list[str]) -> _Arm:
-    """A perturbation is drawn with all its conditions, in both arms at once. The last column counts them."""
+def _drawn(columns: Floats, unit: Positions, members: curves.Flags, names: list[str]) -> _Side:
+    """A perturbation is drawn with all its conditions, on both sides at once. The last column counts them."""
     totals = compare.drawn_sums(np.column_stack([np.bincount(unit, weights=each * members) for each in columns.T]))
     size = totals[:, -1] / totals[0, -1]
-    # A draw with none of the arm has the observed means there, which weigh nothing unless the mix is all of that arm.
+    # A draw with none of the side has the observed means there, which weigh nothing unless the mix is all of that side.
     totals[size == 0], size[size == 0] = totals[0], 1e-15
-    return _Arm(dict(zip(names, np.hsplit(totals[:, :-1] / totals[:, -1:], len(names)), strict=True)), size)
+    return _Side(dict(zip(names, np.hsplit(totals[:, :-1] / totals[:, -1:], len(names)), strict=True)), size)
 
 
 def _sign(spec: Spec, quantity: str) -> int:
@@ -146,11 +147,11 @@ def _value(quantity: str, like: Units, mixed: Callable[[str], Floats]) -> Floats
     )
 
 
-def _mix(spec: Spec, quantity: str, a: _Arm, b: _Arm, grid: Floats, like: Units) -> Mix:
+def _mix(spec: Spec, quantity: str, a: _Side, b: _Side, grid: Floats, like: Units) -> Mix:
     sign = _sign(spec, quantity)
 
     def risks(shares: Floats, rows: int | slice) -> Floats:
-        """By share, draw and check. A draw with more of one arm leans towards it, as the score's own draw does."""
+        """By share, draw and check. A draw with more of one side leans towards it, as the score's own draw does."""
         in_a, in_b = np.multiply.outer(shares, a.size[rows]), np.multiply.outer(1 - shares, b.size[rows])
         weight = (in_a / (in_a + in_b))[..., None]
         return sign * _value(
@@ -197,12 +198,12 @@ def _crossings(risks: Floats, at_a: Floats, at_b: Floats, sign: int) -> list[Cro
 
 
 def losses(spec: Spec, splits: Sequence[Split], route: Units, main: Units) -> list[Loss]:
-    """The arms in which `route` has a worse score than `main`, among the regimes that may be shown."""
+    """The sides on which `route` has a worse score than `main`, among the regimes that may be shown."""
     score, found = spec.verifier.score or "overall", []
     for split in splits:
-        ours, theirs = (each.model_copy(update={"groups": {"arm": split.labels}}) for each in (route, main))
-        for arm in () if split.withheld else split.arms:
-            gain = compare.differences(spec, ours, theirs, [score], ("arm", arm))[score]
+        ours, theirs = (each.model_copy(update={"groups": {"side": split.labels}}) for each in (route, main))
+        for side in () if split.withheld else split.arms:
+            gain = compare.differences(spec, ours, theirs, [score], ("side", side))[score]
             if gain.delta < 0:
-                found.append(Loss(regime=split.name, arm=arm, delta=gain.delta, low=gain.low, high=gain.high))
+                found.append(Loss(regime=split.name, arm=side, delta=gain.delta, low=gain.low, high=gain.high))
     return found

@@ -15,6 +15,7 @@ class Regime(Table):
     name: Name | None = None
     column: Name | None = None
     table: HiddenPath | None = None
+    # The values of the column that are its two sides.
     arms: tuple[Name, Name] | None = None
     derive: Derived | None = None
 

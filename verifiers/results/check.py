@@ -122,9 +122,10 @@ class ControlResult(Frozen):
 
 
 class Split(Frozen):
-    """A regime, worked out: each condition's arm, or "" for neither. `withheld` says why it may not be shown."""
+    """A regime, worked out: each condition's side, or "" for neither. `withheld` says why it may not be shown."""
 
     name: str
+    # The two sides, under the name that is stored.
     arms: tuple[str, str]
     labels: list[str]
     withheld: str = ""

@@ -23,7 +23,7 @@ class EntrantShape(Shape):
 class BandShape(Shape):
     values = serializers.ListField(
         child=serializers.FloatField(),
-        help_text="At 0, 1, … 100 % of the first arm. The nearest to its own share is at exactly that.",
+        help_text="At 0, 1, … 100 % of the first side. The nearest to its own share is at exactly that.",
     )
     low = serializers.ListField(child=serializers.FloatField())
     high = serializers.ListField(child=serializers.FloatField())
@@ -34,7 +34,7 @@ class CrossingShape(Shape):
     value = serializers.FloatField()
     ahead = serializers.IntegerField(help_text=f"The better one above that share. {_PLACE}")
     behind = serializers.IntegerField(help_text=_PLACE)
-    stability = serializers.FloatField(help_text="The share of resamplings in which the two swap between the arms.")
+    stability = serializers.FloatField(help_text="The share of resamplings in which the two swap between the sides.")
 
 
 class MixLeadShape(Shape):
@@ -79,7 +79,7 @@ class CompositionShape(Shape):
 class LossShape(Shape):
     regime = serializers.CharField()
     arm = serializers.CharField()
-    delta = serializers.FloatField(help_text="The gain over main in that arm, which is negative.")
+    delta = serializers.FloatField(help_text="The gain over main on that side, which is negative.")
     low = serializers.FloatField()
     high = serializers.FloatField()
 
@@ -87,7 +87,7 @@ class LossShape(Shape):
 class CompositionQuery(Shape):
     regime = serializers.CharField(default="", trim_whitespace=False)
     quantity = serializers.CharField(default="")
-    mix = serializers.IntegerField(min_value=0, max_value=100, default=None, help_text="Per cent of the first arm.")
+    mix = serializers.IntegerField(min_value=0, max_value=100, default=None, help_text="Per cent of the first side.")
 
 
 class Composition(Endpoint):

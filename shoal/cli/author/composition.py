@@ -22,11 +22,13 @@ class Better(StrEnum):
 
 def composition(
     scores: Annotated[Path, typer.Option(metavar="FILE", help="A table of model, condition and value.")],
-    regimes: Annotated[Path, typer.Option(metavar="FILE", help="A table of condition and arm.")],
+    regimes: Annotated[Path, typer.Option(metavar="FILE", help="A table of condition and arm, which is its side.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the tables and the figure go.")],
-    policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Runs, arms, grid and seeds, as JSON.")] = None,
+    policy: Annotated[Path | None, typer.Option(metavar="FILE", help="Runs, sides, grid and seeds, as JSON.")] = None,
     better: Annotated[Better | None, typer.Option(help="Which values are good, if no column says so.")] = None,
-    arm: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Twice: arm A, then arm B.")] = None,
+    sides: Annotated[
+        list[str] | None, typer.Option("--arm", metavar="LABEL", help="Twice: side A, then side B.")
+    ] = None,
     step: Annotated[float | None, typer.Option(help="Of the grid of mixes.", show_default="0.001")] = None,
     draws: Annotated[int | None, typer.Option(help="Resamplings and permutations.", show_default="10000")] = None,
     seed: Annotated[int | None, typer.Option(help="Of both.", show_default="0")] = None,
@@ -39,13 +41,13 @@ def composition(
     from verifiers.analyses.composition.policy import policy_of, read_policy
     from verifiers.errors import Unreadable
 
-    if policy and (arm or (step, draws, seed) != (None, None, None)):
-        raise ShoalError("A policy fixes the arms, the step, the draws and the seed. Give it or them.", code="invalid")
-    if arm and len(arm) != 2:
-        raise ShoalError("Give --arm twice: arm A, then arm B.", code="invalid")
+    if policy and (sides or (step, draws, seed) != (None, None, None)):
+        raise ShoalError("A policy fixes the sides, the step, the draws and the seed. Give it or them.", code="invalid")
+    if sides and len(sides) != 2:
+        raise ShoalError("Give --arm twice: side A, then side B.", code="invalid")
     drawn = {key: value for key, value in (("draws", draws), ("seed", seed)) if value is not None}
     grid = {} if step is None else {"step": step}
-    options = {"primary_arms": arm or None, "composition_grid": grid, "resampling": drawn, "permutation": drawn}
+    options = {"primary_arms": sides or None, "composition_grid": grid, "resampling": drawn, "permutation": drawn}
     inputs = {"scores": scores, "regimes": regimes} | ({"policy": policy} if policy else {})
     try:
         chosen = read_policy(policy) if policy else policy_of(options, "The options")
@@ -71,7 +73,7 @@ def _summarise(study: "Study", analyses: "list[Analysis]") -> None:
     say(f"The mix λ is the share of A, {a} ({members[0].sum():,}), against B, {b} ({members[1].sum():,}).")
     for each in analyses:
         found, values = headline(study, each), study.values(each.metric)
-        means = [values.mean(axis=0), *(values[arm].mean(axis=0) for arm in members)]
+        means = [values.mean(axis=0), *(values[side].mean(axis=0) for side in members)]
         order = each.aggregate.argsort(kind="stable")
         say(f"\n{each.metric} ({each.direction.replace('_', ' ')})")
         rows = [[study.models[model], *(f"{mean[model]:#.4g}" for mean in means)] for model in order]

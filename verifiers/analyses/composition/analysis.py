@@ -51,7 +51,7 @@ class Analysis:
 
 
 class Lead(Frozen):
-    """`model` is the best from this share of arm A on."""
+    """`model` is the best from this share of side A on."""
 
     model: str
     share: float
@@ -78,11 +78,11 @@ def _analyse(study: Study, metric: str) -> Analysis:
     shares, aggregate = policy.composition_grid.shares(), risks.mean(axis=0)
     in_a, in_b = (risks[members] for members in study.regimes.members())
     a, b = in_a.mean(axis=0), in_b.mean(axis=0)
-    drawn_a, drawn_b = resampling.arm_means(in_a, in_b, policy.resampling.draws, policy.resampling.seed)
+    drawn_a, drawn_b = resampling.side_means(in_a, in_b, policy.resampling.draws, policy.resampling.seed)
     selected = int(curves.winners(aggregate, tolerance).argmax())
 
     def crossover(first: int, second: int) -> Crossover:
-        at_a, at_b, drawn_at_a, drawn_at_b = (arm[..., first] - arm[..., second] for arm in (a, b, drawn_a, drawn_b))
+        at_a, at_b, drawn_at_a, drawn_at_b = (side[..., first] - side[..., second] for side in (a, b, drawn_a, drawn_b))
         drawn = curves.crossing(drawn_at_a, drawn_at_b, tolerance)
         crossed = drawn[np.isfinite(drawn)]
         low, high = np.quantile(crossed, levels).tolist() if len(crossed) else (np.nan, np.nan)
@@ -98,7 +98,7 @@ def _analyse(study: Study, metric: str) -> Analysis:
         aggregate=aggregate,
         selected=selected,
         risks=curves.mixed(a, b, shares),
-        bands=[resampling.risk_band(*arms, shares, levels) for arms in zip(drawn_a.T, drawn_b.T, strict=True)],
+        bands=[resampling.risk_band(*sides, shares, levels) for sides in zip(drawn_a.T, drawn_b.T, strict=True)],
         regret_band=resampling.regret_band(drawn_a, drawn_b, selected, shares, levels),
         crossovers=[crossover(*pair) for pair in combinations(range(len(a)), 2)],
     )

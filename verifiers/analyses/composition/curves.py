@@ -1,4 +1,4 @@
-"""Risk as the mix of two arms changes. Risk is a metric, negated where higher is better. Models are the last axis."""
+"""Risk as the mix of two sides changes. Risk is a metric, negated where higher is better. Models are the last axis."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ Flags = NDArray[np.bool_]
 
 
 def mixed(a: Floats, b: Floats, shares: Floats) -> Floats:
-    """λ·a + (1 − λ)·b, a row for each share λ of arm A."""
+    """λ·a + (1 − λ)·b, a row for each share λ of side A."""
     return np.multiply.outer(shares, a) + np.multiply.outer(1 - shares, b)
 
 
@@ -50,7 +50,7 @@ def tau_b(first: Floats, second: Floats) -> Floats:
 
 
 def crossing(at_a: Floats, at_b: Floats, tolerance: float) -> Floats:
-    """The share in [0, 1] at which a difference in risk, given in each arm, is zero. NaN if no one share is."""
+    """The share in [0, 1] at which a difference in risk, given on each side, is zero. NaN if no one share is."""
     slope = at_a - at_b
     with np.errstate(all="ignore"):
         share = -at_b / slope

@@ -51,14 +51,14 @@ class _Panel:
     def line(self, values: Floats, model: int) -> str:
         return f'<polyline points="{" ".join(self.points(values))}" {_stroke(model)}/>'
 
-    def frame(self, title: str, arms: tuple[str, str]) -> Iterator[str]:
+    def frame(self, title: str, sides: tuple[str, str]) -> Iterator[str]:
         yield _text(self.left, self.top - 14, clipped(title, 58), 'font-weight="bold"')
         for level in self.levels:
             yield f'<path d="M{self.left},{self.y(level):.1f}h{_WIDTH}" stroke="#ddd"/>'
             yield _text(self.left - 8, self.y(level) + 4, f"{level:.6g}", 'text-anchor="end"')
         for share in (0, 0.25, 0.5, 0.75, 1):
             yield _text(self.x(share), self.top + _HEIGHT + 18, f"{share:.0%}", 'text-anchor="middle"')
-        about = f"Share of {clipped(arms[0], 32)}, against {clipped(arms[1], 22)}"
+        about = f"Share of {clipped(sides[0], 32)}, against {clipped(sides[1], 22)}"
         yield _text(self.x(0.5), self.top + _HEIGHT + 38, about, 'text-anchor="middle"')
 
 

@@ -132,12 +132,12 @@ def _regimes(table: TextTable, conditions: list[str], policy: Policy) -> Regimes
     if policy.primary_arms is None and len(known) != 2:
         listed = some_quoted(known, 12)
         raise Unreadable(f"{table.name} has the labels {listed}. Name two of them: --arm A --arm B.")
-    arms = policy.primary_arms or (known[0], known[1])
-    for arm in arms:
-        if arm not in known:
-            raise Unreadable(f"{table.name} has no condition in the arm {quoted(arm)}. {suggestion(arm, known)}")
-    if arms[0] == arms[1]:
-        raise Unreadable(f"Both arms are {quoted(arms[0])}. Name two different ones.")
+    sides = policy.primary_arms or (known[0], known[1])
+    for side in sides:
+        if side not in known:
+            raise Unreadable(f"{table.name} has no condition on the side {quoted(side)}. {suggestion(side, known)}")
+    if sides[0] == sides[1]:
+        raise Unreadable(f"Both sides are {quoted(sides[0])}. Name two different ones.")
     high = [flags(table, key) if key in table.columns else None for key in ("high_effect", "high_additivity_violation")]
     sizes = [finite(table, key) if key in table.columns else None for key in ("effect_size", "additivity_violation")]
-    return Regimes(labels, arms, high[0], high[1], sizes[0], sizes[1])
+    return Regimes(labels, sides, high[0], high[1], sizes[0], sizes[1])

@@ -1,4 +1,4 @@
-"""How stable the curves are when each arm's conditions are drawn again."""
+"""How stable the curves are when each side's conditions are drawn again."""
 
 from collections.abc import Sequence
 
@@ -12,20 +12,20 @@ CHUNK = 500
 _SHARES_AT_ONCE = 32
 
 
-def arm_means(a: Floats, b: Floats, draws: int, seed: int) -> tuple[Floats, Floats]:
-    """Each arm has a row for each condition. Its resampled means have a row for each draw, which all columns share."""
+def side_means(a: Floats, b: Floats, draws: int, seed: int) -> tuple[Floats, Floats]:
+    """Each side has a row for each condition. Its resampled means have a row for each draw, which all columns share."""
     generator = np.random.Generator(np.random.PCG64(seed))
     means = np.empty((draws, a.shape[1])), np.empty((draws, b.shape[1]))
     for start in range(0, draws, CHUNK):
-        for arm, found in zip((a, b), means, strict=True):
-            drawn = generator.integers(0, len(arm), size=(min(CHUNK, draws - start), len(arm)))
-            for column, values in enumerate(arm.T):
+        for side, found in zip((a, b), means, strict=True):
+            drawn = generator.integers(0, len(side), size=(min(CHUNK, draws - start), len(side)))
+            for column, values in enumerate(side.T):
                 found[start : start + CHUNK, column] = values[drawn].mean(axis=1)
     return means
 
 
 def risk_band(a: Floats, b: Floats, shares: Floats, levels: Sequence[float]) -> Floats:
-    """Quantiles of one model's risk, from its draws in each arm: a row for each level, a column for each share."""
+    """Quantiles of one model's risk, from its draws on each side: a row for each level, a column for each share."""
     # Without the slope that all draws have in common, far fewer of them can hold a quantile within a block.
     centre_a, centre_b = a.mean(), b.mean()
     spread = _quantiles((a - centre_a)[None], (b - centre_b)[None], shares, levels)
@@ -34,7 +34,7 @@ def risk_band(a: Floats, b: Floats, shares: Floats, levels: Sequence[float]) -> 
 
 def regret_band(a: Floats, b: Floats, model: int, shares: Floats, levels: Sequence[float]) -> Floats:
     """The same for the regret of `model`, from the draws of all models."""
-    behind_a, behind_b = (np.ascontiguousarray(arm[:, model] - arm.T) for arm in (a, b))
+    behind_a, behind_b = (np.ascontiguousarray(side[:, model] - side.T) for side in (a, b))
     return _quantiles(behind_a, behind_b, shares, levels)
 
 

@@ -22,7 +22,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Regimes:
-    """Each condition's label, of which two are the arms A and B. The other fields serve the geometry tables."""
+    """Each condition's label, of which two are the sides A and B. The other fields serve the geometry tables."""
 
     labels: list[str]
     arms: tuple[str, str]

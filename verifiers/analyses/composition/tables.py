@@ -14,7 +14,7 @@ Rows = Iterator[Sequence[object]]
 
 _METRIC = "metric_name metric_direction"
 _POINT = f"{_METRIC} composition_id lambda_a"
-_SOURCE_ARMS = ("high_additivity_violation_only", "high_effect_only")
+_SOURCE_SIDES = ("high_additivity_violation_only", "high_effect_only")
 _SOURCE_COLUMNS = {
     "lambda_a": "lambda_high_av",
     "weight_b": "weight_high_effect",
@@ -25,8 +25,8 @@ _METHOD = "finite_benchmark_condition_resampling_percentile_not_population_ci"
 
 
 def _header(study: Study, names: str) -> list[str]:
-    """Four columns are named after the source's arms, which would mislead for any others."""
-    return [_SOURCE_COLUMNS.get(name, name) if study.regimes.arms == _SOURCE_ARMS else name for name in names.split()]
+    """Four columns are named after the source's sides, which would mislead for any others."""
+    return [_SOURCE_COLUMNS.get(name, name) if study.regimes.arms == _SOURCE_SIDES else name for name in names.split()]
 
 
 def _points(analysis: Analysis) -> list[tuple[str, str, str, float]]:

@@ -42,14 +42,14 @@ def write(study: Study, analyses: list[Analysis], inputs: Mapping[str, Path], ou
 
 
 def record(study: Study, analyses: list[Analysis], inputs: Mapping[str, Path]) -> dict[str, object]:
-    arms = zip(study.regimes.arms, study.regimes.members(), strict=True)
+    sides = zip(study.regimes.arms, study.regimes.members(), strict=True)
     return {
         "inputs": {role: {"name": path.name, "sha256": _digest(path)} for role, path in inputs.items()},
         "policy": study.policy.model_dump(),
         "versions": {"shoal": version("shoal"), "python": platform.python_version(), "numpy": np.__version__},
         "models": study.models,
         "conditions": len(study.conditions),
-        "arms": [{"name": name, "conditions": int(members.sum())} for name, members in arms],
+        "arms": [{"name": name, "conditions": int(members.sum())} for name, members in sides],
         "metrics": [headline(study, each).model_dump() for each in analyses],
     }
 

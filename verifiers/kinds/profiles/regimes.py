@@ -1,4 +1,4 @@
-"""Which arm each graded condition is in. It is worked out once for a verifier version, with the controls."""
+"""Which side of each regime a graded condition is on. It is worked out once for a version, with the controls."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from verifiers.results.grading import Conditions, Label
 from verifiers.text import quoted, some, some_quoted, suggestion
 
 # Each reads well after "40 % of conditions are".
-_ARMS = {"effect_size": ("strong", "weak"), "additivity_violation": ("non-additive", "near-additive")}
+_SIDES = {"effect_size": ("strong", "weak"), "additivity_violation": ("non-additive", "near-additive")}
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,12 @@ def split(table: ProfileSettings, folder: Path, conditions: Conditions, effects:
     splits = []
     for regime in table.regimes:
         if regime.derive and found:
-            arms = _ARMS[regime.derive]
-            labels = _halves(_covariate(regime.derive, conditions, found, table.combinations), arms)
+            sides = _SIDES[regime.derive]
+            labels = _halves(_covariate(regime.derive, conditions, found, table.combinations), sides)
         else:
             labels = _labels(table, regime, folder, conditions)
-            arms = _arms(regime, labels)
-        splits.append(Split(name=regime.title, arms=arms, labels=[each if each in arms else "" for each in labels]))
+            sides = _sides(regime, labels)
+        splits.append(Split(name=regime.title, arms=sides, labels=[each if each in sides else "" for each in labels]))
     return withholding(splits, conditions)
 
 
@@ -60,10 +60,10 @@ def _covariate(what: Derived, conditions: Conditions, effects: Effects, separato
     return violations
 
 
-def _halves(values: Floats, arms: tuple[str, str]) -> list[str]:
+def _halves(values: Floats, sides: tuple[str, str]) -> list[str]:
     known = values[np.isfinite(values)]
     median = np.median(known) if len(known) else np.nan
-    return [arms[0] if value > median else arms[1] if value <= median else "" for value in values]
+    return [sides[0] if value > median else sides[1] if value <= median else "" for value in values]
 
 
 def _labels(table: ProfileSettings, regime: Regime, folder: Path, conditions: Conditions) -> list[str]:
@@ -96,12 +96,12 @@ def _labels(table: ProfileSettings, regime: Regime, folder: Path, conditions: Co
     return [listed[key] for key in wanted]
 
 
-def _arms(regime: Regime, labels: list[str]) -> tuple[str, str]:
+def _sides(regime: Regime, labels: list[str]) -> tuple[str, str]:
     known = sorted(set(labels))
     if regime.arms is None and len(known) != 2:
         values = some_quoted(known)
         raise BenchmarkError(f"The regime {quoted(regime.title)} has the values {values}. Name two of them in arms.")
-    for arm in regime.arms or ():
-        if arm not in known:
-            raise BenchmarkError(f"The regime {quoted(regime.title)} has no {quoted(arm)}. {suggestion(arm, known)}")
+    for side in regime.arms or ():
+        if side not in known:
+            raise BenchmarkError(f"The regime {quoted(regime.title)} has no {quoted(side)}. {suggestion(side, known)}")
     return regime.arms or (known[0], known[1])
