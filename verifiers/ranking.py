@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:  # It brings numpy, which the command line does without.
     from verifiers.results.compare import Comparison
 
+# Main's number among the routes.
 MAIN = 0
 
 # Each of some checks against one other, by their ids. None where the units are too few to resample.

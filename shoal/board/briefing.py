@@ -12,11 +12,11 @@ from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs.queue import Quota, quota
-from shoal.apps.routes.models import MAIN_NUMBER
 from shoal.board import standings
 from shoal.board.lead import Leading, leading
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
+from verifiers.ranking import MAIN
 from verifiers.text import clipped, joined
 
 _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
@@ -64,9 +64,9 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     cursor = feed.newest_id_in(benchmark.id)
     # The two lists overlap, and one wide query costs far less than three.
     ranking = ranking_of(benchmark)
-    leaders = list(islice((each for each in ranking.entries if each.route != MAIN_NUMBER), _BEST))
+    leaders = list(islice((each for each in ranking.entries if each.route != MAIN), _BEST))
     pushed = standings.of_routes(benchmark).order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
-    numbers = [[each.route for each in leaders], list(pushed), [MAIN_NUMBER]]
+    numbers = [[each.route for each in leaders], list(pushed), [MAIN]]
     wanted = standings.listed(benchmark, *_TOLD).filter(
         route__benchmark=benchmark, route__number__in={*chain(*numbers)}
     )

@@ -6,13 +6,12 @@ from operator import itemgetter
 import numpy as np
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.routes.models import MAIN_NUMBER
 from shoal.board import standings
 from shoal.board.history import IN_ORDER, NAMING, counting
 from shoal.board.ranking import ranking_of
 from shoal.board.reveal import entries_at_reveal
 from shoal.core.errors import Conflict
-from verifiers.ranking import Entry, rank, sort_key
+from verifiers.ranking import MAIN, Entry, rank, sort_key
 from verifiers.results.check import Interval
 from verifiers.text import counted
 
@@ -107,7 +106,7 @@ def _results(benchmark: Benchmark) -> list[Result]:
     def result(entry: Entry, *, is_late: bool) -> Result:
         score, interval, uploaded = sealed[entry.check]
         return Result(
-            kind="main" if entry.route == MAIN_NUMBER else "route",
+            kind="main" if entry.route == MAIN else "route",
             name=names[entry.route],
             route=entry.route,
             open_score=entry.score or 0.0,

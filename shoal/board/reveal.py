@@ -6,9 +6,8 @@ from shoal.apps.activity.models import Event, EventType
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks import provenance
 from shoal.apps.jobs.models import JobLink
-from shoal.apps.routes.models import MAIN_NUMBER
 from shoal.board.history import counting
-from verifiers.ranking import Entry
+from verifiers.ranking import MAIN, Entry
 
 _MOVES = (EventType.ROUTE_PUSHED, EventType.ROUTE_CLOSED)
 
@@ -19,7 +18,7 @@ def entries_at_reveal(benchmark: Benchmark, today: Sequence[Entry]) -> list[Entr
     moved = {route for route in later.values_list("route", flat=True) if route}
     moved |= {each.route for each in today if benchmark.is_after_reveal(each.since)}
     if benchmark.adoptions.filter(created_at__gt=benchmark.revealed_at).exists():
-        moved.add(MAIN_NUMBER)
+        moved.add(MAIN)
     return [each for each in today if each.route not in moved and not each.disqualified] + _results_of(
         benchmark, _heads(benchmark, moved)
     )
@@ -31,9 +30,9 @@ def _heads(benchmark: Benchmark, routes: set[int]) -> dict[int, str | None]:
         benchmark_id=benchmark.id, route__in=routes, type__in=_MOVES, at__lte=benchmark.revealed_at
     )
     heads = {route or 0: data.get("commit") for route, data in earlier.order_by("id").values_list("route", "data")}
-    if MAIN_NUMBER in routes:
+    if MAIN in routes:
         last = benchmark.adoptions.filter(created_at__lte=benchmark.revealed_at).order_by("id").last()
-        heads[MAIN_NUMBER] = (last.commit if last else benchmark.commits.earliest("id")).sha
+        heads[MAIN] = (last.commit if last else benchmark.commits.earliest("id")).sha
     return heads
 
 

@@ -11,10 +11,10 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Check, Provenance, Verdict
 from shoal.apps.jobs.models import ASIDE, Job, Origin
-from shoal.apps.routes.models import MAIN_NUMBER, Route
+from shoal.apps.routes.models import Route
 from shoal.board.models import Stage, Standing
 from shoal.recovery.leases import LIVE, State
-from verifiers.ranking import Entry, sort_key
+from verifiers.ranking import MAIN, Entry, sort_key
 
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
@@ -125,7 +125,7 @@ def of_entries(benchmark: Benchmark, entries: Iterable[Entry | None], *also: str
 
 
 def of_main(benchmark: Benchmark) -> Standing:
-    return listed(benchmark, *RESULT, "head_check__document").get(route__benchmark=benchmark, route__number=MAIN_NUMBER)
+    return listed(benchmark, *RESULT, "head_check__document").get(route__benchmark=benchmark, route__number=MAIN)
 
 
 def barred(benchmark: Benchmark) -> tuple[tuple[int, int], ...]:

@@ -14,10 +14,11 @@ from shoal.apps.checks import services as checks
 from shoal.apps.checks.models import Provenance
 from shoal.apps.jobs import services as jobs
 from shoal.apps.jobs.models import Job, JobLink, Priority
-from shoal.apps.routes.models import MAIN_NUMBER, Route
+from shoal.apps.routes.models import Route
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.flow import repeats
+from verifiers.ranking import MAIN
 
 _ROUTES_AT_ONCE = 50
 
@@ -52,7 +53,7 @@ def advance_after_check(job: Job, locked: Benchmark) -> None:
 
 def advance_alike(route: Route) -> None:
     """After the route was disqualified, hidden or put back."""
-    _advance(route.benchmark_id, repeats.alike(route) | Q(number=MAIN_NUMBER), None)
+    _advance(route.benchmark_id, repeats.alike(route) | Q(number=MAIN), None)
 
 
 def _advance(benchmark_id: int, which: Q, locked: Benchmark | None) -> None:

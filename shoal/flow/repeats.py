@@ -5,8 +5,9 @@ from django.db.models import Q
 from shoal.apps.adoptions.services import cancel_pending
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Provenance
-from shoal.apps.routes.models import MAIN_NUMBER, Commit, Route, main_of
+from shoal.apps.routes.models import Commit, Route, main_of
 from shoal.apps.routes.services import set_repeats
+from verifiers.ranking import MAIN
 
 
 def follow(route: Route, first: Provenance | None) -> None:
@@ -48,7 +49,7 @@ def alike(route: Route) -> Q:
     """The routes whose standing may depend on this one's."""
     made = Provenance.objects.filter(benchmark=route.benchmark_id)
     own = made.filter(Q(route=route) | Q(route__continues=route) | Q(job__links__route=route)).values("fingerprint")
-    mains = made.filter(route__number=MAIN_NUMBER).values("fingerprint")
+    mains = made.filter(route__number=MAIN).values("fingerprint")
     jobs = made.filter(fingerprint__in=own).exclude(fingerprint__in=mains).values("job")
     return Q(id=route.id) | Q(repeats=route) | Q(continues=route) | Q(standing__job__in=jobs)
 

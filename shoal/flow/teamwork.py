@@ -12,11 +12,12 @@ from shoal.apps.activity.models import Event, Presence
 from shoal.apps.benchmarks.models import Benchmark, repository_of
 from shoal.apps.issues import services as issues
 from shoal.apps.jobs.models import Job
-from shoal.apps.routes.models import MAIN_NUMBER, Commit, Route
+from shoal.apps.routes.models import Commit, Route
 from shoal.apps.routes.services import record_conflicts
 from shoal.flow.advancing import step
 from shoal.git.repository import MergeConflict, Repository, UnrelatedHistories
 from shoal.recovery.leases import State
+from verifiers.ranking import MAIN
 
 _ROUTES_AT_ONCE = 20
 
@@ -40,7 +41,7 @@ def tend_claims() -> None:
 
 def look_for_conflicts() -> bool:
     """Try some open routes against a main that they have not met, newest first. Return whether more may be left."""
-    mains = Route.objects.filter(benchmark__in=Benchmark.objects.all(), number=MAIN_NUMBER)
+    mains = Route.objects.filter(benchmark__in=Benchmark.objects.all(), number=MAIN)
     more = False
     for benchmark, slug, main in mains.values_list("benchmark", "benchmark__slug", "head"):
         # Three ranges of an index, where "not equal" would read every route.

@@ -8,9 +8,10 @@ from django.http import Http404
 
 from shoal.apps.activity.hiding import HIDDEN
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.routes.models import MAIN_NUMBER, Route
+from shoal.apps.routes.models import Route
 from shoal.git import history, trees
 from shoal.http import lookups
+from verifiers.ranking import MAIN
 
 HISTORY_PAGE = 50
 LAST_PAGE = 1_000_000
@@ -56,7 +57,7 @@ def revision(benchmark: Benchmark, name: str) -> Revision:
     numbered = re.fullmatch("route-([1-9][0-9]{0,8})", name)
     if name != "main" and not numbered:
         return commit(benchmark, name)
-    number = int(numbered[1]) if numbered else MAIN_NUMBER
+    number = int(numbered[1]) if numbered else MAIN
     route = lookups.one(
         benchmark.routes.filter(number=number, is_hidden=False).select_related("head"),
         f"route {number} in {benchmark.slug}",

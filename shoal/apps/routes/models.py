@@ -5,8 +5,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, address_of
 from shoal.apps.issues.models import Issue
 from shoal.runner.job_config import JobConfig
-
-MAIN_NUMBER = 0
+from verifiers.ranking import MAIN
 
 
 class Commit(models.Model):
@@ -38,7 +37,7 @@ class Commit(models.Model):
 class RouteQuerySet(models.QuerySet["Route"]):
     def attempts(self) -> "RouteQuerySet":
         """Routes in the glossary's sense: all but main."""
-        return self.filter(number__gt=MAIN_NUMBER)
+        return self.filter(number__gt=MAIN)
 
     def disqualified(self) -> "RouteQuerySet":
         return self.filter(disqualified__gt="")
@@ -107,7 +106,7 @@ class Route(models.Model):
 
     @property
     def is_main(self) -> bool:
-        return self.number == MAIN_NUMBER
+        return self.number == MAIN
 
     @property
     def is_open(self) -> bool:
@@ -144,4 +143,4 @@ class Push(models.Model):
 
 
 def main_of(benchmark: Benchmark) -> Route:
-    return benchmark.routes.select_related("head").get(number=MAIN_NUMBER)
+    return benchmark.routes.select_related("head").get(number=MAIN)

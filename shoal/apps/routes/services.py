@@ -11,17 +11,18 @@ from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_maintainer
 from shoal.apps.issues.models import Issue
-from shoal.apps.routes.models import MAIN_NUMBER, Commit, Route
+from shoal.apps.routes.models import Commit, Route
 from shoal.core import limits
 from shoal.core.errors import Refusal
 from shoal.git.repository import MAIN
+from verifiers import ranking
 from verifiers.text import clipped, some
 
 _LISTED_CONFLICTS = 100
 
 
 def start_main(*, benchmark: Benchmark, head: Commit) -> Route:
-    return Route.objects.create(benchmark=benchmark, number=MAIN_NUMBER, branch=MAIN, head=head)
+    return Route.objects.create(benchmark=benchmark, number=ranking.MAIN, branch=MAIN, head=head)
 
 
 def set_head(*, route: Route, head: Commit) -> None:
