@@ -2,13 +2,13 @@
 
 import os
 import ssl
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import httpx
+from tenacity import RetryCallState, Retrying
 
 MAX_TRIES = 6
 # The longest that one request waits in all between its tries.
@@ -29,6 +29,10 @@ class ShoalError(Exception):
     def is_outage(self) -> bool:
         """The server is away or busy, so the same request may work later."""
         return self.code == "unreachable" or self.status in (429, 500, 502, 503, 504)
+
+
+def is_outage(error: BaseException) -> bool:
+    return isinstance(error, ShoalError) and error.is_outage
 
 
 class Client:
@@ -97,26 +101,26 @@ class Client:
     def _send(self, request: httpx.Request) -> httpx.Response:
         # A body that is read from a file as it goes cannot be sent a second time.
         tries = MAX_TRIES if isinstance(request.stream, httpx.ByteStream) else 1
-        keyed, in_doubt, waited = KEY in request.headers, False, 0.0
-        for number in range(tries - 1):
-            pause, began = _FIRST_PAUSE * 2**number, time.monotonic()
-            try:
-                # An answer to a write is read at once, so that one which breaks off is asked for again.
-                response = self._http.send(request, stream=not keyed)
-            except httpx.TransportError as error:
-                # The write may have been done. Under the same key, a second try gets its answer and does no more.
-                in_doubt = in_doubt or (keyed and isinstance(error, _AFTER_SENDING))
-                if not in_doubt or (waited := waited + pause + time.monotonic() - began) > PATIENCE_SECONDS:
-                    raise
-            else:
-                is_busy, is_away = response.status_code == 429, keyed and response.status_code in (502, 503, 504)
-                in_doubt, asked = in_doubt or is_away, response.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdecimal() else 1 if is_busy else pause
-                if not (is_busy or is_away) or (waited := waited + pause) > PATIENCE_SECONDS:
-                    return response
-                response.close()
-            time.sleep(pause)
-        return self._http.send(request, stream=True)
+        keyed, in_doubt = KEY in request.headers, False
+
+        def is_worth_another(state: RetryCallState) -> bool:
+            nonlocal in_doubt
+            answer = _answer(state)
+            status = answer.status_code if isinstance(answer, httpx.Response) else None
+            # The write may have been done. Under the same key, a second try gets its answer and does no more.
+            is_lost = keyed and (status in (502, 503, 504) or isinstance(answer, _AFTER_SENDING))
+            in_doubt = in_doubt or is_lost
+            return is_lost or status == 429 or (in_doubt and isinstance(answer, httpx.TransportError))
+
+        retrying = Retrying(
+            retry=is_worth_another,
+            wait=_pause,
+            stop=lambda state: state.attempt_number >= tries or _is_out_of_patience(state),
+            before_sleep=_close_answer,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        # An answer to a write is read at once, so that one which breaks off is asked for again.
+        return retrying(self._http.send, request, stream=not keyed)
 
     def _refusal(self, response: httpx.Response) -> ShoalError:
         try:
@@ -145,3 +149,27 @@ class Client:
         while page["next"]:
             page = self.get(path, **httpx.URL(page["next"]).params)
             yield from page["results"]
+
+
+def _answer(state: RetryCallState) -> httpx.Response | BaseException | None:
+    return state.outcome and (state.outcome.exception() or state.outcome.result())
+
+
+def _pause(state: RetryCallState) -> float:
+    if isinstance(answer := _answer(state), httpx.Response):
+        if (asked := answer.headers.get("Retry-After", "")).isdecimal():
+            return int(asked)
+        if answer.status_code == 429:
+            return 1
+    return _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1)
+
+
+def _is_out_of_patience(state: RetryCallState) -> bool:
+    """A try that got no answer may itself have taken minutes, so then the whole time counts."""
+    spent = state.idle_for if isinstance(_answer(state), httpx.Response) else state.seconds_since_start or 0
+    return spent + state.upcoming_sleep > PATIENCE_SECONDS
+
+
+def _close_answer(state: RetryCallState) -> None:
+    if isinstance(answer := _answer(state), httpx.Response):
+        answer.close()

@@ -4,13 +4,15 @@ import hashlib
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from shoal.client.benchmark import Benchmark
 from shoal.client.checkout import Checkout
-from shoal.client.connection import ShoalError
+from shoal.client.connection import ShoalError, is_outage
 from shoal.client.shapes import DataFile
+from shoal.core.downloading import Download, Incomplete, Refused
 
 Progress = Callable[[str, int, int], None]
 
@@ -56,26 +58,20 @@ def holds(path: Path, file: DataFile) -> bool:
 
 
 def _download(benchmark: Benchmark, address: str, file: DataFile, part: Path, progress: Progress) -> None:
+    download = Download(
+        lambda headers: benchmark.client.stream("GET", benchmark.path(address), headers=headers, timeout=60),
+        part,
+        lambda done, total: progress(file["name"], done, file["size"]),
+        version=f'"{file["digest"]}"',
+        max_bytes=file["size"],
+    )
     # The second round starts from nothing, in case what an earlier try left was damaged.
     for _ in range(2):
         part.touch()
         if part.stat().st_size < file["size"]:
-            _append(benchmark, address, file, part, progress)
+            with suppress(Incomplete, Refused):  # The digest tells.
+                download.run(may_pass=is_outage)
         if holds(part, file):
             return
-        part.unlink()
+        part.unlink(missing_ok=True)
     raise ShoalError(f"{file['name']} arrived twice with another digest than the server lists.", code="data")
-
-
-def _append(benchmark: Benchmark, address: str, file: DataFile, part: Path, progress: Progress) -> None:
-    start = part.stat().st_size
-    headers = {"Range": f"bytes={start}-", "If-Range": f'"{file["digest"]}"'} if start else {}
-    with (
-        benchmark.client.stream("GET", benchmark.path(address), headers=headers, timeout=60) as response,
-        part.open("ab" if response.status_code == 206 else "wb") as sink,
-    ):
-        for chunk in response.iter_bytes():
-            sink.write(chunk)
-            if sink.tell() > file["size"]:
-                return
-            progress(file["name"], sink.tell(), file["size"])

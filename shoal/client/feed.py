@@ -1,15 +1,16 @@
 """Reading a feed, across the server's restarts."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from shoal.client.connection import Client, ShoalError
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
+
+from shoal.client.connection import Client, ShoalError, is_outage
 from shoal.client.shapes import Event, Events
 
 _WAIT_SECONDS = 30
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
+_PAUSES = wait_exponential(0.2, max=5)
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,27 @@ class Feed:
 
         Raises ShoalError, with the code `cursor_ahead`, if the site goes back to before an event that was read.
         """
-        pause, last = 0.0, None
+
+        def tell_once(state: RetryCallState) -> None:
+            if state.attempt_number == 1 and state.outcome:
+                tell(f"{state.outcome.exception()} Trying again until it answers.")
+
+        last = None
         while True:
-            try:
-                if last is None:
-                    last = self._time_of(after)
-                elif pause and self._time_of(after) != last:
-                    detail = f"Event {after} is not the one that was read before: the site has gone back to a backup."
-                    raise ShoalError(f"{detail} Start again from an earlier cursor.", code="cursor_ahead")
-                page = self.read(after=after, wait=_WAIT_SECONDS)
-            except ShoalError as error:
-                if not error.is_outage:
-                    raise
-                if not pause:
-                    tell(f"{error} Trying again until it answers.")
-                pause = min(max(2 * pause, _FIRST_PAUSE), _LONGEST_PAUSE)
-                time.sleep(pause)
-                continue
+            for attempt in Retrying(retry=retry_if_exception(is_outage), wait=_PAUSES, before_sleep=tell_once):
+                with attempt:
+                    if last is None:
+                        last = self._time_of(after)
+                    elif attempt.retry_state.attempt_number > 1:
+                        self._require_same_event(after, last)
+                    page = self.read(after=after, wait=_WAIT_SECONDS)
             yield from page["events"]
-            after, pause = page["cursor"], 0.0
-            last = page["events"][-1]["at"] if page["events"] else last
+            after, last = page["cursor"], page["events"][-1]["at"] if page["events"] else last
+
+    def _require_same_event(self, number: int, at: str) -> None:
+        if self._time_of(number) != at:
+            detail = f"Event {number} is not the one that was read before: the site has gone back to a backup."
+            raise ShoalError(f"{detail} Start again from an earlier cursor.", code="cursor_ahead")
 
     def _time_of(self, number: int) -> str:
         """When that event of the site happened, if there is one. After a restore, its id goes to another."""

@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tenacity import Retrying, retry_if_exception, wait_fixed
+
 from shoal.client import secrets
 from shoal.client.benchmark import Benchmark
 from shoal.client.checkout import Checkout, run_git_as
-from shoal.client.connection import ShoalError
+from shoal.client.connection import ShoalError, is_outage
 from shoal.client.shapes import Job, Route
 
 Tell = Callable[[str], None]
@@ -103,16 +105,14 @@ class Watch:
         return job
 
     def _persist(self, look: Callable[[float], bool], deadline: float) -> None:
-        answered = time.monotonic()
-        while True:
-            try:
-                if look(deadline):
-                    return
-                answered = time.monotonic()
-            except ShoalError as error:
-                if not error.is_outage or time.monotonic() > min(answered + _OUTAGE_SECONDS, deadline):
-                    raise
-                self._tell_once("The server does not answer. Trying again.")
+        retrying = Retrying(
+            retry=retry_if_exception(is_outage),
+            wait=wait_fixed(_PAUSE_SECONDS),
+            stop=lambda state: time.monotonic() > min(state.start_time + _OUTAGE_SECONDS, deadline),
+            before_sleep=lambda state: self._tell_once("The server does not answer. Trying again."),
+            reraise=True,
+        )
+        while not retrying(look, deadline):
             time.sleep(_PAUSE_SECONDS)
 
     def _look(self, deadline: float) -> bool:

@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import IO
 
 from shoal.client.connection import Client, ShoalError
 from shoal.client.data import Progress, no_progress
+from shoal.core.retrying import while_advancing
 
 PIECE_BYTES = 8 * 1024 * 1024
 # The pauses between tries that bring the file no further.
@@ -22,25 +22,26 @@ def upload(client: Client, path: Path, progress: Progress = no_progress, *, dige
         raise ShoalError(f"{path} is not a file." if path.exists() else f"{path} does not exist.", code="no_file")
     with path.open("rb") as file, naming(str(path)):
         digest = digest or f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
-        size, furthest, pauses = file.seek(0, 2), 0, iter(PAUSES_SECONDS)
+        size, reached = file.seek(0, 2), 0
 
         def show(received: int) -> None:
-            nonlocal furthest, pauses
-            if received > furthest:
-                furthest, pauses = received, iter(PAUSES_SECONDS)
+            nonlocal reached
+            reached = received
             progress(path.name, received, size)
 
-        while True:
-            try:
-                _send_rest(client, file, f"uploads/{digest}/", size, show)
-                return digest
-            except ShoalError as error:
-                if not (error.is_outage or error.code == "wrong_offset"):
-                    raise
-                if (pause := next(pauses, None)) is None:
-                    advice = f"The same command goes on with {path.name} where it stopped."
-                    raise ShoalError(f"{error.detail}\n{advice}", code=error.code, status=error.status) from error
-                time.sleep(pause)
+        retrying = while_advancing(reached=lambda: reached, pauses=PAUSES_SECONDS, may_pass=_may_pass)
+        try:
+            retrying(_send_rest, client, file, f"uploads/{digest}/", size, show)
+        except ShoalError as error:
+            if not _may_pass(error):
+                raise
+            advice = f"The same command goes on with {path.name} where it stopped."
+            raise ShoalError(f"{error.detail}\n{advice}", code=error.code, status=error.status) from error
+    return digest
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, ShoalError) and (error.is_outage or error.code == "wrong_offset")
 
 
 @contextmanager

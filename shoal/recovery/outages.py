@@ -7,7 +7,6 @@ import shutil
 import sqlite3
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
@@ -17,6 +16,7 @@ from typing import TypeVar
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import InterfaceError, OperationalError, connection
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from shoal.core import limits
 from shoal.git.process import GitError
@@ -165,18 +165,22 @@ def storage_is_down() -> bool:
 
 def patiently(act: Callable[[], T], *, should_stop: Callable[[], bool], holds_disk: bool = False) -> T:
     """Try `act` until no outage is in its way. One who `holds_disk` must not wait for room, but give theirs back."""
-    deadline, told = time.monotonic() + _PATIENCE_LEASES * settings.LEASE_SECONDS, False
-    while True:
-        try:
-            return act()
-        except Exception as error:
-            outage = behind(error)
-            if outage is None or (holds_disk and outage is Outage.DISK) or time.monotonic() > deadline:
-                raise
-            if not told:
-                logger.warning("%s Waiting for it. %r", outage.sentence, error)
-            told = True
+
+    def is_worth_waiting_for(error: BaseException) -> bool:
+        outage = behind(error) if isinstance(error, Exception) else None
+        return outage is not None and not (holds_disk and outage is Outage.DISK)
+
+    def before_waiting(state: RetryCallState) -> None:
+        if state.attempt_number == 1 and state.outcome and (outage := behind(error := state.outcome.exception())):
+            logger.warning("%s Waiting for it. %r", outage.sentence, error)
         connection.close()
         if should_stop():
             raise Interrupted
-        time.sleep(min(1, settings.LEASE_SECONDS / 12))
+
+    return Retrying(
+        retry=retry_if_exception(is_worth_waiting_for),
+        wait=wait_fixed(min(1, settings.LEASE_SECONDS / 12)),
+        stop=stop_after_delay(_PATIENCE_LEASES * settings.LEASE_SECONDS),
+        before_sleep=before_waiting,
+        reraise=True,
+    )(act)

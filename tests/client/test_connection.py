@@ -18,7 +18,7 @@ def busy(monkeypatch):
             return httpx.Response(429, json={"detail": "Slow.", "code": "slow"}, headers={"Retry-After": left.pop(0)})
 
         monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
-        monkeypatch.setattr(connection.time, "sleep", slept.append)
+        monkeypatch.setattr("time.sleep", slept.append)
         return Client("http://shoal.invalid", "token"), requests, slept
 
     return make

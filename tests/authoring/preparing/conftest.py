@@ -1,8 +1,8 @@
 import pytest
 
-from shoal.authoring.preparing import download
+from shoal.core import downloading
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(download, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr(downloading, "PAUSES", (0, 0, 0))
