@@ -1,40 +1,32 @@
 """A user's clone of a benchmark, through their own git and its settings."""
 
-import os
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from shoal.client.addresses import benchmark_of
 from shoal.client.connection import ShoalError
+
+if TYPE_CHECKING:
+    from shoal.client.git import Git
 
 # -P keeps the checkout, which holds other people's code, off the helper's import path.
 HELPER = f"!{shlex.quote(sys.executable)} -P -m shoal.cli credential"
 # git asks its helper twice in a push. Where the token is already known, a shell can answer without starting Python.
 _KNOWN_TOKEN = '!f() { echo username=token; printf "password=%s\\n" "$SHOAL_TOKEN"; }; f'
+_NO_GIT = "git is not installed, or not on the PATH."
 
 
-def run_git(folder: Path, *arguments: str, check: bool = True, variables: dict[str, str] | None = None) -> str:
-    environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", **(variables or {})}
+def _look_up(folder: Path, *question: str) -> str:
+    """git's answer, or nothing. Every command asks a few such questions, and loading GitPython would slow each."""
     try:
-        done = subprocess.run(
-            ["git", "-C", folder, *arguments], env=environment, stdin=subprocess.DEVNULL, capture_output=True
-        )
+        done = subprocess.run(["git", "-C", folder, *question], stdin=subprocess.DEVNULL, capture_output=True)
     except FileNotFoundError:
-        raise ShoalError("git is not installed, or not on the PATH.", code="git") from None
-    if check and done.returncode:
-        raise ShoalError(f"git failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}", code="git")
-    return done.stdout.decode(errors="replace").strip()
-
-
-def run_git_as(token: str | None, server: str, folder: Path, *arguments: str) -> str:
-    """Run git with this token for the server, and with none of the user's helpers, which would store it."""
-    helper = f"credential.{server}.helper"
-    variables = {"SHOAL_URL": server, "SHOAL_TOKEN": token or ""}
-    return run_git(folder, "-c", f"{helper}=", "-c", f"{helper}={_KNOWN_TOKEN}", *arguments, variables=variables)
+        raise ShoalError(_NO_GIT, code="git") from None
+    return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
 
 @dataclass(frozen=True)
@@ -46,19 +38,34 @@ class Checkout:
     @classmethod
     def around(cls, folder: Path) -> Self | None:
         """The clone that holds `folder`, if its origin is a benchmark."""
-        root = run_git(folder, "rev-parse", "--show-toplevel", check=False)
+        root = _look_up(folder, "rev-parse", "--show-toplevel")
         if not root:
             return None
         try:
-            return cls(Path(root), *benchmark_of(run_git(folder, "config", "remote.origin.url")))
+            return cls(Path(root), *benchmark_of(_look_up(folder, "config", "remote.origin.url")))
         except ShoalError:
             return None
 
-    def git(self, *arguments: str) -> str:
-        return run_git(self.root, *arguments)
+    def git(self, *settings: str, **variables: str) -> "Git":
+        """git in this checkout, with further settings (`name=value`) and environment variables."""
+        try:
+            from shoal.client.git import Git
+        except ImportError as error:  # GitPython looks for git as it loads.
+            raise ShoalError(_NO_GIT, code="git") from error
+        return Git(self.root, *settings, **variables)
+
+    def git_as(self, token: str | None) -> "Git":
+        """git with this token for the server, and with none of the user's helpers, which would store it."""
+        helper = f"credential.{self.server}.helper"
+        return self.git(f"{helper}=", f"{helper}={_KNOWN_TOKEN}", SHOAL_TOKEN=token or "")
+
+    def clone(self, token: str | None, *options: str) -> None:
+        """Fill the checkout's folder, which must be empty or missing, from the server."""
+        git = replace(self, root=Path()).git_as(token)
+        git.clone("--quiet", *options, "--", f"{self.server}/b/{self.slug}.git", self.root)
 
     def setting(self, name: str) -> str:
-        return run_git(self.root, "config", name, check=False)
+        return _look_up(self.root, "config", name)
 
     @property
     def account(self) -> str:
@@ -67,16 +74,18 @@ class Checkout:
 
     @property
     def branch(self) -> str:
-        if branch := self.git("branch", "--show-current"):
+        if branch := _look_up(self.root, "branch", "--show-current"):
             return branch
         raise ShoalError("The checkout is on no branch. Make one: git switch -c ISSUE-my-idea", code="no_branch")
 
     @property
     def head(self) -> str:
-        return self.git("rev-parse", "HEAD")
+        if head := _look_up(self.root, "rev-parse", "HEAD"):
+            return head
+        raise ShoalError("The checkout has no commit yet.", code="git")
 
     def git_path(self, name: str) -> Path:
-        return self.root / self.git("rev-parse", "--git-path", name)
+        return self.root / _look_up(self.root, "rev-parse", "--git-path", name)
 
     def ignore(self, pattern: str) -> None:
         """Keep what matches out of commits, in this clone alone."""
@@ -88,7 +97,7 @@ class Checkout:
 
     def untracked_folder(self, name: str) -> Path:
         """A folder at the top that git leaves out of commits."""
-        if self.git("ls-files", "--", name):
+        if _look_up(self.root, "ls-files", "--", name):
             detail = f"This branch has committed {name}/, which Shoal would write over. Move it: git mv {name} OTHER"
             raise ShoalError(detail, code="tracked")
         self.ignore(f"/{name}")

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from shoal.client import data, logins
 from shoal.client.benchmark import Benchmark
-from shoal.client.checkout import HELPER, Checkout, run_git_as
+from shoal.client.checkout import HELPER, Checkout
 from shoal.client.connection import ShoalError
 
 
@@ -38,9 +38,7 @@ def join(benchmark: Benchmark, folder: Path, progress: data.Progress = data.no_p
 def _clone(wanted: Checkout, token: str | None) -> Checkout:
     root = wanted.root
     if not root.exists() or (root.is_dir() and not any(root.iterdir())):
-        run_git_as(
-            token, wanted.server, Path(), "clone", "--quiet", "--", f"{wanted.server}/b/{wanted.slug}.git", str(root)
-        )
+        wanted.clone(token)
     elif Checkout.around(root) != wanted:
         raise ShoalError(f"{root} exists, and is no checkout of this benchmark. Name another folder.", code="exists")
     return wanted
@@ -49,9 +47,10 @@ def _clone(wanted: Checkout, token: str | None) -> Checkout:
 def _configure(checkout: Checkout, account: str) -> None:
     # The empty entry drops the user's other helpers, which would store the token or offer another account's.
     key = f"credential.{checkout.server}.helper"
-    checkout.git("config", "--replace-all", key, "")
-    checkout.git("config", "--add", key, HELPER)
-    checkout.git("config", "shoal.account", account)
+    git = checkout.git()
+    git.config(key, "", replace_all=True)
+    git.config(key, HELPER, add=True)
+    git.config("shoal.account", account)
     for name, value in (("user.name", account), ("user.email", f"{account}@shoal.invalid")):
         if not checkout.setting(name):
-            checkout.git("config", name, value)
+            git.config(name, value)

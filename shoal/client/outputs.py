@@ -55,7 +55,7 @@ def _require_ignored(checkout: Checkout, file: Path) -> None:
     """Otherwise the advice to commit every change would put the outputs in git for good."""
     file = file.resolve()
     inside = file.is_relative_to(checkout.root.resolve())
-    if inside and checkout.git("--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "--", str(file)):
+    if inside and checkout.git().ls_files("--others", "--exclude-standard", "--", f":(literal){file}"):
         advice = "Move it out of the checkout, or name it in .gitignore."
         raise ShoalError(f"{file} would be committed with the code. {advice}", code="uncommitted")
 

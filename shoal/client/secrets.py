@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from shoal.client.checkout import Checkout, run_git
+from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 
 _SHAPES = {
@@ -45,23 +45,23 @@ def secret_in(text: str) -> str:
 
 def require_none_in_changes(checkout: Checkout, message: str) -> None:
     """Look at what `git add --all` and a commit would add, and stage nothing."""
-    untracked = checkout.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
+    untracked = checkout.git().ls_files(z=True, others=True, exclude_standard=True).split("\0")
     for name in filter(_SECRET_FILE.fullmatch, untracked):
         advice = "Name it in .gitignore. If it holds none, `git add` it yourself."
         raise _refusal(f"{name} has the name of a file of secrets, so nothing was committed. {advice}")
     with tempfile.TemporaryDirectory() as folder:
         index = shutil.copy2(checkout.git_path("index"), Path(folder, "index"))
-        variables = {"GIT_INDEX_FILE": str(index)}
-        run_git(checkout.root, "add", "--all", variables=variables)
-        changes = run_git(checkout.root, "diff", "--cached", *_PATCH, variables=variables)
+        git = checkout.git(GIT_INDEX_FILE=str(index))
+        git.add(all=True)
+        changes = git.diff("--cached", *_PATCH)
     if found := _first_in(f"{message}\n{changes}"):
         raise _refusal(f"{found}, so nothing was committed. Take it out, or name the file in .gitignore.")
 
 
 def require_none_unpushed(checkout: Checkout, branch: str) -> None:
     unpushed = (f"refs/heads/{branch}", "--not", "--remotes=origin", "--")
-    log = checkout.git(
-        "log", "--cc", "--no-show-signature", "--format=diff --commit %h%n%w(0,1,1)%B", *_PATCH, *unpushed
+    log = checkout.git().log(
+        "--cc", "--no-show-signature", "--format=diff --commit %h%n%w(0,1,1)%B", *_PATCH, *unpushed
     )
     if found := _first_in(log):
         advice = "Take it out of that commit, with git commit --amend or git rebase. If it is no secret, use git push."

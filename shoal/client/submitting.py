@@ -10,7 +10,7 @@ from tenacity import Retrying, retry_if_exception, wait_fixed
 
 from shoal.client import secrets
 from shoal.client.benchmark import Benchmark
-from shoal.client.checkout import Checkout, run_git_as
+from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError, is_outage
 from shoal.client.shapes import Job, Route
 
@@ -47,16 +47,16 @@ def submit(benchmark: Benchmark, checkout: Checkout, *, message: str = "", run: 
 
 def push(benchmark: Benchmark, checkout: Checkout, branch: str, *, run: bool) -> None:
     secrets.require_none_unpushed(checkout, branch)
-    options = ["--set-upstream", "--no-follow-tags", *(() if run else ("--push-option", "no-job"))]
-    refs = f"refs/heads/{branch}:refs/heads/{branch}"
-    run_git_as(benchmark.client.token, checkout.server, checkout.root, "push", *options, "origin", refs)
+    options = {"set_upstream": True, "no_follow_tags": True, "push_option": None if run else "no-job"}
+    checkout.git_as(benchmark.client.token).push("origin", f"refs/heads/{branch}:refs/heads/{branch}", **options)
 
 
 def _commit(checkout: Checkout, message: str) -> None:
-    if unmerged := checkout.git("diff", "--name-only", "--diff-filter=U").splitlines():
+    git = checkout.git()
+    if unmerged := git.diff(name_only=True, diff_filter="U").splitlines():
         detail = f"The merge is not resolved in {_some(unmerged)}. Edit each file, `git add` it, and submit again."
         raise ShoalError(detail, code="unresolved")
-    changes = [line.strip() for line in checkout.git("status", "--porcelain", "--untracked-files=normal").splitlines()]
+    changes = [line.strip() for line in git.status(porcelain=True, untracked_files="normal").splitlines()]
     if not changes and checkout.git_path("MERGE_HEAD").exists():
         changes = ["the merge"]  # One that was resolved by keeping this side changes no file.
     if changes and not message:
@@ -64,8 +64,8 @@ def _commit(checkout: Checkout, message: str) -> None:
         raise ShoalError(f"The job would not see these changes: {_some(changes)}. {advice}", code="uncommitted")
     if changes:
         secrets.require_none_in_changes(checkout, message)
-        checkout.git("add", "--all")
-        checkout.git("commit", "--message", message)
+        git.add(all=True)
+        git.commit(message=message)
 
 
 def _some(names: list[str]) -> str:

@@ -95,7 +95,7 @@ def _job(table: JobTable) -> Job:
 
 def _copy_tree(checkout: Checkout, folder: Path) -> None:
     """What `shoal submit` would commit. A job that could write to the checkout could plant a hook in it."""
-    listed = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    listed = checkout.git().ls_files("-z", "--cached", "--others", "--exclude-standard").split("\0")
     paths = {name: checkout.root / name for name in listed if name}
     links = {name: path for name, path in paths.items() if path.is_symlink()}
     # A tracked folder may have become a link since, and what lies beyond that is no part of the tree.

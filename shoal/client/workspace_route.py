@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shoal.client import data, outputs, scripts, submitting
 from shoal.client.benchmark import Benchmark
-from shoal.client.checkout import Checkout, run_git, run_git_as
+from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import DataFile, Details, Route
 from shoal.client.workspace import PROMPTS, Workspace
@@ -34,8 +34,7 @@ def hand_in(
     tell(f"Sending {some(list(files))}" + (f", and as public code {some(code.names, 20)}." if code.names else "."))
     with tempfile.TemporaryDirectory(prefix="shoal-submit-") as folder:
         clone = Checkout(Path(folder), workspace.server, workspace.slug)
-        options = ("--quiet", "--no-checkout", "--origin=origin", "--", f"{clone.server}/b/{clone.slug}.git", ".")
-        run_git_as(benchmark.client.token, clone.server, clone.root, "clone", *options)
+        clone.clone(benchmark.client.token, "--no-checkout", "--origin=origin")
         head = _commit(clone, workspace, code.names, account, message or f"Hand in {some(list(files))}")
         submitting.push(benchmark, clone, workspace.branch, run=False)
     return outputs.send(benchmark, benchmark.route_of(workspace.branch)["number"], head, files, progress)
@@ -59,13 +58,12 @@ def _left(root: Path, details: Details, given: Sequence[DataFile]) -> dict[str, 
 
 def _commit(clone: Checkout, workspace: Workspace, names: list[str], account: str, message: str) -> str:
     """Main's files with the scripts on top. Each submission is a new head, since a head has one set of outputs."""
-    earlier = clone.git("for-each-ref", "--format=%(objectname)", f"refs/remotes/origin/{workspace.branch}")
-    parent = earlier or "origin/main"
-    clone.git("read-tree", clone.git("merge-base", parent, "origin/main"))
+    git = clone.git(f"user.name={account}", f"user.email={account}@shoal.invalid")
+    parent = git.for_each_ref(f"refs/remotes/origin/{workspace.branch}", format="%(objectname)") or "origin/main"
+    git.read_tree(git.merge_base(parent, "origin/main"))
     if names:
-        places = (f"--git-dir={clone.root / '.git'}", f"--work-tree={workspace.root}")
-        run_git(workspace.root, *places, "update-index", "--add", "--replace", "--", *names)
-    identity = ("-c", f"user.name={account}", "-c", f"user.email={account}@shoal.invalid")
-    head = clone.git(*identity, "commit-tree", "-p", parent, "-m", message, clone.git("write-tree"))
-    clone.git("update-ref", f"refs/heads/{workspace.branch}", head)
+        places = {"C": workspace.root, "git_dir": clone.root / ".git", "work_tree": workspace.root}
+        git(**places).update_index("--add", "--replace", "--", *names)
+    head: str = git.commit_tree(git.write_tree(), p=parent, m=message)
+    git.update_ref(f"refs/heads/{workspace.branch}", head)
     return head

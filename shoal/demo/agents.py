@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shoal.client import Benchmark, Client, ShoalError
+from shoal.client import Benchmark, Client
+from shoal.client.git import Git
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path) 
         benchmark.claim(issue["number"])
     branch = f"{issue['number']}-{script.example.replace('_', '-')}"
     with tempfile.TemporaryDirectory() as folder:
-        git = _Git(Path(folder), script.agent, token)
-        git.run("clone", f"{url}/b/{slug}.git", ".")
-        shutil.copyfile(examples / f"{script.example}.py", git.folder / "run.py")
-        git.run("commit", "--all", "--message", f"Predict with {script.method}")
-        git.run("push", "origin", f"HEAD:refs/heads/{branch}")
+        git = _git_of(script.agent, token, Path(folder))
+        git.clone(f"{url}/b/{slug}.git", ".")
+        shutil.copyfile(examples / f"{script.example}.py", Path(folder, "run.py"))
+        git.commit(all=True, message=f"Predict with {script.method}")
+        git.push("origin", f"HEAD:refs/heads/{branch}")
     return branch
 
 
@@ -64,26 +64,24 @@ def finished_route(client: Client, slug: str, branch: str) -> dict[str, Any]:
         cursor = client.get(f"/b/{slug}/activity.json", after=cursor, wait=30)["cursor"]
 
 
-@dataclass(frozen=True)
-class _Git:
-    folder: Path
-    name: str
-    token: str
+class _AgentsGit(Git):
+    """With none of the user's own settings: no signing, no hooks, no proxy, and no token saved in their keychain."""
 
-    def run(self, *arguments: str) -> None:
-        # None of the user's own settings: no signing, no hooks, no proxy, and no token saved in their keychain.
-        environment = {
-            "PATH": os.environ["PATH"],
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_TERMINAL_PROMPT": "0",
-            "GIT_CONFIG_COUNT": "1",
-            "GIT_CONFIG_KEY_0": "http.extraHeader",
-            "GIT_CONFIG_VALUE_0": f"Authorization: Bearer {self.token}",
-        }
-        identity = ["-c", f"user.name={self.name}", "-c", f"user.email={self.name}@shoal.invalid"]
-        done = subprocess.run(
-            ["git", *identity, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True
-        )
-        if done.returncode:
-            raise ShoalError(f"git {arguments[0]} failed: {done.stderr.strip()}")
+    def execute(self, command: Any, **options: Any) -> str:  # type: ignore[override]
+        # GitPython can add to the environment, but not take from it.
+        dropped = [f"-u{name}" for name in os.environ.keys() - {"PATH", *self.environment()}]
+        return super().execute(["env", *dropped, *command], **options)
+
+
+def _git_of(name: str, token: str, folder: Path) -> Git:
+    return _AgentsGit(
+        folder,
+        f"user.name={name}",
+        f"user.email={name}@shoal.invalid",
+        GIT_CONFIG_NOSYSTEM="1",
+        GIT_CONFIG_GLOBAL=os.devnull,
+        # Not among the settings above, which other users could read in the list of processes.
+        GIT_CONFIG_COUNT="1",
+        GIT_CONFIG_KEY_0="http.extraHeader",
+        GIT_CONFIG_VALUE_0=f"Authorization: Bearer {token}",
+    )

@@ -35,6 +35,4 @@ def _advice(error: Exception) -> str:
         return "Check the address."
     if isinstance(error, Refused):
         return "If the files have moved, pass --from with their folder or address."
-    return (
-        "Run the command again to carry on where it stopped, or get the files another way and pass --from FOLDER."
-    )
+    return "Run the command again to carry on where it stopped, or get the files another way and pass --from FOLDER."

@@ -100,8 +100,8 @@ class Tools:
     ) -> Answer:
         """Push the checkout's branch, in public, as a route that the server runs and scores. Then call route_status."""
         with self._here() as here:
-            if new_branch and new_branch != here.checkout.git("branch", "--show-current"):
-                here.checkout.git("switch", f"--create={new_branch}")
+            if new_branch and new_branch != here.checkout.git().branch(show_current=True):
+                here.checkout.git().switch(create=new_branch)
             return dict(submitting.submit(here.benchmark, here.checkout, message=message, run=run))
 
     def route_status(

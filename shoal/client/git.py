@@ -1,0 +1,30 @@
+"""The user's own git, through GitPython. Import this where it is used: GitPython takes 45 ms to load."""
+
+from pathlib import Path
+from typing import Any
+
+import git
+
+from shoal.client.connection import ShoalError
+
+
+class Git(git.Git):
+    """Each of git's commands is a method that returns its output, or raises ShoalError.
+
+    Give a user's text as a keyword, as in `commit(message=text)`, or after "--", so that it cannot pass for an option.
+    `git.Repo` is not used, since it cannot read every checkout that git makes and leaves processes running.
+    """
+
+    def __init__(self, folder: Path, *settings: str, **variables: str) -> None:
+        super().__init__()
+        # GitPython would expand a $ in a working folder's name, and run in the current folder if that one is missing.
+        self.set_persistent_git_options(C=folder, c=list(settings))
+        self.update_environment(GIT_TERMINAL_PROMPT="0", **variables)
+
+    def execute(self, command: Any, **options: Any) -> str:  # type: ignore[override]
+        options |= {"with_extended_output": True, "with_exceptions": False, "stdout_as_string": False}
+        status, output, complaint = super().execute(command, **options)
+        text: str = output.decode(errors="replace").strip()
+        if status:
+            raise ShoalError(f"git failed: {complaint.encode(errors='replace').decode().strip() or text}", code="git")
+        return text
