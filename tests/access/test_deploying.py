@@ -60,7 +60,7 @@ def test_a_setting_that_would_leave_the_site_open_or_links_wrong_is_refused(tmp_
 
 
 def test_web_processes_share_counts_through_redis(scaled_stack):
-    one, other = (SharedMeter(scaled_stack["TEST_BROKER_URL"]) for _ in range(2))
+    one, other = (SharedMeter(scaled_stack["TEST_BROKER_URL"], lambda: 30) for _ in range(2))
     key = uuid.uuid4().hex
     counts, waits = zip(one.add(key), other.add(key), one.add(key, -1), other.add(key), strict=True)
     assert counts == (1, 2, 1, 2)

@@ -9,7 +9,7 @@ from shoal.apps.accounts.services import add_agent, find_account
 
 
 class Clock:
-    now = 1000.0
+    now = 1200.0
 
     def __call__(self):
         return self.now
