@@ -164,7 +164,7 @@ def long_thread(site, monkeypatch):
         site.owner.post("issues/1/comments/", body=body)
     parsed, parse = [], markdown._parser.render
     monkeypatch.setattr(markdown._parser, "render", lambda text, env: parsed.append(text) or parse(text, env))
-    monkeypatch.setattr(markdown, "_kept", formatting.Kept())
+    monkeypatch.setattr(markdown, "_kept", formatting.new_cache())
     return lambda: site.visitor.page("issues/1/"), parsed
 
 
@@ -186,10 +186,10 @@ def test_a_full_page_shows_the_rest_as_written_and_then_only_each_start(long_thr
 
 def test_kept_html_is_bounded_by_its_size(monkeypatch):
     monkeypatch.setattr(formatting, "KEPT_BYTES", 25_000)
-    kept = formatting.Kept()
+    kept = formatting.new_cache()
     for key in (b"a", b"b", b"c"):
         kept.get(b"a")
-        kept.put(key, "x" * 10_000)
+        kept[key] = "x" * 10_000
     assert [bool(kept.get(key)) for key in (b"a", b"b", b"c")] == [True, False, True]
 
 

@@ -1,12 +1,11 @@
 """What one page may spend on formatting texts, and the HTML that is kept for the next page."""
 
 import sys
-import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from cachetools import LRUCache
 from django.http import HttpRequest, HttpResponseBase
 
 from shoal.core import limits
@@ -43,28 +42,6 @@ def per_page(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callabl
     return middleware
 
 
-class Kept:
-    """Bounded by size, since one text can weigh as much as thousands. What was used longest ago goes first."""
-
-    def __init__(self) -> None:
-        self._html: OrderedDict[bytes, str] = OrderedDict()
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: bytes) -> str | None:
-        with self._lock:
-            if key in self._html:
-                self._html.move_to_end(key)
-            return self._html.get(key)
-
-    def put(self, key: bytes, html: str) -> None:
-        with self._lock:
-            if key not in self._html:
-                self._html[key] = html
-                self._bytes += _weight(html)
-            while self._bytes > KEPT_BYTES:
-                self._bytes -= _weight(self._html.popitem(last=False)[1])
-
-
-def _weight(html: str) -> int:
-    return sys.getsizeof(html) + _BYTES_PER_ENTRY
+def new_cache() -> LRUCache[bytes, str]:
+    """Bounded by size, since one text can weigh as much as thousands."""
+    return LRUCache(KEPT_BYTES, getsizeof=lambda html: sys.getsizeof(html) + _BYTES_PER_ENTRY)

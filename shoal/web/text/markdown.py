@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -74,10 +75,14 @@ def _within_allowance(text: str, rendering: _Rendering, spent: formatting.Spendi
             return _as_written(text[:_SHORT], "This page is full, so only the start is shown. The API has all of it.")
         return _as_written(text, "This page is full, so this text is shown as written.")
     key = hashlib.sha256(f"{(rendering.base, rendering.top, rendering.folder)}{text}".encode()).digest()
-    if (html := _kept.get(key)) is None:
+    with _kept_lock:
+        html = _kept.get(key)
+    if html is None:
         if spent.seconds > share * formatting.PAGE_SECONDS:
             return _as_written(text, "This text is not formatted yet. Each load of the page formats more.")
-        _kept.put(key, html := _formatted(text, rendering))
+        html = _formatted(text, rendering)
+        with _kept_lock:
+            _kept[key] = html
         spent.seconds += rendering.seconds
     return html
 
@@ -93,7 +98,7 @@ def _as_written(text: str, note: str) -> str:
     return f'<p><em>{note}</em></p><pre class="as-written">{escape(text, quote=False)}</pre>'
 
 
-_kept = formatting.Kept()
+_kept, _kept_lock = formatting.new_cache(), threading.Lock()
 
 
 def _watch_the_time(state: Any, *_: object) -> bool:
