@@ -1,17 +1,17 @@
 """Checks' results, read and parsed once by each process. A check never changes, so none goes stale."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable
 from datetime import datetime
+
+from cachetools import LRUCache
 
 import verifiers.results.check
 from shoal.apps.checks.models import Check
 from shoal.board.models import Standing
 
-_KEPT = 1000
 # With its time, since an id alone is given out again after a rollback or a restoring.
-_known: OrderedDict[tuple[int, datetime], verifiers.results.check.Check] = OrderedDict()
+_known: LRUCache[tuple[int, datetime], verifiers.results.check.Check] = LRUCache(1000)
 _lock = threading.Lock()
 
 
@@ -27,7 +27,4 @@ def filled(standings: Iterable[Standing]) -> list[Standing]:
     with _lock:
         for check in checks:
             check.result = _known[check.id, check.created_at] = results[check.id]
-            _known.move_to_end((check.id, check.created_at))
-        while len(_known) > _KEPT:
-            _known.popitem(last=False)
     return standings
