@@ -1,7 +1,7 @@
 import pytest
 
-from shoal.client.checkout import run_git
 from shoal.flow import teamwork
+from tests.cli.git import run_git
 from tests.support import sums
 from tests.support.html import part
 

@@ -3,7 +3,7 @@ import stat
 import subprocess
 import sys
 
-from shoal.client.checkout import run_git
+from tests.cli.git import run_git
 
 HINT = b"It is below 100.\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from shoal.cli.participant.untrusted_text import marked
-from shoal.client.checkout import run_git
+from tests.cli.git import run_git
 from tests.flow.test_environments import RUN, add_wheel
 from tests.support import sums
 

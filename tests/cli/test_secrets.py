@@ -2,7 +2,7 @@ import pytest
 
 from shoal.cli.participant.mcp_server import Tools
 from shoal.client import ShoalError
-from shoal.client.checkout import run_git
+from tests.cli.git import run_git
 from tests.support import sums
 
 # In pieces, so that no scanner takes this file for a leak.

@@ -1,7 +1,7 @@
 import re
 from contextlib import chdir
 
-from shoal.client.checkout import run_git
+from tests.cli.git import run_git
 from tests.support import sums
 from tests.verifiers.tiny import GENES, GUESS, labels, rowwise_benchmark, write_h5ad
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shoal.client.checkout import run_git
+from tests.cli.git import run_git
 from tests.support import sums
 
 
