@@ -1,4 +1,3 @@
-import json
 import re
 
 import numpy as np
@@ -7,43 +6,14 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from shoal.authoring.checking import folder_problems
-from tests.verifiers.tiny import HEAD, Benchmark, criterion
+from tests.verifiers.kinds.gate import ANSWER, KEY
+from tests.verifiers.tiny import criterion
 from verifiers import kinds
 from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
 from verifiers.metrics import endpoints
 from verifiers.output_format import Layout
 from verifiers.validating import validate
-
-KEY = "feature,planted,sign,dose,class,line\n" + "\n".join(
-    ["SECRET-a,1,1,6,x,A", "HLA-B,1,-1,5,y,A", "c,0,0,4,x,A", "d,1,1,3,y,B", "e,0,0,2,x,B", "f,0,0,1,y,B"]
-)
-ANSWER = pd.DataFrame(
-    {"feature": ["SECRET-a", "HLA-B", *"cdef"], "score": [3.5, -2, 1, -0.5, 1, 0], "call": [*"xyxyyy"]}
-)
-
-
-class Gate(Benchmark):
-    def measure(self, endpoint, shared="", extra="", key=KEY, id="feature", **options):
-        (self.folder / "evaluator/key.csv").write_text(key)
-        options = "\n".join(
-            f"{name} = {value if name == 'among' else json.dumps(value)}" for name, value in options.items()
-        )
-        return self.configure(
-            f'{HEAD}[job]\nrun = "true"\noutputs = ["answer.csv"]\n[verifier]\nkind = "table"\nscore = "q"\n'
-            f'truth = "evaluator/key.csv"\nid = {json.dumps(id)}\n{shared}\n'
-            f'[verifier.quantities.q]\nendpoint = "{endpoint}"\n{options}\n{extra}'
-        )
-
-    def check(self, answer=ANSWER):
-        (self.outputs / "answer.csv").write_text(answer if isinstance(answer, str) else answer.to_csv(index=False))
-        return self.score().check
-
-
-@pytest.fixture
-def gate(tmp_path):
-    return Gate(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -252,79 +222,6 @@ def test_an_unknown_class_does_not_show_whether_its_row_is_graded(gate):
     assert checks[0] == checks[1]
 
 
-PLANTED = np.random.default_rng(0).permutation(40) < 20
-LONG = pd.DataFrame({"feature": [f"f{row}" for row in range(40)], "planted": PLANTED * 1, "line": [*"ABCD"] * 10})
-
-
-def long_check(gate, endpoint, values, key=LONG, **options):
-    options |= {"among": '{ planted = "1" }'} if endpoint == "mean" else {"target": "planted"}
-    gate.measure(endpoint, key=key.to_csv(index=False), value="score", **options)
-    return gate.check(LONG[["feature"]].assign(score=values))
-
-
-def test_the_separation_of_calls_is_sensitivity_plus_specificity_less_one(gate):
-    calls = np.where(np.arange(40) < 9, ~PLANTED, PLANTED)
-    expected = calls[PLANTED].mean() + (~calls[~PLANTED]).mean() - 1
-    assert long_check(gate, "separation", calls * 1).score == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("endpoint", ["auroc", "signed_auroc", "spearman", "recall", "separation", "mean"])
-@pytest.mark.parametrize(("row", "value"), [(PLANTED.argmax(), 1e6), (PLANTED.argmin(), -1e6)])
-def test_one_huge_value_passes_no_endpoint(gate, endpoint, row, value):
-    bound = criterion("at_least = 0.7", quantity="q")
-    assert long_check(gate, endpoint, (np.arange(40) == row) * value, extra=bound).verdict != "passed"
-    assert long_check(gate, endpoint, PLANTED * 1.5, extra=bound).verdict == "passed"
-
-
-def test_one_value_that_cancels_the_rest_does_not_pass_a_guard(gate):
-    values = np.where(np.arange(40) == PLANTED.argmax(), -95, 5)
-    check = long_check(gate, "mean", values, extra=criterion("below = 0.1", quantity="q"))
-    assert "'Good' is met only through a few values" in check.problems[0]
-
-
-def test_a_rare_call_is_no_outlier(gate):
-    calls = (np.arange(40) == PLANTED.argmax()) * 1
-    assert long_check(gate, "mean", calls, extra=criterion("above = 0.04", quantity="q")).verdict == "passed"
-
-
-@pytest.mark.parametrize("endpoint", ["auroc", "signed_auroc", "spearman", "recall", "separation", "mean"])
-def test_powers_of_two_get_the_same_check_from_another_key(gate, endpoint):
-    # In line A, the outer two of its first four rows trade labels with the inner two.
-    keys = [LONG.copy(), LONG.copy()]
-    keys[0].loc[[0, 4, 8, 12], "planted"], keys[1].loc[[0, 4, 8, 12], "planted"] = [1, 0, 0, 1], [0, 1, 1, 0]
-    options = {"shared": 'group = "line"', "extra": criterion("above = 0", quantity="q")}
-    one, other = (long_check(gate, endpoint, 2.0 ** np.arange(40), key, **options) for key in keys)
-    assert one == other
-    assert set(one.groups["line"]) == set("ABCD")
-
-
-def test_a_mean_over_hidden_rows_is_judged_exactly_and_shown_roughly(gate):
-    values = np.random.default_rng(1).normal(size=40)
-    mean = values[PLANTED].mean()
-    band = criterion(f"above = {mean - 1e-9}\nbelow = {mean + 1e-9}", quantity="q")
-    check = long_check(gate, "mean", values, extra=band)
-    assert (check.verdict, check.criteria[0].value) == ("passed", check.score)
-    assert 1e-9 < abs(check.score - mean) < 2e-3
-
-
-def test_a_mean_over_every_row_is_exact(gate):
-    values = np.random.default_rng(1).normal(size=6)
-    assert gate.measure("mean", value="score").check(ANSWER.assign(score=values)).score == pytest.approx(values.mean())
-
-
-def test_a_mean_does_not_show_who_is_in_a_small_group(gate):
-    assert gate.measure("mean", 'group = "class"', value="score").check().groups == {}
-    reported = gate.measure("mean", 'group = "feature"', value="score").check().groups["feature"]
-    assert reported["HLA-B"] == {"q": -2}
-
-
-def test_a_small_group_has_a_figure_only_if_a_criterion_names_it(gate):
-    bound = criterion('at_least = 1\nwhere = { feature = "c" }', quantity="q")
-    gate.measure("accuracy", 'group = "feature"', bound, value="call", target="class")
-    assert gate.check().groups == {"feature": {"c": {"q": 1}}}
-    assert set(gate.controls().results["chance"].groups["feature"]) == {"c"}
-
-
 def test_ids_that_the_index_contradicts_are_invalid(gate):
     gate.measure("auroc", value="score", target="planted")
     assert gate.check(ANSWER.set_axis([*ANSWER["feature"]]).to_csv()).score == pytest.approx(3 / 9)
@@ -350,19 +247,3 @@ def test_the_fingerprint_is_of_the_answers_and_not_of_how_they_were_saved(gate):
 
     assert fingerprint(ANSWER) == fingerprint(ANSWER[::-1].to_csv(index=False, sep="\t", float_format="%.4e"))
     assert fingerprint(ANSWER) != fingerprint(ANSWER.assign(score=ANSWER.score * 2))
-
-
-@pytest.mark.parametrize(
-    ("endpoint", "options"), [("signed_auroc", ("score", "planted")), ("accuracy", ("call", "class"))]
-)
-def test_a_gate_that_one_answer_for_every_row_passes_is_not_ready(gate, endpoint, options):
-    key = KEY.replace("5,y", "5,x")
-
-    def check(bound):
-        bar = f'[[criteria]]\nname = "Bar"\nquantity = "q"\nat_least = {bound}\n'
-        gate.measure(endpoint, key=key, extra=bar, value=options[0], target=options[1])
-        folder_problems.refuse(load(gate.folder), gate.folder, [], gate.controls())
-
-    check(0.8)
-    with pytest.raises(BenchmarkError, match=r"The same answer for every row passes, with q = 0\.(75|667)\."):
-        check(0.6)

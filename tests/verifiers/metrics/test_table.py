@@ -75,6 +75,14 @@ def test_an_undefined_similarity_is_exactly_zero():
     assert [metric(truth, constant)[0] for metric in SIMILARITIES] == [0, 0, pytest.approx(7 / 63**0.5)]
 
 
+@pytest.mark.parametrize("metric", table.METRICS.values(), ids=table.METRICS)
+def test_the_table_gives_each_metrics_perfect_value_and_direction(metric):
+    truth, prediction = tied_pair(0)
+    np.testing.assert_allclose(metric.function(truth, truth), metric.perfect, atol=1e-12)
+    short_by = metric.perfect - metric.function(truth, prediction)
+    assert (short_by > 0 if metric.better == "higher" else short_by < 0).all()
+
+
 def test_rescaling_clips_and_follows_the_direction_of_its_bounds():
     assert rescale(np.array([3, 1.5, -1]), Bounds(worst=2, best=0)).tolist() == [0, 0.25, 1]
     assert rescale(0.5, Bounds(worst=0, best=0)) == 0
