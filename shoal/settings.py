@@ -5,7 +5,9 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
-from shoal.core import env_vars, limits, logs, paths, service_urls
+from shoal.core import env_vars, limits, logs, paths
+from shoal.database.config import database_from_url
+from shoal.files.config import storage_from_url
 from shoal.sandbox import machine
 
 django_stubs_ext.monkeypatch()
@@ -145,11 +147,11 @@ WHITENOISE_AUTOREFRESH = True  # A file that changes under a running server woul
 
 _CONNECTIONS = env_vars.whole("SHOAL_DATABASE_CONNECTIONS", 20, least=4)
 _DATABASE_URL = env_vars.address("DATABASE_URL", "postgresql", "postgres", "sqlite")
-DATABASES = {"default": service_urls.database(_DATABASE_URL, HOME, connections=_CONNECTIONS)}
+DATABASES = {"default": database_from_url(_DATABASE_URL, HOME, connections=_CONNECTIONS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
-    "default": service_urls.storage(env.str("SHOAL_STORAGE_URL", ""), HOME),
+    "default": storage_from_url(env.str("SHOAL_STORAGE_URL", ""), HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

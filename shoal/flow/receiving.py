@@ -10,8 +10,9 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes.commits import stored_commit
 from shoal.apps.routes.models import Push, Route
 from shoal.apps.routes.pushes import PushRefused, begin_push, end_push
-from shoal.core import limits, service_urls
+from shoal.core import limits
 from shoal.core.errors import Refusal, TooLarge
+from shoal.database.connections import spare_connection
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git import packs, transfer
 from shoal.git.packets import PushRequest
@@ -61,7 +62,7 @@ def _hand_to_git(push: Push, body: IO[bytes]) -> bytes:
 
     def apply(sought: str = "") -> bytes:
         body.seek(0)
-        service_urls.spare_connection()
+        spare_connection()
         return transfer.receive_pack(
             push.benchmark.repository,
             body,

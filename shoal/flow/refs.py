@@ -10,8 +10,8 @@ from shoal.apps.routes import services as routes
 from shoal.apps.routes.commits import stored_commit
 from shoal.apps.routes.models import Commit, Push, Route, main_of
 from shoal.apps.routes.pushes import push_behind
-from shoal.core import service_urls
 from shoal.core.errors import Conflict
+from shoal.database.connections import spare_connection, take_connection_back
 from shoal.flow import repeats
 from shoal.flow.advancing import advance, step
 from shoal.flow.teamwork import conflicts_between
@@ -27,9 +27,9 @@ class OutOfDate(Conflict):
 @contextmanager
 def turn_at(repository: Repository) -> Iterator[None]:
     """Hold the repository's lock. Were those who wait for it to keep their connections, its holder might get none."""
-    service_urls.spare_connection()
+    spare_connection()
     with repository.locked():
-        service_urls.take_connection_back()
+        take_connection_back()
         yield
 
 

@@ -23,8 +23,8 @@ from shoal.apps.routes.models import Push
 from shoal.apps.routes.pushes import end_push
 from shoal.apps.trees.sending import tend_parcels
 from shoal.composition import services as composition
-from shoal.core import service_urls
 from shoal.core.threads import in_background
+from shoal.database.connections import spare_connection
 from shoal.files.cache import clear_abandoned_scratch
 from shoal.flow import automatic, merges, refs, renewing, teamwork, work
 from shoal.flow.advancing import advance_outdated
@@ -137,7 +137,7 @@ def keep_sending_trees(stop: threading.Event) -> None:
         nonlocal asked_at
         if tend_parcels():
             asked_at = time.monotonic()
-        service_urls.spare_connection()
+        spare_connection()
 
     while not stop.wait(_TICK_SECONDS / 4 if time.monotonic() - asked_at < 60 else _LONGEST_PAUSE):
         _guarded(send)
@@ -154,7 +154,7 @@ def keep_renewing(stop: threading.Event) -> None:
 def renew_verifiers() -> None:
     for benchmark in renewing.due():
         _guarded(partial(renewing.renew, benchmark))
-    service_urls.spare_connection()
+    spare_connection()
 
 
 def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:

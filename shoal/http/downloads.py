@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from shoal.core import service_urls
+from shoal.database.connections import spare_connection
 from shoal.files import store
 
 
@@ -18,7 +18,7 @@ def download(request: HttpRequest, *, name: str, digest: str, size: int) -> Http
     start = int(resumed[1]) if resumed and request.headers.get("If-Range", tag) == tag else 0
     if start and start >= size:
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
-    service_urls.spare_connection()  # Storage may be slow to open the file.
+    spare_connection()  # Storage may be slow to open the file.
     # Django would read all of a stream in answer to HEAD.
     response = HttpResponse() if request.method == "HEAD" else StreamingHttpResponse(_Chunks(digest, start))
     response["Content-Type"] = "application/octet-stream"

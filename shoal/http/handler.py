@@ -4,8 +4,8 @@ from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
-from shoal.core import service_urls
 from shoal.core.garbage_collection import Litter
+from shoal.database.connections import spare_connection
 
 _litter = Litter()
 
@@ -32,4 +32,4 @@ class Handler(ASGIHandler):
             return response
         finally:
             # Django would keep it until the last byte is sent, or for good if that fails.
-            service_urls.spare_connection()
+            spare_connection()

@@ -19,8 +19,9 @@ from django.db import connection
 from shoal.apps.benchmarks.models import VerifierFile
 from shoal.apps.workers import isolation
 from shoal.celery import app
-from shoal.core import limits, service_urls
+from shoal.core import limits
 from shoal.core.redacting import redacted
+from shoal.database.config import sqlite_has_reset_bug
 from shoal.files import store
 from shoal.git import process
 from shoal.operations import site, status
@@ -133,7 +134,7 @@ def _database(connect: Callable[[], None]) -> str:
 
 
 def _sqlite() -> str:
-    if service_urls.sqlite_has_reset_bug():
+    if sqlite_has_reset_bug():
         detail = (
             f"SQLite {sqlite3.sqlite_version} has the WAL-reset bug, which can corrupt a database. Shoal avoids it by "
             "never letting a checkpoint meet a write, but another program that writes to the file would not."

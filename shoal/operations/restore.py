@@ -20,7 +20,7 @@ from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Push
 from shoal.composition.models import Composition
 from shoal.core.errors import Conflict, Refusal
-from shoal.core.service_urls import keep_database_private
+from shoal.database.connections import keep_database_private
 from shoal.files import store
 from shoal.flow import work
 from shoal.git import process

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from django.db import connection
 
-from shoal.core import service_urls
+from shoal.database.config import SQLITE_LOG_BYTES, sqlite_has_reset_bug
 
 logger = logging.getLogger(__name__)
 
 
 def keep_log_short(stop: threading.Event) -> None:
-    if connection.vendor != "sqlite" or not service_urls.sqlite_has_reset_bug():
+    if connection.vendor != "sqlite" or not sqlite_has_reset_bug():
         return
     database = Path(connection.settings_dict["NAME"])
     while not stop.wait(1):
@@ -31,7 +31,7 @@ def keep_log_short(stop: threading.Event) -> None:
 def checkpoint_if_due(database: Path) -> None:
     with suppress(FileNotFoundError):
         # SQLite cuts the file back to this size when it restarts the log.
-        if Path(f"{database}-wal").stat().st_size > service_urls.SQLITE_LOG_BYTES:
+        if Path(f"{database}-wal").stat().st_size > SQLITE_LOG_BYTES:
             with closing(sqlite3.connect(database)) as holder, closing(sqlite3.connect(database)) as mover:
                 holder.execute("BEGIN IMMEDIATE")
                 mover.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

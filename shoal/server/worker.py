@@ -25,12 +25,12 @@ def main(name: str) -> None:
     from shoal.apps.jobs.backend import keep_pruned
     from shoal.apps.workers.services import leave
     from shoal.celery import Queue, app
-    from shoal.core import service_urls
+    from shoal.database.config import make_room_for_slots
     from shoal.flow.work import stopping
     from shoal.tasks import slots
 
     queue = Queue(name)
-    service_urls.make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
+    make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
     # Celery warns of running as root, but nothing that users wrote runs in this process.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     setup_logging.connect(lambda **_: None, weak=False)  # Keeps Django's logging as it is.

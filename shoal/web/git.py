@@ -20,7 +20,8 @@ from shoal.apps.benchmarks.models import Benchmark, repository_of
 from shoal.apps.jobs import queue
 from shoal.apps.routes.models import Route
 from shoal.apps.routes.pushes import PushRefused
-from shoal.core import limits, service_urls
+from shoal.core import limits
+from shoal.database.connections import spare_connection
 from shoal.flow.receiving import receive
 from shoal.git import packets, transfer
 from shoal.http import lookups
@@ -44,7 +45,7 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
         return _ask_for_token()
     if service == transfer.RECEIVE:
         outages.require_room()  # Only at this point does git show its user the reason.
-    service_urls.spare_connection()
+    spare_connection()
     advertisement = transfer.advertise(repository_of(slug), service, protocol=_protocol(request))
     return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
 

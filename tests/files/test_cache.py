@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from shoal.core import service_urls
 from shoal.files import cache, store
+from shoal.files.config import storage_from_url
 from shoal.sandbox import trees
 
 
@@ -36,7 +36,7 @@ def test_a_damaged_file_is_not_cached(remote, settings, tmp_path, monkeypatch):
 @pytest.mark.parametrize("url", ["s3://", "bucket", "s3://b?regoin=x", "file://host/x"])
 def test_a_mistyped_storage_address_is_refused(url, tmp_path):
     with pytest.raises(ValueError, match="SHOAL_STORAGE_URL"):
-        service_urls.storage(url, tmp_path)
+        storage_from_url(url, tmp_path)
 
 
 def test_another_machines_scratch_folder_stays_although_its_process_is_unknown_here(settings, tmp_path, monkeypatch):

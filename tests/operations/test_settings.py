@@ -2,7 +2,8 @@ import runpy
 
 import pytest
 
-from shoal.core import paths, service_urls
+from shoal.core import paths
+from shoal.database.config import database_from_url, make_room_for_slots
 
 
 @pytest.fixture
@@ -51,6 +52,6 @@ def test_a_database_may_have_several_hosts(read):
 
 
 def test_a_worker_with_many_slots_has_connections_left_for_their_leases(tmp_path):
-    config = service_urls.database("postgresql://localhost/shoal", tmp_path, connections=20)
-    service_urls.make_room_for_slots(config, 32)
+    config = database_from_url("postgresql://localhost/shoal", tmp_path, connections=20)
+    make_room_for_slots(config, 32)
     assert config["OPTIONS"]["pool"]["max_size"] == 65

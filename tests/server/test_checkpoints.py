@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from shoal.core import service_urls
+from shoal.database.config import SQLITE_LOG_BYTES, database_from_url
 from shoal.server import checkpoints
 
 
@@ -14,13 +14,13 @@ from shoal.server import checkpoints
 def test_only_a_release_with_the_reset_bug_has_its_own_checkpoints_turned_off(monkeypatch, tmp_path, release, affected):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", tuple(map(int, release.split("."))))
     assert (
-        "wal_autocheckpoint=0" in service_urls.database("", tmp_path, connections=4)["OPTIONS"]["init_command"]
+        "wal_autocheckpoint=0" in database_from_url("", tmp_path, connections=4)["OPTIONS"]["init_command"]
     ) == affected
 
 
 def test_the_log_is_moved_while_nobody_can_write_and_then_shrinks(monkeypatch, tmp_path):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 40, 1))
-    config, connect, refused = service_urls.database("", tmp_path, connections=4), sqlite3.connect, []
+    config, connect, refused = database_from_url("", tmp_path, connections=4), sqlite3.connect, []
 
     def write_meanwhile(statement):
         if "checkpoint" in statement:
@@ -40,4 +40,4 @@ def test_the_log_is_moved_while_nobody_can_write_and_then_shrinks(monkeypatch, t
         checkpoints.checkpoint_if_due(config["NAME"])
         writer.execute("INSERT INTO notes VALUES (1)")
         assert (refused, config["NAME"].stat().st_size > 6_000_000) == (["database is locked"], True)
-        assert (tmp_path / "shoal.sqlite3-wal").stat().st_size <= service_urls.SQLITE_LOG_BYTES
+        assert (tmp_path / "shoal.sqlite3-wal").stat().st_size <= SQLITE_LOG_BYTES

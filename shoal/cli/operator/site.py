@@ -39,7 +39,7 @@ def open_state() -> None:
     with on_the_site(exists=False):
         from django.conf import settings
 
-        from shoal.core.service_urls import keep_database_private
+        from shoal.database.connections import keep_database_private
         from shoal.git.process import require_git
         from shoal.operations.site import applied_migrations
         from shoal.server.startup import migrate

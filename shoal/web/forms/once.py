@@ -27,7 +27,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from shoal.apps.accounts.models import Account, SentForm
-from shoal.core import service_urls
+from shoal.database.connections import spare_connection
 from shoal.web.forms import drafts
 
 FIELD = "once"
@@ -145,7 +145,7 @@ def _repeat(request: HttpRequest, intent: _Intent) -> HttpResponseBase | None:
     """The first answer. None lets the view draw its page, with what `outcome` then holds."""
     rows = SentForm.objects.filter(digest=intent.digest)
     while (first := rows.first()) and not first.answer and timezone.now() < first.created_at + PATIENCE:
-        service_urls.spare_connection()
+        spare_connection()
         time.sleep(0.05)
     if first is None:
         return None
