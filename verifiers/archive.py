@@ -1,7 +1,5 @@
 """Archived submissions: a verifier must still give them what they once got."""
 
-import shutil
-import tempfile
 from pathlib import Path
 
 from verifiers import scoring
@@ -36,10 +34,7 @@ def mismatches(spec: Spec, folder: Path, entries: list[Entry], controls: Control
     """Score each archived submission of a folder here, with no sandbox."""
     found = []
     for archived in spec.archived:
-        with tempfile.TemporaryDirectory(prefix="shoal-archived-") as work:
-            outputs = Path(work) / "outputs"
-            for name, path in archived.files(spec.job.outputs, [entry.path for entry in entries]).items():
-                (outputs / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(folder / path, outputs / name)
-            found.append(mismatch(archived, scoring.score(spec, folder, outputs, Path(work) / "scratch", controls)))
+        paths = archived.files(spec.job.outputs, [entry.path for entry in entries])
+        files = {name: folder / path for name, path in paths.items()}
+        found.append(mismatch(archived, scoring.score_copies(spec, folder, files, controls)))
     return [sentence for sentence in found if sentence]

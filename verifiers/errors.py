@@ -1,5 +1,8 @@
 """The two owners of a failure that a verifier can name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BenchmarkError(Exception):
     """The benchmark folder's fault. The text is for its maintainers, and may name hidden files."""
@@ -15,3 +18,12 @@ class InvalidOutputs(Exception):
 
 class Unreadable(Exception):
     """A reader refused a file. Only its caller knows whose file that was, and so whose fault it is."""
+
+
+@contextmanager
+def blaming(owner: type[BenchmarkError | InvalidOutputs]) -> Iterator[None]:
+    """Make whatever a reader refuses in the block the fault of `owner`."""
+    try:
+        yield
+    except Unreadable as error:
+        raise owner(str(error)) from error

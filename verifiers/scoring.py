@@ -1,7 +1,10 @@
 """The two things that a verifier does, for every kind."""
 
 import hashlib
+import shutil
+import tempfile
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 
 from verifiers import kinds
@@ -10,7 +13,7 @@ from verifiers.errors import BenchmarkError, InvalidOutputs
 from verifiers.readers.outputs import find_outputs
 from verifiers.results.check import Check, Controls, Scored
 
-__all__ = ["find_outputs", "measure_controls", "score"]
+__all__ = ["find_outputs", "measure_controls", "score", "score_copies"]
 
 
 def measure_controls(spec: Spec, folder: Path) -> Controls:
@@ -43,3 +46,13 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
         sentence, private = "The verifier failed unexpectedly.", traceback.format_exc()
     check = Check.error(f"{sentence} Maintainers can see the details.")
     return Scored(check=check, private=private.encode(errors="replace").decode())
+
+
+def score_copies(spec: Spec, folder: Path, files: Mapping[str, Path], controls: Controls) -> Scored:
+    """The same for `files`, by their names as outputs. As on a server, the verifier sees nothing beside them."""
+    with tempfile.TemporaryDirectory(prefix="shoal-outputs-") as work:
+        outputs = Path(work) / "outputs"
+        for name, path in files.items():
+            (outputs / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, outputs / name)
+        return score(spec, folder, outputs, Path(work) / "scratch", controls)

@@ -5,10 +5,9 @@ from typing import Literal
 
 from verifiers import kinds
 from verifiers.benchmark.fields import Frozen
-from verifiers.errors import InvalidOutputs, Unreadable
+from verifiers.errors import InvalidOutputs
 from verifiers.output_format import Layout
-from verifiers.readers.files import require_given
-from verifiers.readers.outputs import find_outputs
+from verifiers.readers.outputs import find_outputs, require_the_output
 
 
 class Validation(Frozen):
@@ -38,10 +37,5 @@ def validate(layout: Layout, folder: Path, outputs: Path) -> Validation:
 def _files(layout: Layout, outputs: Path) -> dict[str, Path]:
     if outputs.is_dir():
         return {name: outputs / left for name, left in find_outputs(outputs, layout.outputs, layout.by_content).items()}
-    try:
-        require_given(outputs)
-    except Unreadable as error:
-        raise InvalidOutputs(str(error)) from error
-    if len(layout.outputs) > 1:
-        raise InvalidOutputs(f"This benchmark has several outputs. Give a folder with {', '.join(layout.outputs)}.")
+    require_the_output(outputs, layout.outputs)
     return {layout.outputs[0]: outputs}

@@ -13,7 +13,7 @@ from verifiers import scoring
 from verifiers.benchmark.digests import verifier_digest
 from verifiers.benchmark.folder import check_entries, scan
 from verifiers.benchmark.spec import Spec, load
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.readers.decoding import decode
 from verifiers.readers.outputs import stand_ins
 from verifiers.text import joined
@@ -102,10 +102,8 @@ def _verifier_needs(spec: Spec, path: str) -> bool:
 
 
 def _instruction(spec: Spec, statement: bytes) -> bytes:
-    try:
+    with blaming(BenchmarkError):
         text = decode(statement, "README.md", unicode_only=True)
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
     if spec.job.app:
         return text.encode() if b"\0" in statement else statement
     outputs = joined([f"`/app/{name}`" for name in spec.job.outputs])

@@ -1,6 +1,5 @@
 """`shoal verify`: the check that a server would make, with no server."""
 
-import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +9,6 @@ import typer
 from shoal.cli.terminal import figure, note, print_json, print_table, say, score_of, span
 
 if TYPE_CHECKING:
-    from verifiers.benchmark.spec import Spec
     from verifiers.results.check import Scored
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "invalid": 3, "error": 4}
@@ -48,6 +46,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
     from verifiers.benchmark.folder import check_entries, scan
     from verifiers.benchmark.spec import load
     from verifiers.errors import BenchmarkError, InvalidOutputs
+    from verifiers.readers.outputs import are_complete, require_the_output
     from verifiers.results.check import Check, Scored
 
     digest = None
@@ -57,9 +56,14 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
             raise BenchmarkError(f"The benchmark is awaiting data. Run: shoal benchmark prepare {folder}")
         digest = verifier_digest(spec, entries)
         controls = scoring.measure_controls(spec, folder)
-        with tempfile.TemporaryDirectory(prefix="shoal-verify-") as work:
-            gathered = _as_folder(spec, outputs, Path(work) / "outputs")
-            scored = scoring.score(spec, folder, gathered, Path(work) / "scratch", controls)
+        if outputs.is_dir():
+            with tempfile.TemporaryDirectory(prefix="shoal-verify-") as work:
+                scored = scoring.score(spec, folder, outputs, Path(work) / "scratch", controls)
+        else:
+            require_the_output(outputs, spec.job.outputs)
+            named_well = are_complete([outputs.name], spec.job.outputs, spec.read_by_content)
+            name = outputs.name if named_well else spec.job.outputs[0]
+            scored = scoring.score_copies(spec, folder, {name: outputs}, controls)
     except InvalidOutputs as invalid:
         scored = Scored(check=Check.invalid(invalid.problems))
     except (BenchmarkError, OSError) as error:
@@ -67,27 +71,6 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
     if digest is None:
         return scored
     return scored.model_copy(update={"check": scored.check.stamped(version=None, digest=digest)})
-
-
-def _as_folder(spec: "Spec", outputs: Path, spare: Path) -> Path:
-    """`outputs` if it is a folder. One file is copied into `spare`, under the name that the benchmark expects."""
-    from verifiers.errors import InvalidOutputs, Unreadable
-    from verifiers.readers.files import require_given
-    from verifiers.readers.outputs import are_complete
-
-    if outputs.is_dir():
-        return outputs
-    try:
-        require_given(outputs)
-    except Unreadable as error:
-        raise InvalidOutputs(str(error)) from error
-    if len(spec.job.outputs) > 1:
-        raise InvalidOutputs(f"This benchmark has several outputs. Give a folder with {', '.join(spec.job.outputs)}.")
-    named_well = are_complete([outputs.name], spec.job.outputs, spec.read_by_content)
-    copy = spare / (outputs.name if named_well else spec.job.outputs[0])
-    copy.parent.mkdir(parents=True)
-    shutil.copyfile(outputs, copy)
-    return spare
 
 
 def print_check(check_json: dict[str, Any]) -> None:

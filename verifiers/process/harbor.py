@@ -1,8 +1,6 @@
 """What an exported task's test.sh runs: Shoal's own check of the files that an agent left."""
 
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from verifiers import scoring
@@ -17,14 +15,8 @@ def grade(benchmark: Path, app: Path) -> Scored:
         left = scoring.find_outputs(app, spec.job.outputs, spec.read_by_content)
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
-    with tempfile.TemporaryDirectory() as work:
-        # As on a server, the verifier sees the declared outputs and nothing else that the agent wrote.
-        outputs = Path(work) / "outputs"
-        for name in left.values():
-            (outputs / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(app / name, outputs / name)
-        controls = scoring.measure_controls(spec, benchmark)
-        return scoring.score(spec, benchmark, outputs, Path(work) / "scratch", controls)
+    files = {name: app / name for name in left.values()}
+    return scoring.score_copies(spec, benchmark, files, scoring.measure_controls(spec, benchmark))
 
 
 def main() -> int:

@@ -43,6 +43,10 @@ class TextTable:
     def where(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
 
+    def only(self, rows: Sequence[int]) -> "TextTable":
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows])
+
     def numbers(self, column: str) -> Floats:
         """A column as float64, with NaN where a value is missing."""
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 
+# Past this, a sum of squares could overflow.
+LARGEST = 1e100
 MAX_VALUES = 1 << 27
 MAX_LABELS = 2_000_000
 MAX_COLUMNS = 1 << 20

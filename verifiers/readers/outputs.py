@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from verifiers.errors import InvalidOutputs, Unreadable
-from verifiers.readers.files import require_output
+from verifiers.errors import InvalidOutputs, Unreadable, blaming
+from verifiers.readers.files import require_given, require_output
 from verifiers.text import joined
 
 SUFFIXES = (".h5ad", ".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
@@ -51,3 +51,11 @@ def find_outputs(folder: Path, names: Sequence[str], by_content: Collection[str]
     if problems:
         raise InvalidOutputs(*problems)
     return found
+
+
+def require_the_output(path: Path, declared: Sequence[str]) -> None:
+    """One file may be given in place of a folder, if the job has one output. Raises InvalidOutputs."""
+    with blaming(InvalidOutputs):
+        require_given(path)
+    if len(declared) > 1:
+        raise InvalidOutputs(f"This benchmark has several outputs. Give a folder with {', '.join(declared)}.")

@@ -1,7 +1,6 @@
 """What is worth a second look in a sound benchmark folder, before it is published."""
 
-import shutil
-import tempfile
+import os
 from pathlib import Path
 
 from shoal.authoring.checking.folder_problems import hidden_contents
@@ -39,14 +38,8 @@ def of_criteria(spec: Spec, folder: Path, controls: Controls) -> list[str]:
 def _perfect(spec: Spec, folder: Path, controls: Controls) -> Check | ControlResult | None:
     if not (perfect := spec.verifier.key_as_outputs(spec.job.outputs)):
         return controls.results.get("ground_truth")
-    with tempfile.TemporaryDirectory(prefix="shoal-key-") as work:
-        outputs = Path(work) / "outputs"
-        for name in spec.job.outputs:
-            (outputs / name).parent.mkdir(parents=True, exist_ok=True)
-            (outputs / name).touch()
-        for name, key in perfect.items():
-            shutil.copyfile(folder / key, outputs / name)
-        check = scoring.score(spec, folder, outputs, Path(work) / "scratch", controls).check
+    files = {name: folder / perfect[name] if name in perfect else Path(os.devnull) for name in spec.job.outputs}
+    check = scoring.score_copies(spec, folder, files, controls).check
     return check if check.quantities else None
 
 

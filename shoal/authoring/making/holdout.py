@@ -18,7 +18,7 @@ from shoal.authoring.making.source import read_whole, reading, renumbered, texts
 from shoal.authoring.making.splitting import Condition
 from verifiers import kinds
 from verifiers.benchmark.spec import Job, Spec
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.profiles import targets
 from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import canonical
@@ -103,10 +103,8 @@ def _read_train(table: ProfileSettings, path: Path) -> ad.AnnData:
 
 def _real_conditions(table: ProfileSettings, public: Path) -> list[Condition]:
     assert table.rows is not None
-    try:
+    with blaming(BenchmarkError):
         text = read_table((public / table.rows).resolve(), table.rows, required=table.label_columns())
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
     return labels_of(table, pd.DataFrame(text.columns))
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from string import Template
 from shoal.authoring.making import splitting
 from shoal.authoring.making.choices import TASKS, Choices
 from shoal.authoring.making.dataset import Dataset, build
+from shoal.authoring.new_folder import new_folder
 from verifiers import scoring
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
@@ -38,9 +38,7 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
     slug = choices.slug or re.sub(r"[^a-z0-9]+", "-", folder.name.lower()).strip("-")[:64] or "benchmark"
     data = build(source, choices)
     counts = _counts(data)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".shoal-new-", dir=folder.parent) as staging:
-        draft = Path(staging) / "draft"
+    with new_folder(folder) as draft:
         for name, text in _texts(data, slug, choices.title or folder.name, counts).items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_text(text, encoding="utf-8")
@@ -53,12 +51,6 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         if len(data.targets):
             data.targets.to_csv(draft / _TARGETS, index=False)
         scoring.measure_controls(parsed, draft)
-        if folder.is_dir():
-            # It may be someone's working directory, so it is filled and not replaced.
-            for entry in draft.iterdir():
-                entry.rename(folder / entry.name)
-        else:
-            draft.rename(folder)
     return Made(slug, data.maker.kind.value, counts, data.notes)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.readers.decoding import decode
 from verifiers.text import joined
 
@@ -48,10 +48,8 @@ class Task:
             if any((folder / public).resolve().is_relative_to(each) for each in hidden):
                 raise BenchmarkError(f"{public} would be public, but links to evaluator/ or CARD.md. Remove the link.")
         wording = [f"data/{name}" for name in data if name.lower() in ("task.txt", "readme", "readme.md", "readme.txt")]
-        try:
+        with blaming(BenchmarkError):
             texts = [decode((folder / name).read_bytes(), name) for name in ("task.md", *wording)]
-        except Unreadable as error:
-            raise BenchmarkError(str(error)) from error
         return cls(folder, "\n\n".join(texts), data, evaluator)
 
 

@@ -9,11 +9,9 @@ import numpy as np
 from verifiers.analyses.composition.curves import Flags
 from verifiers.errors import Unreadable
 from verifiers.readers.delimited import TextTable, read_table
-from verifiers.readers.matrix import Floats
+from verifiers.readers.matrix import LARGEST, Floats
 from verifiers.text import quoted, some
 
-# Past this, a sum of squares could overflow.
-LARGEST = 1e100
 _FLAGS = {**dict.fromkeys(("true", "t", "yes", "y", "1"), True), **dict.fromkeys(("false", "f", "no", "n", "0"), False)}
 
 
@@ -39,11 +37,6 @@ def read_columns(path: Path, names: Mapping[str, Sequence[str]], required: Seque
     if not table.lines:
         raise Unreadable(f"{table.name} has no rows.")
     return replace(table, columns=columns)
-
-
-def only(table: TextTable, rows: Sequence[int]) -> TextTable:
-    columns = {name: [cells[row] for row in rows] for name, cells in table.columns.items()}
-    return replace(table, columns=columns, lines=[table.lines[row] for row in rows])
 
 
 def filled(table: TextTable, column: str) -> list[str]:

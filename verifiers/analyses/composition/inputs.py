@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from verifiers.analyses.composition.columns import filled, finite, flags, only, read_columns
+from verifiers.analyses.composition.columns import filled, finite, flags, read_columns
 from verifiers.analyses.composition.policy import Policy
 from verifiers.analyses.composition.study import Regimes, Run, Study
 from verifiers.errors import Unreadable
@@ -61,7 +61,7 @@ def _registered(table: TextTable, policy: Policy) -> TextTable:
     if policy.registered_run_ids is not None:
         runs, wanted = table.columns.get("run", table.columns["model"]), set(policy.registered_run_ids)
         _require(table.name, "rows of the registered run", wanted, set(runs))
-        table = only(table, [row for row, run in enumerate(runs) if run in wanted])
+        table = table.only([row for row, run in enumerate(runs) if run in wanted])
     for row, status in enumerate(table.columns.get("status", [])):
         if status.casefold() != "estimated":
             model, condition = (quoted(table.columns[key][row]) for key in ("model", "condition"))
@@ -125,7 +125,7 @@ def _regimes(table: TextTable, conditions: list[str], policy: Policy) -> Regimes
         if rows.setdefault(condition, row) != row:
             raise Unreadable(f"{table.name}, {table.where(row)}: {quoted(condition)} is listed a second time.")
     _require(table.name, "label for the condition", conditions, rows)
-    table = only(table, [rows[condition] for condition in conditions])
+    table = table.only([rows[condition] for condition in conditions])
     labels = filled(table, "arm")
     if len(known := sorted(set(labels))) > MAX_LABELS:
         raise Unreadable(f"{table.name} has {len(known):,} different labels; the limit is {MAX_LABELS}.")

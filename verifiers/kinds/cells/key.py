@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles.targets import scored_genes
@@ -61,12 +61,9 @@ def describe(labels: Sequence[Label]) -> str:
 def own_cells(table: Settings, folder: Path, path: str) -> Iterator[tuple[Source, list[Label]]]:
     """One of the benchmark's files, with each cell's condition. Whatever is wrong with it is the benchmark's fault."""
     wanted = Wanted(layers=["X"], columns=table.label_columns(), max_values=MAX_STORED)
-    try:
-        # A folder may link to its own files, which scanning it has checked.
-        with open_matrix((folder / path).resolve(), path, wanted) as source:
-            yield source, _labels(table, path, source.columns)
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
+    # A folder may link to its own files, which scanning it has checked.
+    with blaming(BenchmarkError), open_matrix((folder / path).resolve(), path, wanted) as source:
+        yield source, _labels(table, path, source.columns)
 
 
 def _labels(table: Settings, path: str, columns: dict[str, list[str]]) -> list[Label]:
@@ -112,10 +109,8 @@ def read_key(table: Settings, folder: Path, source: Source, labels: list[Label])
 def read_conditions(table: Settings, folder: Path) -> list[Label]:
     """Those that the file `rows` lists, without controls."""
     assert table.rows is not None
-    try:
+    with blaming(BenchmarkError):
         text = read_table((folder / table.rows).resolve(), table.rows, required=table.label_columns())
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
     return sorted({label for label in _labels(table, table.rows, text.columns) if label[-1] != table.control})
 
 

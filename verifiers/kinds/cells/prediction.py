@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import InvalidOutputs, Unreadable
+from verifiers.errors import InvalidOutputs, Unreadable, blaming
 from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
 from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
 from verifiers.kinds.cells.settings import Settings
@@ -29,11 +29,8 @@ FEW_CELLS = 5
 def opened(table: Settings, path: Path, name: str, genes: list[str], conditions: Conditions) -> Iterator[Source]:
     rows = [label[-1] for label in (*conditions.labels, *conditions.withheld)]
     wanted = Wanted.prediction(table.label_columns(), genes, [*rows, table.control], MAX_STORED)
-    try:
-        with open_matrix(path, name, wanted) as source:
-            yield source
-    except Unreadable as error:
-        raise InvalidOutputs(str(error)) from error
+    with blaming(InvalidOutputs), open_matrix(path, name, wanted) as source:
+        yield source
 
 
 def validate(table: Settings, folder: Path, path: Path, name: str) -> list[str]:

@@ -9,14 +9,12 @@ from scipy import sparse
 
 from verifiers.errors import Unreadable
 from verifiers.kinds.profiles import scale
-from verifiers.readers.matrix import Block, Floats, Positions, Source
+from verifiers.readers.matrix import LARGEST, Block, Floats, Positions, Source
 from verifiers.text import quoted
 
 PSEUDOCOUNT = 0.1
 Z_LIMIT = 10
 LEFT_OUT = -1
-# Past this, a sum of squares could overflow.
-LARGEST = 1e100
 
 _WIDE = 500
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import canonical, parts
 from verifiers.readers.delimited import read_table
@@ -16,11 +16,9 @@ _FEWEST_GENES = 2
 
 def read_pairs(path: Path, name: str) -> list[tuple[str, str]]:
     """Each perturbation with a gene that it aims at. Raises BenchmarkError."""
-    try:
+    with blaming(BenchmarkError):
         # A folder may link to its own files, which scanning it has checked.
         text = read_table(path.resolve(), name, required=COLUMNS)
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
     return [pair for pair in zip(*(text.columns[column] for column in COLUMNS), strict=True) if all(pair)]
 
 

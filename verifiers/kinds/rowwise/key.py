@@ -6,18 +6,15 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.kinds.rowwise.settings import Settings
 from verifiers.matching import ID, Rows, match_genes, match_key_rows, repeats
 from verifiers.matching.perturbations import canonical
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import read_matrix
-from verifiers.readers.matrix import Floats, Matrix, Wanted
+from verifiers.readers.matrix import LARGEST, Floats, Matrix, Wanted
 from verifiers.text import counted, quoted
-
-# Past this, a sum of squares could overflow.
-LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -48,12 +45,10 @@ class Training:
 
 
 def load_key(table: Settings, folder: Path) -> Key:
-    try:
+    with blaming(BenchmarkError):
         rows = read_rows(table, folder)
         truth = _read_matrix(table, folder, table.truth)
         match = match_key_rows(truth, rows)
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
     if len(truth.index) != len(rows.ids):
         raise BenchmarkError(f"{table.truth} has {len(truth.index):,} rows; {table.rows} lists {len(rows.ids):,}.")
     if repeated := repeats(truth.genes):
@@ -68,11 +63,9 @@ def load_key(table: Settings, folder: Path) -> Key:
 
 
 def load_training(table: Settings, folder: Path, key: Key) -> Training:
-    try:
+    with blaming(BenchmarkError):
         train = _read_matrix(table, folder, table.train, key.genes)
         genes = match_genes(train, key.genes)
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
     for column in table.label_columns():
         if column not in train.columns:
             place = "" if train.is_table else " in obs"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import BenchmarkError, Unreadable
+from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.profiles import additive, prediction_warnings, scale
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.regimes import Effects, split
@@ -70,13 +70,11 @@ class Kind(ProfileKind[Settings]):
     @classmethod
     def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:
         table = cls.public_settings(layout)
-        try:
+        with blaming(BenchmarkError):
             rows = read_rows(table, folder)
             wanted = Wanted([table.layer], table.label_columns())
             with open_matrix((folder / table.train).resolve(), table.train, wanted) as source:
                 genes = source.genes
-        except Unreadable as error:
-            raise BenchmarkError(str(error)) from error
         path = files[table.prediction_file(layout.outputs)]
         return read_prediction(path, path.name, rows, genes)[1]
 

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import InvalidOutputs, Unreadable
-from verifiers.kinds.rowwise.key import LARGEST
+from verifiers.errors import InvalidOutputs, blaming
 from verifiers.matching import ID, Rows, match_genes, match_rows
 from verifiers.readers.matrices import read_matrix
-from verifiers.readers.matrix import Floats, Wanted
+from verifiers.readers.matrix import LARGEST, Floats, Wanted
 from verifiers.text import counted, quoted
 
 # A prediction may carry extra genes and rows: up to this many values, or four times the key's if that is more.
@@ -18,13 +17,11 @@ MAX_VALUES = 1 << 25
 def read_prediction(path: Path, name: str, wanted_rows: Rows, wanted_genes: list[str]) -> tuple[Floats, list[str]]:
     """The prediction in the key's order of rows and genes, all finite, and the warnings that it earned."""
     limit = max(MAX_VALUES, 4 * len(wanted_rows.ids) * len(wanted_genes))
-    try:
+    with blaming(InvalidOutputs):
         perturbations = [*wanted_rows.columns.values()][-1]
         wanted = Wanted.prediction([*wanted_rows.columns, ID], wanted_genes, perturbations, limit)
         matrix = read_matrix(path, name, wanted)
         genes, rows = match_genes(matrix, wanted_genes), match_rows(matrix, wanted_rows)
-    except Unreadable as error:
-        raise InvalidOutputs(str(error)) from error
     values = matrix.values[np.ix_(rows.positions, genes.positions)]
     _refuse_huge_values(values, name, wanted_rows, wanted_genes)
     warnings = [*matrix.warnings, *genes.warnings, *rows.warnings]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from verifiers.benchmark.spec import Spec
-from verifiers.errors import InvalidOutputs, Unreadable
+from verifiers.errors import InvalidOutputs, blaming
 from verifiers.kinds.base import BaseKind
 from verifiers.kinds.script.running import run
 from verifiers.kinds.script.settings import Settings
@@ -58,10 +58,8 @@ class Kind(BaseKind[Settings]):
     def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:
         from verifiers.kinds.script.columns import check_columns
 
-        try:
+        with blaming(InvalidOutputs):
             tables = [check_columns(files[name], files[name].name, each) for name, each in layout.columns.items()]
-        except Unreadable as error:
-            raise InvalidOutputs(str(error)) from error
         return list(dict.fromkeys(warning for table in tables for warning in table.warnings))
 
 

@@ -7,13 +7,11 @@ import numpy as np
 from verifiers.errors import Unreadable
 from verifiers.kinds.table.measures import Measure
 from verifiers.readers.delimited import TextTable
-from verifiers.readers.matrix import Floats
+from verifiers.readers.matrix import LARGEST, Floats
 from verifiers.text import counted, quoted
 
 Id = tuple[str, ...]
 
-# Past this, a sum could overflow.
-LARGEST = 1e100
 
 _WORDS = {
     **dict.fromkeys(("true", "yes", "up", "+"), "1"),
@@ -24,11 +22,6 @@ _WORDS = {
 
 def where(table: TextTable, row: int) -> str:
     return f"{table.name}, {table.where(row)}"
-
-
-def only(table: TextTable, rows: list[int]) -> TextTable:
-    columns = {name: [cells[row] for row in rows] for name, cells in table.columns.items()}
-    return replace(table, columns=columns, lines=[table.lines[row] for row in rows])
 
 
 def filled(table: TextTable, column: str) -> list[str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import BenchmarkError, Unreadable
-from verifiers.kinds.table.columns import Id, filled, ids_of, numbers, only, where
+from verifiers.errors import BenchmarkError, Unreadable, blaming
+from verifiers.kinds.table.columns import Id, filled, ids_of, numbers, where
 from verifiers.kinds.table.measures import Measure
 from verifiers.readers.delimited import TextTable, read_table
 from verifiers.readers.matrix import Floats, Positions
@@ -38,10 +38,8 @@ def fold(label: str) -> str:
 
 
 def load_key(measure: Measure, folder: Path) -> Key:
-    try:
+    with blaming(BenchmarkError):
         return _load(measure, folder)
-    except Unreadable as error:
-        raise BenchmarkError(str(error)) from error
 
 
 def listed_ids(measure: Measure, folder: Path) -> list[Id] | None:
@@ -68,7 +66,7 @@ def _load(measure: Measure, folder: Path) -> Key:
     sizes.update(Counter(table.columns[measure.group]).items() if measure.group else ())
     for column, labels in measure.among.items():
         allowed = set(map(fold, labels))
-        table = only(table, [row for row, label in enumerate(table.columns[column]) if fold(label) in allowed])
+        table = table.only([row for row, label in enumerate(table.columns[column]) if fold(label) in allowed])
     if not table.lines:
         raise Unreadable(f"{table.name} has no rows{' that among selects' if measure.among else ''}.")
     ids, sets = ids_of(measure, table), _numbered(table, measure.accepted)[1]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.benchmark.spec import Spec
-from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable
+from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable, blaming
 from verifiers.kinds.base import BaseKind
 from verifiers.kinds.table import figures
 from verifiers.kinds.table.answers import Answers, aligned, read_answers
@@ -108,14 +108,12 @@ class Kind(BaseKind[Settings]):
     @classmethod
     def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:
         warnings: list[str] = []
-        try:
+        with blaming(InvalidOutputs):
             for asked in layout.measures:
                 # The half that concerns the key is missing, so it would not validate.
                 measure = Measure.model_construct(**asked)
                 path = files[measure.output or layout.outputs[0]]
                 warnings += read_answers(measure, folder, path, path.name, listed_ids(measure, folder))[1]
-        except Unreadable as error:
-            raise InvalidOutputs(str(error)) from error
         return list(dict.fromkeys(warnings))
 
 
