@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack, closing
 
@@ -10,11 +11,13 @@ from django.db.models.signals import post_migrate
 from shoal.api import rate_counters, rate_limits
 from shoal.apps.checks.process import Spares
 from shoal.core.garbage_collection import collect_seldom
+from shoal.git import process as git
 from shoal.http.long_poll import watcher
 from shoal.sandbox import Unavailable, choose
 from tests.support import services
 from tests.support.process import Shoal
-from tests.support.site import Site, Snapshot, web_server
+from tests.support.site import Site, web_server
+from tests.support.snapshots import Snapshot
 from tests.support.verifier import InProcess
 
 
@@ -31,6 +34,13 @@ def pytest_sessionstart():
     # Shoal uses no permission rows, and making them afresh after every test would take longer than many a test.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
+    if connection.vendor == "postgresql":
+        # TRUNCATE makes a new file for each table and index, however few rows there are.
+        connection.ops.sql_flush = lambda style, tables, **_: ["".join(f'DELETE FROM "{name}";' for name in tables)]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules stay for good, and no collection need go through them.
 
 
 def _why_no_sandbox():
@@ -62,6 +72,11 @@ def site_url(django_db_setup, django_db_blocker):
         watcher._thread.submit(lambda: connection.close()).result()
 
 
+def _without_syncing(environment):
+    """git's own tests use this variable."""
+    return lambda *arguments: environment(*arguments) | {"GIT_TEST_FSYNC": "0"}
+
+
 @pytest.fixture
 def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monkeypatch, request):
     settings.SANDBOX = sandbox_name
@@ -70,6 +85,9 @@ def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monk
             monkeypatch.setattr(f"shoal.apps.checks.{module}.VerifierProcess", InProcess)
     # A process started ahead of time would mostly go unused here. The end-to-end tests have them.
     monkeypatch.setattr(Spares, "replenish", lambda self, kind: None)
+    # No test cuts the power. Those of durability look at what is synced, and need no site.
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    monkeypatch.setattr(git, "environment", _without_syncing(git.environment))
     cache.clear()
     monkeypatch.setattr(rate_limits, "hourly", rate_counters.Meter(seconds=3600))
     with ExitStack() as stack:
@@ -87,7 +105,7 @@ def snapshots():
 
 
 @pytest.fixture
-def site(open_site, snapshots, tmp_path_factory):
+def site(open_site, snapshots):
     """A site on which the sums benchmark is published, and its main is checked."""
     if snapshot := snapshots.get("sums"):
         snapshot.restore()
@@ -95,7 +113,7 @@ def site(open_site, snapshots, tmp_path_factory):
     site = open_site()
     site.publish()
     site.work()
-    snapshots["sums"] = Snapshot(site, tmp_path_factory.mktemp("snapshot"))
+    snapshots["sums"] = Snapshot(site)
     return site
 
 

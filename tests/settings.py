@@ -13,6 +13,8 @@ for _name in set(os.environ) - {"SHOAL_REFERENCE", "SHOAL_TESTS_MAY_SKIP"}:
         del os.environ[_name]
 os.environ["SHOAL_HOME"] = tempfile.mkdtemp(prefix="shoal-tests-")
 os.environ |= new_site()
+# Each core has a test of its own, and these libraries' threads spin while they wait for work.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 atexit.register(shutil.rmtree, os.environ["SHOAL_HOME"], ignore_errors=True)
 
 from shoal.settings import *  # noqa: E402, F403

@@ -2,7 +2,9 @@ import pytest
 
 from shoal.apps.accounts.services import find_account
 from shoal.flow import hiding
+from tests.support.snapshots import scenario
 
+pytestmark = pytest.mark.usefixtures("proposed")
 THREADS = {"issues/1/comments/": "issue", "routes/1/pull-request/comments/": "pull_request"}
 PROPOSAL = "routes/1/pull-request/"
 
@@ -15,12 +17,11 @@ def notes(site):
     return site.visitor.get("briefing/")["latest"][0]["notes"]
 
 
-@pytest.fixture
-def site(site):
+@scenario
+def proposed(site):
     site.agent.post("issues/", title="Idea")
     site.agent.push("1-idea", {"a.txt": "60"})
     site.agent.post(PROPOSAL, title="Sixty", body="It works")
-    return site
 
 
 @pytest.mark.parametrize("thread", THREADS)

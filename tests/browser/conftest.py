@@ -52,7 +52,7 @@ class Browser:
 def admin(shoal, tmp_path):
     if not PROGRAM:
         pytest.skip(f"There is no {NAME} on PATH, so pages are not tested in a browser")
-    admin = shoal.start().add_user("admin", "sums", "--admin")
+    admin = shoal.start_with_admin("sums")
     shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
     until(lambda: admin.get("main/")["check"])
     return admin

@@ -92,7 +92,7 @@ def test_an_mcp_client_reaches_a_passing_check_and_sees_users_text_marked(site, 
 
 
 def test_following_the_feed_loses_and_repeats_nothing_when_the_server_restarts(shoal, bare, tmp_path):
-    admin = shoal.start().add_user("admin", "sums", "--admin")
+    admin = shoal.start_with_admin("sums")
     shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
     printed, notes = tmp_path / "printed", tmp_path / "notes"
     command = [SHOAL, "activity", "--follow", "--json", "--after", "0", "--benchmark", f"{shoal.url}/b/sums/"]

@@ -8,7 +8,7 @@ AGENTS, ISSUES = 20, 5
 
 
 def test_twenty_agents_race_for_five_issues_and_push_at_once(shoal, tmp_path):
-    admin = shoal.start().add_user("admin", "sums", "--admin")
+    admin = shoal.start_with_admin("sums")
     shoal.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
     names = [f"agent-{number}" for number in range(AGENTS)]
     agents = [shoal.user(name, admin.post("/api/v1/agents/", name=name).json()["token"], "sums") for name in names]

@@ -8,7 +8,7 @@ def test_on_real_plates_a_route_that_normalises_passes_and_one_that_skips_it_fai
     (folder / "evaluator/seed.txt").write_text("0")
     shoal.run("benchmark", "prepare", folder, "--from", table)
     assert "There is a gap" in shoal.run("benchmark", "calibrate", folder, "--freeze").stdout
-    admin = shoal.start().add_user("admin", "planted-morphology", "--admin")
+    admin = shoal.start_with_admin("planted-morphology")
     shoal.publish(folder, admin)
 
     for example in ("per_plate", "all_wells"):

@@ -9,6 +9,7 @@ from shoal.flow import work
 from shoal.flow.suspending import suspend
 from shoal.git.repository import Repository
 from tests.support import sums
+from tests.support.snapshots import scenario
 
 
 def main_score(site):
@@ -28,12 +29,18 @@ def refusal(response):
     return response.json()["detail"]
 
 
-@pytest.fixture
-def moved(site):
+@scenario
+def second(site):
     """`second` passes with 60, but main has since taken `first`, and has 70. Together they have 90."""
     site.checked("first", {"b.txt": "30\n"})
-    site.second = site.checked("second", {"c.txt": "20\n"})
+    clone = site.checked("second", {"c.txt": "20\n"})
     assert site.admin.adopt("first").status_code == 201
+    return clone
+
+
+@pytest.fixture
+def moved(site, second):
+    site.second = second
     return site
 
 

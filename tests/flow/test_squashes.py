@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.support.snapshots import scenario
+
 LINES = "".join(f"line {number}\n" for number in range(20))
 
 
-@pytest.fixture
+@scenario
 def main(site):
     """The maintainer's clone. The route `1-idea` has two commits, and main has moved since it began."""
     clone = site.admin.clone()

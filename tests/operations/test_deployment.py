@@ -88,7 +88,7 @@ def test_git_the_feed_and_downloads_go_through_nginx_and_into_the_json_log(shoal
     installed("nginx")
     nginx = Nginx()
     shoal.environment |= {"SHOAL_PUBLIC_URL": nginx.url, "SHOAL_LOG_FORMAT": "json"}
-    admin = shoal.start().add_user("admin", "sums", "--admin")
+    admin = shoal.start_with_admin("sums")
     data = os.urandom(3 << 20)
     with nginx.in_front_of(shoal.url), nginx.client() as web, ThreadPoolExecutor() as pool:
         folder = sums.write(tmp_path / "sums", sums.FILES | {"data/large.bin": data})

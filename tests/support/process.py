@@ -3,10 +3,13 @@
 import os
 import queue
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
+from functools import cache
 from pathlib import Path
 
 from tests.support.services import new_site
@@ -43,6 +46,14 @@ class Shoal:
         command = [SHOAL, *map(str, arguments or ["serve"]), "--port", port]
         self.url = self.launch(command).expect(r"at (http://[0-9.:]+)")[1]
         return self
+
+    def start_with_admin(self, slug):
+        """Serve a new site, and return its admin. On SQLite the site is a copy, since migrating takes seconds."""
+        if "DATABASE_URL" in self.environment:
+            return self.start().add_user("admin", slug, "--admin")
+        home, token = _home_with_admin()
+        shutil.copytree(home, self.home)
+        return self.start().user("admin", token, slug)
 
     def work(self, *arguments):
         """Start `shoal worker`."""
@@ -94,6 +105,12 @@ class Shoal:
 
     def publish(self, folder, by, **options):
         return self.run("benchmark", "publish", folder, SHOAL_URL=self.url, SHOAL_TOKEN=by.token, **options)
+
+
+@cache
+def _home_with_admin():
+    first = Shoal(Path(tempfile.mkdtemp(dir=os.environ["SHOAL_HOME"])))
+    return first.home, first.run("admin", "add-user", "admin", "--admin").stdout.splitlines()[-1]
 
 
 def without_sandbox(folder):

@@ -1,18 +1,13 @@
 """The site inside the test's process. Git and the sandbox are real; the test decides when workers take a turn."""
 
-import shutil
 import socket
 import threading
 from contextlib import contextmanager
 
 import uvicorn
-from django.apps import apps
-from django.conf import settings
-from django.core import serializers
-from django.core.management.color import no_style
-from django.db import connection, transaction
 
 from shoal.apps.accounts import services as accounts
+from shoal.apps.benchmarks.models import repository_of
 from shoal.asgi import application
 from shoal.client import Client
 from shoal.client.publishing import publish
@@ -43,24 +38,12 @@ def _add_person(name, **options):
     return accounts.make_token(actor=account, account=account, name="Tests").secret
 
 
-class Snapshot:
-    """A site's rows and repositories, which are far quicker to restore than to make. Stored files stay anyway."""
-
-    def __init__(self, site, folder):
-        ours = [model for model in apps.get_models() if model.__module__.startswith("shoal.")]
-        self.rows = serializers.serialize("python", [row for model in ours for row in model.objects.all()])
-        self.repositories = shutil.copytree(settings.REPOSITORIES, folder / "repositories")
-        self.tokens = site.tokens
-
-    @transaction.atomic
-    def restore(self):
-        for row in serializers.deserialize("python", self.rows):
-            row.save()
-        with connection.cursor() as cursor:
-            for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
-                cursor.execute(statement)
-        shutil.rmtree(settings.REPOSITORIES, ignore_errors=True)
-        shutil.copytree(self.repositories, settings.REPOSITORIES)
+class _LocalUser(User):
+    def _clone_to_push_from(self):
+        """From the disk, which spares the server three requests. The push itself goes over HTTP."""
+        clone = self._clone(repository_of(self.slug).path)
+        clone.git("remote", "set-url", "origin", self.git_url)
+        return clone
 
 
 class Site:
@@ -87,7 +70,7 @@ class Site:
         return user
 
     def _user(self, name, token):
-        self._users.append(User(name, token, url=self.url, slug="sums", folder=self.folder))
+        self._users.append(_LocalUser(name, token, url=self.url, slug="sums", folder=self.folder))
         return self._users[-1]
 
     def publish(self, folder=None, by=None):

@@ -92,15 +92,25 @@ class User:
     def page_path(self, path):
         return path if path.startswith("/") else f"/b/{self.slug}/{path}"
 
-    def clone(self):
-        clone = Clone(Path(tempfile.mkdtemp(dir=self.folder, prefix="clone-")), self.name)
+    @property
+    def git_url(self):
         login = f"{self.name}:{self.token}@" if self.token else ""
-        clone.git("clone", self.url.replace("://", f"://{login}") + f"/b/{self.slug}.git", ".")
+        return self.url.replace("://", f"://{login}") + f"/b/{self.slug}.git"
+
+    def clone(self):
+        return self._clone(self.git_url)
+
+    def _clone(self, source):
+        clone = Clone(Path(tempfile.mkdtemp(dir=self.folder, prefix="clone-")), self.name)
+        clone.git("clone", "--template=", "--config", "maintenance.auto=false", source, ".")
         return clone
+
+    def _clone_to_push_from(self):
+        return self.clone()
 
     def push(self, branch, files, message="Try something"):
         """Push a new branch that differs from main in `files`."""
-        clone = self.clone()
+        clone = self._clone_to_push_from()
         clone.commit(files, message)
         clone.git("push", "origin", f"HEAD:refs/heads/{branch}")
         return clone
@@ -108,7 +118,7 @@ class User:
 
 class Clone:
     def __init__(self, folder, name):
-        self.folder = folder
+        self.folder, self.name = folder, name
         identity = {"NAME": name, "EMAIL": f"{name}@example.org"}
         self.environment = {
             "PATH": os.environ["PATH"],

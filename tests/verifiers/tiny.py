@@ -1,6 +1,7 @@
 """A simulated rowwise benchmark of six rows and five genes, and a script benchmark, small enough to reason about."""
 
 import json
+import pickle
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ TRUTH, NOISE, TRAIN = (
     np.random.RandomState(seed).normal(size=(rows, 5)) for seed, rows in enumerate([6, 6, 4], start=1)
 )
 GUESS = TRUTH + 0.3 * NOISE
+_SMALL = 2000
+_written = {}
 
 HEAD = 'slug = "tiny"\ntitle = "Tiny"\nsummary = "Simulated."\n'
 ROWWISE = f"""{HEAD}
@@ -47,7 +50,18 @@ def spec_of(extra=""):
     return parse((ROWWISE + extra).encode())
 
 
-def write_h5ad(path, values, *, layer="prediction", obs=None, index=None, genes=GENES, **options):
+def write_h5ad(path, values, **options):
+    """anndata takes longer to write a small file than most tests take to use it, so each is written only once."""
+    if values.size > _SMALL:
+        return _write_h5ad(path, values, **options)
+    if (key := pickle.dumps((values, options))) in _written:
+        path.write_bytes(_written[key])
+    else:
+        _written[key] = _write_h5ad(path, values, **options).read_bytes()
+    return path
+
+
+def _write_h5ad(path, values, *, layer="prediction", obs=None, index=None, genes=GENES, **options):
     index = [str(name) for name in (range(values.shape[0]) if index is None else index)]
     matrix = {"X": values} if layer == "X" else {"layers": {layer: values}}
     with warnings.catch_warnings(action="ignore"):

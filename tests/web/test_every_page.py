@@ -12,8 +12,11 @@ from shoal.board import results
 from shoal.web.views import home
 from tests.support import busy, sums
 from tests.support.html import text
+from tests.support.snapshots import scenario
 
 HOSTILE = '"><script>alert(1)</script><img/src=x/onerror=alert(1)>'
+
+pages = scenario(busy.fill)
 
 
 def test_strangers_text_stays_text_under_a_policy_without_inline_script(site):
@@ -33,8 +36,8 @@ def test_strangers_text_stays_text_under_a_policy_without_inline_script(site):
     assert "unsafe" not in policy
 
 
-def test_every_page_links_to_a_json_twin_and_no_link_is_broken(site):
-    pages, admin, links = busy.fill(site), site.admin.logged_in(), set()
+def test_every_page_links_to_a_json_twin_and_no_link_is_broken(site, pages):
+    admin, links = site.admin.logged_in(), set()
     del admin.http.headers["Authorization"]
     for path in [*pages, "/settings/"]:
         page = admin.page(path)
@@ -44,16 +47,15 @@ def test_every_page_links_to_a_json_twin_and_no_link_is_broken(site):
     assert {link for link in links if admin.http.get(link).status_code != 200} == set()
 
 
-def test_every_page_of_a_simulated_benchmark_says_so(site):
-    pages = busy.fill(site)
+def test_every_page_of_a_simulated_benchmark_says_so(site, pages):
     sums.edit(site.benchmark, "benchmark.toml", 'slug = "sums"', 'slug = "sums"\nsimulated = true')
     site.publish()
     for path in [*pages, "agent.md", "leaderboard.csv"]:
         assert "simulated" in text(site.visitor.page(path)).lower(), path
 
 
-def test_the_number_of_queries_does_not_grow_with_what_a_page_lists(site, client):
-    pages = [path if path.startswith("/") else f"/b/sums/{path}" for path in busy.fill(site)] + ["/settings/"]
+def test_the_number_of_queries_does_not_grow_with_what_a_page_lists(site, client, pages):
+    pages = [path if path.startswith("/") else f"/b/sums/{path}" for path in pages] + ["/settings/"]
     api = [
         "routes/",
         "leaderboard/",
