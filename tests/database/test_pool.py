@@ -56,3 +56,9 @@ def test_the_holder_of_a_repository_does_not_wait_behind_the_line_for_connection
     monkeypatch.setattr(base, "_BUSY_SECONDS", 2)
     with base._turn, turn_at(Repository(tmp_path / "any.git")), connection.cursor() as cursor:
         assert cursor.execute("SELECT 1").fetchone() == (1,)
+
+
+def test_every_connection_plans_its_queries_cheaply(db):
+    with connection.cursor() as cursor:
+        settings = cursor.execute("SELECT current_setting('join_collapse_limit'), current_setting('jit')")
+        assert settings.fetchone() == ("4", "off")

@@ -1,4 +1,8 @@
-"""The pool alone cannot tell a busy database from a dead one, and waits out its whole time for either."""
+"""Django's PostgreSQL back end, quick to notice an outage.
+
+The pool alone cannot tell a busy database from a dead one, and waits out its whole time for either. With a long time,
+requests hang while the database is away; with a short one, they fail while it is only busy.
+"""
 
 import logging
 import threading
@@ -8,10 +12,13 @@ from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
-from psycopg_pool import ConnectionPool, PoolTimeout
+from psycopg_pool import PoolTimeout
 
 _BUSY_SECONDS = 30
 _FRESH_SECONDS = 0.25
+# Lists join eight tables by their keys. Trying every order took 20 ms, for a query that then ran in one.
+# Compiling a query, too, only pays for far longer ones than Shoal's.
+_PLANNING = "SET join_collapse_limit = 4; SET jit = off"
 
 # It would warn several times of each failure, which whoever meets it reports anyway.
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
@@ -64,21 +71,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
             _probe.require(conn_params)
         while True:
             connection = self._from_pool(conn_params, deadline)
-            # The pool's own check sleeps ever longer between the connections that a restart has broken.
+            # This also tells whether it is alive. The pool's own check sleeps ever longer between the connections
+            # that a restart has broken.
             try:
-                ConnectionPool.check_connection(connection)
+                connection.autocommit = True
+                connection.execute(_PLANNING)
             except psycopg.Error:
                 self.pool.putconn(connection)
                 _probe.require(conn_params)
             else:
                 return connection
-
-    def _configure_connection(self, connection: Any) -> bool:
-        # Lists join eight tables by their keys. Trying every order took 20 ms, for a query that then ran in one.
-        # Compiling a query, too, only pays for far longer ones than Shoal's.
-        connection.execute("SET join_collapse_limit = 4; SET jit = off")
-        super()._configure_connection(connection)  # type: ignore[misc]
-        return True
 
     def _from_pool(self, parameters: dict[str, Any], deadline: float) -> Any:
         turn = threading.Lock() if self._goes_first else _turn
