@@ -28,7 +28,7 @@ class Queue(StrEnum):
 app = Celery("shoal", include=["shoal.tasks"], fixups=[])
 app.conf.update(
     task_ignore_result=True,
-    # A task is acknowledged at once and ends at once, so no visibility time-out can hand a long job to a second worker.
+    # A task is acknowledged as it starts, so no visibility time-out can repeat the message of a long job.
     task_acks_late=False,
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,

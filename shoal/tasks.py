@@ -1,10 +1,8 @@
-"""Celery's tasks. Each only sets a free slot to work, until its queue in the database is empty."""
+"""Celery's tasks. Each works through its queue in the database until that is empty, on one of the worker's threads."""
 
 import logging
 import threading
-from collections.abc import Callable
 
-from django.conf import settings
 from django.db import connection
 
 from shoal.celery import Queue, app
@@ -14,41 +12,7 @@ from shoal.recovery import outages
 
 logger = logging.getLogger(__name__)
 
-
-class Slots:
-    """Threads suffice: the work itself happens in sandboxes."""
-
-    def __init__(self, run_next: Callable[[], bool]) -> None:
-        self._run_next, self._changed = run_next, threading.Condition()
-        self.busy, self._woken = 0, False
-
-    def wake(self) -> None:
-        with self._changed:
-            # With every slot taken, one of them may just have found the queue empty, and must look again.
-            self._woken = self.busy >= settings.JOB_SLOTS
-            if not self._woken and not work.stopping.is_set():
-                self.busy += 1
-                threading.Thread(target=self._drain).start()
-
-    def wait(self) -> None:
-        """Until none is at work."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self.busy)
-
-    def _drain(self) -> None:
-        try:
-            while self._run_next():
-                pass
-        except Exception as error:
-            if not outages.behind(error):  # The worker's pulse reports those.
-                logger.exception("A worker's turn failed")
-        finally:
-            connection.close()
-            with self._changed:
-                self.busy -= 1
-                self._changed.notify_all()
-                if self._woken:
-                    self.wake()
+busy_threads: set[int] = set()
 
 
 def _score_or_compose() -> bool:
@@ -56,14 +20,25 @@ def _score_or_compose() -> bool:
     return work.run_next_scoring() or (not work.stopping.is_set() and composition.run_next())
 
 
-slots = {Queue.JOBS: Slots(work.run_next_job), Queue.CHECKS: Slots(_score_or_compose)}
+def work_through(queue: Queue) -> None:
+    run_next = work.run_next_job if queue == Queue.JOBS else _score_or_compose
+    busy_threads.add(threading.get_ident())
+    try:
+        while not work.stopping.is_set() and run_next():
+            pass
+    except Exception as error:
+        if not outages.behind(error):  # The worker's pulse reports those.
+            logger.exception("A worker's turn failed")
+    finally:
+        busy_threads.remove(threading.get_ident())
+        connection.close()
 
 
 @app.task(name=Queue.JOBS.value)  # type: ignore[untyped-decorator]
 def run_jobs() -> None:
-    slots[Queue.JOBS].wake()
+    work_through(Queue.JOBS)
 
 
 @app.task(name=Queue.CHECKS.value)  # type: ignore[untyped-decorator]
 def run_scorings() -> None:
-    slots[Queue.CHECKS].wake()
+    work_through(Queue.CHECKS)

@@ -4,6 +4,7 @@ import logging
 import sys
 import threading
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 
 from celery.exceptions import SecurityWarning
@@ -27,7 +28,7 @@ def main(name: str) -> None:
     from shoal.celery import Queue, app
     from shoal.database.config import make_room_for_slots
     from shoal.flow.work import stopping
-    from shoal.tasks import slots
+    from shoal.tasks import work_through
 
     queue = Queue(name)
     make_room_for_slots(settings.DATABASES["default"], settings.JOB_SLOTS)
@@ -35,26 +36,33 @@ def main(name: str) -> None:
     warnings.filterwarnings("ignore", category=SecurityWarning)
     setup_logging.connect(lambda **_: None, weak=False)  # Keeps Django's logging as it is.
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
+    # Threads suffice: the work itself happens in sandboxes.
+    worker = app.Worker(queues=[name], hostname=name, pool="threads", concurrency=settings.JOB_SLOTS, **options)
+
+    def wake(**_: object) -> None:
+        """Do what a message would, with no need of the broker."""
+        worker.pool.apply_async(work_through, (queue,), callback=lambda result: None)
+
     # A message that was sent before it listened is gone.
-    worker_ready.connect(lambda **_: slots[queue].wake(), weak=False)
+    worker_ready.connect(wake, weak=False)
     stop_with_parent()
-    pulse = threading.Thread(target=_keep_looking, args=(name,))
+    pulse = threading.Thread(target=_keep_looking, args=(name, wake))
     pulse.start()
     if queue == Queue.JOBS:
         threading.Thread(target=keep_pruned, args=(stopping,), daemon=True).start()
-    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
     try:
-        app.Worker(queues=[name], hostname=name, pool="solo", **options).start()
+        worker.start()
     finally:
         stopping.set()
         pulse.join()
-        slots[queue].wait()
+        worker.pool.stop()
         spares.close()
         with suppress(DatabaseError):
             leave()
 
 
-def _keep_looking(name: str) -> None:
+def _keep_looking(name: str, wake: Callable[[], None]) -> None:
     """Report for duty, and look for work unasked. So a lost message, or a broker that is down, only delays it."""
     from django.conf import settings
     from django.db import connection
@@ -65,18 +73,18 @@ def _keep_looking(name: str) -> None:
     from shoal.celery import Queue
     from shoal.files.cache import clear_abandoned_scratch
     from shoal.flow.work import stopping
-    from shoal.tasks import slots
+    from shoal.tasks import busy_threads
 
     queue, prepared = Queue(name), name != Queue.CHECKS
     while not stopping.is_set():
         try:
-            report(queue=queue, busy=slots[queue].busy)
+            report(queue=queue, busy=len(busy_threads))
             clear_abandoned_scratch()
             for kind in () if prepared else {each.spec.verifier.kind for each in Benchmark.objects.all()}:
                 spares.replenish(kind)
             prepared = True
-            for _ in range(settings.JOB_SLOTS - slots[queue].busy):
-                slots[queue].wake()
+            for _ in range(settings.JOB_SLOTS - len(busy_threads)):
+                wake()
         except Exception as error:
             logger.warning("The %s worker cannot look for work: %r", name, error)
         finally:
