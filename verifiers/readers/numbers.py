@@ -83,27 +83,22 @@ def parse(cells: Sequence[str], mark: str, name: str, where: Callable[[int], str
             shown = "the value" if any(map(str.isdigit, cell)) else quoted(cell.strip())
             raise Unreadable(
                 f"{name}, {where(place)}: {shown} is not a number. "
-                "Write plain numbers with no unit or sign of currency, and leave a missing one empty."
+                "Write plain numbers such as -0.5, with no unit or sign of currency, and leave a missing one empty."
             )
         values[place] = value
     return values
 
 
 def is_number(cell: str) -> bool:
-    return cell.strip().casefold() not in MISSING and any(_number(cell, mark) is not None for mark in _OTHER)
-
-
-def _signed(text: str) -> str:
-    """Spreadsheets in accounting style write -1 as (1) or 1-."""
-    match = re.fullmatch(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-", text)
-    return f"-{match[1] or match[2]}" if match else text
+    """An accountant's (1) or 1- counts, so that a column of them is refused by `parse` and not taken for labels."""
+    text = cell.strip().lstrip("(").rstrip(")-")
+    return text.casefold() not in MISSING and any(_number(text, mark) is not None for mark in _OTHER)
 
 
 def _number(cell: str, mark: str) -> float | None:
     text = (cell if cell.isascii() else cell.translate(_TYPOGRAPHY)).strip()
     if text.casefold() in MISSING:
         return np.nan
-    text = _signed(text)
     if _WITH_GROUPS[mark].fullmatch(text):
         text = re.sub(rf"[{_OTHER[mark]} '’]", "", text)
     if "_" in text or _OTHER[mark] in text:

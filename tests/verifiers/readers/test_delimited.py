@@ -75,8 +75,7 @@ def numbers(tmp_path, cells):
     ("cells", "expected"),
     [
         (["0,5", "1,234", "1.234,5", "NA", "", "-1,5E-3"], [0.5, 1.234, 1234.5, np.nan, np.nan, -0.0015]),
-        (["0.5", "1,234", "1 000.5", "−2"], [0.5, 1234, 1000.5, -2]),
-        (["(0.5)", "0.5-", "０．５"], [-0.5, -0.5, 0.5]),
+        (["0.5", "1,234", "1 000.5", "−2", "０．５"], [0.5, 1234, 1000.5, -2, 0.5]),
         (["1,234,567", "1,234"], [1234567, 1234]),
     ],
 )
@@ -90,6 +89,7 @@ def test_a_column_shows_its_own_decimal_mark(tmp_path, cells, expected):
         (["7", "1,234"], "line 3, column 'p': in a number like 1,234"),
         (["1.234"], "could mark decimals or thousands"),
         (["0.5", "0,5"], "mixes decimal points"),
+        *((["0.5", cell], "line 3, column 'p': the value is not a number") for cell in ("(0.5)", "0.5-")),
         (["0.5", "high"], "line 3, column 'p': 'high' is not a number"),
     ],
 )

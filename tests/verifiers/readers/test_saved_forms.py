@@ -255,3 +255,8 @@ def test_genes_only_in_raw_are_invalid(tiny):
     data.raw = data
     data[:, :3].copy().write_h5ad(tiny.prediction)
     assert "only in raw" in tiny.score().check.problems[0]
+
+
+def test_a_column_of_accountants_negatives_is_refused_and_not_taken_for_labels(tmp_path):
+    with pytest.raises(Unreadable, match="line 2, column 'LYZ': the value is not a number"):
+        read_matrix(save(tmp_path / "p", "id,CD4,LYZ\n0,0.5,(0.5)\n1,0.2,(1.5)\n"), "p", Wanted(["X"], ["id"]))
