@@ -152,7 +152,7 @@ class Client:
 
 
 def _answer(state: RetryCallState) -> httpx.Response | BaseException | None:
-    return state.outcome and (state.outcome.exception() or state.outcome.result())
+    return (state.outcome.exception() or state.outcome.result()) if state.outcome else None
 
 
 def _pause(state: RetryCallState) -> float:

@@ -1,6 +1,7 @@
 """Correcting an issue, a pull request or a comment, and withdrawing a comment."""
 
 from collections.abc import Callable
+from typing import cast
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
@@ -77,7 +78,7 @@ def route_comment(request: HttpRequest, slug: str, number: int, comment: int) ->
 
 def _comment_page(request: HttpRequest, comment: Comment, thread: Issue | Route) -> HttpResponse:
     def before_withdrawing() -> Question:
-        corrections.require_withdrawable(_actor(request), comment, thread.benchmark)
+        corrections.require_withdrawable(cast(Account, request.user), comment, thread.benchmark)
         consequence = "Its text is erased for good, and a note that it was withdrawn stays in its place."
         deed = f"Withdraw the comment of {comment.author.name}"
         return Question(deed, consequence, {}, quoted=comment.body, back=thread.get_absolute_url())
@@ -98,7 +99,7 @@ def _form(
     saved.refresh_from_db()
     typed, may_save = drafts.take(request), True
     try:
-        require(_actor(request), saved)
+        require(cast(Account, request.user), saved)
     except NotAllowed as refusal:
         raise PermissionDenied(refusal.detail) from None
     except Refusal as refusal:
@@ -114,8 +115,3 @@ def _form(
     }
     tab = "issues" if isinstance(thread, Issue) else "routes"
     return benchmark_page(request, benchmark, "issues/edit.html", context, tab=tab, json="")
-
-
-def _actor(request: HttpRequest) -> Account:
-    assert isinstance(request.user, Account)
-    return request.user
