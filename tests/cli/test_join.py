@@ -3,6 +3,8 @@ import stat
 import subprocess
 import sys
 
+import httpx
+
 from tests.cli.git import run_git
 
 HINT = b"It is below 100.\n"
@@ -60,3 +62,20 @@ def test_help_loads_neither_django_nor_numpy_nor_mcp():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "submit" in done.stdout
     assert loaded & {"typer", "django", "numpy", "mcp"} == {"typer"}
+
+
+def test_a_download_outlasts_a_broken_connection(site, cli, checkout, monkeypatch):
+    ranges, whole = [], httpx.Response.iter_bytes
+
+    def breaking(response, *arguments):
+        if response.request.url.path.endswith("/data/hint.txt"):
+            ranges.append(response.request.headers.get("Range"))
+            if len(ranges) == 1:
+                yield HINT[:5]
+                raise httpx.ReadError("Gone")
+        yield from whole(response, *arguments)
+
+    monkeypatch.setattr(httpx.Response, "iter_bytes", breaking)
+    (checkout / "data/hint.txt").unlink()
+    assert cli.json("join", f"{site.url}/b/sums/")["downloaded"] == ["hint.txt"]
+    assert ((checkout / "data/hint.txt").read_bytes(), ranges) == (HINT, [None, "bytes=5-"])
