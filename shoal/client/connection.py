@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import httpx
-from tenacity import RetryCallState, Retrying
+from tenacity import RetryCallState, Retrying, retry_if_exception
 
 MAX_TRIES = 6
 # The longest that one request waits in all between its tries.
@@ -91,10 +91,9 @@ class Client:
             if method == "POST":
                 request.headers.setdefault(KEY, str(uuid.uuid4()))
             with closing(self._send(request)) as response:
-                if not response.is_success:
-                    response.read()
-                    raise self._refusal(response)
                 yield response
+        except httpx.HTTPStatusError as error:
+            raise self._refusal(error.response) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ShoalError(f"Could not reach {self.url}: {error}", code="unreachable") from error
 
@@ -103,24 +102,28 @@ class Client:
         tries = MAX_TRIES if isinstance(request.stream, httpx.ByteStream) else 1
         keyed, in_doubt = KEY in request.headers, False
 
-        def is_worth_another(state: RetryCallState) -> bool:
-            nonlocal in_doubt
-            answer = _answer(state)
-            status = answer.status_code if isinstance(answer, httpx.Response) else None
-            # The write may have been done. Under the same key, a second try gets its answer and does no more.
-            is_lost = keyed and (status in (502, 503, 504) or isinstance(answer, _AFTER_SENDING))
-            in_doubt = in_doubt or is_lost
-            return is_lost or status == 429 or (in_doubt and isinstance(answer, httpx.TransportError))
+        def send() -> httpx.Response:
+            # An answer to a write is read at once, so that one which breaks off is asked for again.
+            response = self._http.send(request, stream=not keyed)
+            if not response.is_success:
+                response.read()
+            return response.raise_for_status()
 
-        retrying = Retrying(
-            retry=is_worth_another,
-            wait=_pause,
-            stop=lambda state: state.attempt_number >= tries or _is_out_of_patience(state),
-            before_sleep=_close_answer,
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        # An answer to a write is read at once, so that one which breaks off is asked for again.
-        return retrying(self._http.send, request, stream=not keyed)
+        def is_worth_another(error: BaseException) -> bool:
+            nonlocal in_doubt
+            status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+            # The write may have been done. Under the same key, a second try gets its answer and does no more.
+            is_lost = keyed and (status in (502, 503, 504) or isinstance(error, _AFTER_SENDING))
+            in_doubt = in_doubt or is_lost
+            return is_lost or status == 429 or (in_doubt and isinstance(error, httpx.TransportError))
+
+        def has_waited_enough(state: RetryCallState) -> bool:
+            # A try that got no answer may itself have taken minutes, so then the whole time counts.
+            spent = state.idle_for if _answer(state) else state.seconds_since_start or 0
+            return state.attempt_number >= tries or spent + state.upcoming_sleep > PATIENCE_SECONDS
+
+        retry = retry_if_exception(is_worth_another)
+        return Retrying(retry=retry, wait=_pause, stop=has_waited_enough, reraise=True)(send)
 
     def _refusal(self, response: httpx.Response) -> ShoalError:
         try:
@@ -151,25 +154,12 @@ class Client:
             yield from page["results"]
 
 
-def _answer(state: RetryCallState) -> httpx.Response | BaseException | None:
-    return (state.outcome.exception() or state.outcome.result()) if state.outcome else None
+def _answer(state: RetryCallState) -> httpx.Response | None:
+    error = state.outcome.exception() if state.outcome else None
+    return error.response if isinstance(error, httpx.HTTPStatusError) else None
 
 
 def _pause(state: RetryCallState) -> float:
-    if isinstance(answer := _answer(state), httpx.Response):
-        if (asked := answer.headers.get("Retry-After", "")).isdecimal():
-            return int(asked)
-        if answer.status_code == 429:
-            return 1
-    return _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1)
-
-
-def _is_out_of_patience(state: RetryCallState) -> bool:
-    """A try that got no answer may itself have taken minutes, so then the whole time counts."""
-    spent = state.idle_for if isinstance(_answer(state), httpx.Response) else state.seconds_since_start or 0
-    return spent + state.upcoming_sleep > PATIENCE_SECONDS
-
-
-def _close_answer(state: RetryCallState) -> None:
-    if isinstance(answer := _answer(state), httpx.Response):
-        answer.close()
+    if (answer := _answer(state)) and (asked := answer.headers.get("Retry-After", "")).isdecimal():
+        return int(asked)
+    return 1 if answer and answer.status_code == 429 else _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1)
