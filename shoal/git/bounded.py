@@ -1,7 +1,6 @@
 """Reading git's answers about strangers' commits, which can be of any size and take any time."""
 
 import re
-import subprocess
 import threading
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -35,13 +34,7 @@ def object_id(text: str) -> str:
 
 def read(repository: Repository, *arguments: str, limit: int, accept: tuple[int, ...] = (0,)) -> Output:
     """At most `limit` bytes of what git writes within SECONDS."""
-    with subprocess.Popen(
-        ["git", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=process.environment(repository.path),
-    ) as git:
+    with process.start(repository.path, *arguments) as git:
         assert git.stdout is not None
         timer = threading.Timer(SECONDS, git.kill)
         timer.start()

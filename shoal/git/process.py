@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import IO, cast
 
 from shoal.git import marks
@@ -65,16 +66,22 @@ def run(
     return done
 
 
+def start(
+    repository: Path,
+    *arguments: str,
+    stdin: IO[bytes] | None = None,
+    stdout: int = subprocess.PIPE,
+    env: Mapping[str, str] | None = None,
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        ["git", *arguments], stdin=stdin or DEVNULL, stdout=stdout, stderr=DEVNULL, env=environment(repository, env)
+    )
+
+
 @contextmanager
 def reading(repository: Path, *arguments: str) -> Iterator[IO[bytes]]:
     """git's output as a stream, for answers that may be huge. Leaving the block early ends git."""
-    with subprocess.Popen(
-        ["git", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=environment(repository),
-    ) as process:
+    with start(repository, *arguments) as process:
         try:
             yield cast(IO[bytes], process.stdout)
         finally:
@@ -93,13 +100,7 @@ async def streaming(
     with ours:
         # Not the event loop's own way: uvloop forks this threaded process and runs Python in the child.
         with theirs:
-            git = subprocess.Popen(
-                ["git", *arguments],
-                stdin=stdin or subprocess.DEVNULL,
-                stdout=theirs.fileno(),
-                stderr=subprocess.DEVNULL,
-                env=environment(repository, env),
-            )
+            git = start(repository, *arguments, stdin=stdin, stdout=theirs.fileno(), env=env)
         ours.setblocking(False)
         try:
             while chunk := await asyncio.wait_for(asyncio.get_running_loop().sock_recv(ours, 1 << 16), silent_seconds):
