@@ -2,7 +2,8 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 UV := .tools/bin/uv
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+CORES ?= $(shell nproc 2>/dev/null || echo 2)
+PYTEST := $(BIN)/pytest -n $(CORES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder
 # Real servers, browsers, kills and installs. The longest files come first, so that both cores finish together.
 SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access \
 	tests/api/test_hidden.py tests/operations tests/upgrade

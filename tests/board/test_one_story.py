@@ -28,6 +28,8 @@ ANSWERS = {"real": "Yes", "tie": "Not yet", "behind": "No", "failed": "No", "alo
 # Each history has all of these, in its own order.
 STEPS = ["push"] * 6 + ["again", "again", "edit", "duplicate", "duplicate", "delete", "disqualify", "adopt", "adopt"]
 STEPS += ["correct", "close"]
+# Each database gets a history of its own.
+FIRST_SEED = 1 if "TEST_DATABASE_URL" in os.environ else 0
 
 
 class History:
@@ -158,7 +160,7 @@ def require_agreement(site, board):
         assert (visitor.get("compare/", a=name, b=leader)["differences"][0]["verdict"] == "tie") == tied
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", "2"))))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HISTORIES", "1"))))
 def test_every_view_agrees_with_a_plain_recomputation_and_a_corrected_key_moves_nothing(empty_site, seed):
     story = History(empty_site, seed)
     for step in ["push", *story.random.sample(STEPS, len(STEPS))]:

@@ -228,5 +228,6 @@ def test_a_request_that_waits_for_git_or_the_repositorys_lock_holds_no_connectio
     waits = {"advertise": transfer, "upload_pack": transfer, "receive_pack": transfer, "locked": Repository}
     for name, owner in waits.items():
         watch(owner, name)
+    site.agent.clone()
     site.agent.push("try", {"a.txt": "60"})
     assert seen == {(name, None) for name in waits}
