@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from django.core.cache import cache
 
@@ -43,7 +44,7 @@ class Difference:
     delta: float
     low: float | None = None
     high: float | None = None
-    verdict: str | None = None
+    verdict: Literal["better", "tie", "worse"] | None = None
 
 
 @dataclass(frozen=True)

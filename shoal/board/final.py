@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from verifiers.text import counted
 class Result:
     """Only routes have ranks, and not those that repeat another person's outputs or came after the reveal."""
 
-    kind: str
+    kind: Literal["route", "main", "reference"]
     name: str
     route: int | None
     open_score: float

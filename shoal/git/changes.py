@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Literal
 
 from shoal.git import bounded
 from shoal.git.bounded import KB, MB, object_id
@@ -24,10 +25,13 @@ _FOR_A_PAGE = ("-c", "core.bigFileThreshold=1m", *_DIFF)
 _STATUSES = {"A": "added", "D": "deleted", "R": "renamed", "M": "modified", "T": "replaced"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 
+Kind = Literal["added", "deleted", "context", "hunk", "note"]
+_SIGNS: dict[str, Kind] = {"+": "added", "-": "deleted"}
+
 
 @dataclass(frozen=True)
 class Line:
-    kind: str  # added, deleted, context, hunk or note
+    kind: Kind
     text: str
     old: int | None = None
     new: int | None = None
@@ -153,6 +157,7 @@ def _lines(section: bytes) -> Iterator[Line]:
         elif sign == "\\":
             yield Line("note", text.strip())
         else:
-            kind = {"+": "added", "-": "deleted"}.get(sign, "context")
-            yield Line(kind, text, None if sign == "+" else old, None if sign == "-" else new, cut)
+            yield Line(
+                _SIGNS.get(sign, "context"), text, None if sign == "+" else old, None if sign == "-" else new, cut
+            )
             old, new = old + (sign != "+"), new + (sign != "-")

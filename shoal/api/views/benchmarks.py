@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, Items, PageURL, Search, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.idempotency import ATOMIC, REPEATABLE
 from shoal.api.operations import DOWNLOAD, operation, page_of
 from shoal.api.views.accounts import AccountShape, Name
@@ -50,11 +51,7 @@ class CriterionShape(Shape):
     chance = serializers.FloatField(allow_null=True)
 
 
-class StagesShape(Shape):
-    routes = serializers.IntegerField()
-    jobs = serializers.IntegerField()
-    passing = serializers.IntegerField()
-    adopted = serializers.IntegerField()
+StagesShape = shape_of(standings.Stages)
 
 
 class BenchmarkSummary(Shape):
@@ -107,11 +104,7 @@ class Folder(Shape):
     files = Items(child=FileShape())
 
 
-class Publication(Shape):
-    benchmark = BenchmarkShape()
-    created = serializers.BooleanField()
-    new_version = serializers.BooleanField()
-    reworded = serializers.BooleanField()
+Publication = shape_of(services.Published, "Publication", benchmark=BenchmarkShape())
 
 
 class DataFile(Shape):

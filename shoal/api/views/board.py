@@ -5,6 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, PageURL, SameOutputs, Search, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import Page, operation
 from shoal.api.views.accounts import AccountShape
 from shoal.api.views.leaderboard import LeadShape
@@ -20,9 +21,7 @@ class AtWorkShape(Shape):
     route = serializers.IntegerField(source="standing.route.number", allow_null=True)
 
 
-class SlotShape(Shape):
-    start = serializers.DateTimeField()
-    agents = serializers.IntegerField()
+SlotShape = shape_of(now.Slot)
 
 
 class MilestoneShape(Shape):

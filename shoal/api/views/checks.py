@@ -1,11 +1,12 @@
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import Any
 
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, SameOutputs, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation, page_of
 from shoal.apps.benchmarks.models import Benchmark
@@ -18,8 +19,8 @@ from shoal.board.withdrawn import why_not_standing
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
 from shoal.http.links import absolute
-from verifiers.benchmark.spec import Role
-from verifiers.results.compare import caveat
+from verifiers.results.check import CriterionResult, Interval, VerifierId
+from verifiers.results.compare import Comparison, caveat
 
 
 def comparing(benchmark: Benchmark, checks: Iterable[Check | None]) -> dict[str, Any]:
@@ -50,30 +51,14 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
     }
 
 
-class CriterionResultShape(Shape):
-    name = serializers.CharField()
-    role = serializers.ChoiceField(get_args(Role))
-    value = serializers.FloatField(allow_null=True)
-    met = serializers.BooleanField(allow_null=True, help_text="Null without a bound, or while main's is unknown.")
-    bound = serializers.CharField()
-
-
-class VerifierIdShape(Shape):
-    version = serializers.IntegerField(allow_null=True)
-    digest = serializers.CharField(allow_null=True)
-
-
-class ComparisonShape(Shape):
-    verdict = serializers.ChoiceField(["better", "tie", "worse"])
-    delta = serializers.FloatField(help_text="The gain over main, positive when it is better.")
-    low = serializers.FloatField(help_text="With `high`, it spans 95 % of the resampled gains.")
-    high = serializers.FloatField()
-
-
-class IntervalShape(Shape):
-    low = serializers.FloatField(help_text="With `high`, it spans 95 % of the scores of resampled units.")
-    high = serializers.FloatField()
-    units = serializers.IntegerField()
+CriterionResultShape = shape_of(CriterionResult, met="Null without a bound, or while main's is unknown.")
+VerifierIdShape = shape_of(VerifierId)
+ComparisonShape = shape_of(
+    Comparison,
+    delta="The gain over main, positive when it is better.",
+    low="With `high`, it spans 95 % of the resampled gains.",
+)
+IntervalShape = shape_of(Interval, low="With `high`, it spans 95 % of the scores of resampled units.")
 
 
 def _quantities() -> serializers.DictField:

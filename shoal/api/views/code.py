@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import operation
 from shoal.git import changes, history, trees
 from shoal.http import lookups, revisions
@@ -48,37 +49,15 @@ class TreeShape(EntryShape):
     url = serializers.CharField()
 
 
-class LineShape(Shape):
-    kind = serializers.ChoiceField(["added", "deleted", "context", "hunk", "note"])
-    text = serializers.CharField()
-    old = serializers.IntegerField(allow_null=True)
-    new = serializers.IntegerField(allow_null=True)
-    cut = serializers.BooleanField()
-
-
-class FileChangeShape(Shape):
-    path = serializers.CharField()
-    old_path = serializers.CharField()
-    status = serializers.CharField()
-    old_mode = serializers.CharField()
-    mode = serializers.CharField()
-    additions = serializers.IntegerField()
-    deletions = serializers.IntegerField()
-    binary = serializers.BooleanField()
-    lines = LineShape(many=True)
-    cut = serializers.BooleanField()
-
-
-class DiffShape(Shape):
-    base = serializers.CharField()
-    head = serializers.CharField()
-    files = FileChangeShape(many=True)
-    file_count = serializers.IntegerField()
-    additions = serializers.IntegerField()
-    deletions = serializers.IntegerField()
-    cut = serializers.BooleanField(help_text="Some files are left out. The totals still count them.")
-    too_large = serializers.BooleanField(help_text="Nothing could be compared, so the totals say nothing.")
-    url = serializers.CharField()
+LineShape = shape_of(changes.Line)
+FileChangeShape = shape_of(changes.FileChange)
+DiffShape = shape_of(
+    changes.Changes,
+    "Diff",
+    cut="Some files are left out. The totals still count them.",
+    too_large="Nothing could be compared, so the totals say nothing.",
+    url=serializers.CharField(),
+)
 
 
 class CommitWithDiff(CommitShape):

@@ -3,10 +3,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, SameOutputs, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import operation
 from shoal.api.views.checks import IntervalShape
-from shoal.board.comparisons import side_by_side
-from shoal.board.final import final
+from shoal.board.comparisons import Difference, SideBySide, side_by_side
+from shoal.board.final import Final, Record, Result, final
 from shoal.http import lookups
 
 
@@ -25,56 +26,28 @@ class SideShape(Shape):
     same_outputs_as = SameOutputs()
 
 
-class DifferenceShape(Shape):
-    quantity = serializers.CharField()
-    group = serializers.ListField(child=serializers.CharField(), allow_null=True, help_text="A column and its value.")
-    a = serializers.FloatField()
-    b = serializers.FloatField()
-    delta = serializers.FloatField(help_text="Positive when a is better; a − b where it is not known what is good.")
-    low = serializers.FloatField(allow_null=True)
-    high = serializers.FloatField(allow_null=True)
-    verdict = serializers.ChoiceField(["better", "tie", "worse"], allow_null=True)
-
-
-class SideBySideShape(Shape):
-    a = SideShape()
-    b = SideShape()
-    differences = DifferenceShape(many=True)
-    caveat = serializers.CharField(allow_blank=True)
-
-
-class SealedRowShape(Shape):
-    kind = serializers.ChoiceField(["route", "main", "reference"])
-    name = serializers.CharField()
-    route = serializers.IntegerField(allow_null=True)
-    open_score = serializers.FloatField()
-    sealed_score = serializers.FloatField()
-    sealed_interval = IntervalShape(allow_null=True)
-    open_rank = serializers.IntegerField(allow_null=True)
-    sealed_rank = serializers.IntegerField(allow_null=True)
-    moved = serializers.IntegerField(allow_null=True, help_text="Places gained on the sealed part.")
-    uploaded = serializers.BooleanField()
-    passed = serializers.BooleanField(allow_null=True, help_text="On the open part.")
-    after_reveal = serializers.BooleanField(help_text="Such a result has no place, and counts in no finding.")
-    same_outputs_as = SameOutputs()
-
-
-class RecordShape(Shape):
-    attempt = serializers.IntegerField()
-    name = serializers.CharField()
-    open_score = serializers.FloatField()
-    sealed_score = serializers.FloatField()
-
-
-class FinalShape(Shape):
-    is_final = serializers.BooleanField(
-        help_text="False while jobs or checks are under way. There are no findings then."
-    )
-    summary = serializers.ListField(child=serializers.CharField())
-    agreement = serializers.FloatField(allow_null=True, help_text="Kendall's tau-b between the two rankings.")
-    attempts = serializers.IntegerField()
-    records = RecordShape(many=True, help_text="The checks that had the best open score so far.")
-    results = SealedRowShape(many=True)
+DifferenceShape = shape_of(
+    Difference,
+    group="A column and its value.",
+    delta="Positive when a is better; a − b where it is not known what is good.",
+)
+SideBySideShape = shape_of(SideBySide, a=SideShape(), b=SideShape())
+SealedRowShape = shape_of(
+    Result,
+    "SealedRow",
+    sealed_interval=IntervalShape(allow_null=True),
+    moved=serializers.IntegerField(allow_null=True, help_text="Places gained on the sealed part."),
+    passed="On the open part.",
+    after_reveal="Such a result has no place, and counts in no finding.",
+    same_outputs_as=SameOutputs(),
+)
+RecordShape = shape_of(Record)
+FinalShape = shape_of(
+    Final,
+    is_final="False while jobs or checks are under way. There are no findings then.",
+    agreement="Kendall's tau-b between the two rankings.",
+    records="The checks that had the best open score so far.",
+)
 
 
 class Compare(Endpoint):

@@ -3,43 +3,28 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import operation
+from shoal.composition.lineup import Entrant
 from shoal.composition.reading import latest
-from shoal.composition.report import Finding
+from shoal.composition.report import Finding, Regime, Side
 from shoal.http import lookups
+from verifiers.regimes.mixing import Band, Crossing, Lead, Loss
 
 _PLACE = "A place in `entrants`."
 
 
-class EntrantShape(Shape):
-    kind = serializers.ChoiceField(["main", "route", "baseline"])
-    name = serializers.CharField()
-    route = serializers.IntegerField(allow_null=True)
-    check = serializers.IntegerField(allow_null=True)
-    uploaded = serializers.BooleanField()
-    failed = serializers.BooleanField()
-
-
-class BandShape(Shape):
-    values = serializers.ListField(
-        child=serializers.FloatField(),
-        help_text="At 0, 1, … 100 % of the first side. The nearest to its own share is at exactly that.",
-    )
-    low = serializers.ListField(child=serializers.FloatField())
-    high = serializers.ListField(child=serializers.FloatField())
-
-
-class CrossingShape(Shape):
-    share = serializers.FloatField()
-    value = serializers.FloatField()
-    ahead = serializers.IntegerField(help_text=f"The better one above that share. {_PLACE}")
-    behind = serializers.IntegerField(help_text=_PLACE)
-    stability = serializers.FloatField(help_text="The share of resamplings in which the two swap between the sides.")
-
-
-class MixLeadShape(Shape):
-    share = serializers.FloatField(help_text="Where the lead begins.")
-    curve = serializers.IntegerField(help_text=_PLACE)
+EntrantShape = shape_of(Entrant)
+BandShape = shape_of(
+    Band, values="At 0, 1, … 100 % of the first side. The nearest to its own share is at exactly that."
+)
+CrossingShape = shape_of(
+    Crossing,
+    ahead=f"The better one above that share. {_PLACE}",
+    behind=_PLACE,
+    stability="The share of resamplings in which the two swap between the sides.",
+)
+MixLeadShape = shape_of(Lead, "MixLead", share="Where the lead begins.", curve=_PLACE)
 
 
 class FindingShape(Shape):
@@ -56,18 +41,8 @@ class FindingShape(Shape):
         return None if self.context["mix"] is None else finding.best_at(self.context["mix"])
 
 
-class RegimeArmShape(Shape):
-    name = serializers.CharField()
-    conditions = serializers.IntegerField()
-    perturbations = serializers.IntegerField()
-
-
-class RegimeShape(Shape):
-    name = serializers.CharField()
-    withheld = serializers.CharField(allow_blank=True, help_text="Why it has no curves, if it has none.")
-    arms = RegimeArmShape(many=True)
-    in_neither = serializers.IntegerField()
-    quantities = FindingShape(many=True)
+RegimeArmShape = shape_of(Side, "RegimeArm")
+RegimeShape = shape_of(Regime, withheld="Why it has no curves, if it has none.", quantities=FindingShape(many=True))
 
 
 class CompositionShape(Shape):
@@ -76,12 +51,7 @@ class CompositionShape(Shape):
     regimes = RegimeShape(many=True)
 
 
-class LossShape(Shape):
-    regime = serializers.CharField()
-    arm = serializers.CharField()
-    delta = serializers.FloatField(help_text="The gain over main on that side, which is negative.")
-    low = serializers.FloatField()
-    high = serializers.FloatField()
+LossShape = shape_of(Loss, delta="The gain over main on that side, which is negative.")
 
 
 class CompositionQuery(Shape):

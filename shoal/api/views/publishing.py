@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import BYTES, operation
 from shoal.apps.benchmarks import uploads
 from shoal.core import limits
@@ -36,9 +37,7 @@ class Piece(Shape):
     size = serializers.IntegerField(min_value=0, help_text="Of the whole file.")
 
 
-class ProgressShape(Shape):
-    received = serializers.IntegerField()
-    complete = serializers.BooleanField()
+ProgressShape = shape_of(uploads.Progress)
 
 
 class UploadDetail(Endpoint):

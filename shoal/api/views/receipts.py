@@ -3,21 +3,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation
 from shoal.api.views.jobs import JobSummary
 from shoal.apps.accounts.models import Account
-from shoal.apps.checks.receipts import agreement, receipt
+from shoal.apps.checks.receipts import Agreement, agreement, receipt
 from shoal.flow.running import reproduce
 from shoal.http import lookups
 
 
 def _by_name() -> serializers.DictField:
     return serializers.DictField(child=serializers.CharField())
-
-
-def _names() -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField())
 
 
 class JobReceipt(Shape):
@@ -27,7 +24,7 @@ class JobReceipt(Shape):
     run = serializers.CharField()
     data = _by_name()  # type: ignore[assignment]
     assets = _by_name()
-    packages = _names()
+    packages = serializers.ListField(child=serializers.CharField())
     versions = _by_name()
 
 
@@ -53,16 +50,12 @@ class ReceiptShape(Shape):
     verifier = VerifierReceipt()
 
 
-class AgreementShape(Shape):
-    check = serializers.IntegerField()
-    job = JobSummary()
-    done = serializers.BooleanField()
-    same_outputs = serializers.BooleanField(allow_null=True, help_text="Null until the job has succeeded.")
-    different_outputs = _names()
-    different_versions = _names()
-    same_score = serializers.BooleanField(allow_null=True, help_text="This and the next two are for maintainers.")
-    score = serializers.FloatField(allow_null=True)
-    verdict = serializers.CharField(allow_null=True)
+AgreementShape = shape_of(
+    Agreement,
+    job=JobSummary(),
+    same_outputs="Null until the job has succeeded.",
+    same_score="This and the next two are for maintainers.",
+)
 
 
 class Receipt(Endpoint):

@@ -3,32 +3,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, PageURL, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import operation
-from shoal.operations.status import status
+from shoal.operations.status import QueueStatus, WorkerStatus, status
 
 _ADMINS = "Null except for admins."
 
 
-class QueueShape(Shape):
-    name = serializers.CharField()
-    queued = serializers.IntegerField(help_text="With jobs that wait for a quota or for their benchmark's data.")
-    running = serializers.IntegerField()
-    oldest_queued_at = serializers.DateTimeField(allow_null=True)
-    workers = serializers.IntegerField()
-    slots = serializers.IntegerField()
-
-
-class WorkerShape(Shape):
-    queue = serializers.CharField()
-    slots = serializers.IntegerField()
-    busy = serializers.IntegerField()
-    memory_mb = serializers.IntegerField()
-    cores = serializers.IntegerField()
-    started_at = serializers.DateTimeField()
-    seen_at = serializers.DateTimeField()
-    host = serializers.CharField(allow_null=True, help_text=_ADMINS)
-    process = serializers.IntegerField(allow_null=True, help_text=_ADMINS)
-    versions = serializers.DictField(child=serializers.CharField(), allow_null=True, help_text=_ADMINS)
+QueueShape = shape_of(QueueStatus, "Queue", queued="With jobs that wait for a quota or for their benchmark's data.")
+WorkerShape = shape_of(WorkerStatus, "Worker", host=_ADMINS, process=_ADMINS, versions=_ADMINS)
 
 
 class QueuedJobShape(Shape):
