@@ -13,6 +13,7 @@ from shoal.cli.terminal import fail, note, print_json
 from shoal.cli.verify import EXIT_STATUS
 from shoal.client import ShoalError
 from shoal.client.shapes import Job
+from verifiers.errors import BenchmarkError, Unreadable
 
 JOB_FAILED = 5
 # These give no verdict, and exit with 1 whatever stops them.
@@ -51,6 +52,8 @@ class ReportingGroup(TyperGroup):
                 raise
             if ctx.invoked_subcommand in _OPERATORS:
                 raise
+            if isinstance(error, BenchmarkError | Unreadable):
+                _end(ctx.meta["json"], str(error), "invalid")
             note(traceback.format_exc())
             _end(ctx.meta["json"], f"Shoal itself failed, with {error!r}.", "crash")
 

@@ -8,7 +8,6 @@ import typer
 from shoal.cli.author.composition import composition
 from shoal.cli.options import Json
 from shoal.cli.terminal import print_json, print_table, say
-from shoal.client import ShoalError
 
 app = typer.Typer(help="Recompute and examine published results.", no_args_is_help=True)
 app.command()(composition)
@@ -22,13 +21,9 @@ def openproblems(
     """Recompute an Open Problems leaderboard from its raw metric values."""
     from shoal.authoring.openproblems.files import read_table
     from shoal.authoring.openproblems.leaderboard import analyse
-    from verifiers.errors import Unreadable
     from verifiers.text import counted
 
-    try:
-        analysis = analyse(read_table(folder))
-    except Unreadable as error:
-        raise ShoalError(str(error), code="invalid") from error
+    analysis = analyse(read_table(folder))
     if as_json:
         print_json(analysis.model_dump())
         return

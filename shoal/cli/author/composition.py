@@ -39,7 +39,6 @@ def composition(
     from verifiers.analyses.composition.analysis import analyse
     from verifiers.analyses.composition.inputs import read_study
     from verifiers.analyses.composition.policy import policy_of, read_policy
-    from verifiers.errors import Unreadable
 
     if policy and (sides or (step, draws, seed) != (None, None, None)):
         raise ShoalError("A policy fixes the sides, the step, the draws and the seed. Give it or them.", code="invalid")
@@ -54,8 +53,6 @@ def composition(
         study = read_study(scores, regimes, chosen, better)
         analyses = analyse(study)
         writing.write(study, analyses, inputs, out)
-    except Unreadable as error:
-        raise ShoalError(str(error), code="invalid") from error
     except OSError as error:
         raise ShoalError(f"{out} cannot be written: {error.strerror}.", code="invalid") from error
     if as_json:

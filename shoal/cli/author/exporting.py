@@ -7,7 +7,6 @@ import typer
 
 from shoal.cli.options import Json
 from shoal.cli.terminal import report
-from shoal.client import ShoalError
 
 app = typer.Typer(help="Write a benchmark in another project's format.", no_args_is_help=True)
 
@@ -20,11 +19,7 @@ def harbor(
 ) -> None:
     """Write a Harbor task whose reward is 1 where Shoal's verdict is `passed`. Its tests/ holds the key."""
     from shoal.authoring.harbor_export import export
-    from verifiers.errors import BenchmarkError
 
-    try:
-        spec = export(folder, to)
-    except BenchmarkError as error:
-        raise ShoalError(str(error), code="invalid") from error
+    spec = export(folder, to)
     sentence = f"Wrote the Harbor task shoal/{spec.slug} to {to}. Keep it from agents: tests/ holds the key."
     report({"task": f"shoal/{spec.slug}", "folder": str(to)}, as_json, sentence)

@@ -8,7 +8,6 @@ import typer
 from shoal.cli.author.mmp_bench import mmp_bench
 from shoal.cli.options import Json
 from shoal.cli.terminal import report
-from shoal.client import ShoalError
 
 app = typer.Typer(help="Bring another project's work into a benchmark folder.", no_args_is_help=True)
 app.command("mmp-bench")(mmp_bench)
@@ -24,12 +23,8 @@ def openproblems(
     """Write a published Open Problems table into benchmark.toml, as references and bounds."""
     from shoal.authoring.openproblems.files import read_table
     from shoal.authoring.openproblems.importing import import_table
-    from verifiers.errors import BenchmarkError, Unreadable
 
-    try:
-        done = import_table(read_table(table), to, dataset)
-    except (BenchmarkError, Unreadable) as error:
-        raise ShoalError(str(error), code="invalid") from error
+    done = import_table(read_table(table), to, dataset)
     lines = [
         f"{'Wrote' if done.changed else 'Nothing to change in'} {to / 'benchmark.toml'}.",
         f"References: {len(done.added)} added, {len(done.updated)} updated, {len(done.unchanged)} already there.",

@@ -8,7 +8,6 @@ import typer
 from shoal.cli.options import Json
 from shoal.cli.terminal import note, print_json, say
 from shoal.cli.verify import EXIT_STATUS
-from shoal.client import ShoalError
 
 
 def mmp_bench(
@@ -28,10 +27,7 @@ def mmp_bench(
     from shoal.authoring.mmp_bench.writing import import_task
     from verifiers.errors import BenchmarkError
 
-    try:
-        targets = {source: to} if is_task(source) else {task: to / task.name for task in tasks_in(source)}
-    except BenchmarkError as error:
-        raise ShoalError(str(error), code="invalid") from error
+    targets = {source: to} if is_task(source) else {task: to / task.name for task in tasks_in(source)}
     if len(targets) > 1 and (output or command or result):
         raise typer.BadParameter("--output, --command and --result are for one task. Import that task by itself.")
     choices, imported, failed = Choices(output or (), command, result, quantity or (), score), [], []
@@ -40,7 +36,7 @@ def mmp_bench(
             imported.append(done := import_task(task, target, choices))
         except BenchmarkError as error:
             if task == source:
-                raise ShoalError(str(error), code="invalid") from error
+                raise
             failed.append({"task": task.name, "detail": str(error)})
             note(f"Error: {task.name}: {error}")
             continue

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.cli.terminal import print_json, say
+from shoal.cli.terminal import report
 
 
 def publish(
@@ -14,25 +14,18 @@ def publish(
     from rich.console import Console
     from rich.progress import Progress
 
-    from shoal.client import ShoalError, logins, publishing
-    from verifiers.errors import BenchmarkError
+    from shoal.client import logins, publishing
 
     console = Console(stderr=True)
-    try:
-        with (
-            logins.connect(logins.default_server()) as client,
-            Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
-        ):
-            task = bar.add_task("Publishing", total=None)
-            publication = publishing.publish(
-                client, directory, lambda sent, total: bar.update(task, completed=sent, total=total)
-            )
-    except BenchmarkError as error:
-        raise ShoalError(str(error), code="invalid") from error
-    if as_json:
-        print_json(publication)
-    else:
-        say(describe(publication))
+    with (
+        logins.connect(logins.default_server()) as client,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+    ):
+        task = bar.add_task("Publishing", total=None)
+        publication = publishing.publish(
+            client, directory, lambda sent, total: bar.update(task, completed=sent, total=total)
+        )
+    report(publication, as_json, describe(publication))
 
 
 def describe(publication: dict[str, Any]) -> str:

@@ -10,10 +10,8 @@ import typer
 
 from shoal.cli.options import Json, Limit, Where
 from shoal.cli.terminal import moment, print_json, print_table, report, say
-from shoal.client import ShoalError
 from shoal.client.shapes import Comment, Issue, PullRequest
 from shoal.client.workplace import workplace
-from verifiers.errors import Unreadable
 from verifiers.readers.decoding import decode
 
 app = typer.Typer(help="List, open, claim, discuss and close issues.", no_args_is_help=True)
@@ -33,10 +31,7 @@ class State(StrEnum):
 def text_of(argument: str) -> str:
     if argument != "-":
         return argument
-    try:
-        return decode(sys.stdin.buffer.read(), "Standard input", unicode_only=True)
-    except Unreadable as error:
-        raise ShoalError(str(error), code="invalid") from None
+    return decode(sys.stdin.buffer.read(), "Standard input", unicode_only=True)
 
 
 def discussion(title: str, opening: Issue | PullRequest, comments: Sequence[Comment]) -> str:
