@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,9 +31,13 @@ def new(
     source: Annotated[Path, typer.Argument(metavar="FILE", help="An h5ad of single cells, or of effects.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make. It must be new or empty.")],
     perturbation: Annotated[str | None, _option("Labels", "COLUMN", "The column that names the perturbation.")] = None,
-    covariate: Annotated[list[str] | None, _option("Labels", "COLUMN", "Such as the cell type. Repeatable.")] = None,
+    covariates: Annotated[
+        list[str] | None, _option("Labels", "COLUMN", "Such as the cell type. Repeatable.", "--covariate")
+    ] = None,
     no_covariates: Annotated[bool, _option("Labels", "", "Pool all groups.", "--no-covariates")] = False,
-    control: Annotated[list[str] | None, _option("Labels", "LABEL", "A label of control cells. Repeatable.")] = None,
+    controls: Annotated[
+        list[str] | None, _option("Labels", "LABEL", "A label of control cells. Repeatable.", "--control")
+    ] = None,
     drop: Annotated[
         list[str] | None, _option("Labels", "LABEL", "A label whose rows to leave out. Repeatable.")
     ] = None,
@@ -55,7 +59,9 @@ def new(
     split: Annotated[Task | None, _option("Split", "", "What to hide.")] = None,
     test_in: Annotated[list[str] | None, _option("Split", "VALUE", "A group to test a transfer in.")] = None,
     split_column: Annotated[str | None, _option("Split", "COLUMN", "A split of your own.")] = None,
-    test_value: Annotated[list[str] | None, _option("Split", "VALUE", "What marks the test set there.")] = None,
+    test_values: Annotated[
+        list[str] | None, _option("Split", "VALUE", "What marks the test set there.", "--test-value")
+    ] = None,
     fraction: Annotated[float, _option("Split", "SHARE", "How much to hide of what could be.")] = 0.3,
     seed: Annotated[int, _option("Split", "N", "The same seed gives the same split.", min=0)] = 0,
     slug: Annotated[str | None, typer.Option(help="By default, from the folder's name.")] = None,
@@ -63,39 +69,13 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Make a benchmark folder, with a working starter, from an h5ad. On a terminal, it asks what is not plain."""
+    options = dict(locals())  # Each field of `Choices` is the parameter of its name.
     from shoal.authoring.making.writing import make
 
-    if covariate and no_covariates:
+    if covariates and no_covariates:
         raise ShoalError("Pass --covariate or --no-covariates, not both.", code="bad_benchmark")
-    choices = Choices(
-        perturbation=perturbation,
-        covariates=[] if no_covariates else covariate or None,
-        controls=control or None,
-        drop=drop or (),
-        real=real or (),
-        apart=apart or (),
-        pool=pool or (),
-        merge_case=merge_case,
-        targets=targets,
-        no_targets=no_targets,
-        subtract_controls=subtract_controls,
-        keep=keep or (),
-        describe=describe or (),
-        combinations=combinations,
-        kind=kind,
-        layer=layer,
-        normalise=normalise,
-        genes=genes,
-        min_cells=min_cells,
-        split=split,
-        test_in=test_in or (),
-        split_column=split_column,
-        test_values=test_value or None,
-        fraction=fraction,
-        seed=seed,
-        slug=slug,
-        title=title,
-    )
+    given = {each.name: options[each.name] for each in fields(Choices) if options[each.name] not in (None, [])}
+    choices = Choices(**given | ({"covariates": []} if no_covariates else {}))
     while True:
         try:
             made = make(source, folder, choices)
