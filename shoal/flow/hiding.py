@@ -15,7 +15,6 @@ from shoal.apps.accounts.models import Account, Withheld
 from shoal.apps.accounts.services import require_admin
 from shoal.apps.activity.hiding import HIDDEN
 from shoal.apps.activity.models import Event, EventType, HiddenEvent
-from shoal.apps.activity.services import record
 from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.adoptions.services import cancel_pending
 from shoal.apps.benchmarks.models import Benchmark
@@ -23,6 +22,7 @@ from shoal.apps.checks.models import Check
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs.models import Fault, Job
 from shoal.apps.routes.models import Commit, Route
+from shoal.apps.routes.services import record_on
 from shoal.core.errors import Conflict
 from shoal.flow.advancing import advance_alike, step
 from shoal.flow.refs import record_branches, turn_at
@@ -80,8 +80,8 @@ def _hide_route(actor: Account | None, author: Account, route: Route) -> None:
             cancel_pending(route=route, message=HIDDEN)
             name = f"{_STAND_IN}{route.number}"
             row.update(branch=name, has_branch=False, disqualified=HIDDEN, is_hidden=True)
-            facts: dict[str, Any] = {"route": route.number, "branch": name, "reason": HIDDEN}
-            record(EventType.ROUTE_DISQUALIFIED, route, f"Route {route.number} was hidden", actor=actor, **facts)
+            summary = f"Route {route.number} was hidden"
+            record_on(EventType.ROUTE_DISQUALIFIED, route, summary, actor, branch=name, reason=HIDDEN)
             advance_alike(route)
 
 
@@ -102,9 +102,7 @@ def _unhide_route(actor: Account | None, withheld: Withheld) -> None:
             _put_back(withheld)
             if not was["disqualified"]:
                 summary = f"{actor or 'The operator'} reinstated {was['branch']}"
-                record(
-                    EventType.ROUTE_REINSTATED, route, summary, actor=actor, route=route.number, branch=was["branch"]
-                )
+                record_on(EventType.ROUTE_REINSTATED, route, summary, actor, branch=was["branch"])
             advance_alike(route)
 
 

@@ -1,12 +1,11 @@
 from collections.abc import Sequence
-from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account, Withheld
 from shoal.apps.activity.models import EventType
-from shoal.apps.activity.services import change, record
+from shoal.apps.activity.services import change
 from shoal.apps.adoptions.models import Adoption, Merge, PullRequest, PullRequestComment
 from shoal.apps.benchmarks.services import lock, require_author, require_maintainer
 from shoal.apps.checks.services import passing_check
@@ -14,7 +13,7 @@ from shoal.apps.issues import corrections
 from shoal.apps.issues.services import mark_closed
 from shoal.apps.jobs.services import job_of
 from shoal.apps.routes.models import Commit, Route
-from shoal.apps.routes.services import mark_adopted, set_head
+from shoal.apps.routes.services import mark_adopted, record_on, set_head
 from shoal.core.errors import Conflict
 from shoal.core.limits import TITLE_CHARACTERS, clean_body, clean_comment, clean_title
 
@@ -41,7 +40,7 @@ def open_pull_request(*, actor: Account, route: Route, title: str, body: str) ->
     (request.title, request.body), request.author, request.withdrawn_at = wording, actor, None
     request.save()
     summary = f"{actor.name} proposed {route.branch} for main: {request.title}"
-    _record(EventType.PULL_REQUEST_OPENED, route, summary, actor, title=request.title)
+    record_on(EventType.PULL_REQUEST_OPENED, route, summary, actor, title=request.title)
     return request
 
 
@@ -67,7 +66,7 @@ def edit_pull_request(
         (request.title, request.body), request.edited_at = wording, timezone.now()
         request.save()
         summary = f"{actor.name} edited the pull request of {request.route.branch}: {request.title}"
-        _record(EventType.PULL_REQUEST_EDITED, request.route, summary, actor, title=request.title)
+        record_on(EventType.PULL_REQUEST_EDITED, request.route, summary, actor, title=request.title)
 
 
 def require_withdrawable(actor: Account, route: Route) -> None:
@@ -88,7 +87,7 @@ def withdraw_pull_request(*, actor: Account, route: Route) -> None:
         raise Conflict(f"The route {route.branch} has no pull request to withdraw.", code="no_pull_request")
     if requests.filter(withdrawn_at=None).update(withdrawn_at=timezone.now()):
         summary = f"{actor.name} withdrew the pull request of {route.branch}"
-        _record(EventType.PULL_REQUEST_WITHDRAWN, route, summary, actor)
+        record_on(EventType.PULL_REQUEST_WITHDRAWN, route, summary, actor)
 
 
 @change()
@@ -98,7 +97,7 @@ def comment(*, actor: Account, route: Route, body: str) -> PullRequestComment:
         raise Conflict(f"The route {route.branch} has no pull request to comment on.", code="no_pull_request")
     added = request.comments.create(author=actor, body=clean_comment(body))
     summary = f"{actor.name} commented on the pull request of {route.branch}"
-    _record(EventType.PULL_REQUEST_COMMENTED, route, summary, actor, comment=added.id)
+    record_on(EventType.PULL_REQUEST_COMMENTED, route, summary, actor, comment=added.id)
     return added
 
 
@@ -107,7 +106,7 @@ def edit_comment(*, actor: Account, comment: PullRequestComment, body: str, revi
     lock((route := comment.pull_request.route).benchmark_id)
     if corrections.correct(actor=actor, comment=comment, body=body, revision=revision):
         summary = f"{actor.name} edited a comment on the pull request of {route.branch}"
-        _record(EventType.PULL_REQUEST_COMMENT_EDITED, route, summary, actor, comment=comment.id)
+        record_on(EventType.PULL_REQUEST_COMMENT_EDITED, route, summary, actor, comment=comment.id)
 
 
 @change()
@@ -115,7 +114,7 @@ def withdraw_comment(*, actor: Account, comment: PullRequestComment) -> None:
     route = comment.pull_request.route
     if corrections.withdraw(actor=actor, comment=comment, benchmark=lock(route.benchmark_id)):
         summary = f"{actor.name} withdrew a comment on the pull request of {route.branch}"
-        _record(EventType.PULL_REQUEST_COMMENT_WITHDRAWN, route, summary, actor, comment=comment.id)
+        record_on(EventType.PULL_REQUEST_COMMENT_WITHDRAWN, route, summary, actor, comment=comment.id)
 
 
 @change()
@@ -130,7 +129,7 @@ def request_merge(*, actor: Account | None, route: Route, reason: str) -> Merge:
         benchmark=route.benchmark, route=route, head=route.head, maintainer=actor, reason=clean_body(reason, "reason")
     )
     summary = f"{actor or 'The server'} asked to adopt {route.branch} at {route.head.short}"
-    _record(EventType.MERGE_REQUESTED, route, summary, actor, head=route.head.sha)
+    record_on(EventType.MERGE_REQUESTED, route, summary, actor, head=route.head.sha)
     return merge
 
 
@@ -159,7 +158,7 @@ def cancel_pending(*, route: Route, message: str) -> None:
 def _give_up(merge: Merge, state: Merge.State, kind: EventType, message: str) -> None:
     if pending_merges().filter(id=merge.id).update(state=state, message=message):
         summary = f"The adoption of {merge.route.branch} was {state}. {message}"
-        _record(kind, merge.route, summary, None, head=merge.head.sha, message=message)
+        record_on(kind, merge.route, summary, None, head=merge.head.sha, message=message)
 
 
 @change()
@@ -182,13 +181,9 @@ def record_move(
         summary = f"{who} adopted {route.branch}{caveat}{route.credit}"
         if same_as := route.standing.same_as:
             summary += f", with the outputs that route {same_as} had first"
-        _record(EventType.ROUTE_ADOPTED, route, summary, actor, score=score, reason=reason, **data)
+        record_on(EventType.ROUTE_ADOPTED, route, summary, actor, score=score, reason=reason, **data)
         if route.issue:
             mark_closed(actor=actor, issue=route.issue, by_route=route.number)
     if not routes:
         Adoption.objects.create(benchmark=main.benchmark, **facts)
-        _record(EventType.MAIN_PUSHED, main, f"{who} pushed {commit.short} to main{caveat}", actor, **data)
-
-
-def _record(kind: EventType, route: Route, summary: str, actor: Account | None, **data: Any) -> None:
-    record(kind, route, summary, actor=actor, route=route.number, branch=route.branch, **data)
+        record_on(EventType.MAIN_PUSHED, main, f"{who} pushed {commit.short} to main{caveat}", actor, **data)

@@ -49,15 +49,7 @@ def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> Non
     unmoved = Route.objects.filter(id=route.id, head=route.head, state=Route.State.OPEN)
     if unmoved.update(conflicts=files, tried_against=base) and files and not route.conflicts:
         summary = f"{route.branch} now conflicts with main in {some(files)}"
-        record(
-            EventType.ROUTE_CONFLICTED,
-            route,
-            summary,
-            route=route.number,
-            branch=route.branch,
-            base=base.sha,
-            files=files,
-        )
+        record_on(EventType.ROUTE_CONFLICTED, route, summary, None, base=base.sha, files=files)
 
 
 @change()
@@ -86,12 +78,11 @@ def _set_reason(actor: Account | None, route: Route, reason: str) -> None:
     if not Route.objects.filter(id=route.id).exclude(disqualified=reason).update(disqualified=reason):
         return
     who = actor or "The server"
-    facts: dict[str, Any] = {"actor": actor, "route": route.number, "branch": route.branch}
     if reason:
         summary = f"{who} disqualified {route.branch}: {clipped(reason, 200)}"
-        record(EventType.ROUTE_DISQUALIFIED, route, summary, reason=reason, **facts)
+        record_on(EventType.ROUTE_DISQUALIFIED, route, summary, actor, reason=reason)
     else:
-        record(EventType.ROUTE_REINSTATED, route, f"{who} reinstated {route.branch}", **facts)
+        record_on(EventType.ROUTE_REINSTATED, route, f"{who} reinstated {route.branch}", actor)
 
 
 def mark_adopted(route: Route) -> None:
@@ -162,6 +153,10 @@ def _issue_named_by(benchmark: Benchmark, branch: str) -> Issue | None:
     return benchmark.issues.filter(number=int(named[1])).first() if named else None
 
 
+def record_on(kind: EventType, route: Route, summary: str, actor: Account | None, **data: Any) -> None:
+    """Record an event on the route's timeline."""
+    record(kind, route, summary, actor=actor, **{"route": route.number, "branch": route.branch, **data})
+
+
 def _record(kind: EventType, route: Route, actor: Account | None, deed: str, **data: Any) -> None:
-    summary = f"{actor or 'The operator'} {deed}"
-    record(kind, route, summary, actor=actor, route=route.number, branch=route.branch, **data)
+    record_on(kind, route, f"{actor or 'The operator'} {deed}", actor, **data)
