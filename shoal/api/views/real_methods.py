@@ -1,7 +1,5 @@
 """What real methods need beyond a push: assets, exploratory jobs, and outputs computed elsewhere."""
 
-from typing import Any
-
 from django.http import HttpResponseBase
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -24,10 +22,7 @@ class NewAsset(Shape):
     filename = serializers.CharField()
     digest = serializers.CharField()
     licence = serializers.CharField()
-
-    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
-        # A serializer has an attribute of its own named `source`.
-        return {**super().get_fields(), "source": serializers.CharField()}
+    source = serializers.CharField()  # type: ignore[assignment]
 
 
 class AssetShape(NewAsset):

@@ -58,8 +58,6 @@ def act(request: HttpRequest, **actions: Action) -> HttpResponse | None:
             raise Conflict("This form was sent before. See whether it took effect, and if not, send it again.")
         leaks.require_none_in_texts(request.POST.get(name, "") for name in request.POST)
         result = action(account)
-    except NotAllowed as refusal:
-        raise PermissionDenied(refusal.detail) from None
     except Refusal as refusal:
         refuse(request, refusal)
         return None
@@ -82,8 +80,6 @@ def ask(request: HttpRequest, **questions: Callable[[], Question]) -> HttpRespon
         return None
     try:
         question = questions[action]()
-    except NotAllowed as refusal:
-        raise PermissionDenied(refusal.detail) from None
     except Refusal as refusal:
         refuse(request, refusal)
         return None
@@ -106,6 +102,9 @@ def would_work(request: HttpRequest, require: Callable[..., object], *about: obj
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> None:
+    """Show the refusal on the page that is about to be drawn. One who lacks the right gets an error page instead."""
+    if isinstance(refusal, NotAllowed):
+        raise PermissionDenied(refusal.detail) from None
     messages.error(request, refusal.detail)
     request.META["shoal.refused"] = refusal.status
     if isinstance(refusal, TooManyRequests):

@@ -4,18 +4,16 @@ from collections.abc import Callable
 from typing import cast
 
 from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.adoptions import services as adoptions
 from shoal.apps.adoptions.models import PullRequest
-from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.issues import corrections
 from shoal.apps.issues import services as issues
 from shoal.apps.issues.models import Comment, Issue
 from shoal.apps.routes.models import Route
-from shoal.core.errors import NotAllowed, Refusal
+from shoal.core.errors import Refusal
 from shoal.http import lookups
 from shoal.web.forms import drafts
 from shoal.web.forms.actions import Question, act, ask, fields, refuse
@@ -48,43 +46,34 @@ def pull_request(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 @login_required
 def issue_comment(request: HttpRequest, slug: str, number: int, comment: int) -> HttpResponse:
     found = lookups.issue_comment(slug, number, comment)
-
-    def save(actor: Account) -> Issue:
-        issues.edit_comment(actor=actor, comment=found, **fields(request, "body", "revision"))
-        return found.issue
-
-    def withdraw(actor: Account) -> Issue:
-        issues.withdraw_comment(actor=actor, comment=found)
-        return found.issue
-
-    return act(request, save=save, withdraw=withdraw) or _comment_page(request, found, found.issue)
+    return _comment_page(request, found, found.issue, issues.edit_comment, issues.withdraw_comment)
 
 
 @login_required
 def route_comment(request: HttpRequest, slug: str, number: int, comment: int) -> HttpResponse:
     found = lookups.route_comment(slug, number, comment)
-    route = found.pull_request.route
-
-    def save(actor: Account) -> Route:
-        adoptions.edit_comment(actor=actor, comment=found, **fields(request, "body", "revision"))
-        return route
-
-    def withdraw(actor: Account) -> Route:
-        adoptions.withdraw_comment(actor=actor, comment=found)
-        return route
-
-    return act(request, save=save, withdraw=withdraw) or _comment_page(request, found, route)
+    return _comment_page(request, found, found.pull_request.route, adoptions.edit_comment, adoptions.withdraw_comment)
 
 
-def _comment_page(request: HttpRequest, comment: Comment, thread: Issue | Route) -> HttpResponse:
+def _comment_page(
+    request: HttpRequest, comment: Comment, thread: Issue | Route, edit: Callable[..., None], erase: Callable[..., None]
+) -> HttpResponse:
+    def save(actor: Account) -> Issue | Route:
+        edit(actor=actor, comment=comment, **fields(request, "body", "revision"))
+        return thread
+
+    def withdraw(actor: Account) -> Issue | Route:
+        erase(actor=actor, comment=comment)
+        return thread
+
     def before_withdrawing() -> Question:
         corrections.require_withdrawable(cast(Account, request.user), comment, thread.benchmark)
         consequence = "Its text is erased for good, and a note that it was withdrawn stays in its place."
         deed = f"Withdraw the comment of {comment.author.name}"
         return Question(deed, consequence, {}, quoted=comment.body, back=thread.get_absolute_url())
 
-    question = ask(request, withdraw=before_withdrawing)
-    return question or _form(request, comment, thread, "the comment", corrections.require_correctable)
+    answer = act(request, save=save, withdraw=withdraw) or ask(request, withdraw=before_withdrawing)
+    return answer or _form(request, comment, thread, "the comment", corrections.require_correctable)
 
 
 def _form(
@@ -95,13 +84,10 @@ def _form(
     require: Callable[..., None],
 ) -> HttpResponse:
     """After a stale edit it shows both versions, and its revision is the newer: saving again then replaces that."""
-    benchmark: Benchmark = thread.benchmark
     saved.refresh_from_db()
     typed, may_save = drafts.take(request), True
     try:
         require(cast(Account, request.user), saved)
-    except NotAllowed as refusal:
-        raise PermissionDenied(refusal.detail) from None
     except Refusal as refusal:
         may_save = False
         refuse(request, refusal)
@@ -114,4 +100,4 @@ def _form(
         "back": thread.get_absolute_url(),
     }
     tab = "issues" if isinstance(thread, Issue) else "routes"
-    return benchmark_page(request, benchmark, "issues/edit.html", context, tab=tab, json="")
+    return benchmark_page(request, thread.benchmark, "issues/edit.html", context, tab=tab, json="")
