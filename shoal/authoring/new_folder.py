@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from verifiers.errors import BenchmarkError
@@ -33,9 +33,7 @@ def place(source: Path, target: Path, *, share: bool = False) -> None:
     """Copy a file. With `share`, a hard link does instead where the file system allows one."""
     target.parent.mkdir(parents=True, exist_ok=True)
     if share:
-        try:
-            return target.hardlink_to(source.resolve())
-        except OSError:
-            pass
+        with suppress(OSError):
+            target.hardlink_to(source.resolve())
+            return
     shutil.copy(source, target)
-    return None

@@ -112,5 +112,5 @@ def board_of(benchmark: Benchmark) -> Board:
     return boards_of([benchmark])[0]
 
 
-def ranking_of(benchmark: Benchmark, group: Group | None = None) -> Ranking:
-    return board_of(benchmark).ranking(group)
+def ranking_of(benchmark: Benchmark) -> Ranking:
+    return board_of(benchmark).ranking()

@@ -3,6 +3,7 @@
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from shoal.core import durable
@@ -32,9 +33,7 @@ def secret_key(home: Path) -> str:
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
             os.fsync(draft.fileno())
-            try:
+            with suppress(FileExistsError):
                 os.link(draft.name, path)
-            except FileExistsError:
-                return path.read_text().strip()
         durable.sync(home)
     return path.read_text().strip()

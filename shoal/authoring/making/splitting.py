@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from shoal.authoring.making import names
 from shoal.authoring.making.choices import Task
@@ -62,11 +63,9 @@ def split(
 def possible(conditions: Collection[Condition], separator: str, aim: names.Aim = names.no_aim) -> list[Task]:
     tasks = []
     for task in Task:
-        try:
+        with suppress(CannotSplit):
             split(conditions, task, separator=separator, fraction=0.3, seed=0, aim=aim)
-        except CannotSplit:
-            continue
-        tasks.append(task)
+            tasks.append(task)
     return tasks
 
 
