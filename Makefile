@@ -4,14 +4,16 @@ BIN := .venv/bin
 UV := .tools/bin/uv
 CORES ?= $(shell nproc 2>/dev/null || echo 2)
 PYTEST := $(BIN)/pytest -n $(CORES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder
-# Real servers, browsers, kills and installs. The longest files come first, so that both cores finish together.
+# Real servers, browsers, kills and installs. The longest files come first, so that the cores finish together.
 SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access \
 	tests/api/test_hidden.py tests/operations tests/upgrade
 # What depends on the database, the broker or the storage. The faults, backups and scale-out start their own.
-SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/apps/activity tests/board tests/composition \
+SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/apps/activity tests/board \
 	tests/files tests/apps/trees tests/database tests/operations/test_fsck.py tests/operations/test_prune.py
+# Long files that ask nothing of the three services that the other files do not ask too.
 SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
-	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py
+	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py \
+	tests/flow/test_checks.py tests/flow/test_sealed.py tests/web/test_leaderboard.py
 
 .PHONY: setup demo test test-slow test-scaled test-browser lint bench lock
 
@@ -38,8 +40,9 @@ demo: setup
 test: setup
 	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/database)
 
+# These often wait for a lease, a server or a browser, so one more process keeps the cores busy.
 test-slow: setup
-	$(PYTEST) $(SLOW)
+	$(PYTEST) -n $$(($(CORES) + 1)) $(SLOW)
 
 test-scaled: setup
 	$(BIN)/python -m tests.scaled $(PYTEST) $(SCALED) $(addprefix --ignore=,$(SAME_ON_BOTH))
