@@ -46,34 +46,43 @@ def pull_request(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 @login_required
 def issue_comment(request: HttpRequest, slug: str, number: int, comment: int) -> HttpResponse:
     found = lookups.issue_comment(slug, number, comment)
-    return _comment_page(request, found, found.issue, issues.edit_comment, issues.withdraw_comment)
+
+    def save(actor: Account) -> Issue:
+        issues.edit_comment(actor=actor, comment=found, **fields(request, "body", "revision"))
+        return found.issue
+
+    def withdraw(actor: Account) -> Issue:
+        issues.withdraw_comment(actor=actor, comment=found)
+        return found.issue
+
+    return act(request, save=save, withdraw=withdraw) or _comment_page(request, found, found.issue)
 
 
 @login_required
 def route_comment(request: HttpRequest, slug: str, number: int, comment: int) -> HttpResponse:
     found = lookups.route_comment(slug, number, comment)
-    return _comment_page(request, found, found.pull_request.route, adoptions.edit_comment, adoptions.withdraw_comment)
+    route = found.pull_request.route
+
+    def save(actor: Account) -> Route:
+        adoptions.edit_comment(actor=actor, comment=found, **fields(request, "body", "revision"))
+        return route
+
+    def withdraw(actor: Account) -> Route:
+        adoptions.withdraw_comment(actor=actor, comment=found)
+        return route
+
+    return act(request, save=save, withdraw=withdraw) or _comment_page(request, found, route)
 
 
-def _comment_page(
-    request: HttpRequest, comment: Comment, thread: Issue | Route, edit: Callable[..., None], erase: Callable[..., None]
-) -> HttpResponse:
-    def save(actor: Account) -> Issue | Route:
-        edit(actor=actor, comment=comment, **fields(request, "body", "revision"))
-        return thread
-
-    def withdraw(actor: Account) -> Issue | Route:
-        erase(actor=actor, comment=comment)
-        return thread
-
+def _comment_page(request: HttpRequest, comment: Comment, thread: Issue | Route) -> HttpResponse:
     def before_withdrawing() -> Question:
         corrections.require_withdrawable(cast(Account, request.user), comment, thread.benchmark)
         consequence = "Its text is erased for good, and a note that it was withdrawn stays in its place."
         deed = f"Withdraw the comment of {comment.author.name}"
         return Question(deed, consequence, {}, quoted=comment.body, back=thread.get_absolute_url())
 
-    answer = act(request, save=save, withdraw=withdraw) or ask(request, withdraw=before_withdrawing)
-    return answer or _form(request, comment, thread, "the comment", corrections.require_correctable)
+    question = ask(request, withdraw=before_withdrawing)
+    return question or _form(request, comment, thread, "the comment", corrections.require_correctable)
 
 
 def _form(
