@@ -47,21 +47,25 @@ class Job(Table):
     app: Flag = False
     timeout_s: Seconds = 600
     memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] = 4096
+    # How often it runs, each time with another $SHOAL_SEED.
+    seeds: Annotated[int, Field(strict=True, gt=0, le=100)] = 1
     # What a route may ask for. By default, no more time or memory than it gets anyway.
     max_timeout_s: Seconds | None = None
     max_memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] | None = None
     max_cores: Annotated[int, Field(strict=True, gt=0, le=1 << 12)] = 4
+    max_seeds: Annotated[int, Field(strict=True, gt=0, le=100)] | None = None
 
     def ceilings(self) -> dict[str, float]:
         return {
             "timeout_s": self.max_timeout_s or self.timeout_s,
             "memory_mb": self.max_memory_mb or self.memory_mb,
             "cores": self.max_cores,
+            "seeds": self.max_seeds or max(self.seeds, 10),
         }
 
     @model_validator(mode="after")
     def _is_below_its_ceilings(self) -> Self:
-        for key in ("timeout_s", "memory_mb"):
+        for key in ("timeout_s", "memory_mb", "seeds"):
             if self.ceilings()[key] < getattr(self, key):
                 raise ValueError(f"max_{key} is below {key}.")
         return self

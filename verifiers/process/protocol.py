@@ -18,6 +18,8 @@ class Request(Frozen):
     scratch: Path | None = None
     result: Path
     controls: Controls | None = None
+    # With more than one, each run's outputs are in a `seed_folder` of `outputs`.
+    seeds: int = 1
 
 
 class Reply(Frozen):

@@ -59,3 +59,8 @@ def require_the_output(path: Path, declared: Sequence[str]) -> None:
         require_given(path)
     if len(declared) > 1:
         raise InvalidOutputs(f"This benchmark has several outputs. Give a folder with {', '.join(declared)}.")
+
+
+def seed_folder(run: int, seeds: int) -> str:
+    """What the names of a run's outputs start with, among those of a job with several seeds. Runs count from 0."""
+    return f"seed-{run + 1}/" if seeds > 1 else ""

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from verifiers.benchmark.fields import Bounds, Frozen
 from verifiers.benchmark.spec import Role
+from verifiers.results.evidence import Evidence
 from verifiers.text import clipped
 
 __all__ = ["Bounds", "Check", "ControlResult", "Controls", "CriterionResult", "Scored", "Units", "VerifierId"]
@@ -59,6 +60,10 @@ class Check(Frozen):
     criteria: list[CriterionResult] = []
     problems: list[str] = []
     warnings: list[str] = []
+    # Whether a pass held on the sealed part. None if that was not asked.
+    confirmation: Literal["confirmed", "not_confirmed"] | None = None
+    # How many runs, each with a seed of its own, the figures are the mean of.
+    seeds: int = 1
     verifier: VerifierId = VerifierId()
 
     @classmethod
@@ -99,11 +104,13 @@ class Scored(Frozen):
     """`private` is the scorer's own output or a traceback. Like `units`, it is for maintainers only.
 
     `sealed` is the check of the sealed part, which nobody sees before the benchmark closes.
+    `evidence` is what confirmations are decided from, where a part is sealed. Nobody ever sees it.
     `fingerprint` is the same for outputs that hold the same values, however they were saved.
     """
 
     check: Check
     sealed: Check | None = None
+    evidence: Evidence | None = None
     units: Units | None = None
     private: str = ""
     fingerprint: str = ""
@@ -132,7 +139,7 @@ class Split(Frozen):
 
 
 class Controls(Frozen):
-    """Measured once for a verifier version. Empty for a kind without controls. Only two of its fields are public."""
+    """Measured once for a verifier version. Empty for a kind without controls. `public` has what anyone may see."""
 
     bounds: dict[str, Bounds] = {}
     results: dict[str, ControlResult] = {}
@@ -140,6 +147,10 @@ class Controls(Frozen):
     units: dict[str, Units] = {}
     regimes: list[Split] = []
     sealed: "Controls | None" = None
+    # Why no part is sealed although benchmark.toml allows it, as a sentence.
+    unsealed_because: str = ""
+    # How many units the sealed part has, where that is known.
+    sealed_units: int = 0
 
     def public(self) -> "Controls":
-        return Controls(bounds=self.bounds, results=self.results)
+        return self.model_copy(update={"units": {}, "regimes": [], "sealed": None})
