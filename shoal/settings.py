@@ -89,6 +89,7 @@ INSTALLED_APPS = [
     "shoal.apps.workers",
     "shoal.apps.jobs",
     "shoal.apps.checks",
+    "shoal.apps.confirmations",
     "shoal.apps.adoptions",
     "shoal.board",
     "shoal.composition",

@@ -1,6 +1,6 @@
 """A dry run: code from a benchmark's folder runs as a server would run it, and what it leaves is scored."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +47,7 @@ def dry_run(
     code: dict[str, Path],
     backend: Local,
     command: str | None = None,
-    variables: Mapping[str, str] | None = None,
+    seed: int = 0,
 ) -> Iterator[DryRun]:
     """`code` is the tree's files by name. The outputs last until the block ends."""
     job, assets = spec.job.model_copy(update={"run": command or spec.job.run}), list[str]()
@@ -57,7 +57,7 @@ def dry_run(
         left, scratch = folders.code.with_name("left"), folders.code.with_name("scratch")
         try:
             run = run_tree(
-                job, folders, backend, by_content=spec.read_by_content, bring_assets=assets.extend, variables=variables
+                job, folders, backend, by_content=spec.read_by_content, bring_assets=assets.extend, seed=seed
             )
         except (Refused, InstallerFailed, Killed, Broken) as error:
             yield DryRun(str(error), left)

@@ -2,6 +2,7 @@ from django.db import models
 
 from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import Check
+from shoal.apps.confirmations.models import Answer
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Route
 
@@ -39,6 +40,8 @@ class Standing(models.Model):
     since = models.DateTimeField(null=True)
     # Whether that was after a closing had made the sealed part public.
     after_reveal = models.BooleanField(default=False)
+    # What the sealed part has said of its result. Empty if it was not asked.
+    confirmation = models.CharField(max_length=13, choices=Answer, blank=True)
     # It rises with every write among a benchmark's rows, so that a process need read only what has changed.
     revision = models.BigIntegerField(default=0)
 

@@ -10,6 +10,7 @@ from django.db.models.functions import Coalesce
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Check, Provenance, Verdict
+from shoal.apps.confirmations import answers
 from shoal.apps.jobs.models import ASIDE, Job, Origin
 from shoal.apps.routes.models import Route
 from shoal.board.models import Stage, Standing
@@ -19,13 +20,13 @@ from verifiers.ranking import MAIN, Entry, sort_key
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
     *("benchmark", "stage", "is_main", "passing", "sort_key", "same_as", "since", "after_reveal"),
-    "holds_disqualified",
+    *("holds_disqualified", "confirmation"),
     *(
         f"route__{name}"
         for name in ("benchmark", "number", "branch", "state", "conflicts", "disqualified", "pushed_at")
     ),
     *("route__head__sha", "route__head__subject", "route__author__name", "route__author__owner", "job__state"),
-    *(f"head_check__{name}" for name in ("benchmark", "verifier", "verdict", "score", "uploaded")),
+    *(f"head_check__{name}" for name in ("benchmark", "verifier", "verdict", "score", "uploaded", "tries")),
 )
 # What a ranking adds. `results.filled` gives the checks their figures.
 RESULT = (
@@ -50,6 +51,7 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
     ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
     credited = provenance.credited(route, first) if check else None
     since = _since(route, check, first) if check and check.verdict in (Verdict.PASSED, Verdict.FAILED) else None
+    asked = answers.shown_for(check, first.fingerprint) if check and first and benchmark.verifier.is_sealed else None
     latest = benchmark.standings.order_by("-revision").values("revision")[:1]
     Standing(
         route=route,
@@ -67,6 +69,7 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
         same_as=credited.number if credited else 0,
         holds_disqualified=bool(route.is_main and check and first and first.route.disqualified),
         since=since,
+        confirmation=asked.answer if asked else "",
         after_reveal=benchmark.is_after_reveal(since),
         revision=Coalesce(Subquery(latest), 0) + 1,
     ).save()
@@ -98,7 +101,9 @@ def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
 def outdate(benchmark: Benchmark) -> None:
     """Forget the previous verifier's verdicts at once, so that two versions never share a ranking."""
     benchmark.standings.filter(stage=Stage.VERIFIED).update(stage=Stage.COMPUTING)
-    benchmark.standings.update(verifier=None, head_check=None, passing=False, sort_key=None, same_as=0, since=None)
+    benchmark.standings.update(
+        verifier=None, head_check=None, passing=False, sort_key=None, same_as=0, since=None, confirmation=""
+    )
 
 
 def listed(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:

@@ -75,7 +75,7 @@ class Waiting(TypedDict):
 class Job(TypedDict):
     id: int
     state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    origin: Literal["run", "exploratory", "uploaded", "rerun"]
+    origin: Literal["run", "exploratory", "uploaded", "rerun", "reseeded"]
     fault: str | None
     message: str
     seconds: float | None

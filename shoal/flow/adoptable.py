@@ -4,14 +4,20 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_open
 from shoal.apps.checks.models import Check
 from shoal.apps.checks.services import check_of
+from shoal.apps.confirmations import answers
+from shoal.apps.confirmations.models import Answer
 from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.jobs.services import job_of
 from shoal.apps.routes.models import Route, main_of
 from shoal.board.against_main import Yardstick
 from shoal.core.errors import Conflict
+from shoal.flow.confirming import confirms_gains
 from shoal.git.repository import MergeConflict, UnrelatedHistories
 from shoal.recovery.leases import State
+from verifiers.ranking import sort_key
 from verifiers.text import some
+
+_ADVICE = "Give a reason to adopt it anyway."
 
 
 def require_adoptable(route: Route) -> None:
@@ -94,7 +100,23 @@ def require_no_worse(benchmark: Benchmark, check: Check) -> None:
     yardstick = Yardstick(benchmark)
     if yardstick.main and yardstick.is_worse(check):
         scores = f"{check.score:.6g}, which is worse than main's {yardstick.main.score:.6g}"
-        raise Conflict(f"The result scores {scores}. Give a reason to adopt it anyway.", code="reason_needed")
+        raise Conflict(f"The result scores {scores}. {_ADVICE}", code="reason_needed")
+
+
+def require_chance_of_confirmation(benchmark: Benchmark, check: Check) -> None:
+    """For an adoption without a reason. It asks the sealed part nothing."""
+    main = Yardstick(benchmark).main
+    if not confirms_gains(benchmark) or main is None or main.score is None:
+        return
+    own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
+    if own is None or mains is None or own >= mains:
+        raise Conflict(f"The result is no gain over main, so none can be confirmed. {_ADVICE}", code="reason_needed")
+    if answers.gain_over(check, main) == Answer.NOT_CONFIRMED:
+        raise not_confirmed()
+
+
+def not_confirmed() -> Conflict:
+    return Conflict(f"The sealed part did not confirm the result's gain. {_ADVICE}", code="reason_needed")
 
 
 def require_better(benchmark: Benchmark, check: Check) -> None:

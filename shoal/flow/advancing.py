@@ -51,6 +51,11 @@ def advance_after_check(job: Job, locked: Benchmark) -> None:
     _advance(locked.id, Q(id__in=JobLink.objects.filter(Q(job=job) | Q(job__in=later)).values("route")), locked)
 
 
+def advance_with_outputs(fingerprint: str, locked: Benchmark) -> None:
+    jobs = Provenance.objects.filter(benchmark=locked, fingerprint=fingerprint).values("job")
+    _advance(locked.id, Q(standing__job__in=jobs), locked)
+
+
 def advance_alike(route: Route) -> None:
     """After the route was disqualified, hidden or put back."""
     _advance(route.benchmark_id, repeats.alike(route) | Q(number=MAIN), None)

@@ -1,14 +1,16 @@
 """Adoption by the server itself, where benchmark.toml allows it, so that agents can build on each other overnight."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from shoal.apps.adoptions import services as adoptions
 from shoal.apps.adoptions.models import Merge
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.checks.models import Check
+from shoal.apps.confirmations import answers
+from shoal.apps.confirmations.models import Answer
 from shoal.board import standings
-from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage, Standing
-from shoal.flow import merges
+from shoal.flow import confirming, merges
 from shoal.flow.advancing import step
 
 # The best few are compared with main. One that is far down the list is unlikely to win where they did not.
@@ -20,7 +22,7 @@ def adopting() -> QuerySet[Benchmark]:
 
 
 def adopt_the_best(benchmark: Benchmark) -> None:
-    """Ask for the best route that is better than main to be merged, unless a merge is under way."""
+    """Ask for the best route whose gain over main may be confirmed to be merged, unless a merge is under way."""
     # Upkeep asks all the time, and mostly in vain. That must not hold the benchmark's lock.
     if _best(benchmark) is None:
         return
@@ -33,7 +35,11 @@ def adopt_the_best(benchmark: Benchmark) -> None:
 
 
 def _best(benchmark: Benchmark) -> Standing | None:
+    if not confirming.confirms_gains(benchmark):
+        return None
     main = standings.of_main(benchmark)
+    # The answer to an account's question may refuse its next route too, or make it needless.
+    asking = benchmark.verifier.confirmations.filter(answer=Answer.PENDING, account__isnull=False).values("account")
     if main.sort_key is None or adoptions.pending_merges().filter(benchmark=benchmark).exists():
         return None
     # A head that was refused or withdrawn once is left to people, and so is a route whose pull request is withdrawn.
@@ -43,7 +49,17 @@ def _best(benchmark: Benchmark) -> Standing | None:
         .order_by("sort_key", "since")
         .filter(~Exists(tried), stage=Stage.VERIFIED, sort_key__lt=main.sort_key, route__conflicts=[])
         .exclude(route__pull_request__withdrawn_at__isnull=False)
-        .filter(same_as=0, head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
+        .exclude(
+            Q(confirmation__in=[Answer.PENDING, Answer.NOT_CONFIRMED]) | Q(confirmation="", route__author__in=asking)
+        )
+        .filter(same_as=0, after_reveal=False, head_check__flags=[], head_check__uploaded=False)[:_CONSIDERED]
     )
-    versus = Yardstick(benchmark).versus_each([each.head_check for each in candidates if each.head_check])
-    return next((each for each in candidates if (v := versus[each.head_check_id or 0]) and v.verdict == "better"), None)
+    return next((each for each in candidates if _has_a_case(benchmark, each.head_check, main.head_check)), None)
+
+
+def _has_a_case(benchmark: Benchmark, check: Check | None, main: Check | None) -> bool:
+    """Its gain over today's main is confirmed, or is worth the question that its merge will put."""
+    if check is None or main is None:
+        return False
+    known = answers.gain_over(check, main)
+    return known == Answer.CONFIRMED or (known is None and confirming.is_worth_asking(benchmark, check, main))

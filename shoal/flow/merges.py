@@ -5,7 +5,9 @@ from shoal.apps.adoptions import services as adoptions
 from shoal.apps.adoptions.models import Merge
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_maintainer, require_open
+from shoal.apps.checks.models import Check
 from shoal.apps.checks.services import check_of
+from shoal.apps.confirmations.models import Answer
 from shoal.apps.jobs.models import Priority
 from shoal.apps.jobs.services import ensure_job, job_of
 from shoal.apps.routes.commits import stored_commit
@@ -14,7 +16,7 @@ from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage
 from shoal.core.errors import Conflict
-from shoal.flow import adoptable
+from shoal.flow import adoptable, confirming
 from shoal.flow.advancing import advance, step
 from shoal.flow.disqualifying import disqualified_source
 from shoal.flow.refs import record_branches, turn_at
@@ -34,6 +36,7 @@ def adopt(*, actor: Account, route: Route, head: str, check: int | None = None, 
             adoptable.require_adoptable(route)
             if not reason.strip() and (result := adoptable.known_result(route)):
                 adoptable.require_no_worse(benchmark, result)
+                adoptable.require_chance_of_confirmation(benchmark, result)
             with step(benchmark.id):
                 merge = adoptions.request_merge(actor=actor, route=route, reason=reason)
         elif reason.strip() or merge.maintainer is None:
@@ -109,19 +112,36 @@ def _try_to_land(merge: Merge) -> bool:
     adoptable.require_no_failure(job, check, "The result of merging")
     if check is None:
         return False
-    must_be_better = benchmark.spec.adopt_only_better or merge.maintainer is None
-    if must_be_better or not merge.reason:
+    if benchmark.spec.adopt_only_better or not merge.reason:
         if standings.of_main(benchmark).stage == Stage.COMPUTING and benchmark.spec.verifier.score:
             return False
-        (adoptable.require_better if must_be_better else adoptable.require_no_worse)(benchmark, check)
-    if merge.maintainer is None and (check.flags or check.uploaded or Yardstick(benchmark).versus(check) is None):
+        (adoptable.require_better if benchmark.spec.adopt_only_better else adoptable.require_no_worse)(benchmark, check)
+    if merge.maintainer is None and (check.flags or check.uploaded or not confirming.confirms_gains(benchmark)):
         raise Conflict("This result needs a maintainer's review.")
+    if not merge.reason and not _is_confirmed(merge, check):
+        return False
     # If a maintainer's push wins this race, the next round sees it and builds the merge again.
     moved = benchmark.repository.move(MAIN, old=base.sha, new=merge.commit.sha)
     if not moved and benchmark.repository.branches([MAIN]).get(MAIN) == base.sha:
         return False
     record_branches(benchmark, [])
     return True
+
+
+def _is_confirmed(merge: Merge, check: Check) -> bool:
+    """False while the answer is on its way. Where no gain can be confirmed, or main has no score, none is needed."""
+    benchmark = merge.route.benchmark
+    main = Yardstick(benchmark).main
+    if not confirming.confirms_gains(benchmark) or main is None or main.score is None:
+        if merge.maintainer is None:
+            raise Conflict("Main has no score to compare with, so this result needs a maintainer's review.")
+        return True
+    adoptable.require_chance_of_confirmation(benchmark, check)
+    with step(benchmark.id) as locked:
+        answer = confirming.gain_over_main(locked, check, main, merge.maintainer or merge.route.author)
+    if answer == Answer.NOT_CONFIRMED:
+        raise adoptable.not_confirmed()
+    return answer == Answer.CONFIRMED
 
 
 def _build(merge: Merge, base: str) -> str:

@@ -114,6 +114,8 @@ def require_repeatable(actor: Account, job: Job) -> list[Route]:
     if job.origin == Origin.RERUN:
         side_jobs.require_same_data(job.reproduction.of.job)
         return []
+    if job.origin == Origin.RESEEDED:
+        raise Conflict("The server runs a tree with fresh seeds by itself, when it needs to.", code="not_failed")
     require_open(job.benchmark)
     if job.origin == Origin.EXPLORATORY:
         side_jobs.require_right(actor, job.route, "run commands on this route")

@@ -26,7 +26,7 @@ from shoal.composition import services as composition
 from shoal.core.threads import in_background
 from shoal.database.connections import spare_connection
 from shoal.files.cache import clear_abandoned_scratch
-from shoal.flow import automatic, merges, refs, renewing, teamwork, work
+from shoal.flow import automatic, confirming, merges, refs, renewing, teamwork, work
 from shoal.flow.advancing import advance_outdated
 from shoal.flow.pauses import Pauses
 from shoal.git import leftovers
@@ -163,6 +163,7 @@ def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:
 
 
 def land_merges() -> None:
+    _guarded(confirming.tend_all)
     for benchmark in Benchmark.objects.filter(merges__in=pending_merges()).distinct():
         _guarded(partial(merges.proceed, benchmark))
     for benchmark in automatic.adopting():

@@ -19,6 +19,7 @@ from shoal.apps.jobs.execution import Result, execute
 from shoal.apps.jobs.models import Job, Priority
 from shoal.apps.workers import isolation
 from shoal.apps.workers.attempts import logged
+from shoal.flow import confirming
 from shoal.flow.advancing import advance_after_check, advance_users_of, step
 from shoal.recovery import outages
 from shoal.recovery.leases import Leased, Setback, held
@@ -78,8 +79,10 @@ def run_next_scoring() -> bool:
 def _finish_scoring(scoring: Scoring, scored: Scored, should_stop: Callable[[], bool]) -> None:
     flags = flags_of(scoring.job, scoring.verifier, scored.check, should_stop=should_stop)
     with step(scoring.job.benchmark_id) as benchmark:
-        if checks.finish(scoring, scored, sandboxed=isolation.sandbox().isolates, flags=flags):
+        finish = partial(checks.finish, scoring, sandboxed=isolation.sandbox().isolates, flags=flags)
+        if confirming.finish_with_answer(scoring, scored, finish):
             advance_after_check(scoring.job, benchmark)
+        confirming.tend(benchmark)
 
 
 def abandon_job(job: Job, setback: Setback) -> None:

@@ -16,7 +16,7 @@ from shoal.apps.activity.models import Counter, Event
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Check, Scoring
 from shoal.apps.checks.services import cancel_outdated
-from shoal.apps.jobs.models import Job, Origin
+from shoal.apps.jobs.models import ASIDE, Job
 from shoal.apps.routes.models import Push, Route
 from shoal.board.models import Standing
 from shoal.files import pruning, store
@@ -136,7 +136,7 @@ def _work() -> Iterator[Finding]:
     for scoring in Scoring.objects.filter(state=State.QUEUED).exclude(verifier=F("verifier__benchmark__current")):
         detail = f"The check of job {scoring.job_id} waits for a verifier that has been replaced."
         yield Finding("work", detail, partial(cancel_outdated, scoring.verifier.benchmark))
-    done = Scoring.objects.filter(state__in=(State.SUCCEEDED, State.FAILED)).exclude(job__origin=Origin.RERUN)
+    done = Scoring.objects.filter(state__in=(State.SUCCEEDED, State.FAILED)).exclude(job__origin__in=ASIDE)
     for scoring in done.filter(~Exists(Check.objects.filter(scoring=OuterRef("id")))):
         yield Finding("work", f"Job {scoring.job_id} was scored, but its check is gone.")
     for push in Push.objects.filter(settled=False, created_at__lt=overdue - timedelta(hours=1)):

@@ -28,6 +28,8 @@ class Resources:
     memory_mb: int
     # None leaves the number of threads to the back end.
     cores: int | None = None
+    # How many runs it gets, each within the limits above.
+    seeds: int = 1
 
 
 class JobConfig(BaseModel):
@@ -36,6 +38,7 @@ class JobConfig(BaseModel):
     timeout_s: Amount | None = None
     memory_mb: Amount | None = None
     cores: Amount | None = None
+    seeds: Amount | None = None
     assets: Annotated[list[Annotated[str, Field(pattern=ASSET_NAME)]], Field(max_length=50)] = []
 
     def resources(self, job: Job) -> Resources:
@@ -44,7 +47,7 @@ class JobConfig(BaseModel):
         for key, ceiling in job.ceilings().items():
             if asked.get(key, 0) > ceiling:
                 raise BadConfig(f"{NAME} asks for {key} = {asked[key]}; this benchmark allows {ceiling:.12g}.")
-        return replace(Resources(job.timeout_s, job.memory_mb), **asked)
+        return replace(Resources(job.timeout_s, job.memory_mb, seeds=job.seeds), **asked)
 
 
 def read(tree: Path) -> JobConfig:

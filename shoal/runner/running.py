@@ -1,7 +1,7 @@
 """The one way to run a tree: on a worker, in `shoal run`, in `shoal benchmark check` and in a calibration."""
 
 import signal
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from shoal.core import limits
@@ -31,12 +31,12 @@ def run_tree(
     *,
     by_content: Collection[str] = (),
     bring_assets: Callable[[Sequence[str]], object] = lambda names: None,
-    variables: Mapping[str, str] | None = None,
+    seed: int = 0,
     install: bool = True,
     on_log: OnLog = lambda content: None,
     should_stop: ShouldStop = lambda: False,
 ) -> Run:
-    """Run `job` on the tree in `folders.code`, with what the tree's shoal.toml and requirements.txt ask for.
+    """Run `job` once on the tree in `folders.code`, with what the tree's shoal.toml and requirements.txt ask for.
 
     `by_content` names the outputs that may be left in another format. `bring_assets` fills `folders.assets`.
     Raises Refused for a tree that cannot be run, and Interrupted, Killed or Broken for an ending that is no verdict.
@@ -50,7 +50,7 @@ def run_tree(
         resources=resources,
         requirements=requirements_in(folders.code) if install else [],
         outputs=job.outputs,
-        variables=dict(variables or {}),
+        variables={"SHOAL_SEED": str(seed)},
     )
     report = backend.run(task, on_log=on_log, should_stop=should_stop)
     require_own_ending(report.outcome)

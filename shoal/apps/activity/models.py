@@ -36,6 +36,8 @@ class EventType(models.TextChoices):
     JOB_STARTED = "job.started"
     JOB_FINISHED = "job.finished"
     CHECK_FINISHED = "check.finished"
+    CONFIRMATION_ASKED = "confirmation.asked"
+    CONFIRMATION_FINISHED = "confirmation.finished"
     PULL_REQUEST_OPENED = "pull_request.opened"
     PULL_REQUEST_EDITED = "pull_request.edited"
     PULL_REQUEST_WITHDRAWN = "pull_request.withdrawn"

@@ -1,3 +1,4 @@
+import hashlib
 from datetime import datetime
 from functools import cached_property, reduce
 from operator import or_
@@ -128,6 +129,19 @@ class Verifier(AppendOnly):
     @cached_property
     def controls(self) -> Controls:
         return Controls.model_validate(self.measured_controls)
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.spec.sealed is not None and not self.controls.unsealed_because
+
+    @cached_property
+    def key_digest(self) -> str:
+        """Versions with the same answer key share an error budget. A script's key may be any of its files."""
+        keys, files = self.spec.verifier.key_files(), self.files.order_by("digest")
+        digests = (files.filter(path__in=keys) if keys else files.filter(path__startswith="evaluator/")).values_list(
+            "digest", flat=True
+        )
+        return hashlib.sha256(" ".join(digests).encode()).hexdigest()
 
     @cached_property
     def all_controls(self) -> Controls:

@@ -173,7 +173,7 @@ def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
 
 
 def _note_reveal(benchmark: Benchmark, spec: Spec) -> None:
-    if spec.sealed:
+    if spec.sealed and benchmark.verifier.is_sealed:
         benchmark.reveals.setdefault(str(spec.sealed.seed), timezone.now().isoformat())
         benchmark.save(update_fields=["reveals"])
 

@@ -55,6 +55,7 @@ def score(scoring: Scoring, *, should_stop: Callable[[], bool]) -> Scored:
         benchmark_files=list(verifier.files.values_list("path", "digest")),
         outputs=list(scoring.job.outputs.values_list("name", "digest")),
         controls=verifier.all_controls.model_copy(update={"units": {}}),
+        seeds=len(scoring.job.seeds) or 1,
     )
     reply = spares.take(kind).ask(question, should_stop=should_stop)
     problem = "The verifier gave no verdict. The benchmark's maintainers can see why."

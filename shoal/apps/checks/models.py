@@ -59,6 +59,8 @@ class Check(AppendOnly):
     versions = models.JSONField(default=dict)
     # Reasons to think that the answers were copied. For maintainers only, so that nobody can try until there are none.
     flags = models.JSONField(default=list)
+    # How many tries its author and their agents had made here, with this one. None for main's and merges' own.
+    tries = models.PositiveIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -126,6 +128,19 @@ class SealedResult(AppendOnly):
     of = models.OneToOneField(Check, primary_key=True, on_delete=models.PROTECT, related_name="sealed")
     score = models.FloatField(null=True)
     document = DocumentField()
+    # What confirmations are decided from. It is never shown.
+    evidence = DocumentField(null=True)
+
+
+class Reseeding(models.Model):
+    """A check's tree, run again with fresh seeds. Its figures are never shown, or they would be free tries."""
+
+    of = models.ForeignKey(Check, on_delete=models.PROTECT, related_name="reseedings")
+    job = models.OneToOneField(Job, primary_key=True, on_delete=models.PROTECT, related_name="reseeding")
+    # Of its outputs. Empty until they are scored.
+    verdict = models.CharField(max_length=7, choices=Verdict, blank=True)
+    fingerprint = models.CharField(max_length=71, blank=True)
+    evidence = DocumentField(null=True)
 
 
 class Reproduction(models.Model):

@@ -42,6 +42,7 @@ class Question:
     benchmark_files: Iterable[tuple[str, str]]
     outputs: Iterable[tuple[str, str]] | None = None
     controls: Controls | None = None
+    seeds: int = 1
 
 
 class VerifierProcess:
@@ -75,7 +76,9 @@ class VerifierProcess:
     def ask(self, question: Question, *, should_stop: Callable[[], bool] | None = None) -> Reply:
         try:
             self._running.send(self._request(question).model_dump_json().encode() + b"\n")
-            wall_s = question.spec.verifier.timeout_s + _GRACE_SECONDS
+            wall_s = (
+                question.spec.verifier.timeout_s * question.seeds * (2 if question.spec.sealed else 1) + _GRACE_SECONDS
+            )
             outcome = self._running.wait(should_stop=should_stop, wall_s=wall_s)
             outages.require_room()  # On a full disk, what a verifier says is no verdict on anyone.
             reply = self._reply(outcome)
@@ -98,6 +101,7 @@ class VerifierProcess:
             scratch=work / "scorer",
             result=work / "reply.json",
             controls=question.controls,
+            seeds=question.seeds,
         )
 
     def _reply(self, outcome: Outcome) -> Reply:

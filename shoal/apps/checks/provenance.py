@@ -8,14 +8,23 @@ from django.db.models import F, Max, OuterRef, Subquery
 from shoal.apps.checks.models import Check, Provenance
 from shoal.apps.jobs.models import Fault, Job, Origin
 from shoal.apps.routes.models import Route
+from verifiers.results.check import Scored
+
+
+def fingerprint_of(job: Job, scored: Scored) -> str:
+    """Where the verifier gives none, the files' digests serve. Their names say nothing of their content."""
+    if scored.fingerprint:
+        return scored.fingerprint
+    digests = sorted(
+        set(job.outputs.values_list("digest", flat=True))
+        if job.seeds[1:]
+        else job.outputs.values_list("digest", flat=True)
+    )
+    return f"sha256:{hashlib.sha256(' '.join(digests).encode()).hexdigest()}"
 
 
 def record(check: Check, fingerprint: str) -> None:
-    """Without a `fingerprint` of the values, the files' digests serve. Their names say nothing of their content."""
     job = first = check.job
-    fingerprint = (
-        fingerprint or f"sha256:{hashlib.sha256(' '.join(sorted(check.outputs.values())).encode()).hexdigest()}"
-    )
     if Provenance.objects.filter(job=job).update(fingerprint=fingerprint):
         return
     if job.origin == Origin.RUN:

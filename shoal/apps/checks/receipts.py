@@ -30,6 +30,7 @@ def receipt(check: Check) -> dict[str, Any]:
             "origin": job.origin,
             "digest": job.digest,
             "run": job.run,
+            "seeds": job.seeds,
             "data": dict(verifier.public_files().values_list("path", "digest")),
             "assets": dict(assets.values_list("name", "digest")),
             "packages": job.packages,

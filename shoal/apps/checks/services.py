@@ -10,7 +10,9 @@ from shoal.apps.benchmarks.models import Benchmark, Verifier, superseded
 from shoal.apps.benchmarks.services import require_maintainer
 from shoal.apps.checks import provenance
 from shoal.apps.checks.alerts import mail_maintainers
-from shoal.apps.checks.models import Check, HiddenDetail, Reproduction, Scoring, SealedResult, Verdict
+from shoal.apps.checks.models import Check, HiddenDetail, Reproduction, Reseeding, Scoring, SealedResult, Verdict
+from shoal.apps.checks.provenance import fingerprint_of
+from shoal.apps.jobs import queue
 from shoal.apps.jobs.models import ASIDE, Fault, Job, Origin, Priority
 from shoal.apps.jobs.services import require_a_say
 from shoal.celery import Queue, wake
@@ -43,7 +45,9 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
     """Queue the job's outputs for this verifier, unless it has seen them or they were made from other data."""
     fits = job.state == State.SUCCEEDED and job.digest == verifier.job_digest and verifier.has_data
     wanted = (
-        job.origin not in ASIDE or Reproduction.objects.filter(job=job, scores=True, of__verifier=verifier).exists()
+        job.origin not in ASIDE
+        or Reproduction.objects.filter(job=job, scores=True, of__verifier=verifier).exists()
+        or Reseeding.objects.filter(job=job, of__verifier=verifier).exists()
     )
     if not (fits and wanted):
         return
@@ -102,10 +106,15 @@ def runnable() -> QuerySet[Scoring]:
 def finish(
     scoring: Scoring, scored: Scored, *, sandboxed: bool, flags: Sequence[str] = (), fault: Fault | None = None
 ) -> Check | None:
-    """Write the check. Return None if the lease had passed to another worker, or the job was only a rerun."""
+    """Write the check. Return None if the lease had passed to another worker, or the job only repeated another."""
     if not scoring.end(State.FAILED if scored.check.verdict == "error" else State.SUCCEEDED):
         return None
     job, verifier = scoring.job, scoring.verifier
+    evidence = scored.evidence.model_dump(mode="json") if scored.evidence else None
+    if job.origin == Origin.RESEEDED:
+        found = {"verdict": scored.check.verdict, "fingerprint": fingerprint_of(job, scored), "evidence": evidence}
+        Reseeding.objects.filter(job=job).update(**found)
+        return None
     result = scored.check.stamped(version=verifier.version, digest=verifier.digest)
     if job.origin == Origin.RERUN:
         Reproduction.objects.filter(job=job).update(document=result.model_dump(mode="json"))
@@ -128,14 +137,18 @@ def finish(
         sandboxed=sandboxed,
         uploaded=uploaded,
         versions=versions(),
+        tries=queue.attempts(job.benchmark_id).filter(owner=job.owner_id, id__lte=job.id).count() or None
+        if job.owner_id
+        else None,
         flags=[flag.replace("\0", "") for flag in flags],
     )
     if scored.sealed:
-        SealedResult.objects.create(of=check, score=scored.sealed.score, document=scored.sealed.model_dump(mode="json"))
+        sealed = scored.sealed.model_dump(mode="json")
+        SealedResult.objects.create(of=check, score=scored.sealed.score, document=sealed, evidence=evidence)
     units = scored.units.model_dump(mode="json") if scored.units else None
     HiddenDetail.objects.create(of=check, units=units, scorer_output=scored.private.replace("\0", ""))
     if check.verdict in (Verdict.PASSED, Verdict.FAILED):
-        provenance.record(check, scored.fingerprint)
+        provenance.record(check, fingerprint_of(job, scored))
     _record(check)
     if check.fault == Fault.BENCHMARK:
         _alert(check)

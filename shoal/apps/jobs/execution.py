@@ -1,7 +1,7 @@
 """A job's row, carried out: its files come from git and storage, the runner runs it, and what it left is stored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from shoal.runner.errors import Refused
 from shoal.runner.folders import folders_in
 from shoal.runner.running import Run, run_tree
 from shoal.sandbox import Killed, OutputError, open_output
+from verifiers.readers.outputs import seed_folder
 from verifiers.text import some
 
 
@@ -36,7 +37,29 @@ class Result:
 def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
     if job.commit.problem:
         return Result(job.commit.problem)
-    spec, log, disk_was_full = job.verifier.spec, LiveLog(job), False
+    log, seeds, runs = LiveLog(job), job.seeds or [0], list[Result]()
+    for number, seed in enumerate(seeds):
+        if len(seeds) > 1:
+            log.begin(f"Run {number + 1} of {len(seeds)}, with SHOAL_SEED={seed}")
+        runs.append(_run_once(job, seed, seed_folder(number, len(seeds)), log, should_stop))
+        if runs[-1].problem:
+            break
+    if (last := runs[-1]).seconds is None:  # It was refused before it could start.
+        return last
+    left = {name: blob for run in (runs[-1:] if last.problem else runs) for name, blob in run.outputs.items()}
+    return replace(
+        last,
+        problem=f"In run {len(runs)} of {len(seeds)}: {last.problem}" if last.problem and seeds[1:] else last.problem,
+        outputs=left,
+        log=outages.patiently(partial(log.finish, left.values()), should_stop=should_stop),
+        seconds=sum(run.seconds or 0 for run in runs),
+        peak_memory_mb=max(run.peak_memory_mb or 0 for run in runs),
+    )
+
+
+def _run_once(job: Job, seed: int, prefix: str, log: LiveLog, should_stop: Callable[[], bool]) -> Result:
+    """In folders of its own, so that no run sees another's files. Its outputs' names start with `prefix`."""
+    spec, disk_was_full = job.verifier.spec, False
 
     def tick() -> bool:
         nonlocal disk_was_full
@@ -56,12 +79,13 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
                 backend(),
                 by_content=spec.read_by_content,
                 bring_assets=partial(_bring_assets, job, folders.assets),
+                seed=seed,
                 on_log=log.add,
                 should_stop=tick,
             )
         except (Refused, archive.BadTree) as error:
             return Result(str(error))
-        outcome = run.report.outcome
+        log.keep((outcome := run.report.outcome).log)
         # A full disk is not the route's fault, and may have cut its outputs short without a word.
         if outages.disk_is_full() or (outcome.exit_code and (disk_was_full or outages.found_no_room(outcome.log))):
             raise outages.no_room()
@@ -73,11 +97,10 @@ def execute(job: Job, *, should_stop: Callable[[], bool]) -> Result:
             raise Killed(outcome)
 
         def stored() -> Result:
-            blobs = {name: _store(folder, name) for name, folder in left.items()}
+            blobs = {prefix + name: _store(folder, name) for name, folder in left.items()}
             return Result(
                 problem=f"{absent} {problem}".lstrip() if problem else "",
                 outputs=blobs,
-                log=log.finish(outcome.log, blobs.values()),
                 seconds=outcome.seconds,
                 peak_memory_mb=outcome.peak_memory_mb,
                 sandboxed=run.report.sandboxed,

@@ -18,11 +18,19 @@ class LiveLog:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._unwritten = bytearray()
+        self._whole, self._unwritten = b"", bytearray()
         self._written_at = time.monotonic()
         # The end of what was written, in which a token may have begun.
         self._tail = b""
         self._revoked = ""
+
+    def begin(self, title: str) -> None:
+        self.add(line := f"── {title} ──\n".encode())
+        self._whole += line
+
+    def keep(self, ended: bytes) -> None:
+        """A run's log as it is in the end, which may lack the middle of what `add` was given."""
+        self._whole += ended
 
     def add(self, content: bytes) -> None:
         self._unwritten += content
@@ -38,12 +46,12 @@ class LiveLog:
                 connection.close()
             self._written_at = time.monotonic()
 
-    def finish(self, whole: bytes, outputs: Iterable[store.Blob]) -> str:
+    def finish(self, outputs: Iterable[store.Blob]) -> str:
         """Return the digest of the finished log, which also tells of tokens in the job's small outputs."""
-        self._revoked += leaks.revoke_in(whole)
+        self._revoked += leaks.revoke_in(self._whole)
         for blob in (each for each in outputs if each.size <= _SEARCHED_BYTES):
             self._revoked += leaks.revoke_in(store.read(blob.digest))
-        return store.put_bytes(whole + self._revoked.encode()).digest
+        return store.put_bytes(self._whole + self._revoked.encode()).digest
 
 
 def read_log(job: Job) -> str:

@@ -23,15 +23,20 @@ class Origin(models.TextChoices):
     EXPLORATORY = "exploratory"
     UPLOADED = "uploaded"
     RERUN = "rerun"
+    # With fresh seeds, before a gain is confirmed.
+    RESEEDED = "reseeded"
 
 
 # No route stands on these, and they get no check.
-ASIDE = (Origin.EXPLORATORY, Origin.RERUN)
+ASIDE = (Origin.EXPLORATORY, Origin.RERUN, Origin.RESEEDED)
+# Those of them that a person asked for.
+ASKED_ASIDE = (Origin.EXPLORATORY, Origin.RERUN)
+_ORIGIN_WORDS: dict[str, str] = {Origin.UPLOADED: "uploaded, not reproduced", Origin.RESEEDED: "with fresh seeds"}
 
 
 def name_of_work(branch: str, of_merge: bool, origin: str) -> str:
     if origin != Origin.RUN:
-        return f"{branch} ({'uploaded, not reproduced' if origin == Origin.UPLOADED else origin})"
+        return f"{branch} ({_ORIGIN_WORDS.get(origin, origin)})"
     return f"{branch} merged with main" if of_merge else branch
 
 
@@ -58,6 +63,8 @@ class Job(Leased):
     # What a worker must have free. Zero where the route asks for nothing.
     needs_memory_mb = models.PositiveIntegerField(default=0)
     needs_cores = models.PositiveIntegerField(default=0)
+    # The $SHOAL_SEED of each of its runs. Empty for uploads, and for jobs that were given none.
+    seeds = models.JSONField(default=list)
 
     fault = models.CharField(max_length=9, choices=Fault, blank=True)
     message = models.TextField(blank=True)

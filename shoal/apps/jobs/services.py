@@ -1,3 +1,4 @@
+import secrets
 from collections.abc import Collection
 from typing import Any
 
@@ -89,7 +90,10 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
     return job
 
 
-def new_job(route: Route, commit: Commit, *, priority: Priority = Priority.FRESH, **fields: Any) -> Job:
+def new_job(
+    route: Route, commit: Commit, *, priority: Priority = Priority.FRESH, seeds: list[int] | None = None, **fields: Any
+) -> Job:
+    """Without `seeds`, it gets as many fresh ones as the benchmark or the commit asks for."""
     verifier, config = route.benchmark.verifier, commit.config
     try:
         config.resources(verifier.spec.job)
@@ -105,8 +109,14 @@ def new_job(route: Route, commit: Commit, *, priority: Priority = Priority.FRESH
         priority=priority,
         needs_memory_mb=config.memory_mb or 0,
         needs_cores=config.cores or 0,
+        seeds=fresh_seeds(config.resources(verifier.spec.job).seeds) if seeds is None else seeds,
         **fields,
     )
+
+
+def fresh_seeds(count: int) -> list[int]:
+    """Nobody can foresee them, and every library takes them."""
+    return secrets.SystemRandom().sample(range(2**31), count)
 
 
 def announce(job: Job) -> None:

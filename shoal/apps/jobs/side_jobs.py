@@ -12,7 +12,7 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_author, require_open
 from shoal.apps.benchmarks.uploads import own_upload
 from shoal.apps.jobs import queue, services
-from shoal.apps.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output
+from shoal.apps.jobs.models import ASIDE, ASKED_ASIDE, Fault, Job, JobLink, Origin, Output
 from shoal.apps.routes.models import Commit, Route
 from shoal.core import limits
 from shoal.core.errors import Conflict, Refusal, TooLarge, TooManyRequests
@@ -28,14 +28,24 @@ def explore(*, actor: Account, route: Route, commit: Commit, command: str) -> Jo
         raise Refusal("The command is empty.")
     if len(command.encode()) > limits.COMMAND_BYTES:
         raise TooLarge(f"A command may be at most {limits.COMMAND_BYTES:,} bytes. Commit it as a script.")
-    return _queue_aside(actor, route, commit, origin=Origin.EXPLORATORY, command=command)
+    return _queue_aside(actor, route, commit, origin=Origin.EXPLORATORY, command=command, seeds=services.fresh_seeds(1))
 
 
 @change()
 def rerun(*, actor: Account, job: Job) -> Job:
     """Anyone may ask, also once the benchmark is closed. Whatever comes of it, the first result stands."""
     require_same_data(job)
-    return _queue_aside(actor, job.route, job.commit, origin=Origin.RERUN, of_merge=job.of_merge)
+    return _queue_aside(
+        actor, job.route, job.commit, origin=Origin.RERUN, of_merge=job.of_merge, seeds=job.seeds or [0]
+    )
+
+
+def reseed(job: Job, runs: int) -> Job:
+    """The same tree with fresh seeds. It uses none of its owner's quota, and only maintainers can stop it."""
+    fields: dict[str, Any] = {"origin": Origin.RESEEDED, "of_merge": job.of_merge, "owner_id": job.owner_id}
+    again = services.new_job(job.route, job.commit, seeds=services.fresh_seeds(runs), **fields)
+    services.announce(again)
+    return again
 
 
 def require_same_data(job: Job) -> None:
@@ -44,7 +54,10 @@ def require_same_data(job: Job) -> None:
 
 
 def _queue_aside(actor: Account, route: Route, commit: Commit, **fields: Any) -> Job:
-    if Job.objects.filter(owner=actor.person_id, origin__in=ASIDE, state__in=LIVE).count() >= limits.EXPLORATORY_JOBS:
+    if (
+        Job.objects.filter(owner=actor.person_id, origin__in=ASKED_ASIDE, state__in=LIVE).count()
+        >= limits.EXPLORATORY_JOBS
+    ):
         under_way = f"{limits.EXPLORATORY_JOBS} exploratory jobs or reruns under way"
         raise Conflict(f"You have {under_way}. Let one end.", code="too_many")
     _require_daily_room(actor)
@@ -57,7 +70,7 @@ def _queue_aside(actor: Account, route: Route, commit: Commit, **fields: Any) ->
 def _require_daily_room(actor: Account) -> None:
     """Over all benchmarks. A job that never ran, or that the server lost, does not count."""
     now = timezone.now()
-    asked = Job.objects.filter(owner=actor.person_id, origin__in=ASIDE, queued_at__gt=now - queue.DAY)
+    asked = Job.objects.filter(owner=actor.person_id, origin__in=ASKED_ASIDE, queued_at__gt=now - queue.DAY)
     counted = asked.exclude(state=State.CANCELLED, started_at=None).exclude(fault=Fault.SERVER)
     times = list(counted.order_by("-id").values_list("queued_at", flat=True)[: limits.EXPLORATORY_JOBS_A_DAY])
     if settings.RATE_LIMITS and len(times) == limits.EXPLORATORY_JOBS_A_DAY:
@@ -90,7 +103,7 @@ def take_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[st
     _require_quota(owner, benchmark)
     now = timezone.now()
     ended: dict[str, Any] = {"state": State.SUCCEEDED, "started_at": now, "finished_at": now}
-    job = services.new_job(route, route.head, origin=Origin.UPLOADED, owner_id=owner, counted=True, **ended)
+    job = services.new_job(route, route.head, origin=Origin.UPLOADED, owner_id=owner, counted=True, seeds=[], **ended)
     Output.objects.bulk_create(Output(job=job, name=n, digest=u.digest, size=u.size) for n, u in uploads.items())
     JobLink.objects.create(route=route, commit=route.head, job=job)
     services.record_end(job)

@@ -77,7 +77,7 @@ class _Bench:
             code=code,
             backend=self.backend,
             command=arm.run,
-            variables={"SHOAL_SEED": str(seed)},
+            seed=seed,
         ) as ran:
             if ran.scored is None:
                 empty = "" if code else f" It runs among the files of {arm.code}/, and there are none."
