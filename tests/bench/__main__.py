@@ -12,6 +12,7 @@ BENCHES = (
     "cells_in_memory",
     "cells_from_disk",
     "comparison",
+    "confirmation",
     "large_board",
     "composition",
     "large_data",

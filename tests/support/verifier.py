@@ -19,6 +19,7 @@ class InProcess:
                 scratch=folder / "scorer",
                 result=folder / "unused",
                 controls=question.controls,
+                seeds=question.seeds,
             )
             reply = answer(Request.model_validate_json(request.model_dump_json()))
         return Reply.model_validate_json(reply.model_dump_json())

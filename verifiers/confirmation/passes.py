@@ -27,9 +27,9 @@ def is_asked(spec: Spec, scored: Scored) -> bool:
 def answered(check: Check, *, confirmed: bool) -> Check:
     """A pass of the open part, with the sealed part's answer in it."""
     if confirmed:
-        return check.model_copy(update={"confirmation": "confirmed"})
+        return check.model_copy(update={"pass_confirmed": True})
     criteria = [*check.criteria, CriterionResult(name=CRITERION, role="required", value=None, met=False)]
-    return check.model_copy(update={"confirmation": "not_confirmed", "verdict": "failed", "criteria": criteria})
+    return check.model_copy(update={"pass_confirmed": False, "verdict": "failed", "criteria": criteria})
 
 
 def holds(spec: Spec, evidence: Evidence, controls: Controls, stake: Stake) -> bool:

@@ -61,7 +61,7 @@ class Check(Frozen):
     problems: list[str] = []
     warnings: list[str] = []
     # Whether a pass held on the sealed part. None if that was not asked.
-    confirmation: Literal["confirmed", "not_confirmed"] | None = None
+    pass_confirmed: bool | None = None
     # How many runs, each with a seed of its own, the figures are the mean of.
     seeds: int = 1
     verifier: VerifierId = VerifierId()

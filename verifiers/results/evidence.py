@@ -1,7 +1,8 @@
 """What a confirmation is decided from: each part's exact figures, and how noisy they are. Nobody is shown these."""
 
+import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Self
 
 from verifiers.benchmark.fields import Frozen
@@ -54,7 +55,10 @@ def pseudo_values(whole: float, without_each: Sequence[float]) -> list[float]:
 
 def standard_error(values: Sequence[float]) -> float | None:
     """Of their mean."""
-    return stdev(values) / len(values) ** 0.5 if len(values) > 1 else None
+    if (count := len(values)) < 2:
+        return None
+    mean = fmean(values)
+    return math.hypot(*(value - mean for value in values)) / math.sqrt(count * (count - 1))
 
 
 def over_seeds(parts: Sequence[Part], name: str) -> Estimate | None:

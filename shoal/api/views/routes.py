@@ -12,6 +12,7 @@ from shoal.api.views.checks import CheckShape, check_json, comparing
 from shoal.api.views.composition import LossShape
 from shoal.api.views.jobs import JobSummary
 from shoal.apps.benchmarks.services import require_maintainer
+from shoal.apps.confirmations.models import Answer
 from shoal.apps.routes.models import Route, main_of
 from shoal.board import search, standings
 from shoal.board.models import Stage, Standing
@@ -42,11 +43,18 @@ class RouteShape(Shape):
     )
     same_outputs_as = SameOutputs()
     after_reveal = serializers.BooleanField(help_text="Whether its result was made after the sealed part was revealed.")
+    confirmation = serializers.SerializerMethodField(
+        help_text="Whether its gain, or in a gate its pass, held on the sealed part. Null if that was not asked."
+    )
     job = JobSummary(allow_null=True)
     check = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField(source="route.created_at")
     pushed_at = serializers.DateTimeField(source="route.pushed_at")
     url = PageURL(source="route.get_absolute_url")
+
+    @extend_schema_field(serializers.ChoiceField(Answer.values, allow_null=True))
+    def get_confirmation(self, standing: Standing) -> str | None:
+        return standing.confirmation or None
 
     @extend_schema_field(CheckShape(allow_null=True))
     def get_check(self, standing: Standing) -> dict[str, Any] | None:
