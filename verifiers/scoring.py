@@ -1,6 +1,5 @@
 """The two things that a verifier does, for every kind."""
 
-import hashlib
 import shutil
 import tempfile
 import traceback
@@ -8,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from verifiers import kinds
+from verifiers.benchmark.sealing import CannotSeal
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, InvalidOutputs
 from verifiers.readers.outputs import find_outputs
@@ -15,26 +15,44 @@ from verifiers.results.check import Check, Controls, Scored
 
 __all__ = ["find_outputs", "measure_controls", "score", "score_copies"]
 
+_TOO_LITTLE_LEFT = "Sealing a part would leave out a group that the benchmark needs."
+
 
 def measure_controls(spec: Spec, folder: Path) -> Controls:
     """Check the benchmark's own data and score its controls. Raises BenchmarkError."""
-    controls = kinds.of(spec, folder).measure_controls()
+    reason = _why_unsealed(spec)
     if spec.sealed:
-        sealed = kinds.of(spec.of_sealed_part(), folder).measure_controls()
-        return controls.model_copy(update={"sealed": sealed.public()})
-    return controls
+        try:
+            return _of_both_parts(spec, folder)
+        except BenchmarkError as error:
+            if (whole := spec.on_the_whole_key()).sealed:
+                raise
+            # A fault of the folder itself is raised again below.
+            spec, reason = whole, str(error) if isinstance(error, CannotSeal) else _TOO_LITTLE_LEFT
+    controls = kinds.of(spec, folder).measure_controls()
+    return controls.model_copy(update={"unsealed_because": reason, "open_units": 0})
+
+
+def _of_both_parts(spec: Spec, folder: Path) -> Controls:
+    kind = kinds.of(spec, folder)
+    controls, sealed = kind.measure_controls(), kind.of_sealed_part().measure_controls()
+    return controls.model_copy(update={"sealed": sealed.public(), "sealed_units": sealed.open_units})
+
+
+def _why_unsealed(spec: Spec) -> str:
+    if spec.verifier.sealed is None:
+        return "This version was published before sealing was the default."
+    if spec.public_key:
+        return "The answer key is public."
+    return spec.verifier.cannot_seal() or "The benchmark sets sealed = false."
 
 
 def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error."""
     try:
         find_outputs(outputs, spec.job.outputs, spec.read_by_content)
-        scored = kinds.of(spec, folder).score(outputs, scratch, controls)
-        if not spec.sealed:
-            return scored
-        sealed = kinds.of(spec.of_sealed_part(), folder).score(outputs, scratch, controls.sealed or Controls())
-        both = f"sha256:{hashlib.sha256((scored.fingerprint + sealed.fingerprint).encode()).hexdigest()}"
-        return scored.model_copy(update={"sealed": sealed.check, "fingerprint": both})
+        kind = kinds.of(controls.in_force(spec), folder)
+        return (kind.score_parts if kind.spec.sealed else kind.score)(outputs, scratch, controls)
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
     # The text of any other exception may quote the key.

@@ -14,6 +14,7 @@ from shoal.sandbox import Broken, Killed
 from verifiers import scoring
 from verifiers.benchmark.folder import Entry
 from verifiers.benchmark.spec import Spec
+from verifiers.confirmation import passes
 from verifiers.results.check import Controls, Scored
 
 
@@ -64,6 +65,7 @@ def dry_run(
             return
         gather(run.outputs, left)
         scored = None if run.problem else scoring.score(spec, folder, left, scratch, controls)
+        scored = scored and passes.on_a_fresh_budget(spec, scored, controls)
         outcome = run.report.outcome
         log = outcome.log.decode(errors="replace")
         yield DryRun(run.problem, left, scored, log, outcome.seconds, outcome.peak_memory_mb, tuple(assets))

@@ -45,6 +45,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
     from verifiers.benchmark.digests import verifier_digest
     from verifiers.benchmark.folder import check_entries, scan
     from verifiers.benchmark.spec import load
+    from verifiers.confirmation import passes
     from verifiers.errors import BenchmarkError, InvalidOutputs
     from verifiers.readers.outputs import are_complete, require_the_output
     from verifiers.results.check import Check, Scored
@@ -64,6 +65,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
             named_well = are_complete([outputs.name], spec.job.outputs, spec.read_by_content)
             name = outputs.name if named_well else spec.job.outputs[0]
             scored = scoring.score_copies(spec, folder, {name: outputs}, controls)
+        scored = passes.on_a_fresh_budget(spec, scored, controls)
     except InvalidOutputs as invalid:
         scored = Scored(check=Check.invalid(invalid.problems))
     except (BenchmarkError, OSError) as error:

@@ -220,11 +220,25 @@ class Spec(Table):
 
     @property
     def sealed(self) -> Sealed | None:
+        """The split that is wished for. `Controls.unsealed_because` says if the key did not allow it."""
         return self.verifier.sealed_split()
+
+    def on_the_whole_key(self) -> Self:
+        """The same verifier without the default split. One that benchmark.toml gives a share, or a scorer's, stays."""
+        if not self.sealed or self.sealed.share or self.verifier.runs_scorer:
+            return self
+        return self.model_copy(update={"verifier": self.verifier.model_copy(update={"sealed": False})})
 
     def of_sealed_part(self) -> Self:
         """The same verifier, grading the sealed part in place of the open one, with no criteria."""
         return self.model_copy(update={"verifier": self.verifier.of_sealed_part(), "criteria": []})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _seals_no_public_key(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("public_key") is True and isinstance(given.get("verifier"), dict):
+            return given | {"verifier": {"sealed": False, **given["verifier"]}}
+        return given
 
     @field_validator("slug")
     @classmethod

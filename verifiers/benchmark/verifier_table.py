@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import field_validator, model_validator
 
 from verifiers.benchmark.fields import Bounds, Name, Seconds, Table
 from verifiers.benchmark.sealing import Sealed, Unsealed
@@ -28,6 +30,8 @@ class VerifierTable(Table):
     score: Name | None = None
     better: Better = "higher"
     timeout_s: Seconds = 300
+    # None is only in stored documents, of versions that were published before sealing was the default.
+    sealed: Sealed | Literal[False] | None = Sealed()
     if TYPE_CHECKING:  # Each kind declares it, as its own name.
         kind: str
 
@@ -87,9 +91,31 @@ class VerifierTable(Table):
     def has_regimes(self) -> bool:
         return False
 
+    # Sealing
+
+    def cannot_seal(self) -> str:
+        """Why no key would allow it, as a sentence. A kind that returns none scores the part that `sealed` selects."""
+        return f"A {self.kind} verifier cannot seal a part."
+
     def sealed_split(self) -> Sealed | None:
-        """A kind that can seal a part has the key `sealed`, returns it here, and scores what its `graded` selects."""
-        return None
+        return self.sealed or None
+
+    @field_validator("sealed", mode="before")
+    @classmethod
+    def _is_a_split(cls, sealed: Any) -> Any:
+        if sealed is None or sealed is False or isinstance(sealed, Sealed):
+            return sealed
+        if sealed is not True and not isinstance(sealed, dict):
+            raise ValueError(f"Must be true, false or a table such as {{ share = 0.3 }}, not {quoted(sealed)}.")
+        return Sealed.model_validate({} if sealed is True else sealed)
+
+    @model_validator(mode="after")
+    def _seals_only_if_it_can(self) -> Self:
+        if self.sealed and (reason := self.cannot_seal()):
+            if "sealed" in self.model_fields_set:
+                raise ValueError(f"{reason} Leave out sealed.")
+            object.__setattr__(self, "sealed", False)
+        return self
 
     def of_sealed_part(self) -> Self:
         """The same table, grading the sealed units in place of the open ones."""

@@ -32,6 +32,14 @@ def answered(check: Check, *, confirmed: bool) -> Check:
     return check.model_copy(update={"pass_confirmed": False, "verdict": "failed", "criteria": criteria})
 
 
+def on_a_fresh_budget(spec: Spec, scored: Scored, controls: Controls) -> Scored:
+    """With the verdict that a server would give to the first who asks."""
+    if scored.evidence is None or not is_asked(spec, scored):
+        return scored
+    confirmed = holds(spec, scored.evidence, controls.sealed or Controls(), FRESH)
+    return scored.model_copy(update={"check": answered(scored.check, confirmed=confirmed)})
+
+
 def holds(spec: Spec, evidence: Evidence, controls: Controls, stake: Stake) -> bool:
     """`controls` are those of the sealed part. A quantity or a group that this part lacks is not asked about."""
     known = True
@@ -73,7 +81,7 @@ def _clears(spec: Spec, bound: _Bound, shown: Estimate, found: Estimate, control
     error, freedom = found.error or 0, found.units - 1 if found.units > 1 else math.inf
     now, fresh = (tails.critical(each.level, freedom) * error for each in (stake, FRESH))
     # Wild answers on the sealed part would widen its error, and must not widen the allowance.
-    usual = (shown.error or 0) * math.sqrt(shown.units / found.units if found.units else 1)
+    usual = (shown.error or 0) * math.sqrt(shown.size / found.size if found.size else 1)
     bar = max(threshold - ALLOWANCE * min(error, usual), min(threshold, control + fresh)) + now - fresh
     if found.chance is not None and sign * found.chance < threshold:
         bar = max(bar, sign * found.chance + tails.critical(stake.level) * found.chance_error)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar, cast
 
 from verifiers.benchmark.spec import Spec
 from verifiers.benchmark.verifier_table import VerifierTable
@@ -35,12 +35,26 @@ class BaseKind(ABC, Generic[T]):
         self.spec, self.folder, self.table = spec, folder, cast(T, spec.verifier)
 
     def measure_controls(self) -> Controls:
-        """Done once for each verifier version, so it is also the place to refuse a faulty key."""
+        """Done once for each verifier version, so it is also the place to refuse a faulty key.
+
+        `open_units` are those of the part that it grades, if it knows them. It may raise CannotSeal.
+        """
         return Controls()
 
     @abstractmethod
     def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
         """Raises InvalidOutputs for outputs that cannot be scored."""
+
+    def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+        """Where a part is sealed: the open part's check, with the sealed part's and the evidence beside it."""
+        from verifiers.results import jackknife  # It needs numpy, which a script verifier can do without.
+
+        shown = self.score(outputs, scratch, controls)
+        sealed = self.of_sealed_part().score(outputs, scratch, controls.sealed or Controls())
+        return jackknife.together(self.spec, shown, sealed)
+
+    def of_sealed_part(self) -> Self:
+        return type(self)(self.spec.of_sealed_part(), self.folder)
 
     # For `shoal benchmark check` and calibration
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from verifiers import scoring
 from verifiers.benchmark.spec import load
+from verifiers.confirmation import passes
 from verifiers.errors import InvalidOutputs
 from verifiers.results.check import Check, Scored
 
@@ -16,7 +17,8 @@ def grade(benchmark: Path, app: Path) -> Scored:
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
     files = {name: app / name for name in left.values()}
-    return scoring.score_copies(spec, benchmark, files, scoring.measure_controls(spec, benchmark))
+    controls = scoring.measure_controls(spec, benchmark)
+    return passes.on_a_fresh_budget(spec, scoring.score_copies(spec, benchmark, files, controls), controls)
 
 
 def main() -> int:

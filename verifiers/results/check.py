@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, Self
 
 from verifiers.benchmark.fields import Bounds, Frozen
-from verifiers.benchmark.spec import Role
+from verifiers.benchmark.spec import Role, Spec
 from verifiers.results.evidence import Evidence
 from verifiers.text import clipped
 
@@ -147,10 +147,19 @@ class Controls(Frozen):
     units: dict[str, Units] = {}
     regimes: list[Split] = []
     sealed: "Controls | None" = None
-    # Why no part is sealed although benchmark.toml allows it, as a sentence.
+    # Why no part is sealed, as a sentence. Empty if one is.
     unsealed_because: str = ""
-    # How many units the sealed part has, where that is known.
+    # How many units each part has, where a part is sealed and that is known.
     sealed_units: int = 0
+    open_units: int = 0
+
+    @property
+    def sealed_share(self) -> float | None:
+        return self.sealed_units / (self.sealed_units + self.open_units) if self.sealed_units else None
+
+    def in_force(self, spec: Spec) -> Spec:
+        """`spec`, without its split if the key did not allow one."""
+        return spec.on_the_whole_key() if self.unsealed_because else spec
 
     def public(self) -> "Controls":
         return self.model_copy(update={"units": {}, "regimes": [], "sealed": None})

@@ -17,13 +17,15 @@ class Estimate(Frozen):
     value: float
     error: float | None = None
     units: int = 0
+    # How many units the figure is over, which may be more.
+    size: int = 0
     # What random answers get, and their standard deviation.
     chance: float | None = None
     chance_error: float = 0
 
     @classmethod
-    def of_folds(cls, value: float, folds: Sequence[float]) -> Self:
-        return cls(value=value, error=standard_error(folds), units=len(folds))
+    def of_folds(cls, value: float, folds: Sequence[float], size: int = 0) -> Self:
+        return cls(value=value, error=standard_error(folds), units=len(folds), size=size or len(folds))
 
 
 class Part(Frozen):

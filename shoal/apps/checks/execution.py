@@ -1,21 +1,25 @@
 """What the server asks of a verifier: the controls' scores, the archive's, and a verdict."""
 
 from collections.abc import Callable
+from functools import partial
 
 from shoal.apps.benchmarks.drafts import BadBenchmark, Draft
 from shoal.apps.checks.models import Scoring
 from shoal.apps.checks.process import Question, VerifierProcess, spares
 from shoal.apps.workers import isolation
 from shoal.sandbox import Unavailable, choose
-from verifiers.archive import mismatch
+from verifiers.archive import judge
+from verifiers.benchmark.spec import Spec
 from verifiers.results.check import Check, Controls, Scored
 
 
 def measure_controls(draft: Draft) -> Controls:
     """This also proves that the verifier can read the key."""
-    if not draft.has_data:
-        return Controls()
-    reply = _process_for(draft, runs_scorer=False).ask(Question(draft.spec, _files(draft)))
+    return _measure(draft, draft.spec) if draft.has_data else Controls()
+
+
+def _measure(draft: Draft, spec: Spec) -> Controls:
+    reply = _process_for(draft, runs_scorer=False).ask(Question(spec, _files(draft)))
     if reply.controls is None:
         raise BadBenchmark(reply.problem)
     return reply.controls
@@ -26,10 +30,14 @@ def require_archive(draft: Draft, controls: Controls) -> None:
     digest_of = dict(_files(draft))
     for archived in draft.spec.archived if draft.has_data else ():
         outputs = [(name, digest_of[path]) for name, path in archived.files(draft.spec.job.outputs, digest_of).items()]
-        process = _process_for(draft, runs_scorer=draft.spec.verifier.runs_scorer)
-        reply = process.ask(Question(draft.spec, _files(draft), outputs, controls))
-        if sentence := mismatch(archived, reply.scored or Scored(check=Check.error(reply.problem))):
+        if sentence := judge(archived, draft.spec, controls, partial(_measure, draft), partial(_score, draft, outputs)):
             raise BadBenchmark(sentence)
+
+
+def _score(draft: Draft, outputs: list[tuple[str, str]], spec: Spec, controls: Controls) -> Scored:
+    process = _process_for(draft, runs_scorer=spec.verifier.runs_scorer)
+    reply = process.ask(Question(spec, _files(draft), outputs, controls))
+    return reply.scored or Scored(check=Check.error(reply.problem))
 
 
 def _files(draft: Draft) -> list[tuple[str, str]]:

@@ -28,7 +28,8 @@ def calibrate(folder: Path, tell: Callable[[str], None] = lambda sentence: None)
         raise BenchmarkError(f"It is awaiting data. Run: shoal benchmark prepare {shlex.quote(str(folder))}")
     targets = deciding.targets_of(spec)
     code = {arm.name: _code(arm, spec, folder, entries) for arm in spec.arms}
-    bench = _Bench(spec, folder, entries, scoring.measure_controls(spec, folder), targets, Local.of_user(folder))
+    controls = scoring.measure_controls(spec, folder)
+    bench = _Bench(controls.in_force(spec), folder, entries, controls, targets, Local.of_user(folder))
     measured = {}
     for arm in spec.arms:
         tell(f"Running {quoted(arm.name)}.")

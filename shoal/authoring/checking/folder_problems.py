@@ -32,7 +32,7 @@ _FEWEST_SAMPLED = 3
 
 def refuse(spec: Spec, folder: Path, entries: Sequence[Entry], controls: Controls) -> None:
     """Raises BenchmarkError."""
-    kind = kinds.of(spec, folder)
+    kind = kinds.of(controls.in_force(spec), folder)
     kind.require_fit(controls)
     if not (table := kind.profile_settings()):
         return

@@ -26,7 +26,7 @@ def stated_figures(folder: Path) -> Figures:
 def mismatch(spec: Spec, figures: Figures, folder: Path) -> str:
     """Sentences on why the files under `folder` are not the expected ones; empty if they are."""
     try:
-        controls = measure_controls(spec, folder)
+        controls = measure_controls(spec.on_the_whole_key(), folder)
     except BenchmarkError as error:
         return str(error)
     faults = []

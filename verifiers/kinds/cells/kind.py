@@ -53,7 +53,8 @@ class Kind(ProfileKind[Settings]):
                     f"The criterion {quoted(criterion.name)} has no baseline to beat. Set verifier.train."
                 )
         regimes = split(table, folder, key.conditions, lambda: effects(table, key, training))
-        return Controls(results=results, units=units, regimes=regimes)
+        count = len(set(key.conditions.perturbations))
+        return Controls(results=results, units=units, regimes=regimes, open_units=count)
 
     def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
         table, key = self.table, load_key(self.table, self.folder)

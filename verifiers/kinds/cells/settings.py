@@ -15,7 +15,7 @@ OFFERED = {
 
 
 class Settings(ProfileSettings):
-    revision = 2
+    revision = 3
     lists_quantities = True
     holds_cells = True
 

@@ -25,8 +25,9 @@ class ProfileKind(BaseKind[T]):
 
     @classmethod
     def public_settings(cls, layout: Layout) -> T:
-        """Its truth is a file that only a holdout has."""
-        return cast(T, KINDS[layout.kind].model_validate({**(layout.public or {}), "truth": _STAND_IN_KEY}))
+        """Its truth is a file that only a holdout has, and none of that is sealed."""
+        keys = {**(layout.public or {}), "truth": _STAND_IN_KEY, "sealed": False}
+        return cast(T, KINDS[layout.kind].model_validate(keys))
 
     @classmethod
     def validation_scope(cls, layout: Layout) -> str:

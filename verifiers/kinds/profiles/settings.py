@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from verifiers.benchmark.fields import HiddenPath, InputPath, Name
-from verifiers.benchmark.sealing import Sealed
 from verifiers.benchmark.verifier_table import VerifierTable
 from verifiers.readers.outputs import SUFFIXES
 from verifiers.regimes.naming import Regime
@@ -30,7 +29,6 @@ class ProfileSettings(VerifierTable):
     combinations: Separator = ""
     # A table of each perturbation's target genes, which are not scored.
     targets: InputPath | None = None
-    sealed: Sealed | None = None
     regimes: Annotated[list[Regime], Field(max_length=8)] = []
     if TYPE_CHECKING:  # Each kind declares these, as some require them.
         train: str | None
@@ -62,8 +60,8 @@ class ProfileSettings(VerifierTable):
     def has_regimes(self) -> bool:
         return bool(self.regimes)
 
-    def sealed_split(self) -> Sealed | None:
-        return self.sealed
+    def cannot_seal(self) -> str:
+        return ""
 
     def of_sealed_part(self) -> Self:
         return super().of_sealed_part().model_copy(update={"regimes": []})

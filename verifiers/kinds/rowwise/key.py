@@ -45,6 +45,12 @@ class Training:
 
 
 def load_key(table: Settings, folder: Path) -> Key:
+    return load_parts(folder, table)[0]
+
+
+def load_parts(folder: Path, *tables: Settings) -> list[Key]:
+    """For tables that differ in the part that they grade alone, from one reading of the files."""
+    table = tables[0]
     with blaming(BenchmarkError):
         rows = read_rows(table, folder)
         truth = _read_matrix(table, folder, table.truth)
@@ -55,11 +61,14 @@ def load_key(table: Settings, folder: Path) -> Key:
         raise BenchmarkError(f"{table.truth} repeats the gene {quoted(repeated[0])}. Name each gene once.")
     _refuse_values(truth, ~(np.abs(truth.values) <= LARGEST), "missing or infinite")
     contexts, perturbations = _conditions(table, rows.columns)
-    chosen, places = table.graded(perturbations), scored_genes(table, folder, perturbations, truth.genes)
-    graded = [row for row, name in enumerate(perturbations) if name in chosen]
-    contexts, perturbations = ([labels[row] for row in graded] for labels in (contexts, perturbations))
-    genes, values = [truth.genes[place] for place in places], truth.values[match.positions[graded, None], places]
-    return Key(rows, graded, genes, values, contexts, perturbations, truth.genes, places)
+    places = scored_genes(table, folder, perturbations, truth.genes)
+    genes, keys = [truth.genes[place] for place in places], []
+    for chosen in (each.graded(perturbations) for each in tables):
+        graded = [row for row, name in enumerate(perturbations) if name in chosen]
+        groups, names = ([labels[row] for row in graded] for labels in (contexts, perturbations))
+        values = truth.values[match.positions[graded, None], places]
+        keys.append(Key(rows, graded, genes, values, groups, names, truth.genes, places))
+    return keys
 
 
 def load_training(table: Settings, folder: Path, key: Key) -> Training:

@@ -10,14 +10,14 @@ from verifiers.kinds.profiles import additive, prediction_warnings, scale
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.regimes import Effects, split
 from verifiers.kinds.rowwise import controls as simple
-from verifiers.kinds.rowwise.key import Key, Training, load_key, load_training, read_rows
+from verifiers.kinds.rowwise.key import Key, Training, load_key, load_parts, load_training, read_rows
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.rowwise.settings import RESCALED, Settings
 from verifiers.output_format import Layout
 from verifiers.readers.fingerprint import fingerprint
 from verifiers.readers.matrices import open_matrix
 from verifiers.readers.matrix import Floats, Wanted
-from verifiers.results import grading
+from verifiers.results import grading, jackknife
 from verifiers.results.check import Bounds, Controls, Scored
 from verifiers.results.grading import Conditions, PerCondition
 
@@ -44,19 +44,31 @@ class Kind(ProfileKind[Settings]):
         }
         units = {name: grading.units_of(conditions, measured[name], bounds) for name in results if results[name].rival}
         regimes = split(table, folder, conditions, lambda: _effects(table, key, training))
-        return Controls(bounds=bounds, results=results, units=units, regimes=regimes)
+        count = len(set(key.perturbations))
+        return Controls(bounds=bounds, results=results, units=units, regimes=regimes, open_units=count)
 
     def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
-        table = self.table
+        key, name = load_key(self.table, self.folder), self.prediction_name(outputs)
+        return self._grade(key, name, *read_prediction(outputs / name, name, key.rows, key.all_genes), controls)
+
+    def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+        other, name = self.of_sealed_part(), self.prediction_name(outputs)
+        key, sealed_key = load_parts(self.folder, self.table, other.table)
+        prediction, warnings = read_prediction(outputs / name, name, key.rows, key.all_genes)
+        shown = self._grade(key, name, prediction, warnings, controls)
+        sealed = other._grade(sealed_key, name, prediction, warnings, controls.sealed or Controls())
+        return jackknife.together(self.spec, shown, sealed)
+
+    def _grade(self, key: Key, name: str, all_rows: Floats, warnings: list[str], controls: Controls) -> Scored:
         if set(controls.bounds) != set(RESCALED):
             raise BenchmarkError("The controls have not been measured, so the metrics have no bounds.")
-        key = load_key(table, self.folder)
-        conditions, name = _conditions(table, key), self.prediction_name(outputs)
-        prediction, warnings = read_prediction(outputs / name, name, key.rows, key.all_genes)
-        prediction = prediction[np.ix_(key.graded, key.places)]
-        values = _measure(table, key, conditions, prediction)
-        warnings += prediction_warnings.of_effect_scale(name, key.truth, prediction)
-        warnings += prediction_warnings.of_collapse(conditions, key.truth, prediction, values["rmse_rank"])
+        conditions, prediction = _conditions(self.table, key), all_rows[np.ix_(key.graded, key.places)]
+        values = _measure(self.table, key, conditions, prediction)
+        warnings = [
+            *warnings,
+            *prediction_warnings.of_effect_scale(name, key.truth, prediction),
+            *prediction_warnings.of_collapse(conditions, key.truth, prediction, values["rmse_rank"]),
+        ]
         return grading.grade(self.spec, conditions, values, controls, warnings, fingerprint(prediction))
 
     def require_fit(self, controls: Controls) -> None:

@@ -18,7 +18,7 @@ CONTROLS = ("ground_truth", "zeros", "mean_outcome", "mean_across_celltypes", "m
 
 
 class Settings(ProfileSettings):
-    revision = 2
+    revision = 3
 
     kind: Literal["rowwise"]
     score: Name | None = "overall"

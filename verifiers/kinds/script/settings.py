@@ -15,7 +15,7 @@ ColumnType = Literal["any", "text", "id", "number", "number or empty"]
 
 
 class Settings(VerifierTable):
-    revision = 2
+    revision = 3
     runs_scorer = True
     lists_quantities = True
 

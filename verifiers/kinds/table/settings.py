@@ -13,7 +13,7 @@ _ASKED = {"endpoint", "output", "id", "unordered", "value", "most", "most_per_si
 
 
 class Settings(VerifierTable, Joining):
-    revision = 2
+    revision = 3
     draws_answers = True
 
     kind: Literal["table"]

@@ -1,0 +1,38 @@
+"""Standard errors of means over conditions, from leaving out one fold of the units at a time."""
+
+import numpy as np
+
+from verifiers.benchmark.spec import Spec
+from verifiers.results import parts
+from verifiers.results.check import Group, Scored, Units, within
+from verifiers.results.evidence import FOLDS, Estimate, Part, label, pseudo_values
+from verifiers.results.rescaling import overall
+
+
+def together(spec: Spec, shown: Scored, sealed: Scored) -> Scored:
+    """Both parts as one result, with evidence from their `units`."""
+    return parts.together(shown, sealed, (_part(spec, shown), _part(spec, sealed)))
+
+
+def _part(spec: Spec, scored: Scored) -> Part:
+    estimates, folds = {}, {}
+    for quantity, group in parts.asked_about(spec):
+        if (value := within(scored.check.quantities, scored.check.groups, group).get(quantity)) is not None:
+            name = label(quantity, group)
+            without_each, size = _without_each(scored.units, quantity, group) if scored.units else ([], 0)
+            folds[name] = pseudo_values(value, without_each)
+            estimates[name] = Estimate.of_folds(value, folds[name], size)
+    return Part(estimates=estimates, folds=folds.get(spec.verifier.score or "", []))
+
+
+def _without_each(units: Units, quantity: str, group: Group | None) -> tuple[list[float], int]:
+    """The quantity without each fold, and the number of units."""
+    rows = np.array(units.groups[group[0]]) == group[1] if group else slice(None)
+    names, unit_of = np.unique(np.array(units.perturbations)[rows], return_inverse=True)
+    if len(names) < 2:
+        return [], len(names)
+    fold_of, means = unit_of % FOLDS, {}
+    for name in units.bounds if quantity == "overall" else [quantity]:
+        sums = np.bincount(fold_of, weights=np.array(units.values[name])[rows])
+        means[name] = (sums.sum() - sums) / (len(fold_of) - np.bincount(fold_of))
+    return (overall(means, units.bounds) if quantity == "overall" else means[quantity]).tolist(), len(names)

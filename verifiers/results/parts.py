@@ -1,0 +1,23 @@
+"""The open and the sealed part's checks as one result, with the evidence that confirmations are decided from."""
+
+import hashlib
+
+from verifiers.benchmark.spec import Spec
+from verifiers.results.check import Group, Scored
+from verifiers.results.evidence import Evidence, Part
+
+
+def asked_about(spec: Spec) -> list[tuple[str, Group | None]]:
+    """Each quantity and group that a confirmation may need: the score, and what required criteria bound."""
+    asked: list[tuple[str, Group | None]] = [(spec.verifier.score, None)] if spec.verifier.score else []
+    for criterion in (each for each in spec.criteria if each.role == "required"):
+        asked += [(criterion.quantity, group) for group in criterion.groups()] or [(criterion.quantity, None)]
+    return list(dict.fromkeys(asked))
+
+
+def together(shown: Scored, sealed: Scored, evidence: tuple[Part, Part]) -> Scored:
+    """The open part's result, with the sealed part's check beside it."""
+    prints = {shown.fingerprint: None, sealed.fingerprint: None}
+    both = f"sha256:{hashlib.sha256(''.join(prints).encode()).hexdigest()}" if len(prints) > 1 else shown.fingerprint
+    found = Evidence(open=[evidence[0]], sealed=[evidence[1]])
+    return shown.model_copy(update={"sealed": sealed.check, "evidence": found, "fingerprint": both})
