@@ -86,6 +86,14 @@ def renew(*, benchmark: Benchmark, draft: Draft, controls: Controls) -> None:
     _add_verifier(None, benchmark, draft, controls)
 
 
+@change()
+def change_table(*, actor: Account, benchmark: Benchmark, draft: Draft, controls: Controls) -> Benchmark:
+    """The next version, from the same files and another [verifier]."""
+    Benchmark.objects.filter(id=benchmark.id).update(document=draft.spec.model_dump(mode="json"))
+    _add_verifier(actor, benchmark := lock(benchmark.id), draft, controls)
+    return benchmark
+
+
 def _wording(draft: Draft) -> dict[str, object]:
     return {
         "title": draft.spec.title,
