@@ -10,7 +10,7 @@ from verifiers import kinds
 from verifiers.benchmark.sealing import CannotSeal
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, InvalidOutputs
-from verifiers.readers.outputs import find_outputs
+from verifiers.readers.outputs import find_outputs, seed_folder
 from verifiers.results.check import Check, Controls, Scored
 
 __all__ = ["find_outputs", "measure_controls", "score", "score_copies"]
@@ -47,8 +47,28 @@ def _why_unsealed(spec: Spec) -> str:
     return spec.verifier.cannot_seal() or "The benchmark sets sealed = false."
 
 
-def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
-    """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error."""
+def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls, *, seeds: int = 1) -> Scored:
+    """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error.
+
+    With several `seeds`, each run's files are in its `seed_folder`.
+    """
+    if seeds == 1:
+        return _score_run(spec, folder, outputs, scratch, controls)
+    from verifiers.results.seeds import combined  # It needs numpy, which a script verifier can do without.
+
+    runs = []
+    for number in range(seeds):
+        own = seed_folder(number, seeds)
+        runs.append(run := _score_run(spec, folder, outputs / own, scratch / own, controls))
+        if run.check.verdict in ("invalid", "error"):
+            problems = [f"In run {number + 1} of {seeds}: {problem}" for problem in run.check.problems]
+            return Scored(
+                check=run.check.model_copy(update={"problems": problems, "seeds": seeds}), private=run.private
+            )
+    return combined(spec, runs, controls)
+
+
+def _score_run(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
     try:
         find_outputs(outputs, spec.job.outputs, spec.read_by_content)
         kind = kinds.of(controls.in_force(spec), folder)

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from verifiers.benchmark.spec import Spec
-from verifiers.confirmation import tails
 from verifiers.confirmation.budget import Stake
-from verifiers.results import rounding
+from verifiers.results import rounding, tails
 from verifiers.results.evidence import Evidence, Part, over_seeds, standard_error
 
 # How many runs with fresh seeds a result needs, if its outputs depend on the seed.

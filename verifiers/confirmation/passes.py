@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from verifiers.benchmark.spec import Criterion, Spec
-from verifiers.confirmation import tails
 from verifiers.confirmation.budget import FRESH, Stake
-from verifiers.results import rounding
+from verifiers.results import rounding, tails
 from verifiers.results.check import Check, Controls, CriterionResult, Group, Scored, within
 from verifiers.results.evidence import Estimate, Evidence, label, over_seeds
 

@@ -24,7 +24,11 @@ def answer(request: Request) -> Reply:
         if request.outputs is None or request.scratch is None:
             return Reply(problem="A request to score must name the outputs and a scratch folder.")
         controls = request.controls or Controls()
-        return Reply(scored=scoring.score(request.spec, request.folder, request.outputs, request.scratch, controls))
+        return Reply(
+            scored=scoring.score(
+                request.spec, request.folder, request.outputs, request.scratch, controls, seeds=request.seeds
+            )
+        )
     except BenchmarkError as error:
         problem = str(error)
     except Exception:

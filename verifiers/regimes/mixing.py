@@ -15,6 +15,7 @@ from verifiers.readers.matrix import Floats, Positions
 from verifiers.results import compare
 from verifiers.results.check import Split, Units
 from verifiers.results.rescaling import overall
+from verifiers.results.rounding import to_three_digits
 
 SHARES = np.linspace(0, 1, 101)
 _FINE = np.linspace(0, 1, 1001)
@@ -23,6 +24,8 @@ _LEVELS = (0.025, 0.975)
 _TIE = 1e-7
 
 Means = dict[str, Floats]
+
+_coarse = np.vectorize(lambda value, like=0: to_three_digits(float(value), float(like)), otypes=[float])
 
 
 class Band(Frozen):
@@ -86,7 +89,8 @@ def own_share(split: Split) -> float:
 def side_means(splits: Sequence[Split], check: Units) -> Floats:
     """By regime, side and metric."""
     values = np.array(list(check.values.values()))
-    return np.array([[values[:, np.array(each.labels) == side].mean(axis=1) for side in each.arms] for each in splits])
+    means = np.array([[values[:, np.array(each.labels) == side].mean(axis=1) for side in each.arms] for each in splits])
+    return _coarse(means) if check.coarse else means
 
 
 def contenders(spec: Spec, means: Floats, like: Units) -> set[int]:
@@ -113,9 +117,26 @@ def mixes(spec: Spec, split: Split, checks: Sequence[Units]) -> list[Mix]:
     columns = np.array([*(check.values[name] for name in names for check in checks), np.ones(len(split.labels))]).T
     _, unit = np.unique(checks[0].perturbations, return_inverse=True)
     sides = [_drawn(columns, unit, np.array(split.labels) == side, names) for side in split.arms]
+    if is_coarse := any(check.coarse for check in checks):
+        # Rounding only each point of a curve would not do: a line through a hundred of them is far more exact.
+        for means in (means for side in sides for means in side.means.values()):
+            means += _coarse(means[0]) - means[0]
     shares = np.where(np.arange(101) == round(100 * own), own, SHARES) if 0.005 < own < 0.995 else SHARES
     quantities = sorted(spec.verifier.quantity_names(), key=lambda name: name != spec.verifier.score)
-    return [_mix(spec, name, sides[0], sides[1], shares, checks[0]) for name in quantities]
+    found = [_mix(spec, name, sides[0], sides[1], shares, checks[0]) for name in quantities]
+    return [_coarsened(mix) for mix in found] if is_coarse else found
+
+
+def _coarsened(mix: Mix) -> Mix:
+    def band(exact: Band, like: Band) -> Band:
+        return Band(**{name: _coarse(values, like.values).tolist() for name, values in exact})
+
+    crossings = [
+        each.model_copy(update={"value": to_three_digits(each.value), "stability": round(each.stability, 2)})
+        for each in mix.crossings
+    ]
+    bands = [band(each, each) for each in mix.curves]
+    return mix.model_copy(update={"curves": bands, "regret": band(mix.regret, mix.curves[0]), "crossings": crossings})
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
+from pydantic import Field
+
 from verifiers.benchmark.fields import Bounds, Frozen
 from verifiers.benchmark.spec import Role, Spec
 from verifiers.results.evidence import Evidence
@@ -98,6 +100,12 @@ class Units(Frozen):
     groups: dict[str, list[str]] = {}
     values: dict[str, list[float]]
     bounds: dict[str, Bounds] = {}
+    # Where the runs of several seeds differ, each one's values. `values` is then their mean.
+    runs: list[dict[str, list[float]]] = []
+    # Whatever is shown of them has three significant digits.
+    coarse: bool = False
+    # The groups that criteria name, which are shown however small they are.
+    named: list[Group] = []
 
 
 class Scored(Frozen):
@@ -114,6 +122,10 @@ class Scored(Frozen):
     units: Units | None = None
     private: str = ""
     fingerprint: str = ""
+    # These two never leave the verifier. They let it take the mean of several runs.
+    of_sealed_part: "Scored | None" = Field(None, exclude=True)
+    # The figures that the criteria were judged on, if the check shows coarser ones.
+    exact: "ControlResult | None" = Field(None, exclude=True)
 
 
 class ControlResult(Frozen):

@@ -1,7 +1,9 @@
 """How sure is a score, and is a route better than another? A bootstrap over units, paired by its fixed seed."""
 
+import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Literal
 
 import numpy as np
@@ -9,24 +11,26 @@ import numpy as np
 from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.results import rounding
+from verifiers.results import rounding, tails
 from verifiers.results.check import Group, Interval, Units
+from verifiers.results.evidence import standard_error
 from verifiers.results.rescaling import overall
+from verifiers.results.rounding import SMALLEST_GROUP as SMALLEST_GROUP
 
 DRAWS = 2000
 SEED = 0
 # With fewer units, a percentile interval is narrower than it should be.
 ENOUGH_UNITS = 20
-# With fewer there is no interval: its ends would give single units' scores away, and luck would often pass for a gain.
-SMALLEST_GROUP = 5
 
 _WEIGHTS_AT_ONCE = 1 << 21
+
+Verdict = Literal["better", "tie", "worse"]
 
 
 class Comparison(Frozen):
     """`delta` is the route's gain, positive when it is better. `low` and `high` span 95 % of the resampled gains."""
 
-    verdict: Literal["better", "tie", "worse"]
+    verdict: Verdict
     delta: float
     low: float
     high: float
@@ -44,9 +48,12 @@ def caveat(interval: Interval | None) -> str:
 def interval(spec: Spec, units: Units, group: Group | None = None) -> Interval | None:
     """None where the units are too few."""
     score = spec.verifier.score or "overall"
-    if (scores := _resampled([units], [score], group).get(score)) is None:
+    if (drawn := _resampled([units], [score], group).get(score)) is None:
         return None
-    low, high = np.quantile(scores[1:, 0], [0.025, 0.975]).tolist()
+    value, ends = float(drawn.values[0, 0]), np.quantile(drawn.values[1:, 0], [0.025, 0.975]).tolist()
+    low, high = _widened(value, ends[0], ends[1], drawn.runs)
+    if drawn.is_coarse:
+        low, high = (rounding.to_three_digits(end, value) for end in (low, high))
     return Interval(low=low, high=high, units=len(set(np.array(units.perturbations)[_rows(units, group)])))
 
 
@@ -59,9 +66,9 @@ def versus_each(
     spec: Spec, routes: Sequence[Units], other: Units, group: Group | None = None
 ) -> list[Comparison | None]:
     """The same for many routes at once, over all conditions or a group's."""
-    if (values := _resampled([other, *routes], [score := spec.verifier.score or "overall"], group).get(score)) is None:
+    if (drawn := _resampled([other, *routes], [score := spec.verifier.score or "overall"], group).get(score)) is None:
         return [None] * len(routes)
-    return [*_gains(spec, score, values)]
+    return [*_gains(spec, score, drawn)]
 
 
 def differences(
@@ -69,27 +76,56 @@ def differences(
 ) -> dict[str, Comparison]:
     """The same for any quantities, over all conditions or a group's. Empty where the units are too few."""
     resampled = _resampled([other, route], quantities, group)
-    return {quantity: _gains(spec, quantity, values)[0] for quantity, values in resampled.items()}
+    return {quantity: _gains(spec, quantity, drawn)[0] for quantity, drawn in resampled.items()}
 
 
-def _gains(spec: Spec, quantity: str, values: Floats) -> list[Comparison]:
+@dataclass(frozen=True)
+class _Drawn:
+    """One quantity of several checks."""
+
+    # A column for each check: its observed value, and below that its value in each draw.
+    values: Floats
+    # For each check, the observed value of each of its runs.
+    runs: list[list[float]]
+    is_coarse: bool
+
+
+def _gains(spec: Spec, quantity: str, drawn: _Drawn) -> list[Comparison]:
     """Of each later column over the first."""
-    ours, theirs = values[:, 1:], values[:, :1]
-    gains = theirs - ours if spec.verifier.good(quantity) == "lower" else ours - theirs
+    ours, theirs = drawn.values[:, 1:], drawn.values[:, :1]
+    sign = -1 if spec.verifier.good(quantity) == "lower" else 1
+    gains = sign * (ours - theirs)
     gains[abs(gains) <= rounding.slack(spec.verifier, quantity, theirs)] = 0.0
-    ends = np.quantile(gains[1:], [0.025, 0.975], axis=0).tolist()
-    return [
-        Comparison(verdict="better" if low > 0 else "worse" if high < 0 else "tie", delta=delta, low=low, high=high)
-        for delta, low, high in zip(gains[0].tolist(), *ends, strict=True)
-    ]
+    ends, found = np.quantile(gains[1:], [0.025, 0.975], axis=0).tolist(), []
+    other, *observed = drawn.values[0].tolist()
+    for delta, low, high, own, runs in zip(gains[0].tolist(), *ends, observed, drawn.runs[1:], strict=True):
+        # The same runs on both sides have the same luck.
+        if runs != drawn.runs[0]:
+            low, high = _widened(delta, low, high, [runs, drawn.runs[0]])
+        if drawn.is_coarse:
+            coarse = partial(rounding.to_three_digits, like=max(abs(own), abs(other)))
+            delta = delta and coarse(sign * (rounding.to_three_digits(own) - rounding.to_three_digits(other)))
+            low, high = min(coarse(low), delta), max(coarse(high), delta)
+        verdict: Verdict = "better" if low > 0 else "worse" if high < 0 else "tie"
+        found.append(Comparison(verdict=verdict, delta=delta, low=low, high=high))
+    return found
+
+
+def _widened(value: float, low: float, high: float, checks: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """Each half of an interval, with the spread between the seeds of `checks` added in quadrature."""
+    errors = [(error, len(runs) - 1) for runs in checks if (error := standard_error(runs))]
+    if not errors:
+        return low, high
+    error, freedom = tails.pooled(errors)
+    reach = tails.critical(0.025, freedom) * error
+    return value - math.hypot(value - low, reach), value + math.hypot(high - value, reach)
 
 
 def _rows(units: Units, group: Group | None) -> Positions | slice:
     return np.flatnonzero(np.array(units.groups[group[0]]) == group[1]) if group else slice(None)
 
 
-def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group | None) -> dict[str, Floats]:
-    """For each quantity, a column for each check: its observed value, and below that its value in each draw."""
+def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group | None) -> dict[str, _Drawn]:
     first = checks[0]
     if any(
         (each.perturbations, each.groups, each.bounds) != (first.perturbations, first.groups, first.bounds)
@@ -103,10 +139,21 @@ def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group 
     needed = list(
         dict.fromkeys(name for each in quantities for name in (first.bounds if each == "overall" else [each]))
     )
-    sums = [np.bincount(unit_of, weights=np.array(each.values[name])[rows]) for name in needed for each in checks]
+    runs = [run for each in checks for run in each.runs or [each.values]]
+    sums = [np.bincount(unit_of, weights=np.array(run[name])[rows]) for name in needed for run in runs]
     totals = drawn_sums(np.column_stack([*sums, np.bincount(unit_of)]))
     means = dict(zip(needed, np.hsplit(totals[:, :-1] / totals[:, -1:], len(needed)), strict=True))
-    return {each: overall(means, first.bounds) if each == "overall" else means[each] for each in quantities}
+    values = {each: overall(means, first.bounds) if each == "overall" else means[each] for each in quantities}
+    return {quantity: _by_check(each, checks) for quantity, each in values.items()}
+
+
+def _by_check(values: Floats, checks: Sequence[Units]) -> _Drawn:
+    """From a column for each run."""
+    counts = np.array([len(each.runs) or 1 for each in checks])
+    starts = counts.cumsum() - counts
+    means = np.add.reduceat(values, starts, axis=1) / counts if counts.max() > 1 else values
+    runs = [each.tolist() for each in np.split(values[0], starts[1:])]
+    return _Drawn(means, runs, any(each.coarse for each in checks))
 
 
 def drawn_sums(columns: Floats) -> Floats:

@@ -71,7 +71,7 @@ def summarise(spec: Spec, conditions: Conditions, values: PerCondition, bounds: 
     quantities = means(slice(None))
     return ControlResult(
         score=quantities.get(spec.verifier.score or ""),
-        interval=compare.interval(spec, units_of(conditions, values, bounds))
+        interval=compare.interval(spec, units_of(spec, conditions, values, bounds))
         if spec.verifier.score in quantities
         else None,
         quantities=quantities,
@@ -94,9 +94,12 @@ def grade(
         warnings=warnings,
         **summary.model_dump(include={"score", "interval", "quantities", "groups", "rescaled"}),
     )
-    return Scored(check=check, units=units_of(conditions, values, controls.bounds), fingerprint=fingerprint)
+    return Scored(check=check, units=units_of(spec, conditions, values, controls.bounds), fingerprint=fingerprint)
 
 
-def units_of(conditions: Conditions, values: PerCondition, bounds: dict[str, Bounds]) -> Units:
+def units_of(spec: Spec, conditions: Conditions, values: PerCondition, bounds: dict[str, Bounds]) -> Units:
     lists = {name: each.tolist() for name, each in values.items()}
-    return Units(perturbations=conditions.perturbations, groups=conditions.groups, values=lists, bounds=bounds)
+    named = sorted({group for criterion in spec.criteria for group in criterion.groups()})
+    return Units(
+        perturbations=conditions.perturbations, groups=conditions.groups, values=lists, bounds=bounds, named=named
+    )

@@ -20,4 +20,5 @@ def together(shown: Scored, sealed: Scored, evidence: tuple[Part, Part]) -> Scor
     prints = {shown.fingerprint: None, sealed.fingerprint: None}
     both = f"sha256:{hashlib.sha256(''.join(prints).encode()).hexdigest()}" if len(prints) > 1 else shown.fingerprint
     found = Evidence(open=[evidence[0]], sealed=[evidence[1]])
-    return shown.model_copy(update={"sealed": sealed.check, "evidence": found, "fingerprint": both})
+    update = {"sealed": sealed.check, "of_sealed_part": sealed, "evidence": found, "fingerprint": both}
+    return shown.model_copy(update=update)

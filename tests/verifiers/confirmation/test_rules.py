@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tests.support.trying import BOUND, GATE, RACE, SEALED, UNITS, evidence
-from verifiers.confirmation import gains, passes, tails
+from verifiers.confirmation import gains, passes
 from verifiers.confirmation.budget import FRESH, TOTAL, Budget, Stake
+from verifiers.results import tails
 from verifiers.results.check import ControlResult, Controls
 from verifiers.results.evidence import Estimate, Evidence, Part, pseudo_values
 

@@ -45,7 +45,7 @@ class Kind(ProfileKind[Settings]):
             note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
             summary = grading.summarise(spec, key.conditions, values, {})
             results[name] = summary.model_copy(update={"rival": rival, "note": note})
-            units |= {name: grading.units_of(key.conditions, values, {})} if rival else {}
+            units |= {name: grading.units_of(spec, key.conditions, values, {})} if rival else {}
         results |= _replicate(spec, table, folder, key)
         for criterion in spec.criteria:
             if "controls" in criterion.limits().values() and not any(result.rival for result in results.values()):

@@ -42,7 +42,9 @@ class Kind(ProfileKind[Settings]):
             )
             for name, values in measured.items()
         }
-        units = {name: grading.units_of(conditions, measured[name], bounds) for name in results if results[name].rival}
+        units = {
+            name: grading.units_of(spec, conditions, measured[name], bounds) for name in results if results[name].rival
+        }
         regimes = split(table, folder, conditions, lambda: _effects(table, key, training))
         count = len(set(key.perturbations))
         return Controls(bounds=bounds, results=results, units=units, regimes=regimes, open_units=count)

@@ -51,13 +51,16 @@ class Kind(BaseKind[Settings]):
 
         shown = figures.summary(spec, answers, figures.public)
         results = criteria.evaluate(spec, shown.quantities, shown.groups, controls)
+        unrounded = None
         if any(each.measure.endpoint == "mean" for each in joined.values()):
-            exact = judged(figures.exact)
+            unrounded, exact = figures.summary(spec, answers, figures.exact), judged(figures.exact)
             _refuse_outliers(exact, judged(figures.without_outliers))
             results = [result.model_copy(update={"met": each.met}) for result, each in zip(results, exact, strict=True)]
         measured = shown.model_dump(include={"score", "quantities", "groups"})
         check = Check(verdict=criteria.verdict(results), criteria=results, warnings=warnings, **measured)
-        return Scored(check=check, fingerprint=fingerprint(*(each.fingerprint for each in joined.values())))
+        return Scored(
+            check=check, exact=unrounded, fingerprint=fingerprint(*(each.fingerprint for each in joined.values()))
+        )
 
     def answers(self, outputs: Path) -> dict[str, Joined]:
         return self._join(outputs)[0]
