@@ -23,7 +23,7 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
     reason = _why_unsealed(spec)
     if spec.sealed:
         try:
-            return _of_both_parts(spec, folder)
+            return kinds.of(spec, folder).measure_parts()
         except BenchmarkError as error:
             if (whole := spec.on_the_whole_key()).sealed:
                 raise
@@ -31,12 +31,6 @@ def measure_controls(spec: Spec, folder: Path) -> Controls:
             spec, reason = whole, str(error) if isinstance(error, CannotSeal) else _TOO_LITTLE_LEFT
     controls = kinds.of(spec, folder).measure_controls()
     return controls.model_copy(update={"unsealed_because": reason, "open_units": 0})
-
-
-def _of_both_parts(spec: Spec, folder: Path) -> Controls:
-    kind = kinds.of(spec, folder)
-    controls, sealed = kind.measure_controls(), kind.of_sealed_part().measure_controls()
-    return controls.model_copy(update={"sealed": sealed.public(), "sealed_units": sealed.open_units})
 
 
 def _why_unsealed(spec: Spec) -> str:

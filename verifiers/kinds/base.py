@@ -35,18 +35,22 @@ class BaseKind(ABC, Generic[T]):
         self.spec, self.folder, self.table = spec, folder, cast(T, spec.verifier)
 
     def measure_controls(self) -> Controls:
-        """Done once for each verifier version, so it is also the place to refuse a faulty key.
-
-        `open_units` are those of the part that it grades, if it knows them. It may raise CannotSeal.
-        """
+        """Done once for each verifier version, so it is also the place to refuse a faulty key."""
         return Controls()
 
     @abstractmethod
     def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
         """Raises InvalidOutputs for outputs that cannot be scored."""
 
+    # Where a part is sealed. By default, a kind is asked once for each part, and grades what `table.sealed` selects.
+
+    def measure_parts(self) -> Controls:
+        """Raises CannotSeal if the key is too small. Each part's controls give its number of units as `open_units`."""
+        controls, sealed = self.measure_controls(), self.of_sealed_part().measure_controls()
+        return controls.model_copy(update={"sealed": sealed.public(), "sealed_units": sealed.open_units})
+
     def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
-        """Where a part is sealed: the open part's check, with the sealed part's and the evidence beside it."""
+        """The open part's check, with the sealed part's and the evidence beside it."""
         from verifiers.results import jackknife  # It needs numpy, which a script verifier can do without.
 
         shown = self.score(outputs, scratch, controls)

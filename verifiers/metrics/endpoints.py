@@ -43,7 +43,7 @@ def spearman(values: Floats, targets: Floats) -> float | None:
     return float(table.spearman(targets[None], values[None])[0])
 
 
-def recall(values: Floats, positive: Mask, *, top: int | None, fraction: float | None, tails: str) -> float | None:
+def recall(values: Floats, positive: Mask, *, top: float | None, fraction: float | None, tails: str) -> float | None:
     """The share of positives among the `top` values, or the extreme `fraction`; by default, as many as are positive.
 
     Both tails get half of the places each. Rows that tie for the last places share them.

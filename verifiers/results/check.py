@@ -158,6 +158,8 @@ class Controls(Frozen):
     # Of the rivals.
     units: dict[str, Units] = {}
     regimes: list[Split] = []
+    # By an estimate's `label`, where a part is sealed: the mean and the standard deviation of random answers.
+    by_chance: dict[str, tuple[float, float]] = {}
     sealed: "Controls | None" = None
     # Why no part is sealed, as a sentence. Empty if one is.
     unsealed_because: str = ""

@@ -22,11 +22,20 @@ _HOLDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "
 _LOWER_BOUNDS = ("above", "at_least")
 
 
-def evaluate(spec: Spec, quantities: Quantities, groups: Groups, controls: Controls) -> list[CriterionResult]:
-    """The result of each criterion, in order. Those bounded by main stay open."""
+def evaluate(
+    spec: Spec, quantities: Quantities, groups: Groups, controls: Controls, *, exact: ControlResult | None = None
+) -> list[CriterionResult]:
+    """The result of each criterion, in order. Those bounded by main stay open.
+
+    With `exact`, those figures decide, and the others are only shown.
+    """
     own = ControlResult(score=None, quantities=quantities, groups=groups)
     rivals = [result for result in controls.results.values() if result.rival]
-    return [_judge(spec, criterion, own, {"controls": rivals}) for criterion in spec.criteria]
+    results = [_judge(spec, criterion, own, {"controls": rivals}) for criterion in spec.criteria]
+    if exact is None:
+        return results
+    judged = evaluate(spec, exact.quantities, exact.groups, controls)
+    return [result.model_copy(update={"met": each.met}) for result, each in zip(results, judged, strict=True)]
 
 
 def verdict(results: Sequence[CriterionResult]) -> Verdict:

@@ -3,7 +3,7 @@
 import hashlib
 
 from verifiers.benchmark.spec import Spec
-from verifiers.results.check import Group, Scored
+from verifiers.results.check import Check, Group, Scored, Verdict
 from verifiers.results.evidence import Evidence, Part
 
 
@@ -22,3 +22,9 @@ def together(shown: Scored, sealed: Scored, evidence: tuple[Part, Part]) -> Scor
     found = Evidence(open=[evidence[0]], sealed=[evidence[1]])
     update = {"sealed": sealed.check, "of_sealed_part": sealed, "evidence": found, "fingerprint": both}
     return shown.model_copy(update=update)
+
+
+def unscored(shown: Scored, evidence: Part, verdict: Verdict) -> Scored:
+    """The same where the sealed part could not be scored. That confirms nothing, and nobody is told why."""
+    sealed = Scored(check=Check(verdict=verdict), fingerprint=shown.fingerprint)
+    return together(shown, sealed, (evidence, Part(estimates={}, accepted=False)))

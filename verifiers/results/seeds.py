@@ -8,7 +8,7 @@ import numpy as np
 
 from verifiers.benchmark.spec import Spec
 from verifiers.results import compare, criteria
-from verifiers.results.check import Check, ControlResult, Controls, Groups, Quantities, Scored, Units
+from verifiers.results.check import Check, ControlResult, Controls, Quantities, Scored, Units
 from verifiers.results.evidence import Evidence
 
 
@@ -27,23 +27,23 @@ def combined(spec: Spec, runs: Sequence[Scored], controls: Controls) -> Scored:
 
 def _of_one_part(spec: Spec, runs: Sequence[Scored], controls: Controls) -> Scored:
     checks = [run.check for run in runs]
-    quantities, groups = _figures(checks)
-    results = criteria.evaluate(spec, quantities, groups, controls)
-    if exact := [run.exact for run in runs if run.exact]:
-        judged = criteria.evaluate(spec, *_figures(exact), controls)
-        results = [result.model_copy(update={"met": each.met}) for result, each in zip(results, judged, strict=True)]
+    exact = [run.exact for run in runs if run.exact]
+    shown = _figures(checks)
+    results = criteria.evaluate(
+        spec, shown.quantities, shown.groups, controls, exact=_figures(exact) if exact else None
+    )
     # A scorer's own verdict must hold in every run.
     own = [result for check in checks for result in check.criteria[len(spec.criteria) :]]
     results += sorted(own, key=lambda result: bool(result.met))[:1]
     units = _units([run.units for run in runs if run.units])
-    score = quantities.get(spec.verifier.score or "")
+    score = shown.quantities.get(spec.verifier.score or "")
     check = Check(
         verdict=criteria.verdict(results),
         score=score,
         interval=compare.interval(spec, units) if units and score is not None else None,
-        quantities=quantities,
+        quantities=shown.quantities,
         rescaled=_means([check.rescaled for check in checks]),
-        groups=groups,
+        groups=shown.groups,
         criteria=results,
         warnings=list(dict.fromkeys(warning for check in checks for warning in check.warnings)),
         seeds=len(runs),
@@ -51,12 +51,12 @@ def _of_one_part(spec: Spec, runs: Sequence[Scored], controls: Controls) -> Scor
     return Scored(check=check, units=units)
 
 
-def _figures(runs: Sequence[Check | ControlResult]) -> tuple[Quantities, Groups]:
+def _figures(runs: Sequence[Check | ControlResult]) -> ControlResult:
     groups = {
         column: {name: _means([run.groups.get(column, {}).get(name, {}) for run in runs]) for name in names}
         for column, names in runs[0].groups.items()
     }
-    return _means([run.quantities for run in runs]), groups
+    return ControlResult(score=None, quantities=_means([run.quantities for run in runs]), groups=groups)
 
 
 def _means(runs: Sequence[Quantities]) -> Quantities:

@@ -16,8 +16,9 @@ from verifiers.kinds.script.running import run
 from verifiers.kinds.script.settings import Settings
 from verifiers.output_format import Layout
 from verifiers.readers.outputs import find_outputs
-from verifiers.results import criteria
+from verifiers.results import criteria, parts
 from verifiers.results.check import Check, Controls, CriterionResult, Scored
+from verifiers.results.evidence import Estimate, Part
 from verifiers.text import quoted
 
 _FLAGS = ("final_pass", "passes")
@@ -29,7 +30,29 @@ _LARGEST_TEXT = 16 << 20
 
 class Kind(BaseKind[Settings]):
     def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
-        spec, table = self.spec, self.table
+        return self._score(self.table, outputs, scratch)[0]
+
+    def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+        """The scorer runs once for each. Of the sealed run, only its figures and its own verdict are kept."""
+        spec = self.spec
+        shown, errors = self._score(self.table, outputs, scratch / "open")
+        if shown.check.verdict in ("invalid", "error"):
+            return shown
+        evidence = _part(spec, shown.check, errors)
+        try:
+            sealed, errors = self._score(self.table.of_sealed_part(), outputs, scratch / "sealed")
+        except OSError:
+            return parts.unscored(shown, evidence, "error")
+        if (check := sealed.check).verdict in ("invalid", "error"):
+            return parts.unscored(shown, evidence, check.verdict)
+        own = check.criteria[len(spec.criteria) :]
+        figures = Check(verdict=criteria.verdict(own), score=check.score, quantities=check.quantities, criteria=own)
+        found = _part(spec, check, errors)
+        return parts.together(shown, Scored(check=figures, fingerprint=shown.fingerprint), (evidence, found))
+
+    def _score(self, table: Settings, outputs: Path, scratch: Path) -> tuple[Scored, Any]:
+        """Also the result's `standard_errors`, as it gave them."""
+        spec, result = self.spec, None
         warnings: list[str] = []
         files = find_outputs(outputs, spec.job.outputs, spec.read_by_content)
         read = _fingerprint([outputs / name for name in files.values()])
@@ -52,7 +75,7 @@ class Kind(BaseKind[Settings]):
                 "The scorer gave a pass, and then ended with a failure. Maintainers can see the details."
             )
         check = check.model_copy(update={"warnings": [*warnings, *check.warnings]})
-        return Scored(check=check, private=finished.log, fingerprint=read)
+        return Scored(check=check, private=finished.log, fingerprint=read), (result or {}).get("standard_errors")
 
     @classmethod
     def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:
@@ -61,6 +84,19 @@ class Kind(BaseKind[Settings]):
         with blaming(InvalidOutputs):
             tables = [check_columns(files[name], files[name].name, each) for name, each in layout.columns.items()]
         return list(dict.fromkeys(warning for table in tables for warning in table.warnings))
+
+
+def _part(spec: Spec, check: Check, errors: Any) -> Part:
+    """It is not accepted if it lacks a figure that is asked about, or if the scorer's own verdict is no."""
+    asked, given = [quantity for quantity, _ in parts.asked_about(spec)], errors if isinstance(errors, dict) else {}
+    known = {name: error for name, error in given.items() if _is_finite(error) and error >= 0}
+    estimates = {
+        name: Estimate(value=check.quantities[name], error=known.get(name))
+        for name in asked
+        if name in check.quantities
+    }
+    is_own_pass = all(result.met for result in check.criteria[len(spec.criteria) :])
+    return Part(estimates=estimates, accepted=is_own_pass and len(estimates) == len(asked))
 
 
 def _fingerprint(paths: list[Path]) -> str:

@@ -19,7 +19,7 @@ MAX_RESULT_BYTES = 1 << 22
 MAX_LOG_BYTES = 1 << 15
 
 # ${data} is the shell's own variable.
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(evaluator|data|outputs|scratch)\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(evaluator|data|outputs|scratch|part)\}")
 _NEEDS_NO_QUOTES = re.compile(r"[A-Za-z0-9_./-]+")
 _INHERITED = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LD_LIBRARY_PATH")
 
@@ -42,6 +42,7 @@ def run(table: Settings, folder: Path, outputs: Path, scratch: Path) -> Run:
         tempfile.TemporaryFile(dir=scratch) as stdout,
         tempfile.TemporaryFile(dir=scratch) as stderr,
     ):
+        paths |= {"part": table.sealed.part} if table.sealed else {}
         # Files, not pipes: a child that the scorer leaves behind would hold a pipe open.
         process = subprocess.Popen(
             ["/bin/sh", "-c", _expand(table.command, paths)],
@@ -75,7 +76,7 @@ def _plain_paths(folders: dict[str, Path]) -> Iterator[dict[str, str]]:
 
 
 def _expand(text: str, paths: dict[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda match: paths[match[1]], text)
+    return _PLACEHOLDER.sub(lambda match: paths.get(match[1], match[0]), text)
 
 
 def _environment(table: Settings, paths: dict[str, str]) -> dict[str, str]:

@@ -30,6 +30,17 @@ class Settings(VerifierTable):
     def quantity_names(self) -> tuple[str, ...]:
         return tuple(self.quantities)
 
+    def cannot_seal(self) -> str:
+        texts = [self.command, self.result or "", *self.env.values()]
+        has_parts = any(re.search(r"(?<!\$)\{part\}", text) for text in texts)
+        return "" if has_parts else "The scorer has no parts: its command lacks the placeholder {part}."
+
+    @model_validator(mode="after")
+    def _has_a_part_to_name(self) -> Self:
+        if self.sealed is False and not self.cannot_seal():
+            raise ValueError("{part} needs a sealed part. Set sealed = true, or leave the placeholder out.")
+        return self
+
     def check_outputs(self, outputs: list[str]) -> None:
         for output in self.columns:
             require_declared(output, outputs)

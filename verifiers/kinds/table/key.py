@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import BenchmarkError, Unreadable, blaming
+from verifiers.errors import Unreadable
 from verifiers.kinds.table.columns import Id, filled, ids_of, numbers, where
 from verifiers.kinds.table.measures import Measure
 from verifiers.readers.delimited import TextTable, read_table
@@ -30,16 +30,13 @@ class Key:
     listed: list[Id] | None
     # How many rows the key has before `among` selects: in each group, and under None in all.
     sizes: dict[str | None, int]
+    # Of the whole key's units, the share that this part is meant to have. What counts rows is scaled by it.
+    share: float = 1
 
 
 def fold(label: str) -> str:
     """What two spellings of a class share."""
     return {"true": "1", "false": "0"}.get(label.casefold()) or plain_number(label).casefold()
-
-
-def load_key(measure: Measure, folder: Path) -> Key:
-    with blaming(BenchmarkError):
-        return _load(measure, folder)
 
 
 def listed_ids(measure: Measure, folder: Path) -> list[Id] | None:
@@ -53,28 +50,33 @@ def listed_ids(measure: Measure, folder: Path) -> list[Id] | None:
     )
 
 
-def _load(measure: Measure, folder: Path) -> Key:
+def read_key(measure: Measure, folder: Path, also: list[str]) -> tuple[TextTable, list[Id] | None]:
+    """The key's table, with the columns `also`, and the list of ids. Raises Unreadable."""
     assert measure.truth is not None
-    named = [*measure.ids, measure.target, measure.group, measure.unit, measure.accepted, *measure.among]
+    named = [*measure.ids, measure.target, measure.group, measure.unit, measure.accepted, *measure.among, *also]
     table = read_table(
         (folder / measure.truth).resolve(), measure.truth, required=[*dict.fromkeys(filter(None, named))]
     )
+    return table, listed_ids(measure, folder)
+
+
+def key_of(measure: Measure, table: TextTable, listed: list[Id] | None, *, part_of: Key | None = None) -> Key:
+    """Raises Unreadable. A part has the classes of the whole key, and may be empty."""
     # From all rows: `among` may keep a single class, and calling another is then wrong, but no slip of the pen.
     called = table.columns[measure.target] if measure.target and measure.endpoint == "accuracy" else []
-    classes = sorted({fold(label) for label in (*called, *measure.classes) if label})
+    classes = part_of.classes if part_of else sorted({fold(label) for label in (*called, *measure.classes) if label})
     sizes: dict[str | None, int] = {None: len(table.lines)}
     sizes.update(Counter(table.columns[measure.group]).items() if measure.group else ())
     for column, labels in measure.among.items():
         allowed = set(map(fold, labels))
         table = table.only([row for row, label in enumerate(table.columns[column]) if fold(label) in allowed])
-    if not table.lines:
+    if not table.lines and not part_of:
         raise Unreadable(f"{table.name} has no rows{' that among selects' if measure.among else ''}.")
     ids, sets = ids_of(measure, table), _numbered(table, measure.accepted)[1]
     first: dict[tuple[Id, int], int] = {}
     for row, each in enumerate(zip(ids, sets.tolist(), strict=True)):
         if first.setdefault(each, row) != row:
             raise Unreadable(f"{where(table, row)}: {', '.join(each[0])} is there twice.")
-    listed = listed_ids(measure, folder)
     if listed is not None and (unlisted := set(ids) - set(listed)):
         raise Unreadable(f"{table.name} has {', '.join(min(unlisted))}, which {measure.rows} does not list.")
     names, numbered = _numbered(table, measure.group)

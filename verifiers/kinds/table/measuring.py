@@ -9,6 +9,7 @@ from verifiers.kinds.table.key import Key
 from verifiers.kinds.table.measures import Measure
 from verifiers.metrics import endpoints
 from verifiers.readers.matrix import Floats, Positions
+from verifiers.results.evidence import FOLDS
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,38 @@ class Joined:
     def value(self, group: str | None = None) -> float | None:
         return self._over(self._rows(group))
 
+    def has(self, group: str | None) -> bool:
+        return bool(self.key.ids) if group is None else group in self.key.groups
+
+    def size(self, group: str | None) -> int:
+        """The number of units."""
+        return len(np.unique(self.key.units[self._rows(group)]))
+
+    def rarest(self, group: str | None) -> int:
+        """The number of units in the smallest class that the value rests on."""
+        rows = self._rows(group)
+        targets, sets = self.key.targets[rows], self.key.sets[rows]
+        match self.measure.endpoint:
+            case "accuracy" | "mean":
+                classes = [rows]
+            case "overlap":
+                classes = [rows[sets == number] for number in np.unique(sets)]
+            case "spearman":
+                values, counts = np.unique(targets, return_counts=True)
+                classes = [rows[targets != values[counts.argmax()]]]
+            case _:
+                classes = [rows[targets != 0], rows[targets == 0]]
+        return min(len(np.unique(self.key.units[members])) for members in classes)
+
+    def without_each_fold(self, group: str | None) -> list[float | None]:
+        """The value with each fold of the units left out in turn. The folds follow from the key alone."""
+        rows = self._rows(group)
+        units, unit_of = np.unique(self.key.units[rows], return_inverse=True)
+        fold_of = np.random.RandomState(0).permutation(len(units))[unit_of] % FOLDS
+        counts = np.isin(rows, self._counted(rows))
+        samples = (rows[counts & (fold_of != fold)] for fold in range(min(FOLDS, len(units))))
+        return [self._over(kept, len(kept) / int(counts.sum())) if len(kept) else None for kept in samples]
+
     def of_changed(self, change: Callable[[Floats], Floats], group: str | None) -> float | None:
         """A mean, of its values after `change`."""
         values = change(self.values[self._rows(group)])
@@ -31,9 +64,7 @@ class Joined:
 
     def resampled(self, generator: np.random.RandomState, draws: int, group: str | None = None) -> Floats:
         """The value for each of `draws` bootstrap samples of units, but for those that leave it undefined."""
-        rows = self._rows(group)
-        if self.measure.endpoint == "overlap":
-            rows = rows[self.key.sets[rows] == self._hits(rows).argmax()]
+        rows = self._counted(self._rows(group))
         units, unit_of = np.unique(self.key.units[rows], return_inverse=True)
         samples = (
             np.bincount(generator.randint(len(units), size=len(units)), minlength=len(units)) for _ in range(draws)
@@ -48,12 +79,18 @@ class Joined:
     def _rows(self, group: str | None) -> Positions:
         return np.arange(len(self.values)) if group is None else self.key.groups[group]
 
+    def _counted(self, rows: Positions) -> Positions:
+        """For an overlap, those of the accepted set that has the most hits."""
+        return rows[self.key.sets[rows] == self._hits(rows).argmax()] if self.measure.endpoint == "overlap" else rows
+
     def _hits(self, rows: Positions) -> Floats:
         """Within each accepted set."""
         hit = (self.values[rows] == self.key.targets[rows]) & (self.values[rows] != 0)
         return np.asarray(np.bincount(self.key.sets[rows], weights=hit) - (np.bincount(self.key.sets[rows]) == 0))
 
-    def _over(self, rows: Positions) -> float | None:
+    def _over(self, rows: Positions, kept: float = 1) -> float | None:
+        """`kept` is the share that `rows` are of those that the value is meant to be over."""
+        share = self.key.share * kept
         measure, values, targets = self.measure, self.values[rows], self.key.targets[rows]
         values = np.abs(values) if measure.absolute else values
         match measure.endpoint:
@@ -64,11 +101,10 @@ class Joined:
             case "spearman":
                 return endpoints.spearman(values, targets)
             case "recall":
-                return endpoints.recall(
-                    values, targets == 1, top=measure.top, fraction=measure.fraction, tails=measure.tails
-                )
+                top = measure.top and measure.top * share
+                return endpoints.recall(values, targets == 1, top=top, fraction=measure.fraction, tails=measure.tails)
             case "overlap":
-                return float(self._hits(rows).max())
+                return float(self._hits(rows).max()) / share
             case "accuracy":
                 return endpoints.mean((values == targets).astype(float))
             case "separation":

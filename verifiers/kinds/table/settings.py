@@ -32,6 +32,9 @@ class Settings(VerifierTable, Joining):
     def extent(self, name: str) -> tuple[float, float]:
         return self.quantities[name].extent
 
+    def cannot_seal(self) -> str:
+        return ""
+
     def resampled_units(self) -> str:
         return "the key's units"
 
