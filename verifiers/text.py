@@ -27,8 +27,8 @@ def some_quoted(names: Iterable[object], limit: int = 5) -> str:
     return some([quoted(name) for name in names], limit)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -18,6 +18,7 @@ from shoal.api.parsing import json_object
 from shoal.apps.accounts import leaks
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity import presence
+from shoal.apps.confirmations.models import Answer
 from shoal.http import lookups
 from shoal.http.links import absolute
 
@@ -122,6 +123,15 @@ class PageURL(serializers.CharField):
 class AccountName(serializers.CharField):
     def to_representation(self, value: Any) -> str:
         return str(value.name)
+
+
+class Confirmed(serializers.ChoiceField):
+    def __init__(self, **options: Any) -> None:
+        about = "Whether its gain, or in a gate its pass, held on the sealed part. Null if that was not asked."
+        super().__init__(Answer.values, **{"allow_null": True, "help_text": about, **options})
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
 
 
 class SameOutputs(serializers.IntegerField):

@@ -10,9 +10,10 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.activity import feed
 from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.confirmations.models import Answer
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs.queue import Quota, quota
-from shoal.board import standings
+from shoal.board import confirmations, standings
 from shoal.board.lead import Leading, leading
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
@@ -20,7 +21,13 @@ from verifiers.ranking import MAIN
 from verifiers.text import clipped, joined
 
 _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
-_TOLD = ("route__issue__number", "route__started_from__number", "job__message", "head_check__document")
+_TOLD = (
+    "route__issue__number",
+    "route__started_from__number",
+    "job__message",
+    "head_check__document",
+    "confirmation_note",
+)
 
 
 @dataclass(frozen=True)
@@ -36,12 +43,14 @@ class Attempt:
 
     @property
     def problem(self) -> str:
-        """Why it did not pass, if it did not."""
+        """Why it did not pass or was not confirmed, if so."""
         job, check = self.standing.job, self.standing.head_check
         if self.standing.route.disqualified:
             return f"Disqualified: {self.standing.route.disqualified}"
         if check is None:
             return job.message if job else ""
+        if self.standing.confirmation == Answer.NOT_CONFIRMED:
+            return self.standing.confirmation_note
         if check.passed:
             return ""
         unmet = [each.name for each in check.result.criteria if each.role == "required" and not each.met]
@@ -53,6 +62,7 @@ class Briefing:
     cursor: int
     main: Standing
     lead: Leading | None
+    sealing: str
     free_issues: list[Issue]
     best: list[Attempt]
     latest: list[Attempt]
@@ -84,6 +94,7 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
         cursor=cursor,
         main=main,
         lead=leading(benchmark),
+        sealing=confirmations.rule(benchmark),
         free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
         best=list(map(attempt, best)),
         latest=list(map(attempt, latest)),

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Check, Verdict
+from shoal.apps.confirmations.models import Answer, Claim
 from shoal.apps.jobs.models import name_of_work
 from shoal.board import standings
 from shoal.board.leaderboard import Row, best_reference
@@ -36,6 +37,8 @@ class History:
     # The outputs that are on the leaderboard, and its leader.
     standing: frozenset[str] = frozenset()
     leader: Point | None = None
+    # The outputs whose gain the sealed part confirmed. None where nothing is sealed.
+    confirmed: frozenset[str] | None = None
 
 
 def counting(benchmark: Benchmark) -> QuerySet[Check]:
@@ -57,15 +60,19 @@ def history(benchmark: Benchmark) -> History:
         )
     standing = frozenset({dot.outputs for dot in dots} & {each.outputs for each in ranking.entries})
     reference = best_reference(benchmark)
-    return History(dots[:MAX_DOTS][::-1], len(dots) > MAX_DOTS, _of_main(benchmark), reference, standing, leader)
+    gains = benchmark.verifier.confirmations.filter(claim=Claim.GAIN, answer=Answer.CONFIRMED)
+    confirmed = frozenset(gains.values_list("fingerprint", flat=True)) if benchmark.verifier.is_sealed else None
+    is_cut = len(dots) > MAX_DOTS
+    return History(dots[:MAX_DOTS][::-1], is_cut, _of_main(benchmark), reference, standing, leader, confirmed)
 
 
 def _of_main(benchmark: Benchmark) -> list[Point]:
     moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit"))
     moves.insert(0, (benchmark.created_at, benchmark.commits.values_list("id", flat=True).earliest("id")))
     own = benchmark.verifier.checks.filter(score__isnull=False, job__links__route__in=benchmark.routes.filter(number=0))
-    scores = dict(own.order_by("job").values_list("job__links__commit", "score"))
-    return [Point(at, score) for at, commit in moves if (score := scores.get(commit)) is not None]
+    rows = own.order_by("job").values_list("job__links__commit", "score", "job__provenance__fingerprint")
+    found = {commit: (score, outputs) for commit, score, outputs in rows if score is not None}
+    return [Point(at, found[commit][0], outputs=found[commit][1]) for at, commit in moves if commit in found]
 
 
 def _latest(benchmark: Benchmark) -> list[Point]:

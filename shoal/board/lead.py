@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.confirmations.models import Answer
 from shoal.board import results, standings
 from shoal.board.models import Stage, Standing
 from shoal.board.ranking import ranking_of
 from verifiers.ranking import Lead
 from verifiers.results.compare import caveat
 from verifiers.text import counted
+
+_DOUBTS: dict[str, str] = {
+    Answer.PENDING: "The sealed part has yet to confirm it.",
+    Answer.NOT_CONFIRMED: "It did not hold on the sealed part.",
+}
 
 
 @dataclass(frozen=True)
@@ -24,14 +30,15 @@ class Leading:
     @property
     def answer(self) -> str:
         """To "Is the lead real?"."""
-        return {"real": "Yes", "tie": "Not yet", "behind": "No", "failed": "No"}.get(self.verdict, "Nobody can tell")
+        answers = {"real": "Yes", "tie": "Not yet", "unconfirmed": "Not confirmed", "behind": "No", "failed": "No"}
+        return answers.get(self.verdict, "Nobody can tell")
 
 
 def leading(benchmark: Benchmark) -> Leading | None:
     ranking = ranking_of(benchmark)
     if (lead := ranking.lead) is None or (first := ranking.named_leader) is None:
         return None
-    rows = standings.of_entries(benchmark, [first, lead.rival])
+    rows = standings.of_entries(benchmark, [first, lead.rival], "confirmation_note")
     leader, rival = rows[first.route], rows[lead.rival.route] if lead.rival else None
     results.filled([leader])
     gain = (
@@ -41,12 +48,19 @@ def leading(benchmark: Benchmark) -> Leading | None:
     )
     if gain and lead.verdict == "behind":
         gain = -gain
-    sentences = [_sentence(lead, leader, rival, gain)]
+    verdict, sentences = str(lead.verdict), [_sentence(lead, leader, rival, gain)]
+    if verdict == "real" and not benchmark.verifier.is_sealed:
+        sentences.append("Nothing is sealed, so that makes no allowance for the number of tries.")
+    elif leader.confirmation == Answer.CONFIRMED:
+        sentences.append(leader.confirmation_note)
+    elif leader.confirmation or (verdict == "real" and (not leader.is_main or benchmark.adoptions.exists())):
+        verdict = "unconfirmed" if verdict in ("real", "unknown") else verdict
+        sentences.append(_DOUBTS.get(leader.confirmation, "The sealed part has not confirmed it."))
     if leader.head_check and lead.verdict in ("real", "unknown"):
         sentences.append(caveat(leader.head_check.result.interval))
     if waiting := benchmark.standings.filter(stage=Stage.COMPUTING, is_main=False).count():
         sentences.append(f"{counted(waiting, 'route')} still being run or checked may change this.")
-    return Leading(lead.verdict, leader, rival, gain, " ".join(filter(None, sentences)))
+    return Leading(verdict, leader, rival, gain, " ".join(filter(None, sentences)))
 
 
 def _sentence(lead: Lead, leader: Standing, rival: Standing | None, gain: float | None) -> str:

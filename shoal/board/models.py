@@ -42,6 +42,7 @@ class Standing(models.Model):
     after_reveal = models.BooleanField(default=False)
     # What the sealed part has said of its result. Empty if it was not asked.
     confirmation = models.CharField(max_length=13, choices=Answer, blank=True)
+    confirmation_note = models.TextField(blank=True)
     # It rises with every write among a benchmark's rows, so that a process need read only what has changed.
     revision = models.BigIntegerField(default=0)
 

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Check, Provenance, Verdict
+from shoal.apps.confirmations.models import Answer, Claim
 from shoal.apps.jobs.models import name_of_work
 from shoal.board.against_main import Yardstick
 from shoal.board.history import IN_ORDER, cache_key, counting
@@ -61,9 +62,11 @@ def _of_fixed_bounds(benchmark: Benchmark, checks: QuerySet[Check], key: str) ->
     seen, firsts = cache.get(key, (0, {}))
     newest = benchmark.verifier.checks.order_by("-id").values_list("id", flat=True).first() or 0
     new = checks.filter(id__gt=seen, id__lte=newest).order_by(*IN_ORDER)
+    refused = benchmark.verifier.confirmations.filter(claim=Claim.PASS, answer=Answer.NOT_CONFIRMED)
+    held = new.exclude(job__provenance__fingerprint__in=refused.values("fingerprint"))
     for place, criterion in enumerate(benchmark.spec.criteria if newest > seen else ()):
         if criterion.role != "recorded" and "main" not in criterion.limits().values():
-            eligible = new if criterion.role == "required" else new.filter(verdict=Verdict.PASSED)
+            eligible = held if criterion.role == "required" else new.filter(verdict=Verdict.PASSED)
             earlier = eligible.filter(job__provenance__since__lte=firsts[place].since) if place in firsts else eligible
             if check := earlier.filter(**{f"document__criteria__{place}__met": True}).first():
                 first = _first(check, check.result.criteria[place].value)

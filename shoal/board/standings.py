@@ -13,6 +13,7 @@ from shoal.apps.checks.models import Check, Provenance, Verdict
 from shoal.apps.confirmations import answers
 from shoal.apps.jobs.models import ASIDE, Job, Origin
 from shoal.apps.routes.models import Route
+from shoal.board.confirmations import in_words
 from shoal.board.models import Stage, Standing
 from shoal.recovery.leases import LIVE, State
 from verifiers.ranking import MAIN, Entry, sort_key
@@ -69,6 +70,7 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
         same_as=credited.number if credited else 0,
         holds_disqualified=bool(route.is_main and check and first and first.route.disqualified),
         since=since,
+        confirmation_note=in_words(asked) if asked else "",
         confirmation=asked.answer if asked else "",
         after_reveal=benchmark.is_after_reveal(since),
         revision=Coalesce(Subquery(latest), 0) + 1,
@@ -102,7 +104,14 @@ def outdate(benchmark: Benchmark) -> None:
     """Forget the previous verifier's verdicts at once, so that two versions never share a ranking."""
     benchmark.standings.filter(stage=Stage.VERIFIED).update(stage=Stage.COMPUTING)
     benchmark.standings.update(
-        verifier=None, head_check=None, passing=False, sort_key=None, same_as=0, since=None, confirmation=""
+        verifier=None,
+        head_check=None,
+        passing=False,
+        sort_key=None,
+        same_as=0,
+        since=None,
+        confirmation="",
+        confirmation_note="",
     )
 
 

@@ -13,6 +13,8 @@ UPLOADED = "uploaded, not reproduced"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+CONFIRMATION = {"pending": "being confirmed", "confirmed": "confirmed", "not_confirmed": "not confirmed"}
+
 
 def plain(text: object) -> str:
     """`text` with escape sequences and direction overrides made visible."""

@@ -4,6 +4,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 Verdict = Literal["passed", "failed", "invalid", "error"]
 
+Confirmation = Literal["pending", "confirmed", "not_confirmed"] | None
+
 
 class JobTable(TypedDict):
     run: str
@@ -96,6 +98,8 @@ class Check(TypedDict):
 
 
 class Route(TypedDict):
+    confirmation: Confirmation
+    confirmation_note: str
     number: int
     branch: str
     head: str
@@ -135,6 +139,8 @@ class Merge(TypedDict):
 
 
 class Row(TypedDict):
+    confirmation: Confirmation
+    tries: int | None
     interval: dict[str, float] | None
     rank: int | None
     leads: bool
@@ -154,6 +160,7 @@ class Row(TypedDict):
 
 
 class Attempt(TypedDict):
+    confirmation: Confirmation
     route: int
     branch: str
     author: str | None
@@ -187,13 +194,14 @@ class Quota(TypedDict):
 
 
 class Lead(TypedDict):
-    verdict: Literal["real", "tie", "behind", "failed", "unknown", "alone"]
+    verdict: Literal["real", "unconfirmed", "tie", "behind", "failed", "unknown", "alone"]
     leader: int
     rival: int | None
     sentence: str
 
 
 class Briefing(TypedDict):
+    sealing: str
     lead: Lead | None
     main: MainSummary
     free_issues: list[FreeIssue]

@@ -1,5 +1,7 @@
 """What stands in the way of adopting a route. Each refusal names the reason."""
 
+from typing import Literal
+
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_open
 from shoal.apps.checks.models import Check
@@ -103,15 +105,22 @@ def require_no_worse(benchmark: Benchmark, check: Check) -> None:
         raise Conflict(f"The result scores {scores}. {_ADVICE}", code="reason_needed")
 
 
-def require_chance_of_confirmation(benchmark: Benchmark, check: Check) -> None:
-    """For an adoption without a reason. It asks the sealed part nothing."""
+def confirmation_lacking(benchmark: Benchmark, check: Check) -> Literal["", "no_gain", "refused", "question"]:
+    """What stands between a result and an adoption without a reason. This asks the sealed part nothing."""
     main = Yardstick(benchmark).main
     if not confirms_gains(benchmark) or main is None or main.score is None:
-        return
+        return ""
     own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
     if own is None or mains is None or own >= mains:
+        return "no_gain"
+    answer = answers.gain_over(check, main)
+    return "" if answer == Answer.CONFIRMED else "refused" if answer == Answer.NOT_CONFIRMED else "question"
+
+
+def require_chance_of_confirmation(benchmark: Benchmark, check: Check) -> None:
+    if (lacking := confirmation_lacking(benchmark, check)) == "no_gain":
         raise Conflict(f"The result is no gain over main, so none can be confirmed. {_ADVICE}", code="reason_needed")
-    if answers.gain_over(check, main) == Answer.NOT_CONFIRMED:
+    if lacking == "refused":
         raise not_confirmed()
 
 

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from django.core.cache import cache
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import Http404
 
 from shoal.apps.accounts.models import Account
@@ -85,13 +85,14 @@ def _standing(of: Benchmark, name: str) -> Standing:
 
 
 def sealed_benchmark(slug: str) -> Benchmark:
-    if not (found := benchmark(slug)).spec.sealed:
+    if not (found := benchmark(slug)).verifier.is_sealed:
         raise Http404(f"{slug} has no sealed part.")
     return found
 
 
 def job(slug: str, number: int) -> Job:
-    return one(benchmark(slug).jobs.filter(id=number, links__route__is_hidden=False), f"job {number} in {slug}")
+    shown = Q(links__route__is_hidden=False) | Q(reseeding__of__job__links__route__is_hidden=False)
+    return one(benchmark(slug).jobs.filter(shown, id=number), f"job {number} in {slug}")
 
 
 def check(slug: str, number: int) -> Check:

@@ -118,6 +118,7 @@ TABLE = WAYS_IN | {
     API + "leaderboard/": READ,
     API + "compare/": READ,
     API + "composition/": READ,
+    API + "budget/": READ,
     API + "sealed/": READ,
     API + "issues/": READ | {"POST": ACCOUNTS},
     API + "issues/<number>/": READ | {"PATCH": AUTHORS},

@@ -64,7 +64,7 @@ def test_nothing_is_adopted_by_the_server_where_nothing_is_sealed(empty_site):
 
 def test_the_lead_is_held_against_the_best_confirmed_route(empty_site):
     site = race.publish(empty_site, verifier=SEALED)
-    routes = {"good": 0.7 * SIGNAL, "fitted": fitted(0.7 * SIGNAL), "fair": 0.5 * SIGNAL, "best": SIGNAL}
+    routes = {"good": 0.5 * SIGNAL, "fitted": fitted(0.5 * SIGNAL, 0.1), "fair": 0.4 * SIGNAL, "best": SIGNAL}
     for branch, values in routes.items():
         site.checked(branch, race.route(values))
     assert answers(site) == {"good": "confirmed", "fitted": "not_confirmed", "fair": None, "best": "confirmed"}
@@ -109,7 +109,7 @@ def test_refusals_tighten_their_own_account_most(empty_site):
     for number, by in enumerate([site.agent, site.agent, site.agent, site.owner, site.outsider]):
         site.checked(f"try-{number}", race.route(fitted(share=0.3 + number / 100)), by=by)
     first, second, third, owners, outsiders = Confirmation.objects.order_by("id").values_list("level", flat=True)
-    assert first == FRESH.level
+    assert first == pytest.approx(FRESH.level)
     assert third < second == pytest.approx(owners) == pytest.approx(outsiders)
 
 

@@ -81,7 +81,8 @@ class BenchmarkShape(BenchmarkSummary):
     statement = serializers.CharField()
     credit = serializers.CharField(source="spec.credit")
     public_key = serializers.BooleanField(source="spec.public_key", help_text="Anyone can get the answers elsewhere.")
-    sealed_share = serializers.FloatField(source="spec.sealed.share", allow_null=True)
+    sealed_share = serializers.FloatField(source="verifier.sealed_share", allow_null=True)
+    sealed = serializers.BooleanField(source="verifier.is_sealed", help_text="Whether results can be confirmed.")
     adopt_only_better = serializers.BooleanField(source="spec.adopt_only_better")
     adopt_automatically = serializers.BooleanField(source="spec.adopt_automatically")
     source = serializers.CharField(source="spec.source")  # type: ignore[assignment]

@@ -45,6 +45,7 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
         "fault": check.fault or None,
         "sandboxed": check.sandboxed,
         "uploaded": check.uploaded,
+        "tries": check.tries,
         "same_outputs_as": first.number if first else None,
         "created_at": serializers.DateTimeField().to_representation(check.created_at),
         "url": absolute(context["request"], check.get_absolute_url()),
@@ -78,6 +79,9 @@ class CheckShape(Shape):
     criteria = CriterionResultShape(many=True)
     problems = serializers.ListField(child=serializers.CharField())
     warnings = serializers.ListField(child=serializers.CharField())
+    pass_confirmed = serializers.BooleanField(allow_null=True, help_text="Whether a pass held on the sealed part.")
+    seeds = serializers.IntegerField(help_text="How many runs its figures are the mean of.")
+    tries = serializers.IntegerField(allow_null=True, help_text="Its author's and their agents', up to this one.")
     verifier = VerifierIdShape()
     commit = serializers.CharField()
     versus_main = ComparisonShape(allow_null=True)

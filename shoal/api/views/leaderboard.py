@@ -3,7 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Endpoint, SameOutputs, Shape
+from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE, AccountName, Confirmed, Endpoint, SameOutputs, Shape
 from shoal.api.operations import operation, page_of
 from shoal.api.views.checks import IntervalShape
 from shoal.board import leaderboard
@@ -25,8 +25,9 @@ class LeaderboardQuery(Shape):
 
 class LeadShape(Shape):
     verdict = serializers.ChoiceField(
-        ["real", "tie", "behind", "failed", "unknown", "alone"],
-        help_text="`real` if the leader has passed, and is better than every rival by more than the noise.",
+        ["real", "unconfirmed", "tie", "behind", "failed", "unknown", "alone"],
+        help_text="`real` if the leader has passed, is better than every rival by more than the noise, "
+        "and is confirmed if a part is sealed.",
     )
     leader = serializers.IntegerField(source="leader.route.number", help_text="A route's number. Main is 0.")
     rival = serializers.IntegerField(
@@ -56,6 +57,10 @@ class RowShape(Shape):
     same_outputs_as = SameOutputs(source="standing.same_outputs_as")
     owner = AccountName(allow_null=True)
     attempts = serializers.IntegerField(allow_null=True)
+    tries = serializers.IntegerField(
+        source="standing.head_check.tries", allow_null=True, help_text="Its owner's, up to this one."
+    )
+    confirmation = Confirmed(source="standing.confirmation")
     check = serializers.IntegerField(source="standing.head_check_id", allow_null=True)
     verdict = serializers.CharField(source="standing.head_check.verdict", allow_null=True)
     since = serializers.DateTimeField(source="standing.since", allow_null=True, help_text="When it was first pushed.")

@@ -5,14 +5,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, PageURL, SameOutputs, SearchByAuthor, Shape
+from shoal.api.base import AccountName, Confirmed, Endpoint, PageURL, SameOutputs, SearchByAuthor, Shape
 from shoal.api.idempotency import REPEATABLE
 from shoal.api.operations import operation, page_of
 from shoal.api.views.checks import CheckShape, check_json, comparing
 from shoal.api.views.composition import LossShape
 from shoal.api.views.jobs import JobSummary
 from shoal.apps.benchmarks.services import require_maintainer
-from shoal.apps.confirmations.models import Answer
 from shoal.apps.routes.models import Route, main_of
 from shoal.board import search, standings
 from shoal.board.models import Stage, Standing
@@ -43,18 +42,13 @@ class RouteShape(Shape):
     )
     same_outputs_as = SameOutputs()
     after_reveal = serializers.BooleanField(help_text="Whether its result was made after the sealed part was revealed.")
-    confirmation = serializers.SerializerMethodField(
-        help_text="Whether its gain, or in a gate its pass, held on the sealed part. Null if that was not asked."
-    )
+    confirmation = Confirmed()
+    confirmation_note = serializers.CharField(allow_blank=True, help_text="That answer in words, with what to do next.")
     job = JobSummary(allow_null=True)
     check = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField(source="route.created_at")
     pushed_at = serializers.DateTimeField(source="route.pushed_at")
     url = PageURL(source="route.get_absolute_url")
-
-    @extend_schema_field(serializers.ChoiceField(Answer.values, allow_null=True))
-    def get_confirmation(self, standing: Standing) -> str | None:
-        return standing.confirmation or None
 
     @extend_schema_field(CheckShape(allow_null=True))
     def get_check(self, standing: Standing) -> dict[str, Any] | None:

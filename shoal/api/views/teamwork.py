@@ -4,7 +4,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, SameOutputs, Shape
+from shoal.api.base import AccountName, Confirmed, Endpoint, SameOutputs, Shape
 from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation
 from shoal.api.views.jobs import JobDetailShape
@@ -40,6 +40,7 @@ class AttemptShape(Shape):
     tied = serializers.BooleanField(allow_null=True, help_text="With the leader.")
     uploaded = serializers.BooleanField()
     same_outputs_as = SameOutputs(source="standing.same_outputs_as")
+    confirmation = Confirmed(source="standing.confirmation")
     problem = serializers.CharField(allow_blank=True)
     notes = serializers.CharField(allow_blank=True)
     started_from = serializers.IntegerField(source="standing.route.origin_number", allow_null=True)
@@ -54,6 +55,7 @@ class QuotaShape(Shape):
 class BriefingShape(Shape):
     main = MainBrief()
     lead = LeadShape(allow_null=True)
+    sealing = serializers.CharField(help_text="What is sealed here, and what follows from that.")
     free_issues = FreeIssue(many=True)
     best = AttemptShape(many=True)
     latest = AttemptShape(many=True)

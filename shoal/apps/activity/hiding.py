@@ -7,7 +7,7 @@ from shoal.apps.activity.models import Event, HiddenEvent
 
 HIDDEN = "Hidden by an admin."
 # Their values are Shoal's own words.
-_KEPT = ("state", "verdict", "fault", "origin")
+_KEPT = ("state", "verdict", "fault", "origin", "claim", "confirmation")
 
 
 def as_shown(events: Iterable[Event]) -> list[Event]:

@@ -15,6 +15,7 @@ from shoal.git.repository import Repository
 from verifiers.benchmark.folder import Entry
 from verifiers.benchmark.registry import KINDS
 from verifiers.benchmark.spec import Spec
+from verifiers.results import coarse
 from verifiers.results.check import Controls
 
 
@@ -133,6 +134,15 @@ class Verifier(AppendOnly):
     @property
     def is_sealed(self) -> bool:
         return self.spec.sealed is not None and not self.controls.unsealed_because
+
+    @property
+    def sealed_share(self) -> float | None:
+        split = self.spec.sealed if self.is_sealed else None
+        return split.share or self.controls.sealed_share if split else None
+
+    @property
+    def rounds(self) -> bool:
+        return coarse.rounds(self.spec, self.controls)
 
     @cached_property
     def key_digest(self) -> str:

@@ -11,6 +11,7 @@ from shoal.authoring.calibration.report import Calibration, fingerprint
 from shoal.core.errors import Conflict, NotAllowed
 from verifiers.benchmark import digests
 from verifiers.benchmark.spec import Spec
+from verifiers.results import coarse
 from verifiers.results.check import Controls
 
 
@@ -116,6 +117,7 @@ def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, con
     last, entries = benchmark.current, draft.under("data", "evaluator")
     changes = digests.changes(last.spec, [file.entry for file in last.files.all()], draft.spec, entries) if last else []
     changes += ["Shoal's own scoring"] if last and last.is_superseded else []
+    shown = coarse.coarsened_controls(controls) if coarse.rounds(draft.spec, controls) else controls
     verifier = Verifier.objects.create(
         benchmark=benchmark,
         version=last.version + 1 if last else 1,
@@ -123,7 +125,7 @@ def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, con
         job_digest=digests.job_digest(draft.spec, entries),
         revision=draft.spec.verifier.revision,
         document=draft.spec.model_dump(mode="json"),
-        measured_controls=controls.public().model_dump(mode="json"),
+        measured_controls=shown.public().model_dump(mode="json"),
         has_data=draft.has_data,
         changes=changes,
         published_by=actor or benchmark.verifier.published_by,

@@ -20,6 +20,7 @@ from shoal.core.errors import Conflict
 from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State, rested
 from shoal.runner.versions import versions
 from verifiers.results.check import Scored
+from verifiers.results.coarse import coarsened
 from verifiers.text import some
 
 NOT_SANDBOXED = "This check was not sandboxed: the server trusts pushed code, which could have read the answer key."
@@ -115,6 +116,7 @@ def finish(
         found = {"verdict": scored.check.verdict, "fingerprint": fingerprint_of(job, scored), "evidence": evidence}
         Reseeding.objects.filter(job=job).update(**found)
         return None
+    scored = coarsened(scored) if verifier.rounds else scored
     result = scored.check.stamped(version=verifier.version, digest=verifier.digest)
     if job.origin == Origin.RERUN:
         Reproduction.objects.filter(job=job).update(document=result.model_dump(mode="json"))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import figure, marks_of, moment, print_json, print_table, say, score_of, span
+from shoal.cli.terminal import CONFIRMATION, figure, marks_of, moment, print_json, print_table, say, score_of, span
 from shoal.client.shapes import Attempt, Briefing, Row
 from shoal.client.workplace import workplace
 
@@ -24,6 +24,7 @@ def _print_briefing(found: Briefing, *, closed: bool) -> None:
     say(f"Main at {main['head'][:7]}: {main['verdict'] or 'not checked'}, score {score_of(main)}")
     if lead := found["lead"]:
         say(lead["sentence"])
+    say(found["sealing"])
     if closed:
         say("This benchmark is closed, and takes no new pushes, issues or adoptions.")
     else:
@@ -45,6 +46,7 @@ def _print_openings(found: Briefing) -> None:
 def _attempt(attempt: Attempt) -> tuple[object, ...]:
     remarks = " | ".join(filter(None, [attempt["problem"], attempt["notes"]]))
     result = "withdrawn" if attempt["state"] == "closed" else attempt["verdict"] or attempt["stage"]
+    result += f", {CONFIRMATION[answer]}" if (answer := attempt["confirmation"]) else ""
     return attempt["route"], attempt["branch"], attempt["author"], result, score_of(attempt), remarks
 
 
@@ -64,6 +66,7 @@ def _row(row: Row) -> tuple[object, ...]:
     kind = f"route {row['route']}" if row["route"] else row["kind"] if row["recomputed"] else "published elsewhere"
     lead = "leads" if row["leads"] else "tied with the leader" if row["tied"] else ""
     lead = "a disqualified route's result" if row["disqualified"] else lead
+    lead = ", ".join(filter(None, [lead, CONFIRMATION.get(row["confirmation"] or "")]))
     return score_of(row), span(row["interval"]), kind, row["name"], row["author"], row["attempts"], row["verdict"], lead
 
 

@@ -6,7 +6,7 @@ import typer
 
 from shoal.cli.options import Json, RouteNumber, Where
 from shoal.cli.participant.issues import Edit, Withdraw, discussion, text_of
-from shoal.cli.terminal import note, print_json, report, say
+from shoal.cli.terminal import CONFIRMATION, note, print_json, report, say
 from shoal.cli.verify import print_check
 from shoal.client import Benchmark
 from shoal.client.shapes import Merge, Route
@@ -42,6 +42,9 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
         say("This head has no job. `shoal submit` runs it.")
     if route["check"]:
         print_check(dict(route["check"]))
+    if answer := route["confirmation"]:
+        later = " `shoal status` will show the answer." if answer == "pending" else ""
+        say(f"\n{CONFIRMATION[answer].capitalize()}. {route['confirmation_note']}{later}")
 
 
 def _print_merge(merge: Merge | None, head: str) -> None:

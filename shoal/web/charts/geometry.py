@@ -82,6 +82,8 @@ def score_chart(history: History, better: str, decimals: int = 2) -> ScoreChart 
     length = max((last - start) * 1.06, timedelta(seconds=10))
     start -= length * 0.02
 
+    confirmed = history.confirmed or frozenset()
+
     def x(at: datetime) -> str:
         return percent(min(1, max(0, (at - start) / length)))
 
@@ -91,17 +93,22 @@ def score_chart(history: History, better: str, decimals: int = 2) -> ScoreChart 
     def kind(dot: Point) -> str:
         if not levels[0] <= _drawable(dot.score) <= levels[-1]:
             return "below" if dot.score < levels[0] else "above"
-        return "passed" if dot.passed else "failed"
+        return "confirmed" if dot.outputs in confirmed else "passed" if dot.passed else "failed"
 
     def label(dot: Point) -> str:
-        return f"{dot.name}: {dot.score:.6g}" + ("" if dot.outputs in history.standing else ", no longer on the board")
+        gone = "" if dot.outputs in history.standing else ", no longer on the board"
+        return f"{dot.name}: {dot.score:.6g}" + ", confirmed" * (dot.outputs in confirmed) + gone
+
+    def line(step: Point) -> str:
+        is_sure = history.confirmed is None or step.outputs in {*confirmed, history.main[0].outputs}
+        return "main" if is_sure else "main unconfirmed"
 
     main = []
     for step, following in zip(history.main, [*history.main[1:], None], strict=False):
         end = x(following.at) if following else "100%"
-        main.append(Mark(x(step.at), y(step.score), x2=end, y2=y(step.score)))
+        main.append(Mark(x(step.at), y(step.score), x2=end, y2=y(step.score), kind=line(step)))
         if following:
-            main.append(Mark(end, y(step.score), x2=end, y2=y(following.score)))
+            main.append(Mark(end, y(step.score), x2=end, y2=y(following.score), kind=line(following)))
     return ScoreChart(
         dots=[Mark(x(dot.at), y(dot.score), label(dot), kind(dot)) for dot in history.checks],
         main=main,
@@ -152,6 +159,12 @@ def _in_words(history: History, better: str, decimals: int) -> str:
     best = pick([*filter(None, [leader]), *history.checks], key=lambda dot: dot.score)
     if best.outputs not in history.standing and best is not leader:
         words.append(f"{best.name} once had {written(best.score)}, which is no longer on the board.")
+    if history.confirmed is not None:
+        sure = [dot for dot in history.checks if dot.outputs in history.confirmed]
+        top = pick(sure, key=lambda dot: dot.score) if sure else None
+        words.append(
+            f"The best confirmed result is {written(top.score)}, by {top.name}." if top else "No gain is confirmed."
+        )
     if history.main:
         first, last = (written(history.main[end].score) for end in (0, -1))
         words.append(f"Main is at {last}." if first == last else f"Main went from {first} to {last}.")

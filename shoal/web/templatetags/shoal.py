@@ -14,6 +14,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import Check
 from shoal.apps.routes.models import Route
+from shoal.board import confirmations
 from shoal.board.models import Stage, Standing
 from shoal.recovery.leases import State
 from shoal.web.charts import gauges
@@ -123,11 +124,18 @@ def same_outputs(number: int | None) -> SafeString:
 
 
 @register.simple_tag
+def confirmation(answer: str) -> SafeString:
+    words = {"pending": ("being confirmed", "pending"), "not_confirmed": ("not confirmed", "unverified")}
+    return badge(*words.get(answer, (answer, answer))) if answer else SafeString()
+
+
+@register.simple_tag
 def result_marks(standing: Standing) -> SafeString:
     """What must be known of its figure, whatever its stage."""
     late = badge("made after the reveal", "unverified") if standing.after_reveal else ""
     barred = badge("a disqualified route’s result", "disqualified") if standing.holds_disqualified else ""
-    return SafeString(" ".join([uploaded(standing.head_check), same_outputs(standing.same_as), late, barred]))
+    marks = [confirmation(standing.confirmation), uploaded(standing.head_check), same_outputs(standing.same_as)]
+    return SafeString(" ".join([*marks, late, barred]))
 
 
 @register.simple_tag
@@ -169,6 +177,9 @@ def criteria_of(check: Check, benchmark: Benchmark) -> list[Criterion]:
 @register.filter
 def paired(first: Sequence[object], second: Sequence[object]) -> list[tuple[object, object]]:
     return list(zip_longest(first, second[: len(first)]))
+
+
+register.filter("sealing", confirmations.rule)
 
 
 @register.filter

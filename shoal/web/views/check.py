@@ -7,6 +7,7 @@ from shoal.apps.checks.models import Check, Verdict
 from shoal.apps.checks.provenance import credited_for
 from shoal.apps.checks.services import hidden_detail, require_retriable
 from shoal.board.against_main import Yardstick
+from shoal.board.confirmations import said_of
 from shoal.board.table import bounds_of
 from shoal.board.withdrawn import why_not_standing
 from shoal.flow.running import try_check_again
@@ -54,6 +55,7 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "after_reveal": hasattr(check.job, "provenance") and benchmark.is_after_reveal(check.job.provenance.since),
         "main_check": main,
         "versus": yardstick.versus(check),
+        "said": said_of(check),
         "scales": _scales(check, main),
         "names": names,
         "outputs": sorted(check.outputs.items()),

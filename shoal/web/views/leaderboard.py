@@ -49,7 +49,8 @@ class Line:
             return (row.name, row.score, row.quantities, row.category, row.url, row.note)
         route, age = standing.route, figures.age(standing.since or check.created_at)
         state = (route.branch, route.state, route.disqualified, bool(route.conflicts), standing.stage, standing.same_as)
-        return (route.id, check.id, *state, standing.holds_disqualified, row.leads, row.tied, row.attempts, age)
+        marks = (standing.holds_disqualified, standing.confirmation)
+        return (route.id, check.id, *state, *marks, row.leads, row.tied, row.attempts, age)
 
 
 @live()
@@ -136,6 +137,8 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "same_outputs_as": lambda row: row.standing and row.standing.same_outputs_as,
         "since": lambda row: row.standing and row.standing.since and row.standing.since.isoformat(timespec="seconds"),
         "disqualified": lambda row: row.standing and row.standing.holds_disqualified,
+        "confirmation": lambda row: row.standing and row.standing.confirmation,
+        "tries": lambda row: row.standing and row.standing.head_check and row.standing.head_check.tries,
     }
     if benchmark.revealed_at:
         columns["after_reveal"] = lambda row: row.standing and row.standing.after_reveal

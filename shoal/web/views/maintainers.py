@@ -3,6 +3,8 @@ from django.http import HttpRequest, HttpResponse
 from shoal.apps.accounts.models import Account
 from shoal.apps.accounts.services import find_account
 from shoal.apps.benchmarks import services
+from shoal.board import confirmations
+from shoal.flow import sealing
 from shoal.http import lookups
 from shoal.web.charts.calibration import arm_chart
 from shoal.web.forms.actions import Question, act, ask, field
@@ -26,15 +28,18 @@ def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
         remove=lambda actor: services.remove_maintainer(actor=actor, benchmark=benchmark, account=named()),
         close=lambda actor: services.set_closed(actor=actor, benchmark=benchmark, closed=True),
         reopen=lambda actor: services.set_closed(actor=actor, benchmark=benchmark, closed=False),
+        seal=lambda actor: sealing.seal(actor=actor, benchmark=benchmark),
     ):
         return response
     context: dict[str, object] = {
         "members": benchmark.maintainers.filter(is_hidden=False).order_by("name"),
         "versions": benchmark.verifiers.select_related("published_by").order_by("-version"),
+        "budgets": confirmations.budgets(benchmark),
     }
     if account and benchmark.is_maintained_by(account):
         if question := ask(request, remove=before_removing):
             return question
+        context["may_seal"] = sealing.may_be_sealed(benchmark)
         context["card"] = services.read_card(actor=account, benchmark=benchmark)
         if calibration := services.read_calibration(actor=account, benchmark=benchmark):
             context["calibration"] = calibration

@@ -14,6 +14,7 @@ from shoal.apps.jobs import queue
 from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.routes.models import Route, main_of
 from shoal.board.against_main import Yardstick
+from shoal.board.confirmations import said_of
 from shoal.composition.reading import lost_regimes
 from shoal.core.errors import Refusal
 from shoal.flow import adoptable, merges
@@ -35,12 +36,16 @@ _ROUTINE = (EventType.JOB_QUEUED, EventType.JOB_STARTED)
 @dataclass(frozen=True)
 class AdoptButton:
     why_off: str = ""
-    # Whether the result is known already, and then whether it is worse than main's.
+    # Whether the result is known already. It may then be "worse", or lack a confirmation.
     at_once: bool = False
-    needs_reason: bool = False
+    lacks: str = ""
     # The check that main would have, if it is known, and that against main's.
     result: Check | None = None
     versus: Comparison | None = None
+
+    @property
+    def needs_reason(self) -> bool:
+        return self.lacks not in ("", "question")
 
 
 @live()
@@ -133,6 +138,7 @@ def _results(request: HttpRequest, route: Route) -> dict[str, object]:
         "first_route": route.standing.same_as and benchmark.routes.get(number=route.standing.same_as),
         "main_check": yardstick.main,
         "versus": check and yardstick.versus(check),
+        "said": check and said_of(check),
         "jobs": jobs.order_by("-id")[:_SHOWN],
         "checks": checks.defer("document", "verifier__document", "verifier__measured_controls").order_by("-id")[
             :_SHOWN
@@ -153,4 +159,5 @@ def _adopt_button(route: Route, account: Account | None, reviewed: str) -> Adopt
     if (check := adoptable.known_result(route)) is None:
         return AdoptButton()
     yardstick = Yardstick(route.benchmark)
-    return AdoptButton("", True, yardstick.is_worse(check), check, yardstick.versus(check))
+    lacks = "worse" if yardstick.is_worse(check) else adoptable.confirmation_lacking(route.benchmark, check)
+    return AdoptButton("", True, lacks, check, yardstick.versus(check))
