@@ -1,7 +1,7 @@
 """Predictions that need no method, which show when a model adds nothing, and the noise that no model can beat."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,13 +45,14 @@ def load_training(table: Settings, folder: Path, key: Key) -> Training:
     return training
 
 
-def load_origins(table: Settings, folder: Path, key: Key) -> Floats | None:
-    """The public controls' mean for each set of peers, or None if no change is measured from it."""
+def load_origins(table: Settings, folder: Path, keys: Sequence[Key]) -> list[Floats | None]:
+    """For each part: the public controls' mean for each set of peers, or None if no change is measured from it."""
     if table.origin != "train" or not table.uses("logfc"):
-        return None
-    controls = _read(table, folder, key, "control cells", lambda label: label[-1] == table.control)
+        return [None for _ in keys]
+    controls = _read(table, folder, keys[0], "control cells", lambda label: label[-1] == table.control)
     anywhere = controls.pooled(list(controls.means))
-    return np.stack([controls.means.get(label, anywhere) for label in controls_of(table, key.conditions)])
+    wanted = (controls_of(table, key.conditions) for key in keys)
+    return [np.stack([controls.means.get(label, anywhere) for label in labels]) for labels in wanted]
 
 
 def _read(table: Settings, folder: Path, key: Key, what: str, is_wanted: Callable[[Label], bool]) -> Training:

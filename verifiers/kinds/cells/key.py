@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError, blaming
-from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.cells.profiles import Profiles, aggregate_parts, controls_of, joined
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.matching import repeats
@@ -78,18 +78,21 @@ def _labels(table: Settings, path: str, columns: dict[str, list[str]]) -> list[L
 
 
 def load_key(table: Settings, folder: Path) -> Key:
-    with own_cells(table, folder, table.truth) as (source, labels):
-        return read_key(table, folder, source, labels)
+    return load_parts(folder, [table])[0]
 
 
-def read_key(table: Settings, folder: Path, source: Source, labels: list[Label]) -> Key:
-    present = set(labels)
+def load_parts(folder: Path, tables: Sequence[Settings]) -> list[Key]:
+    """For tables that differ in the part that they grade alone."""
+    with own_cells(tables[0], folder, tables[0].truth) as (source, labels):
+        return read_parts(tables, folder, source, labels)
+
+
+def read_parts(tables: Sequence[Settings], folder: Path, source: Source, labels: list[Label]) -> list[Key]:
+    table, present = tables[0], set(labels)
     perturbed = sorted(label for label in present if label[-1] != table.control)
     if not perturbed or not source.genes:
         raise BenchmarkError(f"{source.name} has no {'perturbed cells' if source.genes else 'genes'}.")
-    chosen = table.graded(label[-1] for label in perturbed)
-    withheld = tuple(label for label in perturbed if label[-1] not in chosen)
-    conditions = Conditions(table.group_columns(), [label for label in perturbed if label[-1] in chosen], withheld)
+    graded = [_graded(each, perturbed) for each in tables]
     if len(present) * len(source.genes) > MAX_PROFILE_VALUES:
         raise BenchmarkError(
             f"{source.name} has {len(present):,} conditions × {len(source.genes):,} genes; "
@@ -97,13 +100,20 @@ def read_key(table: Settings, folder: Path, source: Source, labels: list[Label])
         )
     if repeated := repeats(source.genes):
         raise BenchmarkError(f"{source.name} repeats the gene {quoted(repeated[0])}. Name each gene once.")
-    if table.uses("logfc") and (missing := [each for each in controls_of(table, conditions) if each not in present]):
+    controls = controls_of(table, joined(graded))
+    if table.uses("logfc") and (missing := [each for each in controls if each not in present]):
         raise BenchmarkError(f"{source.name} lacks the control cells {describe(missing)}, which logfc needs.")
     places = np.array(scored_genes(table, folder, (label[-1] for label in perturbed), source.genes))
-    profiles = aggregate(table, source, labels, conditions, places)
-    if gaps := profiles.averages.findings.missing:
+    profiles = aggregate_parts(table, source, labels, graded, places)
+    if gaps := max(each.averages.findings.missing for each in profiles):
         raise BenchmarkError(f"{source.name} has {counted(gaps, 'missing value')}.")
-    return Key(source.genes, places, profiles)
+    return [Key(source.genes, places, each) for each in profiles]
+
+
+def _graded(table: Settings, perturbed: list[Label]) -> Conditions:
+    chosen = table.graded(label[-1] for label in perturbed)
+    withheld = tuple(label for label in perturbed if label[-1] not in chosen)
+    return Conditions(table.group_columns(), [label for label in perturbed if label[-1] in chosen], withheld)
 
 
 def read_conditions(table: Settings, folder: Path) -> list[Label]:

@@ -1,6 +1,6 @@
 """What the cells kind does with data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -9,16 +9,15 @@ from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells import baselines, prediction
 from verifiers.kinds.cells.effects import effects
-from verifiers.kinds.cells.key import Key, load_key, own_cells, require_listed
-from verifiers.kinds.cells.profiles import compare
+from verifiers.kinds.cells.key import Key, load_key, load_parts, own_cells, require_listed
+from verifiers.kinds.cells.profiles import Profiles, compare
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import prediction_warnings, scale
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.regimes import split
 from verifiers.output_format import Layout
 from verifiers.readers.fingerprint import fingerprint
-from verifiers.readers.matrix import Floats, Source
-from verifiers.results import grading
+from verifiers.results import grading, jackknife
 from verifiers.results.check import ControlResult, Controls, Scored, Units
 from verifiers.text import quoted
 
@@ -57,10 +56,26 @@ class Kind(ProfileKind[Settings]):
         return Controls(results=results, units=units, regimes=regimes, open_units=count)
 
     def score(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
-        table, key = self.table, load_key(self.table, self.folder)
-        name, origins = self.prediction_name(outputs), baselines.load_origins(table, self.folder, key)
+        key = load_key(self.table, self.folder)
+        (profiles,), warnings = self._read(outputs, [key])
+        return grade(self.spec, key, profiles, self.prediction_name(outputs), warnings, controls)
+
+    def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+        other, name = self.of_sealed_part(), self.prediction_name(outputs)
+        keys = load_parts(self.folder, [self.table, other.table])
+        profiles, warnings = self._read(outputs, keys)
+        shown = grade(self.spec, keys[0], profiles[0], name, warnings, controls)
+        sealed = grade(other.spec, keys[1], profiles[1], name, warnings, controls.sealed or Controls())
+        return jackknife.together(self.spec, shown, sealed)
+
+    def _read(self, outputs: Path, keys: Sequence[Key]) -> tuple[list[Profiles], list[str]]:
+        table, key, name = self.table, keys[0], self.prediction_name(outputs)
+        origins, parts = baselines.load_origins(table, self.folder, keys), [each.conditions for each in keys]
+        # The scale of the open cells judges both parts: a refusal must say nothing of the sealed ones.
+        usual = key.profiles.averages.findings.rows
         with prediction.opened(table, outputs / name, name, key.all_genes, key.conditions) as source:
-            return score_cells(self.spec, key, source, origins, controls)
+            profiles, warnings = prediction.read_prediction(table, source, parts, key.all_genes, key.places, usual)
+        return [replace(each, origins=own) for each, own in zip(profiles, origins, strict=True)], warnings
 
     def require_fit(self, controls: Controls) -> None:
         for name in filter(None, (self.table.truth, self.table.train)):
@@ -113,16 +128,13 @@ def _replicate(spec: Spec, table: Settings, folder: Path, key: Key) -> dict[str,
     return {"replicate": summary.model_copy(update={"rival": False, "note": note})}
 
 
-def score_cells(spec: Spec, key: Key, source: Source, origins: Floats | None, controls: Controls) -> Scored:
-    """Raises Unreadable for a prediction that cannot be scored."""
+def grade(spec: Spec, key: Key, profiles: Profiles, name: str, warnings: list[str], controls: Controls) -> Scored:
+    """`profiles` and `warnings` were read from the file `name`."""
     table, truth = cast(Settings, spec.verifier), key.profiles
-    usual = truth.averages.findings.rows
-    profiles, warnings = prediction.read_prediction(table, source, key.conditions, key.all_genes, key.places, usual)
-    profiles = replace(profiles, origins=origins)
     values = compare(truth, profiles, dict.fromkeys([*table.quantity_names(), _RANK]))
-    warnings += prediction_warnings.of_expression_scale(source.name, truth.average, profiles.average)
+    warnings = warnings + prediction_warnings.of_expression_scale(name, truth.average, profiles.average)
     warnings += prediction_warnings.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
     listed = {quantity: values[quantity] for quantity in table.quantity_names()}
     # Only scaled quantities depend on more than the means.
-    read = fingerprint(profiles.averages.means, *(each for name, each in listed.items() if "scaled" in name))
+    read = fingerprint(profiles.averages.means, *(each for quantity, each in listed.items() if "scaled" in quantity))
     return grading.grade(spec, key.conditions, listed, controls, warnings, read)

@@ -1,7 +1,7 @@
 """Reading predicted cells: which condition each stands for, and what is missing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from verifiers.errors import InvalidOutputs, Unreadable, blaming
 from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
-from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.cells.profiles import Profiles, aggregate_parts, controls_of, joined
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import scale
 from verifiers.kinds.profiles.aggregating import PSEUDOCOUNT
@@ -41,25 +41,26 @@ def validate(table: Settings, folder: Path, path: Path, name: str) -> list[str]:
     graded = Conditions(table.group_columns(), read_conditions(table, folder))
     places = np.array(scored_genes(table, folder, graded.perturbations, genes))
     with opened(table, path, name, genes, graded) as source:
-        return read_prediction(table, source, graded, genes, places, usual)[1]
+        return read_prediction(table, source, [graded], genes, places, usual)[1]
 
 
 def read_prediction(
-    table: Settings, source: Source, conditions: Conditions, genes: list[str], places: Positions, usual: scale.Rows
-) -> tuple[Profiles, list[str]]:
-    """The profiles of `conditions` over the `genes` at `places`, and the warnings that they earned.
+    table: Settings, source: Source, parts: Sequence[Conditions], genes: list[str], places: Positions, usual: scale.Rows
+) -> tuple[list[Profiles], list[str]]:
+    """Each part's profiles over the `genes` at `places`, and the warnings that they earned.
 
     `usual` is what the benchmark's own cells show of their scale. Raises Unreadable.
     """
-    match = match_genes(source, genes)
+    match, conditions = match_genes(source, genes), joined(parts)
     controls = controls_of(table, conditions)
     wanted = [*conditions.labels, *conditions.withheld, *controls]
     found = label_cells(source, table.label_columns(), wanted, table.combinations, partial(spelled, table))
     labels, warnings = found.labels, [*source.warnings, *match.warnings, *found.warnings]
     warnings += _check_conditions(table, source, labels, conditions)
-    profiles = aggregate(table, source, _scored(table, labels, conditions), conditions, match.positions[places])
-    _require_one_scale(source.name, labels, profiles.averages.findings.rows, usual)
-    return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles)]
+    profiles = aggregate_parts(table, source, _scored(table, labels, conditions), parts, match.positions[places])
+    for each in profiles:
+        _require_one_scale(source.name, labels, each.averages.findings.rows, usual)
+    return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles[0])]
 
 
 def _scored(table: Settings, labels: list[Label], conditions: Conditions) -> list[Label | None]:

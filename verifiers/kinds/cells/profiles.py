@@ -1,7 +1,7 @@
 """A file's profile for each graded condition, and how well one file's profiles fit another's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
 
@@ -73,6 +73,29 @@ def aggregate(
     slots = np.fromiter(map(places.get, labels, repeat(len(named))), dtype=np.intp, count=len(labels))
     among = len(conditions.labels) if table.origin == "train" else None
     return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled"), among=among))
+
+
+def joined(parts: Sequence[Conditions]) -> Conditions:
+    """Those of all the parts of a sealed split."""
+    return parts[0] if len(parts) == 1 else Conditions(parts[0].columns, sorted(parts[0].labels + parts[1].labels))
+
+
+def aggregate_parts(
+    table: Settings, source: Source, labels: Sequence[Label | None], parts: Sequence[Conditions], genes: Positions
+) -> list[Profiles]:
+    """`aggregate` for each, from one reading of the cells. But z-scores are taken over each part's own."""
+    if len(parts) == 1 or table.uses("scaled"):
+        return [aggregate(table, source, labels, part, genes) for part in parts]
+    whole = joined(parts)
+    averages, found = aggregate(table, source, labels, whole, genes).averages, []
+    places = {label: place for place, label in enumerate([*whole.labels, *controls_of(table, whole)])}
+    for part in parts:
+        slots = [*(places[label] for label in (*part.labels, *controls_of(table, part))), len(places)]
+        withheld = set(part.withheld)
+        rows = averages.findings.rows.without(np.fromiter(map(withheld.__contains__, labels), dtype=bool))
+        own = Averages(averages.cells[slots], averages.means[slots], None, replace(averages.findings, rows=rows))
+        found.append(Profiles(part, own))
+    return found
 
 
 def compare(truth: Profiles, prediction: Profiles, quantities: Iterable[str]) -> PerCondition:

@@ -46,6 +46,12 @@ class Rows:
             self._other[rows[open_rows]] = _by_row(np.logical_or, rest, (stored != np.rint(stored)) | (stored < 0))
             self._whole[rows[open_rows]] += _by_row(np.add, rest, (stored != 0).astype(np.intp))
 
+    def without(self, hidden: NDArray[np.bool_]) -> "Rows":
+        """As if those rows had not been seen."""
+        rest = Rows(len(hidden))
+        rest.largest, rest._whole, rest._other = (each * ~hidden for each in (self.largest, self._whole, self._other))
+        return rest
+
     @property
     def are_whole(self) -> bool:
         return not self._other.any()

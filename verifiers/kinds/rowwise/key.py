@@ -45,10 +45,10 @@ class Training:
 
 
 def load_key(table: Settings, folder: Path) -> Key:
-    return load_parts(folder, table)[0]
+    return load_parts(folder, [table])[0]
 
 
-def load_parts(folder: Path, *tables: Settings) -> list[Key]:
+def load_parts(folder: Path, tables: Sequence[Settings]) -> list[Key]:
     """For tables that differ in the part that they grade alone, from one reading of the files."""
     table = tables[0]
     with blaming(BenchmarkError):

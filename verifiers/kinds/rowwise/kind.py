@@ -55,7 +55,7 @@ class Kind(ProfileKind[Settings]):
 
     def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
         other, name = self.of_sealed_part(), self.prediction_name(outputs)
-        key, sealed_key = load_parts(self.folder, self.table, other.table)
+        key, sealed_key = load_parts(self.folder, [self.table, other.table])
         prediction, warnings = read_prediction(outputs / name, name, key.rows, key.all_genes)
         shown = self._grade(key, name, prediction, warnings, controls)
         sealed = other._grade(sealed_key, name, prediction, warnings, controls.sealed or Controls())
