@@ -11,8 +11,9 @@ from scipy.spatial import distance
 
 from tests.bench import cells, peers
 from verifiers.benchmark.spec import parse
-from verifiers.kinds.cells.key import read_key
-from verifiers.kinds.cells.kind import score_cells
+from verifiers.kinds.cells.key import read_parts
+from verifiers.kinds.cells.kind import grade
+from verifiers.kinds.cells.prediction import read_prediction
 from verifiers.readers.matrix import DENSE_VALUES, Block, Source
 from verifiers.results.check import Controls
 
@@ -41,8 +42,10 @@ def source(labels, values):
 
 
 def shoal(spec, truth, prediction):
-    key = read_key(spec.verifier, Path(), truth, list(zip(*truth.columns.values(), strict=True)))
-    return dict(score_cells(spec, key, prediction, None, Controls()).check.quantities)
+    (key,) = read_parts([spec.verifier], Path(), truth, list(zip(*truth.columns.values(), strict=True)))
+    usual = key.profiles.averages.findings.rows
+    (profiles,), _ = read_prediction(spec.verifier, prediction, [key.conditions], key.all_genes, key.places, usual)
+    return dict(grade(spec, key, profiles, prediction.name, [], Controls()).check.quantities)
 
 
 def scipy_loop(labels, truth, prediction):
@@ -76,7 +79,7 @@ def main():
     print(f"RMSE, cosine and their ranks, {PERTURBATIONS} perturbations × {CELLS} cells × {cells.GENES:,} genes")
     labels, *pair = data = simulated()
     peer = perturbench(checkout, *data) if checkout else peers.timed("scipy loop", partial(scipy_loop, *data), 3)
-    spec = parse(cells.BENCHMARK.encode())
+    spec = parse(cells.BENCHMARK.encode()).on_the_whole_key()
     ours = peers.timed("Shoal", partial(shoal, spec, *(source(labels, values) for values in pair)), 75)
     # PerturBench works in float32, where a near tie may fall the other way and move a mean rank by 1 / 200².
     peers.report(ours, peer, tolerance=1e-4 if checkout else 1e-9, target=checkout and 250)

@@ -60,7 +60,7 @@ def test_a_collapsed_model_of_the_practice_cells_has_a_good_rmse_and_fails_on_ra
     starter, collapsed, model = results = list(checks(folder, [CELLS / script for script in scripts]))
     assert [check.verdict for check in results] == ["failed", "failed", "passed"]
     assert model.score < collapsed.score < starter.score / 2
-    assert collapsed.quantities["rmse_rank_average"] == pytest.approx(29 / 60)
+    assert collapsed.quantities["rmse_rank_average"] == pytest.approx(14 / 30)
     assert model.quantities["rmse_rank_average"] < 0.1
     assert ([warning[:13] for warning in collapsed.warnings], model.warnings) == (["Mode collapse"], [])
 

@@ -24,6 +24,7 @@ _SHUFFLED = f"Chance is the range over {SHUFFLES} shuffles of the first working 
 def method(spec: Spec) -> str:
     table = spec.verifier
     chance = f"Chance spans 95 % of {DRAWS:,} random answers." if table.draws_answers else _SHUFFLED
+    chance += " Every figure is of the open part." if spec.sealed else ""
     if units := table.resampled_units():
         return f"Intervals span 95 % of {DRAWS:,} bootstrap samples of {units}. {chance}"
     return (

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from shoal.authoring import dry_runs
@@ -67,6 +67,8 @@ class _Bench:
     backend: Local
     chance: list[Interval | None] | None = None
     has_own_verdict: bool = False
+    # The working arms that pass on the open part, under today's bounds, and not on the sealed one.
+    refused: dict[str, None] = field(default_factory=dict)
 
     def run(self, arm: Arm, code: dict[str, Path], seed: int) -> list[Interval]:
         failed = f"The arm {quoted(arm.name)} cannot be measured."
@@ -95,7 +97,10 @@ class _Bench:
         found = measuring.of_answer(self.spec, self.folder, outputs, scored, self.targets)
         if self.chance is None and not arm.skips:
             self.chance = measuring.of_chance(self.spec, self.folder, outputs, scored, self.controls, self.targets)
-        self.has_own_verdict |= len(scored.check.criteria) > len(self.spec.criteria)
+        is_refused = scored.check.confirmation == "not_confirmed"
+        self.has_own_verdict |= len(scored.check.criteria) - is_refused > len(self.spec.criteria)
+        if is_refused and not arm.skips:
+            self.refused[arm.name] = None
         return found
 
 
@@ -116,6 +121,9 @@ def _warnings(bench: _Bench, findings: list[Finding]) -> list[str]:
                 f"Every run gave the same figures for {joined([quoted(name) for name in still])}, so a gap says "
                 "nothing of sampling noise. Let each arm resample its data by $SHOAL_SEED."
             )
+    if bench.refused:
+        names = joined([quoted(name) for name in bench.refused])
+        warnings.append(f"Under the bounds that benchmark.toml had, the sealed part refuses the pass of {names}.")
     if bench.has_own_verdict:
         warnings.append("The scorer gives a verdict of its own. A route must pass that as well as any frozen bound.")
     return warnings

@@ -45,9 +45,11 @@ def _perfect(spec: Spec, folder: Path, controls: Controls) -> Check | ControlRes
 
 def of_scoring(spec: Spec, folder: Path, controls: Controls) -> list[str]:
     """What a folder may have chosen, so as to match a published benchmark, and what its data does not allow."""
-    kind = kinds.of(spec, folder)
+    kind = kinds.of(controls.in_force(spec), folder)
     warnings = _of_targets(table, folder) if (table := kind.profile_settings()) else []
     warnings += kind.warnings()
+    if spec.adopt_automatically and not controls.sealed:
+        warnings.append("adopt_automatically will adopt nothing: it needs a confirmed gain, and no part is sealed.")
     if spec.has_units and controls.results and not any(result.interval for result in controls.results.values()):
         warnings.append(
             f"With fewer than {SMALLEST_GROUP} graded perturbations, scores have no interval, and no route is called "

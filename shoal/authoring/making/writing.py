@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
+import pandas as pd
+
 from shoal.authoring.making import splitting
 from shoal.authoring.making.choices import TASKS, Choices
 from shoal.authoring.making.dataset import Dataset, build
@@ -16,6 +18,7 @@ from verifiers import scoring
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
 from verifiers.matching.perturbations import parts
+from verifiers.results.check import Controls
 from verifiers.text import joined
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -37,11 +40,9 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
     folder = folder.resolve()
     slug = choices.slug or re.sub(r"[^a-z0-9]+", "-", folder.name.lower()).strip("-")[:64] or "benchmark"
     data = build(source, choices)
-    counts = _counts(data)
+    counts, title = _counts(data), choices.title or folder.name
     with new_folder(folder) as draft:
-        for name, text in _texts(data, slug, choices.title or folder.name, counts).items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_text(text, encoding="utf-8")
+        _write(draft, _texts(data, slug, title, counts, Controls()))
         parsed = spec.load(draft)
         (draft / "data").mkdir()
         (draft / "evaluator").mkdir()
@@ -50,8 +51,15 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         data.rows.to_csv(draft / "data/rows.csv", index=False)
         if len(data.targets):
             data.targets.to_csv(draft / _TARGETS, index=False)
-        scoring.measure_controls(parsed, draft)
+        # What is sealed is known only once the key is measured. The statement and the bound on the rank follow from it.
+        _write(draft, _texts(data, slug, title, counts, scoring.measure_controls(parsed, draft)))
     return Made(slug, data.maker.kind.value, counts, data.notes)
+
+
+def _write(folder: Path, texts: dict[str, str]) -> None:
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
 
 
 def _public_conditions(data: Dataset) -> set[splitting.Condition]:
@@ -69,14 +77,14 @@ def _counts(data: Dataset) -> dict[str, int]:
     }
 
 
-def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict[str, str]:
+def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], controls: Controls) -> dict[str, str]:
     labels = [*data.covariates, data.perturbation]
     test = data.rows[labels].itertuples(index=False, name=None)
     tasks = splitting.tasks_of(_public_conditions(data), test, data.separator)
     maker = data.maker
     summary = f"Predict {maker.predicts} {joined([TASKS[task] for task, _ in tasks.most_common()])}."
     combined = any(len(parts(name, data.separator)) > 1 for name in data.rows[data.perturbation])
-    chance = _chance_rank(data)
+    chance = _chance_rank(data, controls)
     quantities = maker.quantities(signed=data.signed)
     settings = {
         "slug": slug,
@@ -101,6 +109,7 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int]) -> dict
         "labels": f"the column{'s' * (len(labels) > 1)} {joined([_markdown(name) for name in labels])}",
         "control": _markdown(data.control),
         "apart": " and tell the perturbations apart" if chance else "",
+        "sealing": _sealing(controls),
         "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
         **{name: f"{count:,}" for name, count in counts.items()},
     }
@@ -126,10 +135,21 @@ def _regimes(data: Dataset, *, combined: bool) -> list[str]:
     return [*(f'{{ derive = "{name}" }}' for name in derived), *columns]
 
 
-def _chance_rank(data: Dataset) -> float:
+def _chance_rank(data: Dataset, controls: Controls) -> float:
     """Among n conditions of a group it is (n - 1) / 2n, so one fixed bound would let chance pass on a small split."""
-    groups = len(data.rows[data.covariates].drop_duplicates()) if data.covariates else 1
-    return (len(data.rows) - groups) / (2 * len(data.rows))
+    rows = data.rows
+    if controls.sealed:
+        graded = next(iter(controls.units.values()))
+        rows = pd.DataFrame({**graded.groups, data.perturbation: graded.perturbations})
+    groups = len(rows[data.covariates].drop_duplicates()) if data.covariates else 1
+    return (len(rows) - groups) / (2 * len(rows))
+
+
+def _sealing(controls: Controls) -> str:
+    if not controls.sealed:
+        return _fill("unsealed.md", {"because": controls.unsealed_because}).strip()
+    counts = {"sealed": controls.sealed_units, "all": controls.sealed_units + controls.open_units}
+    return _fill("sealed.md", {name: f"{count:,}" for name, count in counts.items()}).strip()
 
 
 def _megabytes(data: Dataset) -> int:

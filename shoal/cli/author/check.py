@@ -29,7 +29,7 @@ def check(
     A script verifier's command runs as you, outside any sandbox.
     """
     from shoal.authoring import dry_runs
-    from shoal.authoring.checking import folder_problems, folder_warnings
+    from shoal.authoring.checking import folder_problems, folder_warnings, sealing
     from shoal.runner.backends.local import Local
     from verifiers import archive, scoring
     from verifiers.benchmark.folder import check_entries, scan
@@ -66,9 +66,13 @@ def check(
     result = ran.scored.check if ran and ran.scored else None
     if result and result.verdict == "passed":
         warnings.append("The starter already passes, so passing shows no progress.")
+    if ran and ran.scored and (sealed := ran.scored.sealed) and sealed.verdict in ("invalid", "error"):
+        warnings.append(f"On the sealed part the starter's verdict is {sealed.verdict}, which confirms nothing.")
     status = _status(ran)
     if as_json:
         document = {"slug": spec.slug, "kind": spec.verifier.kind, "ready": not status, "warnings": warnings}
+        document |= {"sealed": bool(controls.sealed)}
+        document |= controls.model_dump(include={"sealed_units", "open_units", "unsealed_because"})
         starter = _starter(ran) | {"sandboxed": backend.sandbox.isolates} if ran else None
         print_json(document | {"baselines": controls.model_dump(mode="json")["results"], "starter": starter})
         raise typer.Exit(status)
@@ -77,6 +81,7 @@ def check(
         say()
     if ran:
         _print_run(ran)
+    say(sealing.describe(controls))
     for sentence in warnings:
         say(f"Warning: {sentence}")
     say("Not ready: fix the starter first." if status else f"Ready: shoal benchmark publish {shlex.quote(str(folder))}")
