@@ -97,7 +97,7 @@ class _Bench:
         found = measuring.of_answer(self.spec, self.folder, outputs, scored, self.targets)
         if self.chance is None and not arm.skips:
             self.chance = measuring.of_chance(self.spec, self.folder, outputs, scored, self.controls, self.targets)
-        is_refused = scored.check.confirmation == "not_confirmed"
+        is_refused = scored.check.pass_confirmed is False
         self.has_own_verdict |= len(scored.check.criteria) - is_refused > len(self.spec.criteria)
         if is_refused and not arm.skips:
             self.refused[arm.name] = None
