@@ -14,7 +14,9 @@ from shoal.core.paths import BUNDLE
 from shoal.flow import work
 from tests.reference import reference
 from tests.support import race
+from tests.support.html import text
 from tests.support.race import LUCK, ROWS, SIGNAL, TRUTH
+from verifiers.benchmark import spec
 from verifiers.benchmark.sealing import Sealed
 from verifiers.confirmation.budget import FRESH
 
@@ -193,3 +195,44 @@ def test_on_real_data_ridge_and_a_small_gain_are_adopted_and_a_fitted_route_is_n
         site.checked(branch, {"run.py": script, "guess": (ridge + towards * (key - ridge)).to_parquet()})
     assert answers(site) == {"ridge": "confirmed", "fitted": "not_confirmed", "small": "confirmed"}
     assert adopted(site) == ["ridge", "small"]
+
+
+def test_pages_the_briefing_and_the_guide_say_what_was_confirmed(empty_site):
+    site = race.publish(empty_site, verifier=SEALED)
+    site.checked("real", race.route(0.5 * SIGNAL))
+    assert site.visitor.get("now/")["lead"]["verdict"] == "real"
+    site.checked("fitted", race.route(fitted(0.5 * SIGNAL)))
+    briefing = site.agent.get("briefing/")
+    assert (briefing["lead"]["verdict"], briefing["best"][0]["confirmation"]) == ("unconfirmed", "not_confirmed")
+    assert "push fewer, larger ideas" in briefing["best"][0]["problem"]
+    assert "50 % of the key is sealed" in briefing["sealing"]
+    assert "Confirmed Its gain over main held" in text(site.visitor.page("routes/1/"))
+    page = text(site.admin.logged_in().page("routes/2/"))
+    assert "Not confirmed Its gain over route 1 did not hold" in page
+    assert "did not confirm, so adopting it takes a reason" in page
+    assert site.visitor.page("leaderboard/").count('<circle class="confirmed"') == 2  # One is the legend's.
+    assert "push fewer, larger ideas" in site.visitor.page("agent.md")
+    (budget,) = site.visitor.get("budget/")["budgets"]
+    assert (budget["refusals"], budget["left"]) == (1, pytest.approx(1 - 0.85**3))
+    assert "39 % is left, after 1 refusal" in text(site.admin.logged_in().page("maintainers/"))
+
+
+def test_a_version_from_before_sealing_stays_open_until_a_maintainer_seals_it(empty_site, monkeypatch):
+    parse = spec.parse
+    with monkeypatch.context() as earlier:
+        earlier.setattr(spec, "parse", lambda raw: before_sealing(parse(raw)))
+        site = race.publish(empty_site)
+    site.checked("real", race.route(SIGNAL))
+    route = site.visitor.route("real")
+    assert (route["check"]["interval"]["units"], route["confirmation"]) == (40, None)
+    assert route["check"]["score"] != round(route["check"]["score"], 4)
+    assert site.owner.logged_in().submit("maintainers/", action="seal").status_code == 403
+    site.admin.logged_in().submit("maintainers/", action="seal")
+    site.work()
+    route = site.visitor.route("real")
+    assert (route["check"]["interval"]["units"], route["confirmation"]) == (24, "confirmed")
+    assert not site.publish(site.folder / "race")["new_version"]
+
+
+def before_sealing(parsed):
+    return parsed.model_copy(update={"verifier": parsed.verifier.model_copy(update={"sealed": None})})

@@ -1,5 +1,6 @@
 """Intervals, ties, adoption by comparison, flags and disqualification, through the site."""
 
+import numpy as np
 import pytest
 
 from shoal.apps.routes.models import Route
@@ -20,7 +21,7 @@ def test_the_board_says_who_is_tied_and_comparisons_follow_main(empty_site):
         (False, True),
         (True, None),
     ]
-    assert (rows["fair"]["tied"], rows["main"]["tied"], rows["zeros"]["interval"]["units"]) == (False, False, 40)
+    assert (rows["fair"]["tied"], rows["main"]["tied"], rows["zeros"]["interval"]["units"]) == (False, False, 24)
     assert rows["good"]["interval"]["low"] < rows["good"]["score"] < rows["good"]["interval"]["high"]
     assert text(site.visitor.page("leaderboard/")).count("Tied with the leader") == 1
     assert "Not yet" in text(site.visitor.page("")).partition("Is the lead real?")[2][:20]
@@ -58,7 +59,7 @@ def test_a_benchmark_may_demand_better_whatever_the_reason(empty_site):
 
 
 def test_the_server_adopts_what_is_better_but_nothing_flagged(empty_site):
-    site = race.publish(empty_site, "adopt_automatically = true\npublic_key = true")
+    site = race.publish(empty_site, "adopt_automatically = true")
     weights = race.route(0.9 * SIGNAL)["guess.csv"] + "\n"
     site.agent.post(
         "assets/", name="w", filename="w", digest=site.agent.upload(weights.encode()), source="a", licence="b"
@@ -85,7 +86,19 @@ def test_the_server_adopts_what_is_better_but_nothing_flagged(empty_site):
     assert flags["asset"] == ["Its prediction.csv is the asset 'w'."]
     assert "Flagged" in site.admin.logged_in().page("routes/2/")
     assert "lagged" not in site.owner.logged_in().page("routes/2/") + site.visitor.page("leaderboard/")
+
+
+def test_a_public_key_gives_three_digits_and_the_number_of_tries(empty_site):
+    site = race.publish(empty_site, "public_key = true")
+    site.checked("first", race.route(0.5 * SIGNAL))
+    site.checked("second", race.route(SIGNAL), by=site.owner)
+    route = site.visitor.route("second")
+    exact = np.sqrt(((TRUTH - SIGNAL) ** 2).mean(axis=1)).mean()
+    assert (route["check"]["score"], route["check"]["tries"], route["confirmation"]) == (round(exact, 3), 2, None)
+    rows = site.visitor.get("leaderboard/")["results"]
+    assert all(float(f"{value:.3g}") == value for row in rows for value in row["quantities"].values())
     assert "The answer key is public elsewhere" in site.visitor.page("")
+    assert "no result can be confirmed, and its author had made 2 tries" in site.visitor.page("routes/2/")
 
 
 def test_the_server_leaves_a_route_whose_pull_request_is_withdrawn(empty_site):
@@ -110,7 +123,7 @@ def test_the_server_adopts_a_merge_only_if_its_result_is_better(empty_site):
     assert site.visitor.route("second")["check"]["versus_main"]["verdict"] == "better"
     (merge,) = site.visitor.get("routes/2/merges/")["results"]
     assert (merge["state"], merge["maintainer"]) == ("refused", None)
-    assert "ties with main" in merge["message"]
+    assert "is no gain over main" in merge["message"]
 
 
 def test_the_server_leaves_all_that_descends_from_a_disqualified_route_to_people(empty_site):

@@ -21,6 +21,7 @@ def test_changing_only_the_sealed_part_of_the_key_changes_no_public_number(empty
             for path in ("leaderboard/", "routes/", "main/", "compare/?a=1", "briefing/")
         ]
         varying = r'"(id|check|version|cursor|digest|url|created_at)": ?("[^"]*"|\d+)'
+        varying += r'|"(confirmation|confirmation_note|problem)": ?("[^"]*"|null)|"lead":{[^}]*}'
         return [re.sub(varying, "", answer) for answer in answers]
 
     site = race.publish(empty_site, verifier=SEALED)

@@ -54,7 +54,7 @@ def evidence(*runs):
 def units(*runs):
     values = [{SCORE: run.tolist()} for run in runs]
     mean = {SCORE: np.mean(runs, axis=0).tolist()}
-    return Units(perturbations=[f"{n:03}" for n in range(UNITS)], values=mean, **({"runs": values} if runs[1:] else {}))
+    return Units(perturbations=[f"{n:03}" for n in range(UNITS)], values=mean, runs=values if runs[1:] else [])
 
 
 @dataclass

@@ -21,6 +21,7 @@ class JobReceipt(Shape):
     id = serializers.IntegerField()
     origin = serializers.CharField()
     digest = serializers.CharField(help_text="Of the public data and [job].")
+    seeds = serializers.ListField(child=serializers.IntegerField(), help_text="The $SHOAL_SEED of each run.")
     run = serializers.CharField()
     data = _by_name()  # type: ignore[assignment]
     assets = _by_name()
