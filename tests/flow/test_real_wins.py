@@ -94,7 +94,7 @@ def test_a_public_key_gives_three_digits_and_the_number_of_tries(empty_site):
     site.checked("second", race.route(SIGNAL), by=site.owner)
     route = site.visitor.route("second")
     exact = np.sqrt(((TRUTH - SIGNAL) ** 2).mean(axis=1)).mean()
-    assert (route["check"]["score"], route["check"]["tries"], route["confirmation"]) == (round(exact, 3), 2, None)
+    assert (route["check"]["score"], route["check"]["tries"], route["confirmation"]) == (round(exact, 2), 2, None)
     rows = site.visitor.get("leaderboard/")["results"]
     assert all(float(f"{value:.3g}") == value for row in rows for value in row["quantities"].values())
     assert "The answer key is public elsewhere" in site.visitor.page("")

@@ -23,7 +23,7 @@ def test_a_job_runs_once_for_each_seed_and_gets_one_check_of_the_mean(site):
 
     again = site.outsider.post(f"checks/{check['id']}/reproductions/").json()
     site.work()
-    assert site.outsider.get(f"checks/{check['id']}/reproductions/")["results"][0]["same_outputs"], again
+    assert site.outsider.get(f"checks/{check['id']}/reproductions/{again['job']['id']}/")["same_outputs"]
 
 
 def test_the_benchmark_may_ask_for_seeds_and_bound_them(site):
