@@ -13,7 +13,7 @@ from shoal.authoring.preparing import prepare
 from tests.authoring.preparing.stand_ins import unprepared
 from verifiers import scoring
 from verifiers.benchmark.spec import load
-from verifiers.results.check import Controls
+from verifiers.confirmation import passes
 
 
 def calibrated(seed, parent, table=None):
@@ -22,15 +22,15 @@ def calibrated(seed, parent, table=None):
     (folder / "evaluator/seed.txt").write_text(str(seed))
     prepare(folder, source=table)
     spec, arms, verdicts = load(folder), {}, []
-    targets = deciding.targets_of(spec)
+    targets, controls = deciding.targets_of(spec), scoring.measure_controls(spec, folder)
     for arm in spec.arms:
         argv, places = arm.run.split()[1:], {"SHOAL_DATA": str(folder / "data"), "SHOAL_OUTPUT": str(parent)}
         with patch.object(sys, "argv", argv), patch.dict(os.environ, places):
             runpy.run_path(str(folder / arm.code / argv[0]))
-        scored = scoring.score(spec, folder, parent, parent / "scratch", Controls())
+        scored = scoring.score(spec, folder, parent, parent / "scratch", controls)
         (arms[arm.name],) = measuring.of_answer(spec, folder, parent, scored, targets)
-        verdicts.append(scored.check.verdict)
-    (chance,) = measuring.of_chance(spec, folder, parent, scored, Controls(), targets)
+        verdicts.append(passes.on_a_fresh_budget(spec, scored, controls).check.verdict)
+    (chance,) = measuring.of_chance(spec, folder, parent, scored, controls, targets)
     return deciding.decide(spec.arms, spec.criteria, [Finding(target=targets[0], arms=arms, chance=chance)]), verdicts
 
 

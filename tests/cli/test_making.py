@@ -70,3 +70,17 @@ def test_a_real_file_is_made_checked_published_and_tuned_on(empty_site, cli, mon
 
 def test_a_script_benchmark_has_no_holdout(cli, checkout):
     assert cli.json("run", "--holdout", status=4)["code"] == "no_holdout"
+
+
+def test_new_and_check_say_what_is_sealed(cli, tmp_path):
+    source = saved(logs(["control", *(f"drug{number}" for number in range(60))], cells=5), tmp_path)
+    cli("benchmark", "new", source, "lab", "--split", "perturbations", "--fraction", "0.4", "--min-cells", "5")
+    assert "Of the 24 hidden perturbations, 12 are sealed." in Path("lab/README.md").read_text()
+    toml = Path("lab/benchmark.toml")
+    assert f"{11 / 24:.2f} by chance" in toml.read_text()
+    shutil.rmtree("lab/starter")
+    assert "12 of the key's 24 units are sealed." in cli("benchmark", "check", "lab").stdout
+    toml.write_text(toml.read_text().replace("public_key = false", "public_key = true\nadopt_automatically = true"))
+    found = cli.json("benchmark", "check", "lab")
+    assert (found["sealed"], found["unsealed_because"]) == (False, "The answer key is public.")
+    assert found["warnings"][0].startswith("adopt_automatically will adopt nothing")

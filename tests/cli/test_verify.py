@@ -8,9 +8,11 @@ from typer.testing import CliRunner
 
 from shoal.cli.verify import print_check, verify
 from tests.verifiers.tiny import GUESS, ROWWISE, criterion, rowwise_benchmark, script_benchmark, write_h5ad
+from tests.verifiers.wide import Race
 from verifiers.benchmark.digests import verifier_digest
 from verifiers.benchmark.folder import scan
 from verifiers.benchmark.spec import load
+from verifiers.process import harbor
 from verifiers.results.compare import caveat
 
 
@@ -98,3 +100,15 @@ def test_a_check_from_the_api_cannot_drive_the_terminal(capsys):
 def test_importing_the_command_imports_no_numpy():
     code = "import sys, shoal.cli.verify; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_pass_must_hold_on_the_sealed_part_of_which_nothing_else_is_printed(tmp_path):
+    race = Race(tmp_path).build(extra=criterion('above = "controls"'))
+    race.scored(race.truth)
+    status, honest = checked(race.folder, race.outputs)
+    assert (status, honest["pass_confirmed"]) == (0, True)
+    race.scored(race.truth * race.is_open)
+    refusal = {"name": "Holds on the sealed part", "role": "required", "value": None, "met": False, "bound": ""}
+    changed = {"verdict": "failed", "pass_confirmed": False, "criteria": [*honest["criteria"], refusal]}
+    assert checked(race.folder, race.outputs) == (1, honest | changed)
+    assert harbor.grade(race.folder, race.outputs).check.verdict == "failed"

@@ -5,6 +5,8 @@ import pytest
 from shoal.authoring.preparing import prepare
 from tests.authoring.preparing.stand_ins import contents, unprepared
 from tests.bench.planted_seeds import calibrated
+from tests.verifiers.tiny import Benchmark
+from tests.verifiers.wide import verified
 from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
 from verifiers.metrics.endpoints import auroc
@@ -95,3 +97,17 @@ def test_an_unusable_table_is_refused_and_changes_nothing(folder, table, tmp_pat
 def test_the_shipped_threshold_separates_the_arms_on_generated_profiles(seed, tmp_path):
     calibration, verdicts = calibrated(seed, tmp_path)
     assert (calibration.gap, verdicts) == (True, ["passed", "passed", "failed", "failed"])
+
+
+def test_the_whole_open_part_of_the_key_does_not_pass_the_shipped_gate(tmp_path):
+    """No number of checks can tell more than that."""
+    gate = Benchmark(tmp_path)
+    gate.folder = unprepared("planted-morphology", tmp_path)
+    (gate.folder / "evaluator/seed.txt").write_text("0")
+    prepare(gate.folder)
+    key = pd.read_csv(gate.folder / "evaluator/key.csv")
+    is_open = key["feature"].map(load(gate.folder).sealed.lot) >= 0.5
+    for guesses in (0, 9, np.random.default_rng(0).normal(size=len(key))):
+        key.assign(effect=np.where(is_open, key["sign"], guesses)).to_csv(gate.outputs / "effects.csv", index=False)
+        check = verified(gate)
+        assert (check.quantities["signed_auroc"], check.verdict, check.pass_confirmed) == (1, "failed", False)

@@ -39,7 +39,7 @@ def test_checks_agree_with_the_official_code_on_real_data(op3, case, tmp_path):
 
 
 def control_predictions(tiny):
-    key = load_key(spec_of().verifier, tiny.folder)
+    key = load_key(spec_of("sealed = false").verifier, tiny.folder)
     return dict(predictions(key, load_training(spec_of().verifier, tiny.folder, key)))
 
 

@@ -117,3 +117,10 @@ def test_an_outlier_on_the_sealed_part_confirms_nothing(tmp_path):
     scores[(IS_SEALED & (FEATURES["planted"] == 1)).idxmax()] = 1000
     assert gate.check(GOOD.assign(score=scores)).verdict == "passed"
     assert verified(gate).pass_confirmed is False
+
+
+def test_a_gate_that_awaits_calibration_is_split_as_it_will_be(tmp_path):
+    gate = wide_gate(tmp_path)
+    unscored = (gate.folder / "benchmark.toml").read_text().replace('score = "q"', "")
+    assert "no score and no required endpoint" in gate.configure(unscored).controls().unsealed_because
+    assert gate.configure(unscored + '[[arms]]\nname = "A"\nrun = "true"').controls().sealed_units == IS_SEALED.sum()

@@ -53,9 +53,11 @@ def keys_of(spec: Spec, folder: Path) -> dict[str, Parts]:
 
 
 def deciding(spec: Spec) -> list[str]:
-    """The score, or else the required endpoints."""
+    """The score, or else the required endpoints. Before calibration has made any required, each quantity may be."""
+    if spec.verifier.score:
+        return [spec.verifier.score]
     endpoints = [each.quantity for each in spec.criteria if (each.role, each.part) == ("required", "endpoint")]
-    return [spec.verifier.score] if spec.verifier.score else endpoints
+    return endpoints or list(spec.verifier.quantity_names() if spec.arms else ())
 
 
 def _namer(measure: Measure, measures: dict[str, Measure]) -> Measure:
@@ -104,6 +106,7 @@ def _is_fit(spec: Spec, name: str, measure: Measure, whole: Parts, parts: Parts)
         if not shown.has(group) or shown.value(group) is None:
             return False
     asked = [group and group[1] for quantity, group in asked_about(spec) if quantity == name]
+    asked += [None] if name in deciding(spec) else []
     if not all(part.has(group) and part.rarest(group) >= FEWEST for part in (shown, sealed) for group in asked):
         return False
     if not (measure.top or measure.endpoint == "overlap"):
