@@ -123,6 +123,8 @@ def _settings(spec: Spec, digest: str) -> str:
     # setting before it collects the outputs, when a process of the agent's may still run, so that is closed too.
     offline = {"network_mode": "no-network"}
     environment = {**offline, "build_timeout_sec": 1800.0}
+    # A scorer runs once for each part.
+    runs = 2 if spec.sealed and spec.verifier.runs_scorer else 1
     return tomlkit.dumps(
         {
             "schema_version": "1.4",
@@ -131,7 +133,7 @@ def _settings(spec: Spec, digest: str) -> str:
             "metadata": {**about, "simulated": spec.simulated, "verifier": digest},
             "agent": {**offline, "timeout_sec": max(3600.0, float(spec.job.ceilings()["timeout_s"]))},
             "verifier": {
-                "timeout_sec": float(spec.verifier.timeout_s + _GRACE_SECONDS),
+                "timeout_sec": float(runs * spec.verifier.timeout_s + _GRACE_SECONDS),
                 "environment_mode": "separate",
                 "environment": {**environment, "memory_mb": _VERIFIER_MEMORY_MB},
             },

@@ -13,6 +13,7 @@ TABLE = """[verifier]
 kind = "table"
 truth = "evaluator/key.csv"
 id = "id"
+sealed = false
 quantities.auroc = { endpoint = "auroc", value = "x", target = "y" }
 """
 SCRIPT = """[verifier]

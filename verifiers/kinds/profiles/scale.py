@@ -49,7 +49,8 @@ class Rows:
     def without(self, hidden: NDArray[np.bool_]) -> "Rows":
         """As if those rows had not been seen."""
         rest = Rows(len(hidden))
-        rest.largest, rest._whole, rest._other = (each * ~hidden for each in (self.largest, self._whole, self._other))
+        for own, seen in ((rest.largest, self.largest), (rest._whole, self._whole), (rest._other, self._other)):
+            own[~hidden] = seen[~hidden]
         return rest
 
     @property

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import cast
 
-from verifiers.benchmark.spec import Spec
+from verifiers.benchmark.spec import Criterion, Spec
 from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.table.columns import in_order
 from verifiers.kinds.table.key import Key, key_of, read_key
@@ -102,7 +102,7 @@ def _is_fit(spec: Spec, name: str, measure: Measure, whole: Parts, parts: Parts)
     assert parts.sealed
     entire, shown, sealed = (Joined(measure, key, key.targets) for key in (whole.open, parts.open, parts.sealed))
     own = [each for each in spec.criteria if each.quantity == name]
-    for group in [None, *(group for each in own for _, group in each.groups())]:
+    for group in [None, *(group for each in own for group in _groups(each))]:
         if not shown.has(group) or shown.value(group) is None:
             return False
     asked = [group and group[1] for quantity, group in asked_about(spec) if quantity == name]
@@ -116,9 +116,13 @@ def _is_fit(spec: Spec, name: str, measure: Measure, whole: Parts, parts: Parts)
         min(_best(shown, group), _best(sealed, group)) < limit <= _best(entire, group)
         for each in own
         for limit in (each.above, each.at_least)
-        for group in [group for _, group in each.groups()] or [None]
+        for group in _groups(each)
         if each.role == "required" and isinstance(limit, float)
     )
+
+
+def _groups(criterion: Criterion) -> list[str | None]:
+    return [group for _, group in criterion.groups()] or [None]
 
 
 def _best(perfect: Joined, group: str | None) -> float:
