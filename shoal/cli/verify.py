@@ -79,6 +79,8 @@ def print_check(check_json: dict[str, Any]) -> None:
     """Print a check, from this command or from the API, for a person to read."""
     score = check_json.get("score")
     say(check_json["verdict"].capitalize() + ("" if score is None else f", score {score_of(check_json)}"))
+    if check_json.get("pass_confirmed"):
+        say("The pass holds on the sealed part.")
     if interval := check_json.get("interval"):
         say(f"95 % interval {span(interval)}, over {interval['units']:,} perturbations")
     if check_json.get("caveat"):

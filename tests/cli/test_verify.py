@@ -107,6 +107,7 @@ def test_a_pass_must_hold_on_the_sealed_part_of_which_nothing_else_is_printed(tm
     race.scored(race.truth)
     status, honest = checked(race.folder, race.outputs)
     assert (status, honest["pass_confirmed"]) == (0, True)
+    assert "The pass holds on the sealed part." in invoke(race.folder, race.outputs).stdout
     race.scored(race.truth * race.is_open)
     refusal = {"name": "Holds on the sealed part", "role": "required", "value": None, "met": False, "bound": ""}
     changed = {"verdict": "failed", "pass_confirmed": False, "criteria": [*honest["criteria"], refusal]}
