@@ -18,9 +18,12 @@ CRITERION = "Holds on the sealed part"
 
 
 def is_asked(spec: Spec, scored: Scored) -> bool:
-    """Whether it passed on the open part, and that claims more than valid outputs."""
-    claims = any(True for _ in _bounds(spec)) or len(scored.check.criteria) > len(spec.criteria)
-    return claims and scored.check.verdict == "passed" and scored.evidence is not None
+    """Whether it passed on the open part, and that claims something which the sealed part can judge."""
+    if scored.check.verdict != "passed" or scored.evidence is None:
+        return False
+    sealed = scored.evidence.sealed
+    claims = any(bound.label in part.estimates or not part.accepted for bound in _bounds(spec) for part in sealed)
+    return claims or len(scored.check.criteria) > len(spec.criteria)
 
 
 def answered(check: Check, *, confirmed: bool) -> Check:

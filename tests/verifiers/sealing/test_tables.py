@@ -124,3 +124,13 @@ def test_a_gate_that_awaits_calibration_is_split_as_it_will_be(tmp_path):
     unscored = (gate.folder / "benchmark.toml").read_text().replace('score = "q"', "")
     assert "no score and no required endpoint" in gate.configure(unscored).controls().unsealed_because
     assert gate.configure(unscored + '[[arms]]\nname = "A"\nrun = "true"').controls().sealed_units == IS_SEALED.sum()
+
+
+def test_a_pass_that_rests_on_a_whole_key_alone_is_not_called_confirmed(tmp_path):
+    small = (
+        '[verifier.quantities.r]\nendpoint = "auroc"\nvalue = "score"\ntarget = "planted"\ntruth = "evaluator/r.csv"'
+    )
+    gate = wide_gate(tmp_path, extra=small + criterion("above = 0.5", quantity="r"))
+    FEATURES[:12].to_csv(gate.folder / "evaluator/r.csv")
+    assert (gate.check(GOOD).verdict, list(gate.score().sealed.quantities)) == ("passed", ["q"])
+    assert verified(gate).pass_confirmed is None
