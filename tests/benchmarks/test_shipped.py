@@ -12,6 +12,7 @@ from tests.authoring.preparing.stand_ins import SHIPPED, official_expecting, sta
 from tests.reference import reference
 from verifiers.benchmark.folder import check_entries, scan
 from verifiers.benchmark.spec import load
+from verifiers.confirmation.passes import on_a_fresh_budget
 from verifiers.scoring import measure_controls, score
 
 OFFICIAL, PRACTICE = SHIPPED / "perturbation-prediction", SHIPPED / "perturbation-practice"
@@ -31,7 +32,7 @@ def checks(tmp_path, monkeypatch):
             outputs, scratch = (Path(tempfile.mkdtemp(dir=tmp_path)) for _ in range(2))
             monkeypatch.setenv("SHOAL_OUTPUT", str(outputs))
             runpy.run_path(str(script), run_name="__main__")
-            yield score(spec, folder, outputs, scratch, controls).check
+            yield on_a_fresh_budget(spec, score(spec, folder, outputs, scratch, controls), controls).check
 
     return checks
 
