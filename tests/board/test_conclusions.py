@@ -17,7 +17,7 @@ def names(site, **query):
 
 
 def test_a_lead_is_real_only_against_every_rival(empty_site):
-    site = race.publish(empty_site)
+    site = race.publish_before_sealing(empty_site)
     # Far better for half of the drugs, and a little further behind for the others.
     uneven = np.where(np.arange(80) % 4 < 2, 0.1, -0.11)[:, None]
     site.checked("rival", race.route(0.9 * race.SIGNAL + uneven * race.NOISE))

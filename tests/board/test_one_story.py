@@ -24,7 +24,14 @@ quantity = "mean_rowwise_rmse"
 below = 1.05
 role = "progress"
 """
-ANSWERS = {"real": "Yes", "tie": "Not yet", "behind": "No", "failed": "No", "alone": "Nobody can tell"}
+ANSWERS = {
+    "unconfirmed": "Not confirmed",
+    "real": "Yes",
+    "tie": "Not yet",
+    "behind": "No",
+    "failed": "No",
+    "alone": "Nobody can tell",
+}
 # Each history has all of these, in its own order.
 STEPS = ["push"] * 6 + ["again", "again", "edit", "duplicate", "duplicate", "delete", "disqualify", "adopt", "adopt"]
 STEPS += ["correct", "close"]
@@ -144,8 +151,12 @@ def require_agreement(site, board):
 
     leader = next((row[0] for row in expected if row[2] and row[0] != "main"), "main")
     briefing, overview = visitor.get("briefing/"), text(visitor.page(""))
+    is_confirmed = visitor.get("main/" if leader == "main" else f"routes/{briefing['lead']['leader']}/")["confirmation"]
+    is_first_commit = leader == "main" and not visitor.get("adoptions/")["results"]
+    is_unconfirmed = board.lead() == "real" and is_confirmed != "confirmed" and not is_first_commit
+    verdict = "unconfirmed" if is_unconfirmed else board.lead()
     assert briefing["lead"] == visitor.get("now/")["lead"]
-    assert (briefing["lead"]["verdict"], board.routes[briefing["lead"]["leader"]].name) == (board.lead(), leader)
+    assert (briefing["lead"]["verdict"], board.routes[briefing["lead"]["leader"]].name) == (verdict, leader)
     routes = [(name, place, tied) for name, place, _, tied in expected if name != "main"]
     assert [(each["branch"], each["rank"], each["tied"]) for each in briefing["best"]] == routes[:10]
     assert f", by {leader}" in re.search("The best on the board is.*", text(visitor.page("leaderboard/")))[0][:60]
@@ -154,7 +165,7 @@ def require_agreement(site, board):
     assert (glance["best"], glance["best_passed"]) == (pytest.approx(best), board.lead() != "failed")
     if first := next((name for name, place, _ in routes if place), None):
         assert f"Best route {first} by" in overview
-        assert f"Is the lead real? {ANSWERS[board.lead()]}: {briefing['lead']['sentence']}" in overview
+        assert f"Is the lead real? {ANSWERS[verdict]}: {briefing['lead']['sentence']}" in overview
         assert visitor.get("compare/")["a"]["branch"] == first
     for name, _, tied in [row for row in routes if row[2] is not None][:1]:
         assert (visitor.get("compare/", a=name, b=leader)["differences"][0]["verdict"] == "tie") == tied

@@ -104,7 +104,9 @@ def test_at_the_benchmarks_own_mix_the_band_is_the_leaderboards_interval(empty_s
     # Most of the first side's compounds are in the second too.
     arms = ROWS.assign(arm=np.where(IS_B[:, 0] & (np.arange(80) < 58), "a", "b"))
     write(empty_site.folder / "race", {"evaluator/arms.csv": arms.to_csv(index=False)})
-    site = race.publish(empty_site, verifier='regimes = [{ table = "evaluator/arms.csv", column = "arm" }]')
+    site = race.publish_before_sealing(
+        empty_site, verifier='regimes = [{ table = "evaluator/arms.csv", column = "arm" }]'
+    )
     site.compose()
     (regime,) = site.visitor.get("composition/")["regimes"]
     band, check = regime["quantities"][0]["curves"][0], site.visitor.get("main/")["check"]

@@ -16,7 +16,6 @@ from tests.reference import reference
 from tests.support import race
 from tests.support.html import text
 from tests.support.race import LUCK, ROWS, SIGNAL, TRUTH
-from verifiers.benchmark import spec
 from verifiers.benchmark.sealing import Sealed
 from verifiers.confirmation.budget import FRESH
 
@@ -217,11 +216,8 @@ def test_pages_the_briefing_and_the_guide_say_what_was_confirmed(empty_site):
     assert "39 % is left, after 1 refusal" in text(site.admin.logged_in().page("maintainers/"))
 
 
-def test_a_version_from_before_sealing_stays_open_until_a_maintainer_seals_it(empty_site, monkeypatch):
-    parse = spec.parse
-    with monkeypatch.context() as earlier:
-        earlier.setattr(spec, "parse", lambda raw: before_sealing(parse(raw)))
-        site = race.publish(empty_site)
+def test_a_version_from_before_sealing_stays_open_until_a_maintainer_seals_it(empty_site):
+    site = race.publish_before_sealing(empty_site)
     site.checked("real", race.route(SIGNAL))
     route = site.visitor.route("real")
     assert (route["check"]["interval"]["units"], route["confirmation"]) == (40, None)
@@ -232,7 +228,3 @@ def test_a_version_from_before_sealing_stays_open_until_a_maintainer_seals_it(em
     route = site.visitor.route("real")
     assert (route["check"]["interval"]["units"], route["confirmation"]) == (24, "confirmed")
     assert not site.publish(site.folder / "race")["new_version"]
-
-
-def before_sealing(parsed):
-    return parsed.model_copy(update={"verifier": parsed.verifier.model_copy(update={"sealed": None})})

@@ -26,7 +26,7 @@ def test_a_csv_stands_for_the_named_h5ad_whether_a_job_or_an_upload_brings_it(em
     site.checked("table", {"prediction.csv": CSV})
 
     check = site.agent.route("table")["check"]
-    assert (list(check["outputs"]), check["score"]) == (["prediction.csv"], pytest.approx(tiny.check().score))
+    assert (list(check["outputs"]), check["score"]) == (["prediction.csv"], round(tiny.check().score, 3))
     assert site.agent.route("both")["check"]["problems"] == [
         "prediction.csv and prediction.tsv could each stand for prediction.h5ad. Leave one."
     ]

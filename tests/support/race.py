@@ -1,10 +1,13 @@
 """A simulated rowwise benchmark with enough units for intervals. A route's job hands in the guess that it commits."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 
 from tests.support.sums import write
 from tests.verifiers.tiny import HEAD, write_h5ad
+from verifiers.benchmark import spec
 
 GENES = [f"g{number}" for number in range(20)]
 ROWS = pd.DataFrame([(cell, f"drug{n:02}") for n in range(40) for cell in "BT"], columns=["cell_type", "sm_name"])
@@ -53,3 +56,15 @@ perturbation = "sm_name"
     site.publish(folder)
     site.work()
     return site
+
+
+def publish_before_sealing(site, **options):
+    """As a release did before sealing was the default: all units are open, and all figures exact."""
+    parse = spec.parse
+
+    def as_stored(raw):
+        parsed = parse(raw)
+        return parsed.model_copy(update={"verifier": parsed.verifier.model_copy(update={"sealed": None})})
+
+    with mock.patch.object(spec, "parse", as_stored):
+        return publish(site, **options)

@@ -3,26 +3,24 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import Endpoint, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.operations import operation
 from shoal.apps.confirmations.models import Claim
 from shoal.board import confirmations
 from shoal.http import lookups
 
-
-class BarShape(Shape):
-    name = serializers.CharField(allow_null=True)
-    refusals = serializers.IntegerField()
-    level = serializers.FloatField(help_text="The chance of a false yes that its next question may take.")
-    gain = serializers.FloatField(allow_null=True, help_text="In standard errors: what is confirmed 4 times in 5.")
-
-
-class ErrorBudgetShape(Shape):
-    claim = serializers.ChoiceField(Claim.values)
-    left = serializers.FloatField(help_text="As a share of the whole.")
-    refusals = serializers.IntegerField()
-    is_low = serializers.BooleanField()
-    newcomer = BarShape()
-    accounts = BarShape(many=True, help_text="The ten that have been refused most.")
+BarShape = shape_of(
+    confirmations.Bar,
+    level="The chance of a false yes that its next question may take.",
+    gain="In standard errors: what is confirmed 4 times in 5.",
+)
+ErrorBudgetShape = shape_of(
+    confirmations.ErrorBudget,
+    claim=serializers.ChoiceField(Claim.values),
+    left="As a share of the whole.",
+    accounts="The ten that have been refused most.",
+    is_low=serializers.BooleanField(),
+)
 
 
 class SealingShape(Shape):

@@ -3,7 +3,7 @@ import re
 from shoal.apps.activity.models import EventType
 from shoal.core.paths import BUNDLE
 from shoal.flow.teamwork import look_for_conflicts
-from tests.support import busy, sums
+from tests.support import busy, race, sums
 
 
 def documented():
@@ -53,7 +53,9 @@ def test_every_type_of_event_has_the_fields_that_the_manual_gives(site):
     site.admin.post("close/")
     site.admin.post("reopen/")
 
-    manual, events = documented(), site.visitor.events()
+    events = site.visitor.events()
+    race.publish(site, verifier="sealed = { share = 0.5 }").checked("real", race.route(race.SIGNAL))
+    manual, events = documented(), events + site.visitor.events()
     assert set(manual) == set(EventType.values) == {event["type"] for event in events}
     for event in events:
         assert set(event["data"]) == manual[event["type"]], event["type"]
