@@ -116,7 +116,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "shoal.web.forms.drafts.rescue",
     "shoal.web.forms.once.Once",
-    "shoal.web.access_control.door",
+    "shoal.web.access_control.admit",
     "shoal.web.middleware.guard",
     "shoal.web.static.StaticFiles",
     "shoal.web.text.formatting.per_page",

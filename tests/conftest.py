@@ -89,7 +89,7 @@ def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monk
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(git, "environment", _without_syncing(git.environment))
     cache.clear()
-    monkeypatch.setattr(rate_limits, "hourly", rate_counters.Meter(seconds=3600))
+    monkeypatch.setattr(rate_limits, "hourly", rate_counters.Counter(seconds=3600))
     with ExitStack() as stack:
         yield lambda tokens=None: stack.enter_context(closing(Site(site_url, tmp_path, tokens)))
 

@@ -19,7 +19,7 @@ _PATIENCE_SECONDS, _REST_SECONDS = 0.25, 5
 _COUNTS = 50_000
 
 
-class Meter:
+class Counter:
     """All counts start afresh with each minute or hour of the clock."""
 
     def __init__(self, clock: Callable[[], float] = time.time, *, seconds: int = 60) -> None:
@@ -41,7 +41,7 @@ class Meter:
         return count, math.ceil(self._seconds - passed)
 
 
-class SharedMeter(Meter):
+class SharedCounter(Counter):
     """While Redis is away it counts in memory, and asks again only now and then, so that requests do not wait."""
 
     def __init__(self, url: str, clock: Callable[[], float] = time.time, *, seconds: int = 60) -> None:
@@ -62,6 +62,6 @@ class SharedMeter(Meter):
         return super().add(key, amount)
 
 
-def of_site(seconds: int) -> Meter:
+def of_site(seconds: int) -> Counter:
     shared = settings.BROKER_URL.startswith(("redis://", "rediss://"))
-    return SharedMeter(settings.BROKER_URL, seconds=seconds) if shared else Meter(seconds=seconds)
+    return SharedCounter(settings.BROKER_URL, seconds=seconds) if shared else Counter(seconds=seconds)

@@ -27,14 +27,14 @@ PER_MINUTE = {
 }
 PER_HOUR = {"sign-up attempts": 300, "reset requests": 100, "reset requests for one mailbox": 5}
 
-meter, hourly = rate_counters.of_site(60), rate_counters.of_site(3600)
+by_minute, hourly = rate_counters.of_site(60), rate_counters.of_site(3600)
 
 
 def spend(caller: str, kind: str, who: str) -> None:
     """Count one, and refuse it if it is one too many. `who` begins the refusal's sentence."""
     if not settings.RATE_LIMITS:
         return
-    counter, allowed, span = (hourly, PER_HOUR, "an hour") if kind in PER_HOUR else (meter, PER_MINUTE, "a minute")
+    counter, allowed, span = (hourly, PER_HOUR, "an hour") if kind in PER_HOUR else (by_minute, PER_MINUTE, "a minute")
     used, seconds = counter.add(f"{kind}: {caller}")
     if used > allowed[kind]:
         raise TooManyRequests(f"{who} {allowed[kind]:,} {kind} {span}.", seconds)
@@ -70,7 +70,7 @@ def count_guess(request: HttpRequest, name: str, *, browser: str = "") -> Callab
 
     def take_back() -> None:
         for caller, kind, _ in allowances if settings.RATE_LIMITS else ():
-            meter.add(f"{kind}: {caller}", -1)
+            by_minute.add(f"{kind}: {caller}", -1)
 
     return take_back
 

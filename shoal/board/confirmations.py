@@ -18,9 +18,7 @@ _LOW = 6
 
 
 def in_words(question: Confirmation) -> str:
-    rival = question.rival and question.rival.job.route
-    name = rival and ("main" if rival.is_main else f"route {rival.number}")
-    claim = f"Its gain over {name}" if name else "Its pass"
+    claim = f"Its gain over {name}" if (name := question.rival_name) else "Its pass"
     if question.answer == Answer.PENDING:
         return f"{claim} goes to the sealed part once both have run again with fresh seeds."
     if question.answer == Answer.CONFIRMED:

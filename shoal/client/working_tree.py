@@ -19,7 +19,7 @@ from shoal.runner.errors import InstallerFailed, Refused
 from shoal.runner.folders import empty_folders, lay_out
 from shoal.runner.outputs import gather
 from shoal.runner.running import Run, run_tree
-from shoal.sandbox import Broken, Killed, choose, machine
+from shoal.sandbox import Broken, Killed, choose, machine, remove_tree
 from shoal.sandbox.environment import THREAD_VARIABLES
 from shoal.sandbox.trees import hand_over
 from verifiers.benchmark.spec import Job
@@ -30,7 +30,7 @@ from verifiers.readers.outputs import stand_ins
 def backend(root: Path, *, sandboxed: bool, on_install: Callable[[], None]) -> Local:
     """It stops no job: a run that is too large for the server may be meant for `shoal submit --outputs`."""
     chosen = Local.of_user(root)
-    chosen = replace(chosen, environments=replace(chosen.environments, on_build=on_install), stops_at_limits=False)
+    chosen = replace(chosen, environments=replace(chosen.environments, on_build=on_install), attended=True)
     if sandboxed and chosen.sandbox.isolates:
         return chosen
     variables = dict.fromkeys(THREAD_VARIABLES, str(machine.cores())) | os.environ
@@ -75,7 +75,7 @@ def run(
         except Refused as error:
             raise ShoalError(str(error), code=error.code) from error
         except InstallerFailed as error:
-            advice = "With --no-install, the run uses only the packages that you have."
+            advice = "With --no-install, the run uses only Shoal's own packages."
             raise ShoalError(f"{error}\n{advice}", code="bad_requirements") from error
         except (Killed, Broken) as error:
             raise ShoalError(str(error), code="machine") from error
@@ -95,8 +95,8 @@ def _job(table: JobTable) -> Job:
 
 def _copy_tree(checkout: Checkout, folder: Path) -> None:
     """What `shoal submit` would commit. A job that could write to the checkout could plant a hook in it."""
-    listed = checkout.git().ls_files("-z", "--cached", "--others", "--exclude-standard").split("\0")
-    paths = {name: checkout.root / name for name in listed if name}
+    listed = checkout.git().names("--cached", "--others", "--exclude-standard")
+    paths = {name: checkout.root / name for name in listed}
     links = {name: path for name, path in paths.items() if path.is_symlink()}
     # A tracked folder may have become a link since, and what lies beyond that is no part of the tree.
     plain = {name: path for name, path in paths.items() if links.keys().isdisjoint(map(str, Path(name).parents))}
@@ -123,9 +123,16 @@ def _bring_back(left: Path, output: Path) -> None:
     """Regular files only. Outside the sandbox, a link could name any file of the user's, and a .git run any program."""
     if os.geteuid() == 0:
         hand_over(left, 0)
-    for parent, _, names in os.walk(left):
-        for path in (Path(parent, name) for name in names):
-            name = path.relative_to(left)
-            if stat.S_ISREG(path.lstat().st_mode) and ".git" not in str(name).lower().split("/"):
-                (output / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(path, output / name)
+    left.chmod(0o700)
+    for parent, folders, names in os.walk(left):
+        folders[:] = [name for name in folders if name.lower() != ".git" and not Path(parent, name).is_symlink()]
+        for name in folders:
+            Path(parent, name).chmod(0o700)  # The job may have left it read-only.
+        into = output / Path(parent).relative_to(left)
+        if not into.is_dir():
+            into.unlink(missing_ok=True)
+            into.mkdir()
+        for name in names:
+            if stat.S_ISREG(Path(parent, name).lstat().st_mode) and name.lower() != ".git":
+                remove_tree(into / name)
+                shutil.move(Path(parent, name), into / name)

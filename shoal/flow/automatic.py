@@ -62,4 +62,4 @@ def _has_a_case(benchmark: Benchmark, check: Check | None, main: Check | None) -
     if check is None or main is None:
         return False
     known = answers.gain_over(check, main)
-    return known == Answer.CONFIRMED or (known is None and confirming.is_worth_asking(benchmark, check, main))
+    return known == Answer.CONFIRMED or (known is None and confirming.is_worth_asking(benchmark, check.id, main.id))

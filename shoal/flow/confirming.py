@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from django.core.cache import cache
 from django.db.models import Q, QuerySet
 
 from shoal.apps.accounts.models import Account
@@ -19,7 +20,7 @@ from verifiers.confirmation import gains, passes
 from verifiers.results.check import Scored
 
 # Of the results above the best confirmed one. The rest have their turn as these are answered.
-_CONSIDERED = 20
+_CONSIDERED = 200
 
 
 def finish_with_answer(scoring: Scoring, scored: Scored, finish: Callable[[Scored], Check | None]) -> Check | None:
@@ -76,29 +77,34 @@ def gain_over_main(benchmark: Benchmark, check: Check, main: Check, account: Acc
     return Answer(_ask(check, main, account, benchmark).answer)
 
 
-def is_worth_asking(benchmark: Benchmark, check: Check, rival: Check) -> bool:
-    ours, theirs = first_evidence(check), first_evidence(rival)
-    return bool(ours and theirs and gains.is_worth_asking(benchmark.spec, ours, theirs))
+def is_worth_asking(benchmark: Benchmark, check: int, rival: int) -> bool:
+    """By the checks' ids. Every check asks this of all the results within the noise of the lead, so it is kept."""
+
+    def work_out() -> bool:
+        ours, theirs = first_evidence(check), first_evidence(rival)
+        return bool(ours and theirs and gains.is_worth_asking(benchmark.spec, ours, theirs))
+
+    return bool(cache.get_or_set(f"worth-asking:{benchmark.verifier.digest}:{check}:{rival}", work_out, timeout=None))
 
 
 def _may_be_confirmed(benchmark: Benchmark, check: Check, rival: Check) -> bool:
     is_blind = not benchmark.is_after_reveal(check.job.provenance.since)
-    return is_blind and all(first_evidence(each) for each in (check, rival))
+    return is_blind and all(first_evidence(each.id) for each in (check, rival))
 
 
 def _next_for_the_lead(benchmark: Benchmark) -> tuple[Standing, Check] | None:
     """A result that is clearly above main and all confirmed ones, with the best of those. An account asks singly."""
     ranked = benchmark.standings.filter(sort_key__isnull=False, is_hidden=False).order_by("sort_key", "since")
     held = ranked.filter(Q(is_main=True) | Q(confirmation=Answer.CONFIRMED), holds_disqualified=False)
-    holder = held.select_related("head_check").first()
-    if holder is None or holder.head_check is None:
+    holder = held.only("sort_key", "head_check").first()
+    if holder is None or holder.head_check_id is None:
         return None
     waiting = _pending(benchmark).filter(account__isnull=False).values("account")
     above = ranked.filter(sort_key__lt=holder.sort_key, stage=Stage.VERIFIED, is_main=False, after_reveal=False)
     unasked = above.filter(confirmation="", same_as=0).exclude(route__author__in=waiting)
-    for each in unasked.select_related("head_check", "route__author")[:_CONSIDERED]:
-        if each.head_check and is_worth_asking(benchmark, each.head_check, holder.head_check):
-            return each, holder.head_check
+    for route, check in unasked.values_list("route", "head_check")[:_CONSIDERED]:
+        if is_worth_asking(benchmark, check, holder.head_check_id):
+            return benchmark.standings.get(route=route), Check.objects.get(id=holder.head_check_id)
     return None
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from shoal.runner.backends.base import Folders
 from shoal.sandbox import remove_tree
 
@@ -14,7 +16,10 @@ from shoal.sandbox import remove_tree
 @contextmanager
 def empty_folders(within: Path | None = None) -> Iterator[Folders]:
     """Side by side in a temporary folder, which is removed with all that the job wrote."""
-    work = Path(tempfile.mkdtemp(prefix="shoal-job-", dir=within))
+    for left in within.glob("shoal-job-[0-9]*-*") if within else ():
+        if not psutil.pid_exists(int(left.name.split("-")[2])):  # Its process was killed.
+            remove_tree(left)
+    work = Path(tempfile.mkdtemp(prefix=f"shoal-job-{os.getpid()}-", dir=within))
     try:
         yield folders_in(work)
     finally:

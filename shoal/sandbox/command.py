@@ -48,6 +48,8 @@ class Command:
     limits: Limits
     env: Mapping[str, str] = field(default_factory=dict)
     hidden: Sequence[Path] = ()
+    # A person waits for it at a terminal. It keeps their umask and priority, and their Ctrl-C reaches it.
+    attended: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.argv, str) or not self.argv:

@@ -6,7 +6,7 @@ import signal
 import socket
 from contextlib import suppress
 
-from .inside.init import SHARED_FOLDERS, Orders
+from .inside.init import INTERRUPT, SHARED_FOLDERS, Orders
 
 
 class Control:
@@ -58,6 +58,10 @@ class Control:
         with suppress(BlockingIOError):
             while self._socket is not None and not self.over:
                 self.over = not self._receive(self._socket) or self.ended_at is not None
+
+    def interrupt(self) -> None:
+        if self._socket is not None:
+            self._socket.send(INTERRUPT)
 
     def hang_up(self) -> None:
         """Make the first process exit, as it does when the worker dies."""

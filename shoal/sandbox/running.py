@@ -25,6 +25,7 @@ from .memory import MemoryGauge
 TICK_S = 0.1
 SET_UP_S = 30.0
 WIND_DOWN_S = 10.0
+INTERRUPTED_S = 60.0
 CHUNK = 65536
 # What operators and memory daemons kill with, and a shell's word for a child that died of it.
 KILLS = {signal.SIGKILL: b"Killed", signal.SIGTERM: b"Terminated"}
@@ -43,7 +44,7 @@ class Running:
     """Made by `Sandbox.start`. Any thread may use it. Call `wait` or `kill` to free what it holds."""
 
     def __init__(self, command: Command, prepare: Callable[[ExitStack], Launch]) -> None:
-        self._limits = command.limits
+        self._limits, self._attended = command.limits, command.attended
         self._log = Log(command.limits.log_bytes)
         self._memory = MemoryGauge(command.limits.memory_mb * MB)
         self._disk = DiskGauge(command.limits.disk_mb * MB)
@@ -93,7 +94,9 @@ class Running:
             try:
                 self._close_stdin()
                 ending = self._watch(should_stop, self._limits.wall_s if wall_s is None else wall_s)
-            except BaseException:
+            except BaseException as error:
+                if self._attended and isinstance(error, KeyboardInterrupt):
+                    self._pass_on_interrupt()
                 self._on_log = None
                 self._finish(Ending.STOPPED)
                 raise
@@ -127,9 +130,10 @@ class Running:
                 # A Python built with a shared library may need this one variable in order to start.
                 env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
                 start_new_session=True,
-                umask=0o022,
+                umask=-1 if self._attended else 0o022,
             )
-        _give_way(launcher.pid)
+        if not self._attended:
+            _give_way(launcher.pid)
         assert launcher.stdin and launcher.stdout  # noqa: PT018
         self._stdin, self._output = launcher.stdin, launcher.stdout
         self._census: Census = Namespace(self._control) if launch.orders["isolated"] else Descendants(launcher.pid)
@@ -164,6 +168,12 @@ class Running:
                 if any(key.fileobj is self._output for key, _ in ready) and not self._read_log():
                     selector.unregister(self._output)
         return Ending.STOPPED
+
+    def _pass_on_interrupt(self) -> None:
+        """It may want to save a checkpoint. A second Ctrl-C ends the wait."""
+        with suppress(KeyboardInterrupt, OSError):
+            self._control.interrupt()
+            self._watch(None, INTERRUPTED_S)
 
     def _passed_limit(self) -> Ending | None:
         processes = self._census.take()

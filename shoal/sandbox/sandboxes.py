@@ -12,7 +12,7 @@ from dataclasses import replace
 from . import layout
 from .command import MB, Command, Mount
 from .environment import OWN_FOLDER, USER_NAME, User, pick_user, variables
-from .inside.init import Orders
+from .inside.init import NICENESS, Orders
 from .running import Launch, Running
 from .trees import hand_over
 
@@ -125,6 +125,7 @@ def _orders(command: Command) -> Orders:
         env={os.fsencode(name): os.fsencode(value) for name, value in variables(command.env).items()},
         cwd=os.fsencode(command.cwd),
         file_bytes=(command.limits.disk_mb + 1) * MB,
+        niceness=0 if command.attended else NICENESS,
         isolated=False,
         processes=None,
         user=None,

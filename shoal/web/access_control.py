@@ -20,7 +20,7 @@ _WAYS_IN = re.compile(r"/login/?|/(reset|invitation)(/.*)?")
 _GIT = re.compile(r"/b/[^/]+\.git/.*")
 
 
-def door(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+def admit(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if _FREE.fullmatch(request.path):
             return get_response(request)

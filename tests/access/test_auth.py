@@ -19,8 +19,8 @@ NEW = "another long phrase"
 
 @pytest.fixture(autouse=True)
 def ada(transactional_db, monkeypatch):
-    monkeypatch.setattr(rate_limits, "meter", rate_counters.Meter(lambda: 0))
-    monkeypatch.setattr(rate_limits, "hourly", rate_counters.Meter(lambda: 0, seconds=3600))
+    monkeypatch.setattr(rate_limits, "by_minute", rate_counters.Counter(lambda: 0))
+    monkeypatch.setattr(rate_limits, "hourly", rate_counters.Counter(lambda: 0, seconds=3600))
     return services.add_person(name="ada", password=PASSWORD, email="Ada@example.org", is_admin=True)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shoal.api.rate_counters import SharedMeter
+from shoal.api.rate_counters import SharedCounter
 
 BEHIND_A_PROXY = """
 import django
@@ -60,7 +60,7 @@ def test_a_setting_that_would_leave_the_site_open_or_links_wrong_is_refused(tmp_
 
 
 def test_web_processes_share_counts_through_redis(scaled_stack):
-    one, other = (SharedMeter(scaled_stack["TEST_BROKER_URL"], lambda: 30) for _ in range(2))
+    one, other = (SharedCounter(scaled_stack["TEST_BROKER_URL"], lambda: 30) for _ in range(2))
     key = uuid.uuid4().hex
     counts, waits = zip(one.add(key), other.add(key), one.add(key, -1), other.add(key), strict=True)
     assert counts == (1, 2, 1, 2)
@@ -70,6 +70,6 @@ def test_web_processes_share_counts_through_redis(scaled_stack):
 def test_while_redis_is_down_counts_are_kept_in_memory(caplog):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        meter = SharedMeter(f"redis://127.0.0.1:{closed.getsockname()[1]}/0", lambda: 0)
-        assert [meter.add("key") for _ in range(3)] == [(1, 60), (2, 60), (3, 60)]
+        by_minute = SharedCounter(f"redis://127.0.0.1:{closed.getsockname()[1]}/0", lambda: 0)
+        assert [by_minute.add("key") for _ in range(3)] == [(1, 60), (2, 60), (3, 60)]
     assert caplog.text.count("Redis does not answer") == 1

@@ -20,7 +20,7 @@ def clock(site, settings, monkeypatch):
     """Three of each kind a minute, on a clock that the test moves."""
     settings.RATE_LIMITS = True
     clock = Clock()
-    monkeypatch.setattr(rate_limits, "meter", rate_counters.Meter(clock))
+    monkeypatch.setattr(rate_limits, "by_minute", rate_counters.Counter(clock))
     monkeypatch.setattr(rate_limits, "PER_MINUTE", dict.fromkeys(rate_limits.PER_MINUTE, 3))
     return clock
 

@@ -1,8 +1,12 @@
 """`shoal run`, `shoal benchmark check` and calibration run a tree as a server does."""
 
 import os
+import signal
+import subprocess
 import sys
+from functools import partial
 
+import psutil
 import pytest
 
 from shoal.runner.backends import local
@@ -10,6 +14,7 @@ from shoal.runner.packages import promised
 from shoal.sandbox import Unavailable, choose
 from tests.flow.test_environments import RUN, add_wheel
 from tests.support import sums
+from tests.support.users import until
 
 ANSWER = 'echo 60 > "$SHOAL_OUTPUT/answer.txt"'
 
@@ -42,6 +47,34 @@ def test_a_route_reaches_nothing_of_its_user_unless_they_ask(cli, checkout, tmp_
 
     printed = cli("run", "--no-sandbox").stdout
     assert all(f"private {what}" in printed for what in ("variable", "file", "notes"))
+
+
+def test_the_job_gets_odd_names_and_its_files_replace_those_of_an_earlier_run(cli, checkout, needs_sandbox):
+    sums.write(checkout, {" lead": "", os.fsdecode(b"caf\xe9"): "", "output/f": "", "output/extra/a": ""})
+    (checkout / ".git/shoal-job-4194304-killed/code").mkdir(parents=True)
+    script = f'ls | wc -l; cd "$SHOAL_OUTPUT"; mkdir f; : > f/g; chmod 555 f; : > extra; {ANSWER}'
+    sums.write(checkout, {"run.sh": script})
+    assert cli("run").stdout.startswith("4\n")
+    assert sorted(str(path.relative_to(checkout / "output")) for path in (checkout / "output").rglob("*")) == [
+        "answer.txt",
+        "extra",
+        "f",
+        "f/g",
+    ]
+    assert not list((checkout / ".git").glob("shoal-job-*"))
+
+
+@pytest.mark.parametrize("options", [[], ["--no-sandbox"]])
+def test_a_job_keeps_its_users_umask_and_priority_and_hears_their_ctrl_c(checkout, options):
+    script = """trap 'echo saved > "$SHOAL_OUTPUT/checkpoint"; exit 1' INT; umask; nice; sleep 600"""
+    sums.write(checkout, {"run.sh": script})
+    command = [sys.executable, "-u", "-m", "shoal.cli", "run", *options]
+    hears = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, umask=0o077, preexec_fn=hears) as run:
+        assert [run.stdout.readline(), run.stdout.readline()] == ["0077\n", f"{os.nice(0)}\n"]
+        until(lambda: any(each.name() == "sleep" for each in psutil.Process(run.pid).children(recursive=True)))
+        run.send_signal(signal.SIGINT)
+    assert (checkout / "output/checkpoint").read_text() == "saved\n"
 
 
 def test_with_no_sandbox_at_hand_it_runs_as_its_user_without_the_token(cli, checkout, site, monkeypatch):

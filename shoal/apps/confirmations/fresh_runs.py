@@ -15,7 +15,7 @@ class CannotRepeat(Exception):
     """The text says why, as a sentence for the route's author."""
 
 
-def first_evidence(check: Check) -> Evidence | None:
+def first_evidence(check: int) -> Evidence | None:
     found = SealedResult.objects.filter(of=check).values_list("evidence", flat=True).first()
     return Evidence.model_validate(found) if found else None
 
@@ -26,14 +26,14 @@ def fresh_evidence(check: Check) -> Evidence | None:
     One fresh run shows whether the seed matters. If it does, the first result is left out: it was chosen for its luck.
     """
     if check.job.origin == Origin.UPLOADED:
-        return first_evidence(check)
+        return first_evidence(check.id)
     rows = list(check.reseedings.select_related("job").order_by("job"))
     if any(row.job.is_live or (row.job.state == State.SUCCEEDED and not row.verdict) for row in rows):
         return None
     _require_no_failure(rows)
     done = [row for row in rows if row.evidence]
     if done and done[0].fingerprint == check.job.provenance.fingerprint:
-        return first_evidence(check)
+        return first_evidence(check.id)
     had, wanted = sum(len(row.job.seeds) for row in done), max(FRESH_RUNS, len(check.job.seeds))
     if had < wanted:
         check.job.route.benchmark = check.benchmark

@@ -59,3 +59,9 @@ class Confirmation(models.Model):
 
     def get_absolute_url(self) -> str:
         return self.of.get_absolute_url()
+
+    @property
+    def rival_name(self) -> str:
+        """Without its branch's name, which another account wrote. Empty for a pass."""
+        route = self.rival.job.route if self.rival else None
+        return "" if route is None else "main" if route.is_main else f"route {route.number}"

@@ -71,7 +71,7 @@ def _rivals_evidence(rival: Check) -> Evidence | None:
     try:
         return fresh_runs.fresh_evidence(rival)
     except fresh_runs.CannotRepeat:
-        return fresh_runs.first_evidence(rival)
+        return fresh_runs.first_evidence(rival.id)
 
 
 def _stake(verifier: Verifier, claim: Claim, fingerprint: str, account: Account | None) -> tuple[Stake, bool]:
@@ -98,8 +98,8 @@ def _rule(question: Confirmation, ruling: Ruling) -> None:
 
 
 def _announce(question: Confirmation) -> None:
-    job, rival, is_pending = question.of.job, question.rival, question.answer == Answer.PENDING
-    claim = f"The gain of {job.subject} over {rival.job.subject}" if rival else f"The pass of {job.subject}"
+    job, rival, is_pending = question.of.job, question.rival_name, question.answer == Answer.PENDING
+    claim = f"The gain of {job.subject} over {rival}" if rival else f"The pass of {job.subject}"
     outcome = "waits to be confirmed" if is_pending else f"is {question.answer.replace('_', ' ')}"
     record(
         EventType.CONFIRMATION_ASKED if is_pending else EventType.CONFIRMATION_FINISHED,

@@ -7,7 +7,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from shoal.authoring.making import columns, doses, hiding, kinds, labelling, source, values
+from shoal.authoring.making import columns, doses, kinds, labelling, public_and_key, source, values
 from shoal.authoring.making.choices import Choices, Task
 from shoal.authoring.making.genes import Genes
 from shoal.authoring.making.kinds.base import BaseMaker
@@ -56,8 +56,8 @@ def build(path: Path, choices: Choices) -> Dataset:
     prints = values.fingerprints(matrix, _file_labels(rows, obs))
     _drop_copies(rows, prints)
     maker.prepare(matrix, scale)
-    test = hiding.hidden_conditions(rows, obs, genes, choices)
-    hidden = hiding.hidden_rows(rows.labels(), test, rows.control, choices.seed)
+    test = public_and_key.hidden_conditions(rows, obs, genes, choices)
+    hidden = public_and_key.hidden_rows(rows.labels(), test, rows.control, choices.seed)
     _refuse_shared_rows(rows, hidden, prints)
     if maker.keeps_controls:
         notes.append(f"Half of each tested group's control cells are in the key only (seed {choices.seed}).")

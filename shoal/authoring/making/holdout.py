@@ -13,7 +13,7 @@ from scipy import sparse
 
 from shoal.authoring.making import names, splitting
 from shoal.authoring.making.choices import TASKS, Task
-from shoal.authoring.making.hiding import hidden_rows
+from shoal.authoring.making.public_and_key import hidden_rows
 from shoal.authoring.making.source import read_whole, reading, renumbered, texts
 from shoal.authoring.making.splitting import Condition
 from verifiers import kinds

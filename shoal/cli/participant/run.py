@@ -26,7 +26,7 @@ def run(
     ] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="Which part --holdout hides. By default, 0.")] = None,
     no_install: Annotated[
-        bool, typer.Option("--no-install", help="Leave requirements.txt aside, and use the packages that you have.")
+        bool, typer.Option("--no-install", help="Leave requirements.txt aside, and use Shoal's own packages.")
     ] = False,
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Run as you, with your files, variables, network and GPUs.")
@@ -95,4 +95,4 @@ def _advise(ran: "Run") -> None:
     if ran.problem and ran.task.folders.app and not ran.report.sandboxed:
         note("Here the folder that the server shows as /app is $SHOAL_APP, so take its path from there.")
     if outcome.exit_code and ran.report.sandboxed:
-        note("As on the server, it had no network, GPU or ignored files. With --no-sandbox it runs as you.")
+        note("As on the server, it had no network, GPU, variables or ignored files. With --no-sandbox it runs as you.")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -27,7 +27,8 @@ class Local:
     hidden: Sequence[Path] = ()
     # Variables that every task gets.
     variables: Mapping[str, str] = field(default_factory=dict)
-    stops_at_limits: bool = True
+    # A person waits for it, so it is theirs to stop, and no limit does.
+    attended: bool = False
 
     @classmethod
     def of_user(cls, *hidden: Path) -> Self:
@@ -57,8 +58,9 @@ class Local:
             link_data(folders.data, self.sandbox.locate(mounts["SHOAL_DATA"]), folders.app, but=task.outputs)
         threads = dict.fromkeys(THREAD_VARIABLES, str(given.cores)) if given.cores else {}
         most = Limits(given.timeout_s, given.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES)
-        argv, most = ["sh", "-c", "--", task.command], most if self.stops_at_limits else _NO_LIMITS
-        return self._in_sandbox(argv, folders.code, packages, most, mounts, threads | task.variables)
+        argv, most = ["sh", "-c", "--", task.command], _NO_LIMITS if self.attended else most
+        command = self._in_sandbox(argv, folders.code, packages, most, mounts, threads | task.variables)
+        return replace(command, attended=self.attended)
 
     def _try_out(self, should_stop: ShouldStop, program: str, folder: Path, packages: Path | None) -> Outcome:
         command = self._in_sandbox(["python", "-c", program], folder, packages, _TRIAL_LIMITS, {}, {})

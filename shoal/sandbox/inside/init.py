@@ -21,6 +21,8 @@ SHARED_FOLDERS = ("/proc", "/tmp", "/dev/shm")
 CANNOT_RUN, NOT_FOUND = 126, 127
 # A tenth of an ordinary share. With less, any busy neighbour would run a job into its time limit.
 NICENESS = 10
+# What the worker sends to pass on a Ctrl-C.
+INTERRUPT = b"!"
 
 
 class Orders(TypedDict):
@@ -28,6 +30,7 @@ class Orders(TypedDict):
     env: dict[bytes, bytes]
     cwd: bytes
     file_bytes: int
+    niceness: int
     isolated: bool
     processes: int | None
     user: int | None
@@ -57,7 +60,7 @@ def main() -> None:
 
 def _set_up(orders: Orders) -> None:
     # Done from outside, this would miss a process that the launcher was just then forking.
-    os.nice(max(0, NICENESS - os.nice(0)))
+    os.nice(max(0, orders["niceness"] - os.nice(0)))
     if orders["steps"]:
         pivot.enter(orders["steps"], orders["hostname"])
     if orders["isolated"]:
@@ -121,7 +124,12 @@ def _spawn(orders: Orders, line: _socket.socket) -> int | None:
 def _supervise(command: int | None, line: _socket.socket, child_ended: int, isolated: bool) -> None:
     """Reap children until the line closes. In a namespace, the exit that follows kills all that is left."""
     group = command
-    while line.fileno() not in select.select([line.fileno(), child_ended], [], [])[0]:
+    while True:
+        if line.fileno() in select.select([line.fileno(), child_ended], [], [])[0]:
+            if command is None or not _is_interrupt(line):
+                break
+            _kill_group(command, _signal.SIGINT)
+            continue
         os.read(child_ended, 4096)
         while ended := _reap():
             pid, code, largest_process = ended
@@ -136,6 +144,13 @@ def _supervise(command: int | None, line: _socket.socket, child_ended: int, isol
         _outlast_group(group)
 
 
+def _is_interrupt(line: _socket.socket) -> bool:
+    try:
+        return line.recv(1) == INTERRUPT
+    except OSError:
+        return False  # The worker has died.
+
+
 def _reap() -> tuple[int, int, int] | None:
     """The id, exit code (or minus its signal) and peak bytes of a child that has ended."""
     try:
@@ -147,9 +162,9 @@ def _reap() -> tuple[int, int, int] | None:
     return pid, os.waitstatus_to_exitcode(status), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _kill_group(group: int) -> None:
+def _kill_group(group: int, how: int = _signal.SIGKILL) -> None:
     try:  # noqa: SIM105
-        os.killpg(group, _signal.SIGKILL)
+        os.killpg(group, how)
     except (ProcessLookupError, PermissionError):
         pass  # Nobody is left in it.
 

@@ -60,7 +60,7 @@ def read_prediction(
     profiles = aggregate_parts(table, source, _scored(table, labels, conditions), parts, match.positions[places])
     for each in profiles:
         _require_one_scale(source.name, labels, each.averages.findings.rows, usual)
-    return profiles, [*dict.fromkeys(warnings), *_doubts(table, source.name, profiles[0])]
+    return profiles, [*dict.fromkeys(warnings), *_warnings(table, source.name, profiles[0])]
 
 
 def _scored(table: Settings, labels: list[Label], conditions: Conditions) -> list[Label | None]:
@@ -102,7 +102,7 @@ def _check_conditions(table: Settings, source: Source, labels: list[Label], cond
     return [f"Ignored {counted(len(extra), 'extra condition')} of {source.name}: {describe(extra)}."] if extra else []
 
 
-def _doubts(table: Settings, name: str, profiles: Profiles) -> list[str]:
+def _warnings(table: Settings, name: str, profiles: Profiles) -> list[str]:
     warnings = []
     if missing := profiles.averages.findings.missing:
         warnings.append(f"{name} has {counted(missing, 'missing value')} (NaN), counted as 0.")
