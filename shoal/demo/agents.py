@@ -67,7 +67,7 @@ def finished_route(client: Client, slug: str, branch: str) -> dict[str, Any]:
 class _AgentsGit(Git):
     """With none of the user's own settings: no signing, no hooks, no proxy, and no token saved in their keychain."""
 
-    def execute(self, command: Any, **options: Any) -> str:  # type: ignore[override]
+    def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
         # GitPython can add to the environment, but not take from it.
         dropped = [f"-u{name}" for name in os.environ.keys() - {"PATH", *self.environment()}]
         return super().execute(["env", *dropped, *command], **options)

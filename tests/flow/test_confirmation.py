@@ -228,3 +228,14 @@ def test_a_version_from_before_sealing_stays_open_until_a_maintainer_seals_it(em
     route = site.visitor.route("real")
     assert (route["check"]["interval"]["units"], route["confirmation"]) == (24, "confirmed")
     assert not site.publish(site.folder / "race")["new_version"]
+
+
+def test_a_control_with_a_fitted_open_part_does_not_beat_the_controls(empty_site):
+    bound = '[[criteria]]\nname = "Beats them"\nquantity = "mean_rowwise_rmse"\nbelow = "controls"'
+    site = race.publish(empty_site, verifier=f"{SEALED}\n{bound}", start=0 * SIGNAL)
+    # Zero is the best control. One of two opposite bets on the sealed part beats it there.
+    for branch, bet in {"heads": 0.01 * LUCK[::-1], "tails": -0.01 * LUCK[::-1]}.items():
+        site.checked(branch, race.route(fitted(0 * SIGNAL) + bet * ~IS_OPEN))
+    site.checked("slight", race.route(0.02 * SIGNAL))
+    verdicts = [site.visitor.route(branch)["check"]["verdict"] for branch in ("heads", "tails", "slight")]
+    assert verdicts == ["failed", "failed", "passed"]

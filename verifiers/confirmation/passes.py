@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
 from verifiers.benchmark.spec import Criterion, Spec
 from verifiers.confirmation.budget import FRESH, Stake
 from verifiers.results import rounding, tails
 from verifiers.results.check import Check, Controls, CriterionResult, Group, Scored, within
-from verifiers.results.evidence import Estimate, Evidence, label, over_seeds
+from verifiers.results.evidence import Estimate, Evidence, label, over_seeds, standard_error
 
 # On a fresh budget, the sealed figure may fall this many standard errors short of its bound.
 ALLOWANCE = 2
@@ -79,6 +80,10 @@ def _clears(spec: Spec, bound: _Bound, shown: Estimate, found: Estimate, control
     rivals = (within(each.quantities, each.groups, bound.group) for each in controls.results.values() if each.rival)
     control = max((sign * each[quantity] for each in rivals if quantity in each), default=-math.inf)
     limit = bound.criterion.limits()[bound.relation]
+    if limit == "controls" and bound.relation in ("above", "below") and any(found.margins.values()):
+        slack = rounding.slack(spec.verifier, quantity, sign * control)
+        beaten = (_is_gain([sign * fold for fold in folds], stake) for folds in found.margins.values())
+        return sign * found.value > control + slack and all(beaten)
     threshold = control if isinstance(limit, str) else sign * limit
     error, freedom = found.error or 0, found.units - 1 if found.units > 1 else math.inf
     now, fresh = (tails.critical(each.level, freedom) * error for each in (stake, FRESH))
@@ -96,3 +101,10 @@ def _clears(spec: Spec, bound: _Bound, shown: Estimate, found: Estimate, control
         if bound.relation in ("above", "below")
         else sign * found.value >= bar - margin
     )
+
+
+def _is_gain(folds: list[float], stake: Stake) -> bool:
+    """Beating a control gets no allowance, or that control with a fitted open part would pass half of the time."""
+    least = tails.critical(stake.level, len(folds) - 1) * (standard_error(folds) or 0)
+    # A group of few units cannot show anything rarer than that all of them gain.
+    return fmean(folds) > least and tails.chance_of_signs(folds) <= max(stake.level, 0.5 ** len(folds))

@@ -47,7 +47,13 @@ class BaseKind(ABC, Generic[T]):
     def measure_parts(self) -> Controls:
         """Raises CannotSeal if the key is too small. Each part's controls give its number of units as `open_units`."""
         controls, sealed = self.measure_controls(), self.of_sealed_part().measure_controls()
-        return controls.model_copy(update={"sealed": sealed.public(), "sealed_units": sealed.open_units})
+        is_bound = any("controls" in each.limits().values() for each in self.spec.criteria if each.role == "required")
+        return controls.model_copy(
+            update={
+                "sealed": sealed.public().model_copy(update={"units": sealed.units if is_bound else {}}),
+                "sealed_units": sealed.open_units,
+            }
+        )
 
     def score_parts(self, outputs: Path, scratch: Path, controls: Controls) -> Scored:
         """The open part's check, with the sealed part's and the evidence beside it."""
@@ -55,7 +61,7 @@ class BaseKind(ABC, Generic[T]):
 
         shown = self.score(outputs, scratch, controls)
         sealed = self.of_sealed_part().score(outputs, scratch, controls.sealed or Controls())
-        return jackknife.together(self.spec, shown, sealed)
+        return jackknife.together(self.spec, shown, sealed, controls)
 
     def of_sealed_part(self) -> Self:
         return type(self)(self.spec.of_sealed_part(), self.folder)

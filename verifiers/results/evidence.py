@@ -22,6 +22,8 @@ class Estimate(Frozen):
     # What random answers get, and their standard deviation.
     chance: float | None = None
     chance_error: float = 0
+    # Where a criterion's bound is "controls": for each control, how far each fold lies above that control's.
+    margins: dict[str, list[float]] = {}
 
     @classmethod
     def of_folds(cls, value: float, folds: Sequence[float], size: int = 0) -> Self:
@@ -70,4 +72,8 @@ def over_seeds(parts: Sequence[Part], name: str) -> Estimate | None:
     each = [part.estimates[name] for part in parts]
     errors = [estimate.error for estimate in each if estimate.error is not None]
     means = {"value": fmean(estimate.value for estimate in each), "error": fmean(errors) if errors else None}
-    return each[0].model_copy(update=means)
+    margins = {
+        name: [*map(fmean, zip(*(estimate.margins[name] for estimate in each), strict=True))]
+        for name in each[0].margins
+    }
+    return each[0].model_copy(update={**means, "margins": margins})

@@ -4,25 +4,41 @@ import numpy as np
 
 from verifiers.benchmark.spec import Spec
 from verifiers.results import parts
-from verifiers.results.check import Group, Scored, Units, within
+from verifiers.results.check import Controls, Group, Scored, Units, within
 from verifiers.results.evidence import FOLDS, Estimate, Part, label, pseudo_values
 from verifiers.results.rescaling import overall
 
 
-def together(spec: Spec, shown: Scored, sealed: Scored) -> Scored:
+def together(spec: Spec, shown: Scored, sealed: Scored, controls: Controls) -> Scored:
     """Both parts as one result, with evidence from their `units`."""
-    return parts.together(shown, sealed, (_part(spec, shown), _part(spec, sealed)))
+    return parts.together(
+        shown, sealed, (_part(spec, shown, Controls()), _part(spec, sealed, controls.sealed or Controls()))
+    )
 
 
-def _part(spec: Spec, scored: Scored) -> Part:
+def _part(spec: Spec, scored: Scored, controls: Controls) -> Part:
     estimates, folds = {}, {}
     for quantity, group in parts.asked_about(spec):
         if (value := within(scored.check.quantities, scored.check.groups, group).get(quantity)) is not None:
             name = label(quantity, group)
             without_each, size = _without_each(scored.units, quantity, group) if scored.units else ([], 0)
             folds[name] = pseudo_values(value, without_each)
-            estimates[name] = Estimate.of_folds(value, folds[name], size)
+            margins = {
+                control: np.subtract(folds[name], theirs).tolist()
+                for control, theirs in _of_controls(controls, quantity, group).items()
+            }
+            estimates[name] = Estimate.of_folds(value, folds[name], size).model_copy(update={"margins": margins})
     return Part(estimates=estimates, folds=folds.get(spec.verifier.score or "", []))
+
+
+def _of_controls(controls: Controls, quantity: str, group: Group | None) -> dict[str, list[float]]:
+    """The folds of each control that has this figure, and whose units were kept."""
+    found = {}
+    for name, units in controls.units.items():
+        result = controls.results[name]
+        if (value := within(result.quantities, result.groups, group).get(quantity)) is not None:
+            found[name] = pseudo_values(value, _without_each(units, quantity, group)[0])
+    return found
 
 
 def _without_each(units: Units, quantity: str, group: Group | None) -> tuple[list[float], int]:

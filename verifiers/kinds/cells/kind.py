@@ -66,7 +66,7 @@ class Kind(ProfileKind[Settings]):
         profiles, warnings = self._read(outputs, keys)
         shown = grade(self.spec, keys[0], profiles[0], name, warnings, controls)
         sealed = grade(other.spec, keys[1], profiles[1], name, warnings, controls.sealed or Controls())
-        return jackknife.together(self.spec, shown, sealed)
+        return jackknife.together(self.spec, shown, sealed, controls)
 
     def _read(self, outputs: Path, keys: Sequence[Key]) -> tuple[list[Profiles], list[str]]:
         table, key, name = self.table, keys[0], self.prediction_name(outputs)

@@ -59,7 +59,7 @@ class Kind(ProfileKind[Settings]):
         prediction, warnings = read_prediction(outputs / name, name, key.rows, key.all_genes)
         shown = self._grade(key, name, prediction, warnings, controls)
         sealed = other._grade(sealed_key, name, prediction, warnings, controls.sealed or Controls())
-        return jackknife.together(self.spec, shown, sealed)
+        return jackknife.together(self.spec, shown, sealed, controls)
 
     def _grade(self, key: Key, name: str, all_rows: Floats, warnings: list[str], controls: Controls) -> Scored:
         if set(controls.bounds) != set(RESCALED):
