@@ -12,7 +12,9 @@ from verifiers.confirmation import gains
 from verifiers.confirmation.budget import TOTAL, Stake
 from verifiers.text import counted
 
-ADVICE = "Tune on a holdout of the public data, and push fewer, larger ideas: each refusal raises your bar."
+ADVICE = (
+    "Judge ideas on the public data alone, with a holdout, and push fewer, larger ideas: each refusal raises your bar."
+)
 # Where a newcomer needs a gain of more standard errors than this, maintainers are told what to do.
 _LOW = 6
 
@@ -24,7 +26,7 @@ def in_words(question: Confirmation) -> str:
     if question.answer == Answer.CONFIRMED:
         return f"{claim} held on the sealed part, which no public figure depends on."
     if question.obstacle:
-        return f"{claim} could not be tested. {question.obstacle}"
+        return f"{claim} could not be tested. {question.obstacle} To be asked again, change a file and push."
     return f"{claim} did not hold on the sealed part: it may be luck, or fitted to the public scores. {ADVICE}"
 
 
@@ -43,7 +45,7 @@ def said_of(check: Check) -> Said | None:
         return Said("", f"Nothing is sealed here, so no result can be confirmed{tries}.")
     if question := answers.shown_for(check, check.job.provenance.fingerprint):
         return Said(question.answer, in_words(question))
-    if check.passed and check.score is not None and not check.job.route.is_main:
+    if check.passed and check.verifier.confirms_gains and not check.job.route.is_main:
         return Said("", "No gain is confirmed: the sealed part is asked only about a clear lead, or for an adoption.")
     return None
 
@@ -82,9 +84,10 @@ class ErrorBudget:
 
 
 def budgets(benchmark: Benchmark) -> list[ErrorBudget]:
-    verifier, spec = benchmark.verifier, benchmark.spec
-    claims = [Claim.GAIN] * bool(spec.verifier.score) + [Claim.PASS] * bool(spec.criteria or not spec.verifier.score)
-    return [_budget(benchmark, claim) for claim in claims] if verifier.is_sealed else []
+    verifier = benchmark.verifier
+    claims = [Claim.GAIN, Claim.PASS] if verifier.confirms_gains else [Claim.PASS]
+    found = [_budget(benchmark, claim) for claim in claims] if verifier.is_sealed else []
+    return [each for each in found if each is found[0] or each.refusals]
 
 
 def _budget(benchmark: Benchmark, claim: Claim) -> ErrorBudget:
@@ -111,6 +114,6 @@ def rule(benchmark: Benchmark) -> str:
     if benchmark.revealed_at:
         return "The sealed part has been revealed, so no later result is confirmed."
     share = verifier.sealed_share
-    claim = "A gain counts as confirmed" if benchmark.spec.verifier.score else "A route passes"
+    claim = "A gain counts as confirmed" if verifier.confirms_gains else "A route passes"
     part = f"{100 * share:.0f} % of the key" if share else "A part of the key"
     return f"{part} is sealed, and no public figure depends on it. {claim} only if it holds there too."

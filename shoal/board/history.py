@@ -37,7 +37,7 @@ class History:
     # The outputs that are on the leaderboard, and its leader.
     standing: frozenset[str] = frozenset()
     leader: Point | None = None
-    # The outputs whose gain the sealed part confirmed. None where nothing is sealed.
+    # The outputs whose gain the sealed part confirmed. None where none can be.
     confirmed: frozenset[str] | None = None
 
 
@@ -61,7 +61,7 @@ def history(benchmark: Benchmark) -> History:
     standing = frozenset({dot.outputs for dot in dots} & {each.outputs for each in ranking.entries})
     reference = best_reference(benchmark)
     gains = benchmark.verifier.confirmations.filter(claim=Claim.GAIN, answer=Answer.CONFIRMED)
-    confirmed = frozenset(gains.values_list("fingerprint", flat=True)) if benchmark.verifier.is_sealed else None
+    confirmed = frozenset(gains.values_list("fingerprint", flat=True)) if benchmark.verifier.confirms_gains else None
     is_cut = len(dots) > MAX_DOTS
     return History(dots[:MAX_DOTS][::-1], is_cut, _of_main(benchmark), reference, standing, leader, confirmed)
 

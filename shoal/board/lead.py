@@ -49,13 +49,18 @@ def leading(benchmark: Benchmark) -> Leading | None:
     if gain and lead.verdict == "behind":
         gain = -gain
     verdict, sentences = str(lead.verdict), [_sentence(lead, leader, rival, gain)]
-    if verdict == "real" and not benchmark.verifier.is_sealed:
-        sentences.append("Nothing is sealed, so that makes no allowance for the number of tries.")
+    if not benchmark.verifier.confirms_gains:
+        sentences += ["No gain is confirmed here, so that makes no allowance for the number of tries."] * (
+            verdict == "real"
+        )
     elif leader.confirmation == Answer.CONFIRMED:
         sentences.append(leader.confirmation_note)
     elif leader.confirmation or (verdict == "real" and (not leader.is_main or benchmark.adoptions.exists())):
         verdict = "unconfirmed" if verdict in ("real", "unknown") else verdict
         sentences.append(_DOUBTS.get(leader.confirmation, "The sealed part has not confirmed it."))
+        confirmed = standings.listed(benchmark).filter(confirmation=Answer.CONFIRMED, sort_key__isnull=False)
+        if best := confirmed.filter(is_hidden=False).order_by("sort_key", "is_main").first():
+            sentences.append(f"The best confirmed result is that of {best.route.branch}.")
     if leader.head_check and lead.verdict in ("real", "unknown"):
         sentences.append(caveat(leader.head_check.result.interval))
     if waiting := benchmark.standings.filter(stage=Stage.COMPUTING, is_main=False).count():

@@ -45,7 +45,7 @@ def secret_in(text: str) -> str:
 
 def require_none_in_changes(checkout: Checkout, message: str) -> None:
     """Look at what `git add --all` and a commit would add, and stage nothing."""
-    untracked = checkout.git().ls_files(z=True, others=True, exclude_standard=True).split("\0")
+    untracked = checkout.git().names("--others", "--exclude-standard")
     for name in filter(_SECRET_FILE.fullmatch, untracked):
         advice = "Name it in .gitignore. If it holds none, `git add` it yourself."
         raise _refusal(f"{name} has the name of a file of secrets, so nothing was committed. {advice}")

@@ -59,7 +59,7 @@ def finished_route(client: Client, slug: str, branch: str) -> dict[str, Any]:
     cursor = client.get(f"/b/{slug}/activity.json")["cursor"]
     while True:
         route: dict[str, Any] = client.get(f"benchmarks/{slug}/routes/", branch=branch)["results"][0]
-        if route["stage"] != "computing":
+        if route["stage"] != "computing" and route["confirmation"] != "pending":
             return route
         cursor = client.get(f"/b/{slug}/activity.json", after=cursor, wait=30)["cursor"]
 

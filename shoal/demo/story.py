@@ -1,6 +1,7 @@
 """What the demo does once its server is up."""
 
 import shutil
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,7 +76,11 @@ class Story:
         return agents.attempt(script, url=self.client.url, token=token, slug=slug, examples=SHIPPED / slug / "examples")
 
     def _adopt_best(self, routes: list[dict[str, Any]]) -> None:
-        verified = {route["number"]: route for route in routes if route["stage"] == "verified"}
+        """Main's own check may have come last, and only then is the sealed part asked about the lead."""
+        while self.client.get(f"benchmarks/{PRACTICE}/main/")["stage"] == "computing":
+            time.sleep(0.2)
+        answered = (agents.finished_route(self.client, PRACTICE, route["branch"]) for route in routes)
+        verified = {route["number"]: route for route in answered if route["confirmation"] == "confirmed"}
         for row in self.client.each(f"benchmarks/{PRACTICE}/leaderboard/"):
             if best := verified.get(row["route"]):
                 self.client.post(f"benchmarks/{PRACTICE}/routes/{best['number']}/adopt/", head=best["head"])
@@ -107,4 +112,5 @@ def _outcome(route: dict[str, Any]) -> str:
     check = route["check"]
     if check is None:
         return f"its job failed. {route['job']['message']}"
-    return str(check["verdict"]) + ("." if check["score"] is None else f", with a score of {check['score']:.2f}.")
+    score = "" if check["score"] is None else f", with a score of {check['score']:.2f}"
+    return f"{check['verdict']}{score}. {route['confirmation_note']}".strip()

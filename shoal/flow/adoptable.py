@@ -13,7 +13,6 @@ from shoal.apps.jobs.services import job_of
 from shoal.apps.routes.models import Route, main_of
 from shoal.board.against_main import Yardstick
 from shoal.core.errors import Conflict
-from shoal.flow.confirming import confirms_gains
 from shoal.git.repository import MergeConflict, UnrelatedHistories
 from shoal.recovery.leases import State
 from verifiers.ranking import sort_key
@@ -108,7 +107,7 @@ def require_no_worse(benchmark: Benchmark, check: Check) -> None:
 def confirmation_lacking(benchmark: Benchmark, check: Check) -> Literal["", "no_gain", "refused", "question"]:
     """What stands between a result and an adoption without a reason. This asks the sealed part nothing."""
     main = Yardstick(benchmark).main
-    if not confirms_gains(benchmark) or main is None or main.score is None:
+    if not benchmark.verifier.confirms_gains or main is None or main.score is None:
         return ""
     own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
     if own is None or mains is None or own >= mains:
@@ -125,7 +124,10 @@ def require_chance_of_confirmation(benchmark: Benchmark, check: Check) -> None:
 
 
 def not_confirmed() -> Conflict:
-    return Conflict(f"The sealed part did not confirm the result's gain. {_ADVICE}", code="reason_needed")
+    return Conflict(
+        f"The sealed part did not confirm the result's gain, over main or the route that led. {_ADVICE}",
+        code="reason_needed",
+    )
 
 
 def require_better(benchmark: Benchmark, check: Check) -> None:

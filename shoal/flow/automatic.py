@@ -35,7 +35,7 @@ def adopt_the_best(benchmark: Benchmark) -> None:
 
 
 def _best(benchmark: Benchmark) -> Standing | None:
-    if not confirming.confirms_gains(benchmark):
+    if not benchmark.verifier.confirms_gains:
         return None
     main = standings.of_main(benchmark)
     # The answer to an account's question may refuse its next route too, or make it needless.

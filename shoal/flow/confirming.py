@@ -35,30 +35,29 @@ def finish_with_answer(scoring: Scoring, scored: Scored, finish: Callable[[Score
     fingerprint, account = fingerprint_of(job, scored), job.route.author
     if known := [each for each in answers.about(verifier, fingerprint) if each.claim == Claim.PASS]:
         return finish(answered(known[0].answer == Answer.CONFIRMED))
-    if job.origin in ASIDE:
+    if job.origin in ASIDE or (verifier.confirms_gains and answers.has_confirmed_a_pass(verifier)):
+        # From then on anyone could copy that pass, and edge it along the bar to read the sealed part bit by bit.
         return finish(scored)
     ruling = confirmations.rule_on_pass(verifier, scored.evidence, fingerprint, account)
+    if ruling.confirmed and job.benchmark.is_after_reveal(job.queued_at):
+        return finish(scored)
     if check := finish(answered(ruling.confirmed)):
         confirmations.keep_pass(check, ruling, account)
     return check
-
-
-def confirms_gains(benchmark: Benchmark) -> bool:
-    return benchmark.verifier.is_sealed and benchmark.spec.verifier.score is not None
 
 
 def tend_all() -> None:
     """For upkeep: main may have moved, a leader have left, or a run with fresh seeds have failed."""
     for benchmark in Benchmark.objects.filter(is_closed=False).select_related("current"):
         # Mostly in vain, so the lock is taken only if there is something to do.
-        if confirms_gains(benchmark) and (_pending(benchmark).exists() or _next_for_the_lead(benchmark)):
+        if benchmark.verifier.confirms_gains and (_pending(benchmark).exists() or _next_for_the_lead(benchmark)):
             with step(benchmark.id) as locked:
                 tend(locked)
 
 
 def tend(benchmark: Benchmark) -> None:
     """Answer the questions that can be answered, and ask those that are due."""
-    if not confirms_gains(benchmark):
+    if not benchmark.verifier.confirms_gains:
         return
     for question in _pending(benchmark):
         _try_to_answer(question, benchmark)

@@ -116,7 +116,7 @@ def _try_to_land(merge: Merge) -> bool:
         if standings.of_main(benchmark).stage == Stage.COMPUTING and benchmark.spec.verifier.score:
             return False
         (adoptable.require_better if benchmark.spec.adopt_only_better else adoptable.require_no_worse)(benchmark, check)
-    if merge.maintainer is None and (check.flags or check.uploaded or not confirming.confirms_gains(benchmark)):
+    if merge.maintainer is None and (check.flags or check.uploaded or not benchmark.verifier.confirms_gains):
         raise Conflict("This result needs a maintainer's review.")
     if not merge.reason and not _is_confirmed(merge, check):
         return False
@@ -132,7 +132,7 @@ def _is_confirmed(merge: Merge, check: Check) -> bool:
     """False while the answer is on its way. Where no gain can be confirmed, or main has no score, none is needed."""
     benchmark = merge.route.benchmark
     main = Yardstick(benchmark).main
-    if not confirming.confirms_gains(benchmark) or main is None or main.score is None:
+    if not benchmark.verifier.confirms_gains or main is None or main.score is None:
         if merge.maintainer is None:
             raise Conflict("Main has no score to compare with, so this result needs a maintainer's review.")
         return True

@@ -81,7 +81,8 @@ TABLE = WAYS_IN | {
     PAGE + "jobs/<number>/": READ | forms(again=AUTHORS, cancel=AUTHORS),
     PAGE + "checks/<number>/": READ | forms(again=AUTHORS),
     PAGE + "assets/": READ,
-    PAGE + "maintainers/": READ | forms(add=MAINTAINERS, remove=MAINTAINERS, close=MAINTAINERS, reopen=MAINTAINERS),
+    PAGE + "maintainers/": READ
+    | forms(add=MAINTAINERS, remove=MAINTAINERS, close=MAINTAINERS, reopen=MAINTAINERS, seal=MAINTAINERS),
     PAGE + "code/": READ,
     PAGE + "code/<rev>/": READ,
     PAGE + "code/<rev>/<path>": READ,

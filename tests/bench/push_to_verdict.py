@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import tomlkit
+
 from shoal.core.paths import BUNDLE
 from tests.support.process import Shoal
 from tests.support.users import until
@@ -42,18 +44,35 @@ def one_push(agent, clone, number):
     return pushed - began, ran, waited - ran
 
 
+def started(shoal, folder, slug, sealed):
+    """An agent and its clone, on a copy of the benchmark where ridge has had its answers, so that it asks nothing."""
+    copy = shutil.copytree(folder, shoal.folder / slug, copy_function=shutil.copyfile)
+    toml = tomlkit.parse((copy / "benchmark.toml").read_text())
+    toml["slug"], toml["verifier"]["sealed"] = slug, sealed
+    (copy / "benchmark.toml").write_text(tomlkit.dumps(toml))
+    agent = shoal.add_user(slug, slug, "--admin")
+    shoal.publish(copy, agent)
+    until(lambda: agent.get("main/")["check"])
+    clone = agent.clone()
+    clone.commit({"run.py": (PRACTICE / "examples/ridge.py").read_text()})
+    one_push(agent, clone, "first")
+    until(lambda: agent.route("ridge")["confirmation"] != "pending")
+    return agent, clone
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch, Shoal(Path(scratch)) as shoal:
         folder = benchmark_folder(shoal)
-        agent = shoal.start().add_user("admin", folder.name, "--admin")
-        shoal.publish(folder, agent)
-        until(lambda: agent.get("main/")["check"])
-        clone = agent.clone()
-        clone.commit({"run.py": (PRACTICE / "examples/ridge.py").read_text()})
-        pushes, runs, overheads = zip(*(one_push(agent, clone, number) for number in range(PUSHES)), strict=True)
-    overhead, run = statistics.median(overheads), statistics.median(runs)
+        boards = [started(shoal.start(), folder, "whole", False), started(shoal, folder, "parted", True)]
+        rounds = [[one_push(*board, number) for board in boards] for number in range(PUSHES)]
     print(f"Push to verdict on {folder.name}, medians of {PUSHES} pushes of a ridge regression")
-    print(f"  git push itself     {statistics.median(pushes):5.2f} s")
-    print(f"  the job's own run   {run:5.2f} s")
-    print(f"  Shoal's overhead    {overhead:5.2f} s  (worst {max(overheads):.2f} s; target: a median of at most 1 s)")
-    print(f"  overhead / job      {overhead / run:5.2f}")
+    for name, times in zip(("Nothing sealed", "A part sealed"), zip(*rounds, strict=True), strict=True):
+        pushes, runs, overheads = zip(*times, strict=True)
+        overhead, run = statistics.median(overheads), statistics.median(runs)
+        print(name)
+        print(f"  git push itself     {statistics.median(pushes):5.2f} s")
+        print(f"  the job's own run   {run:5.2f} s")
+        print(
+            f"  Shoal's overhead    {overhead:5.2f} s  (worst {max(overheads):.2f} s; target: a median of at most 1 s)"
+        )
+        print(f"  overhead / job      {overhead / run:5.2f}")

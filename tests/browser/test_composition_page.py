@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.reference import reference
+from tests.support import sums
 from tests.support.users import until
 
 METHOD = """
@@ -34,6 +35,7 @@ GUESSES = {
 def test_real_curves_are_drawn_and_the_keyboard_moves_the_mix(shoal, admin, browser, tmp_path):
     source = reference("data/norman2019/norman2019.h5ad")
     shoal.run("benchmark", "new", source, tmp_path / "norman", "--split", "combinations")
+    sums.edit(tmp_path / "norman", "benchmark.toml", "[verifier]\n", "[verifier]\nsealed = false\n")
     shoal.publish(tmp_path / "norman", admin)
     admin.slug = "norman"
     page = browser.open("/b/norman/composition/")

@@ -46,12 +46,15 @@ def tell_the_story(shoal, folder, slug, method):
         assert admin.adopt("1-ridge").status_code in (201, 202)  # 202 if main's own first check is still to come.
         events = reader.result(90)
 
+    is_sealed = agent.get()["sealed"]
+    assert agent.route("1-ridge")["confirmation"] == ("confirmed" if is_sealed else None)
     assert clone.remote("main") == head
     assert agent.get("issues/1/")["state"] == "closed"
     assert [(each["branch"], each["verified"]) for each in agent.get("adoptions/")["results"]] == [("1-ridge", True)]
-    assert agent.get()["stages"] == {"routes": 1, "jobs": 2, "passing": 1, "adopted": 1}
+    assert agent.get()["stages"] == {"routes": 1, "jobs": 4 if is_sealed else 2, "passing": 1, "adopted": 1}
     assert events == agent.events()
-    assert [event["type"] for event in events if event["data"].get("route") != 0] == [
+    own = (event for event in events if event["data"].get("route") != 0 and event["data"].get("origin") != "reseeded")
+    assert [event["type"] for event in own if not event["type"].startswith("confirmation.")] == [
         "benchmark.opened",
         "verifier.published",
         "issue.opened",
@@ -72,14 +75,15 @@ def tell_the_story(shoal, folder, slug, method):
     output = shoal.folder / "downloaded"
     output.write_bytes(agent.request("GET", f"jobs/{check['job']}/outputs/prediction.h5ad").content)
     offline = json.loads(shoal.run("verify", folder, output, "--json").stdout)
-    assert offline["quantities"] == pytest.approx(check["quantities"], abs=1e-12)
+    shown = {name: value if is_sealed else float(f"{value:.3g}") for name, value in offline["quantities"].items()}
+    assert shown == pytest.approx(check["quantities"], abs=1e-12)
     assert offline["verifier"] == {"version": None, "digest": check["verifier"]["digest"]}
 
     board = agent.get("leaderboard/")["results"]
     assert shoal.stop(signal.SIGINT) == 0
     made = f"Making a new site, with its home in {shoal.home}.\n"
     assert shoal.printed == [made, f"Shoal is serving at {shoal.url}/\n"]
-    return check, board
+    return offline, board
 
 
 def test_the_whole_loop_on_the_practice_benchmark(shoal, tmp_path, needs_sandbox):
@@ -112,4 +116,6 @@ def test_the_whole_loop_on_real_blood_cells(shoal, needs_sandbox):
         assert official(check["groups"]["cell_type"][group]) == pytest.approx(quantities, abs=1e-6)
     controls = {row["name"]: row["quantities"] for row in board if row["control"]}
     for name, quantities in expected["controls"].items():
-        assert official(controls[name]) == pytest.approx(quantities, abs=1e-6)
+        assert official(controls[name]) == pytest.approx(
+            {k: float(f"{v:.3g}") for k, v in quantities.items()}, abs=1e-6
+        )

@@ -150,11 +150,13 @@ def test_the_question_is_pending_in_the_same_step_as_the_check(empty_site):
 
 
 def test_nothing_is_confirmed_that_was_made_after_the_reveal(empty_site):
-    site = race.publish(empty_site, "adopt_automatically = true", SEALED)
+    bound = '[[criteria]]\nname = "Close"\nquantity = "mean_rowwise_rmse"\nbelow = 1.08'
+    site = race.publish(empty_site, "adopt_automatically = true", f"{SEALED}\n{bound}")
     site.admin.post("close/")
     site.admin.post("reopen/")
     site.checked("late", race.route(SIGNAL))
     assert (answers(site), adopted(site)) == ({"late": None}, [])
+    assert site.visitor.route("late")["check"]["pass_confirmed"] is None
     assert site.admin.adopt("late").status_code == 409
 
 
@@ -170,6 +172,29 @@ def test_a_pass_must_hold_on_the_sealed_part(empty_site):
     ]
     assert (refused["verdict"], passed["verdict"], passed["pass_confirmed"]) == ("failed", "passed", True)
     assert answers(site) == {"fitted": "not_confirmed", "real": "confirmed"}
+
+    # A confirmed pass could be edged along the bar, to read the sealed part. So later passes ask it nothing.
+    site.checked("probe", race.route(SIGNAL * IS_OPEN))
+    probe = site.visitor.route("probe")
+    assert (probe["check"]["verdict"], probe["check"]["pass_confirmed"], probe["confirmation"]) == (
+        "passed",
+        None,
+        None,
+    )
+    assert Confirmation.objects.filter(claim=Claim.PASS).count() == 2
+
+
+def test_a_gain_is_confirmed_only_with_the_required_criteria(empty_site):
+    bound = (
+        '[[criteria]]\nname = "Close in T"\nquantity = "mean_rowwise_rmse"\nbelow = 1.15\nwhere = { cell_type = "T" }'
+    )
+    site = race.publish(empty_site, verifier=f"{SEALED}\n{bound}", start=SIGNAL)
+    is_b = (ROWS["cell_type"] == "B").to_numpy()[:, None]
+    site.checked("lopsided", race.route(np.where(is_b, 0.2 * SIGNAL + 0.8 * TRUTH, SIGNAL * IS_OPEN)))
+    assert (site.visitor.route("lopsided")["check"]["verdict"], answers(site)) == (
+        "passed",
+        {"lopsided": "not_confirmed"},
+    )
 
 
 def test_on_real_data_ridge_and_a_small_gain_are_adopted_and_a_fitted_route_is_not(empty_site, tmp_path):
@@ -204,6 +229,7 @@ def test_pages_the_briefing_and_the_guide_say_what_was_confirmed(empty_site):
     briefing = site.agent.get("briefing/")
     assert (briefing["lead"]["verdict"], briefing["best"][0]["confirmation"]) == ("unconfirmed", "not_confirmed")
     assert "push fewer, larger ideas" in briefing["best"][0]["problem"]
+    assert "The best confirmed result is that of real." in briefing["lead"]["sentence"]
     assert "50 % of the key is sealed" in briefing["sealing"]
     assert "Confirmed Its gain over main held" in text(site.visitor.page("routes/1/"))
     page = text(site.admin.logged_in().page("routes/2/"))

@@ -23,6 +23,9 @@ from shoal.runner.packages.environments import in_use
 DAY, NO_GRACE = timedelta(days=1), timedelta(seconds=-60)
 # Digests of things other than a stored file.
 NOT_FILES = {
+    "Confirmation.fingerprint",
+    "Confirmation.rival_fingerprint",
+    "Reseeding.fingerprint",
     "Verifier.digest",
     "Verifier.job_digest",
     "Job.digest",

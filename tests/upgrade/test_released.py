@@ -121,4 +121,5 @@ def test_benchmark_folders_are_published_and_score_as_they_did(stored, today):
         check = until(lambda base=base: admin.get(f"{base}main/")["check"])
         first = next(each for at, each in shown.items() if f"{base}checks/" in at and each.get("tree") == check["tree"])
         assert check["verdict"] == first["verdict"]
-        assert check["quantities"] == pytest.approx(first["quantities"])
+        # Their keys are too small to seal a part, so a new version shows three digits.
+        assert check["quantities"] == {name: float(f"{value:.3g}") for name, value in first["quantities"].items()}

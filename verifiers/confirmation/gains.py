@@ -38,14 +38,19 @@ def is_worth_asking(spec: Spec, result: Evidence, rival: Evidence) -> bool:
     return shown is not None and shown.passes(_SHOWN)
 
 
-def holds(spec: Spec, result: Evidence, rival: Evidence, stake: Stake) -> bool:
-    """The sealed part shows a gain beyond doubt, and not a far smaller one than the open part claims."""
-    shown, found = _gain(spec, result.open, rival.open), _gain(spec, result.sealed, rival.sealed)
+def holds(spec: Spec, result: Evidence, rival: Evidence, stake: Stake, claimed: Evidence | None = None) -> bool:
+    """The sealed part shows a gain beyond doubt, and not a far smaller one than the board does.
+
+    `claimed` is the run on the board, where `result` is of fresh ones.
+    """
+    shown, found = _gain(spec, (claimed or result).open, rival.open), _gain(spec, result.sealed, rival.sealed)
     if shown is None or found is None or not found.passes(stake.level):
         return False
     if found.folds and tails.chance_of_signs(found.folds) > stake.level:
         return False
-    error, freedom = tails.pooled([(shown.error, shown.freedom), (found.error, found.freedom)])
+    scores = [each.estimates[spec.verifier.score or ""].value for each in result.open]
+    one_run = [((standard_error(scores) or 0) * len(scores) ** 0.5, len(scores) - 1)] if scores[1:] else []
+    error, freedom = tails.pooled([(shown.error, shown.freedom), (found.error, found.freedom), *one_run])
     # A gain that is the same in every unit of a part has no error, so half of it is always enough.
     return found.size >= min(shown.size / 2, shown.size - tails.critical(_SHRUNK, freedom) * error)
 

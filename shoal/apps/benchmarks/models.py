@@ -136,6 +136,12 @@ class Verifier(AppendOnly):
         return self.spec.sealed is not None and not self.controls.unsealed_because
 
     @property
+    def confirms_gains(self) -> bool:
+        """A scored table or script with a required bound is a gate. Its passes are asked about, and so no gain is."""
+        is_gate = not self.spec.has_units and any(each.role == "required" for each in self.spec.criteria)
+        return self.is_sealed and self.spec.verifier.score is not None and not is_gate
+
+    @property
     def sealed_share(self) -> float | None:
         split = self.spec.sealed if self.is_sealed else None
         return split.share or self.controls.sealed_share if split else None

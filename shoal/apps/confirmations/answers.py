@@ -15,9 +15,13 @@ def about(verifier: Verifier, fingerprint: str) -> list[Confirmation]:
 def shown_for(check: Check, fingerprint: str) -> Confirmation | None:
     """The one that a route shows. In a race a confirmed pass is nothing to show: there, the word is kept for gains."""
     rows = _bearing_on(check, about(check.verifier, fingerprint))
-    is_race = check.verifier.spec.verifier.score is not None
+    is_race = check.verifier.confirms_gains
     telling = (each for each in rows if not (is_race and each.claim == Claim.PASS and each.answer == Answer.CONFIRMED))
     return next(telling, None)
+
+
+def has_confirmed_a_pass(verifier: Verifier) -> bool:
+    return verifier.confirmations.filter(claim=Claim.PASS, answer=Answer.CONFIRMED).exists()
 
 
 def gain_over(check: Check, rival: Check) -> Answer | None:

@@ -53,4 +53,4 @@ def _require_no_failure(rows: list[Reseeding]) -> None:
         if row.job.state == State.CANCELLED or row.job.fault in (Fault.ROUTE, Fault.BENCHMARK):
             raise CannotRepeat(f"It did not run again with a fresh seed, in job {row.job_id}. {row.job.message}")
     if len(failed) >= _MOST_LOSSES:
-        raise CannotRepeat("The server could not run and score it again. That is not held against it; push it anew.")
+        raise CannotRepeat("The server could not run and score it again. That is not held against it.")

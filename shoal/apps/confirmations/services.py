@@ -13,7 +13,7 @@ from shoal.apps.confirmations import fresh_runs
 from shoal.apps.confirmations.budgets import budget_of, stake_of
 from shoal.apps.confirmations.models import Answer, Claim, Confirmation
 from verifiers.confirmation import gains, passes
-from verifiers.confirmation.budget import Stake
+from verifiers.confirmation.budget import FRESH, Stake
 from verifiers.results.check import Controls
 from verifiers.results.evidence import Evidence
 
@@ -36,7 +36,7 @@ def rule_on_pass(verifier: Verifier, evidence: Evidence, fingerprint: str, accou
 def keep_pass(check: Check, ruling: Ruling, account: Account | None) -> None:
     question = _question(Claim.PASS, check, account)
     _rule(question, ruling)
-    if not (ruling.confirmed and check.verifier.spec.verifier.score):
+    if not (ruling.confirmed and check.verifier.confirms_gains):
         _announce(question)
 
 
@@ -61,9 +61,16 @@ def try_to_answer(question: Confirmation) -> bool:
         if ours is None or theirs is None:
             return False
         stake, is_paid = _stake(verifier, Claim.GAIN, question.fingerprint, question.account)
-        _rule(question, Ruling(gains.holds(verifier.spec, ours, theirs, stake), stake.level, is_paid))
+        _rule(question, Ruling(_holds(question.of, ours, theirs, stake), stake.level, is_paid))
     _announce(question)
     return True
+
+
+def _holds(check: Check, ours: Evidence, theirs: Evidence, stake: Stake) -> bool:
+    """The gain and the required criteria together, as one bit. The gain's test alone keeps it within the level."""
+    spec, controls = check.verifier.spec, check.verifier.all_controls.sealed or Controls()
+    is_gain = gains.holds(spec, ours, theirs, stake, claimed=fresh_runs.first_evidence(check.id))
+    return is_gain and (bool(check.result.pass_confirmed) or passes.holds(spec, ours, controls, FRESH))
 
 
 def _rivals_evidence(rival: Check) -> Evidence | None:

@@ -59,6 +59,12 @@ def test_a_small_real_gain_does_not_carry_a_large_fitted_one():
     assert not gains.holds(RACE, evidence(MAIN - real - fitted), evidence(MAIN), FRESH)
 
 
+def test_fresh_runs_do_not_carry_a_far_better_first_run():
+    fresh = evidence(*(MAIN - 0.01 - 0.001 * np.roll(NOISE, seed) for seed in range(5)))
+    assert gains.holds(RACE, fresh, evidence(MAIN), FRESH, claimed=evidence(MAIN - 0.012))
+    assert not gains.holds(RACE, fresh, evidence(MAIN), FRESH, claimed=evidence(MAIN - 0.2))
+
+
 def test_rounding_is_no_gain():
     assert not gains.holds(RACE, evidence(MAIN - 1e-6), evidence(MAIN), FRESH)
 
