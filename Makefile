@@ -13,7 +13,8 @@ SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/ap
 # Long files that ask nothing of the three services that the other files do not ask too.
 SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
 	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py \
-	tests/flow/test_checks.py tests/flow/test_sealed.py tests/flow/test_seeds.py tests/web/test_leaderboard.py
+	tests/flow/test_checks.py tests/flow/test_sealed.py tests/flow/test_seeds.py tests/web/test_leaderboard.py \
+	tests/flow/test_real_wins.py
 
 .PHONY: setup demo test test-slow test-scaled test-browser lint bench lock
 

@@ -52,7 +52,10 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
     ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
     credited = provenance.credited(route, first) if check else None
     since = _since(route, check, first) if check and check.verdict in (Verdict.PASSED, Verdict.FAILED) else None
-    asked = answers.shown_for(check, first.fingerprint) if check and first and benchmark.verifier.is_sealed else None
+    asked = None
+    if check and since and benchmark.verifier.is_sealed:
+        # Outputs that only a hidden account made have no `first`.
+        asked = answers.shown_for(check, (first or check.job.provenance).fingerprint)
     latest = benchmark.standings.order_by("-revision").values("revision")[:1]
     Standing(
         route=route,

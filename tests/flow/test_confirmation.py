@@ -10,6 +10,7 @@ import pytest
 from shoal.apps.confirmations.budgets import budget_of
 from shoal.apps.confirmations.models import Claim, Confirmation
 from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Route
 from shoal.core.paths import BUNDLE
 from shoal.flow import work
 from tests.reference import reference
@@ -265,3 +266,12 @@ def test_a_control_with_a_fitted_open_part_does_not_beat_the_controls(empty_site
     site.checked("slight", race.route(0.02 * SIGNAL))
     verdicts = [site.visitor.route(branch)["check"]["verdict"] for branch in ("heads", "tails", "slight")]
     assert verdicts == ["failed", "failed", "passed"]
+
+
+def test_a_route_that_shares_a_hidden_accounts_job_is_asked_about_once(empty_site):
+    site = race.publish(empty_site, verifier=SEALED)
+    site.outsider.push("hidden", race.route(fitted()))
+    site.agent.push("shared", race.route(fitted()))
+    Route.objects.filter(branch="hidden").update(is_hidden=True)
+    site.work()
+    assert (site.visitor.route("shared")["confirmation"], Confirmation.objects.count()) == ("not_confirmed", 1)

@@ -15,6 +15,7 @@ from shoal.apps.accounts.models import Account, Invitation, SentForm, Token
 from shoal.apps.activity.models import Event
 from shoal.web.forms import once
 from tests.access.table import TABLE
+from tests.support import race
 from tests.support.html import form, text
 from tests.support.users import PASSWORD
 
@@ -150,6 +151,7 @@ def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings):
     enter(site, twice)
     administer(site.admin.logged_in(), twice)
     work(site, twice)
+    twice(race.publish_before_sealing(site).admin.logged_in(), "maintainers/", "seal")
     no_forms = ("/api/", "/b/<slug>.git", "/b/<slug>/preview/")
     pages = {each: asked for each, asked in TABLE.items() if not each.startswith(no_forms)}
     assert twice.covered == {(each, name) for each, asked in pages.items() for name in asked if name != "GET"}
