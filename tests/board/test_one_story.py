@@ -122,7 +122,8 @@ class History:
                 (row["name"], row["rank"], row["tied"], row["since"]) for row in visitor.get("leaderboard/")["results"]
             ],
             "firsts": [(each["route"], each["at"]) for each in visitor.get("now/")["progress"]],
-            "lead": visitor.get("now/")["lead"]["sentence"],
+            # What follows the first sentence is of confirmations, which a new version asks for anew.
+            "lead": visitor.get("now/")["lead"]["sentence"].partition(". ")[0].rstrip("."),
             "chart": [(point.at, point.name, round(point.score, 5)) for point in (*past.checks, *past.main)],
             "sealed": [sealed.get("summary"), [(each["attempt"], each["name"]) for each in sealed.get("records", ())]],
             "places": [(each["name"], each["open_rank"], each["sealed_rank"]) for each in sealed.get("results", ())],
