@@ -39,7 +39,7 @@ def _best(benchmark: Benchmark) -> Standing | None:
         return None
     main = standings.of_main(benchmark)
     # The answer to an account's question may refuse its next route too, or make it needless.
-    asking = benchmark.verifier.confirmations.filter(answer=Answer.PENDING, account__isnull=False).values("account")
+    asking = answers.accounts_waiting(benchmark.verifier)
     if main.sort_key is None or adoptions.pending_merges().filter(benchmark=benchmark).exists():
         return None
     # A head that was refused or withdrawn once is left to people, and so is a route whose pull request is withdrawn.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from django.core.cache import cache
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
@@ -50,7 +50,8 @@ def tend_all() -> None:
     """For upkeep: main may have moved, a leader have left, or a run with fresh seeds have failed."""
     for benchmark in Benchmark.objects.filter(is_closed=False).select_related("current"):
         # Mostly in vain, so the lock is taken only if there is something to do.
-        if benchmark.verifier.confirms_gains and (_pending(benchmark).exists() or _next_for_the_lead(benchmark)):
+        verifier = benchmark.verifier
+        if verifier.confirms_gains and (answers.pending(verifier).exists() or _next_for_the_lead(benchmark)):
             with step(benchmark.id) as locked:
                 tend(locked)
 
@@ -59,7 +60,7 @@ def tend(benchmark: Benchmark) -> None:
     """Answer the questions that can be answered, and ask those that are due."""
     if not benchmark.verifier.confirms_gains:
         return
-    for question in _pending(benchmark):
+    for question in answers.pending(benchmark.verifier):
         _try_to_answer(question, benchmark)
     while due := _next_for_the_lead(benchmark):
         standing, rival = due
@@ -98,7 +99,7 @@ def _next_for_the_lead(benchmark: Benchmark) -> tuple[Standing, Check] | None:
     holder = held.only("sort_key", "head_check").first()
     if holder is None or holder.head_check_id is None:
         return None
-    waiting = _pending(benchmark).filter(account__isnull=False).values("account")
+    waiting = answers.accounts_waiting(benchmark.verifier)
     above = ranked.filter(sort_key__lt=holder.sort_key, stage=Stage.VERIFIED, is_main=False, after_reveal=False)
     unasked = above.filter(confirmation="", same_as=0).exclude(route__author__in=waiting)
     for route, check in unasked.values_list("route", "head_check")[:_CONSIDERED]:
@@ -118,7 +119,3 @@ def _try_to_answer(question: Confirmation, benchmark: Benchmark) -> bool:
     if answered := confirmations.try_to_answer(question):
         advance_with_outputs(question.fingerprint, benchmark)
     return answered
-
-
-def _pending(benchmark: Benchmark) -> QuerySet[Confirmation]:
-    return benchmark.verifier.confirmations.filter(answer=Answer.PENDING).order_by("id")

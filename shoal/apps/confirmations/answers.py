@@ -1,6 +1,9 @@
 """What the sealed part has said so far."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
 
 from shoal.apps.benchmarks.models import Verifier
 from shoal.apps.checks.models import Check
@@ -18,6 +21,15 @@ def shown_for(check: Check, fingerprint: str) -> Confirmation | None:
     is_race = check.verifier.confirms_gains
     telling = (each for each in rows if not (is_race and each.claim == Claim.PASS and each.answer == Answer.CONFIRMED))
     return next(telling, None)
+
+
+def pending(verifier: Verifier) -> QuerySet[Confirmation]:
+    return verifier.confirmations.filter(answer=Answer.PENDING).order_by("id")
+
+
+def accounts_waiting(verifier: Verifier) -> QuerySet[Confirmation, Any]:
+    """The ids of those whose question is pending, for use in another query."""
+    return pending(verifier).filter(account__isnull=False).values("account")
 
 
 def has_confirmed_a_pass(verifier: Verifier) -> bool:
