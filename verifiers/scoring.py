@@ -18,18 +18,18 @@ __all__ = ["find_outputs", "measure_controls", "score", "score_copies"]
 _TOO_LITTLE_LEFT = "Sealing a part would leave out a group that the benchmark needs."
 
 
-def measure_controls(spec: Spec, folder: Path) -> Controls:
-    """Check the benchmark's own data and score its controls. Raises BenchmarkError."""
+def measure_controls(spec: Spec, folder: Path, *, for_verdicts: bool = False) -> Controls:
+    """Check the benchmark's own data and score its controls, or those that verdicts need. Raises BenchmarkError."""
     reason = _why_unsealed(spec)
     if spec.sealed:
         try:
-            return kinds.of(spec, folder).measure_parts()
+            return kinds.of(spec, folder, for_verdicts=for_verdicts).measure_parts()
         except BenchmarkError as error:
             if (whole := spec.on_the_whole_key()).sealed:
                 raise
             # A fault of the folder itself is raised again below.
             spec, reason = whole, str(error) if isinstance(error, CannotSeal) else _TOO_LITTLE_LEFT
-    controls = kinds.of(spec, folder).measure_controls()
+    controls = kinds.of(spec, folder, for_verdicts=for_verdicts).measure_controls()
     return controls.model_copy(update={"unsealed_because": reason, "open_units": 0})
 
 
@@ -41,19 +41,28 @@ def _why_unsealed(spec: Spec) -> str:
     return spec.verifier.cannot_seal() or "The benchmark sets sealed = false."
 
 
-def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls, *, seeds: int = 1) -> Scored:
+def score(
+    spec: Spec,
+    folder: Path,
+    outputs: Path,
+    scratch: Path,
+    controls: Controls,
+    *,
+    seeds: int = 1,
+    prepared: Path | None = None,
+) -> Scored:
     """Check the files of job.outputs in `outputs`. Every failure comes back as an invalid check or an error.
 
-    With several `seeds`, each run's files are in its `seed_folder`.
+    With several `seeds`, each run's files are in its `seed_folder`. `prepared` is what the kind's `prepare` wrote.
     """
     if seeds == 1:
-        return _score_run(spec, folder, outputs, scratch, controls)
+        return _score_run(spec, folder, outputs, scratch, controls, prepared)
     from verifiers.results.seeds import combined  # It needs numpy, which a script verifier can do without.
 
     runs = []
     for number in range(seeds):
         own = seed_folder(number, seeds)
-        runs.append(run := _score_run(spec, folder, outputs / own, scratch / own, controls))
+        runs.append(run := _score_run(spec, folder, outputs / own, scratch / own, controls, prepared))
         if run.check.verdict in ("invalid", "error"):
             problems = [f"In run {number + 1} of {seeds}: {problem}" for problem in run.check.problems]
             return Scored(
@@ -62,10 +71,12 @@ def score(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Cont
     return combined(spec, runs, controls)
 
 
-def _score_run(spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls) -> Scored:
+def _score_run(
+    spec: Spec, folder: Path, outputs: Path, scratch: Path, controls: Controls, prepared: Path | None
+) -> Scored:
     try:
         find_outputs(outputs, spec.job.outputs, spec.read_by_content)
-        kind = kinds.of(controls.in_force(spec), folder)
+        kind = kinds.of(controls.in_force(spec), folder, prepared=prepared)
         return (kind.score_parts if kind.spec.sealed else kind.score)(outputs, scratch, controls)
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))

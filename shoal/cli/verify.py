@@ -56,7 +56,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
         if not check_entries(spec, entries):
             raise BenchmarkError(f"The benchmark is awaiting data. Run: shoal benchmark prepare {folder}")
         digest = verifier_digest(spec, entries)
-        controls = scoring.measure_controls(spec, folder)
+        controls = scoring.measure_controls(spec, folder, for_verdicts=True)
         if outputs.is_dir():
             with tempfile.TemporaryDirectory(prefix="shoal-verify-") as work:
                 scored = scoring.score(spec, folder, outputs, Path(work) / "scratch", controls)

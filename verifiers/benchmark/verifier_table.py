@@ -26,6 +26,8 @@ class VerifierTable(Table):
     lists_quantities: ClassVar[bool] = False
     # `BaseKind.answers` gives calibration its intervals and its chance.
     draws_answers: ClassVar[bool] = False
+    # `BaseKind.prepare` does the part of each check that depends on the key alone.
+    prepares_key: ClassVar[bool] = False
 
     score: Name | None = None
     better: Better = "higher"

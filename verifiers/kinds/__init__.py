@@ -20,5 +20,5 @@ def load(name: str) -> "type[BaseKind[Any]]":
     return kind
 
 
-def of(spec: "Spec", folder: Path) -> "BaseKind[Any]":
-    return load(spec.verifier.kind)(spec, folder)
+def of(spec: "Spec", folder: Path, *, for_verdicts: bool = False, prepared: Path | None = None) -> "BaseKind[Any]":
+    return load(spec.verifier.kind)(spec, folder, for_verdicts=for_verdicts, prepared=prepared)

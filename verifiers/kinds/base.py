@@ -31,8 +31,16 @@ class Answer(Protocol):
 class BaseKind(ABC, Generic[T]):
     """The verifier of one benchmark folder. A method raises BenchmarkError for a fault of the folder."""
 
-    def __init__(self, spec: Spec, folder: Path) -> None:
+    def __init__(self, spec: Spec, folder: Path, *, for_verdicts: bool = False, prepared: Path | None = None) -> None:
         self.spec, self.folder, self.table = spec, folder, cast(T, spec.verifier)
+        # The controls will not be shown, so those on which no verdict depends may be left out.
+        self.for_verdicts = for_verdicts
+        # What `prepare` wrote, for this verifier version.
+        self.prepared = prepared
+
+    def prepare(self, target: Path) -> None:
+        """Write the key's side of a check, where the table `prepares_key`. A server does so once for each version."""
+        raise NotImplementedError
 
     def measure_controls(self) -> Controls:
         """Done once for each verifier version, so it is also the place to refuse a faulty key."""
@@ -64,7 +72,9 @@ class BaseKind(ABC, Generic[T]):
         return jackknife.together(self.spec, shown, sealed, controls)
 
     def of_sealed_part(self) -> Self:
-        return type(self)(self.spec.of_sealed_part(), self.folder)
+        return type(self)(
+            self.spec.of_sealed_part(), self.folder, for_verdicts=self.for_verdicts, prepared=self.prepared
+        )
 
     # For `shoal benchmark check` and calibration
 

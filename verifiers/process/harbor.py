@@ -17,7 +17,7 @@ def grade(benchmark: Path, app: Path) -> Scored:
     except InvalidOutputs as invalid:
         return Scored(check=Check.invalid(invalid.problems))
     files = {name: app / name for name in left.values()}
-    controls = scoring.measure_controls(spec, benchmark)
+    controls = scoring.measure_controls(spec, benchmark, for_verdicts=True)
     return passes.on_a_fresh_budget(spec, scoring.score_copies(spec, benchmark, files, controls), controls)
 
 

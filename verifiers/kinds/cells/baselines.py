@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.cells.key import Key, describe, own_cells
-from verifiers.kinds.cells.profiles import Profiles, aggregate, controls_of
+from verifiers.kinds.cells.key import Key
+from verifiers.kinds.cells.profiles import Profiles, aggregate
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import additive
 from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
+from verifiers.kinds.profiles.cell_labels import controls_of, describe, own_cells
 from verifiers.matching import match_genes
 from verifiers.readers.matrix import Block, Floats, Source
 from verifiers.results.grading import Label

@@ -2,9 +2,9 @@
 
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.baselines import Training
-from verifiers.kinds.cells.key import Key, describe
-from verifiers.kinds.cells.profiles import controls_of
+from verifiers.kinds.cells.key import Key
 from verifiers.kinds.cells.settings import Settings
+from verifiers.kinds.profiles.cell_labels import controls_of, describe
 from verifiers.kinds.profiles.regimes import Effects
 
 

@@ -1,27 +1,22 @@
 """The benchmark's own files: the observed cells, the training cells and the list of conditions."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import BenchmarkError, blaming
-from verifiers.kinds.cells.profiles import Profiles, aggregate_parts, controls_of, joined
+from verifiers.errors import BenchmarkError
+from verifiers.kinds.cells.profiles import Profiles, aggregate_parts
 from verifiers.kinds.cells.settings import Settings
+from verifiers.kinds.profiles.cell_labels import controls_of, describe, graded_among, joined, own_cells
 from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.matching import repeats
-from verifiers.matching.perturbations import parts
-from verifiers.readers.delimited import read_table
-from verifiers.readers.matrices import open_matrix
-from verifiers.readers.matrix import Positions, Source, Wanted
+from verifiers.readers.matrix import Positions, Source
 from verifiers.results.grading import Conditions, Label
-from verifiers.text import counted, quoted, some
+from verifiers.text import counted, quoted
 
-# Of values that a file stores. Memory does not depend on it, but time does.
-MAX_STORED = 1 << 33
 MAX_PROFILE_VALUES = 1 << 27
 
 
@@ -45,38 +40,6 @@ class Key:
         return self.profiles.conditions
 
 
-def spelled(table: Settings, perturbation: str) -> str:
-    """One spelling for each perturbation: "B+A" is "A+B", and "A+ctrl" is "A"."""
-    singles = parts(perturbation, table.combinations, [table.control])
-    return table.combinations.join(singles) if singles else table.control
-
-
-def describe(labels: Sequence[Label]) -> str:
-    """A few of `labels`, for a message."""
-    names = [", ".join(quoted(part) for part in label) for label in labels]
-    return some([f"({name})" if len(label) > 1 else name for name, label in zip(names, labels, strict=True)], 3)
-
-
-@contextmanager
-def own_cells(table: Settings, folder: Path, path: str) -> Iterator[tuple[Source, list[Label]]]:
-    """One of the benchmark's files, with each cell's condition. Whatever is wrong with it is the benchmark's fault."""
-    wanted = Wanted(layers=["X"], columns=table.label_columns(), max_values=MAX_STORED)
-    # A folder may link to its own files, which scanning it has checked.
-    with blaming(BenchmarkError), open_matrix((folder / path).resolve(), path, wanted) as source:
-        yield source, _labels(table, path, source.columns)
-
-
-def _labels(table: Settings, path: str, columns: dict[str, list[str]]) -> list[Label]:
-    for column in table.label_columns():
-        if column not in columns:
-            raise BenchmarkError(f"{path} has no column {quoted(column)}.")
-        if unlabelled := columns[column].count(""):
-            raise BenchmarkError(f"{path} has {counted(unlabelled, 'row')} with no {column}. Label or remove them.")
-    spellings = {name: spelled(table, name) for name in set(columns[table.perturbation])}
-    perturbations = (spellings[name] for name in columns[table.perturbation])
-    return list(zip(*(columns[column] for column in table.covariates), perturbations, strict=True))
-
-
 def load_key(table: Settings, folder: Path) -> Key:
     return load_parts(folder, [table])[0]
 
@@ -92,7 +55,7 @@ def read_parts(tables: Sequence[Settings], folder: Path, source: Source, labels:
     perturbed = sorted(label for label in present if label[-1] != table.control)
     if not perturbed or not source.genes:
         raise BenchmarkError(f"{source.name} has no {'perturbed cells' if source.genes else 'genes'}.")
-    graded = [_graded(each, perturbed) for each in tables]
+    graded = [graded_among(each, perturbed) for each in tables]
     if len(present) * len(source.genes) > MAX_PROFILE_VALUES:
         raise BenchmarkError(
             f"{source.name} has {len(present):,} conditions × {len(source.genes):,} genes; "
@@ -108,23 +71,3 @@ def read_parts(tables: Sequence[Settings], folder: Path, source: Source, labels:
     if gaps := max(each.averages.findings.missing for each in profiles):
         raise BenchmarkError(f"{source.name} has {counted(gaps, 'missing value')}.")
     return [Key(source.genes, places, each) for each in profiles]
-
-
-def _graded(table: Settings, perturbed: list[Label]) -> Conditions:
-    chosen = table.graded(label[-1] for label in perturbed)
-    withheld = tuple(label for label in perturbed if label[-1] not in chosen)
-    return Conditions(table.group_columns(), [label for label in perturbed if label[-1] in chosen], withheld)
-
-
-def read_conditions(table: Settings, folder: Path) -> list[Label]:
-    """Those that the file `rows` lists, without controls."""
-    assert table.rows is not None
-    with blaming(BenchmarkError):
-        text = read_table((folder / table.rows).resolve(), table.rows, required=table.label_columns())
-    return sorted({label for label in _labels(table, table.rows, text.columns) if label[-1] != table.control})
-
-
-def require_listed(table: Settings, folder: Path, key: Key) -> None:
-    """A route that predicts just what `rows` lists must be valid."""
-    if table.rows and (unlisted := sorted(set(key.conditions.labels) - set(read_conditions(table, folder)))):
-        raise BenchmarkError(f"{table.truth} has conditions that {table.rows} does not list: {describe(unlisted)}.")

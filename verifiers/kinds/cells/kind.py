@@ -9,11 +9,12 @@ from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells import baselines, prediction
 from verifiers.kinds.cells.effects import effects
-from verifiers.kinds.cells.key import Key, load_key, load_parts, own_cells, require_listed
+from verifiers.kinds.cells.key import Key, load_key, load_parts
 from verifiers.kinds.cells.profiles import Profiles, compare
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import prediction_warnings, scale
 from verifiers.kinds.profiles.base import ProfileKind
+from verifiers.kinds.profiles.cell_labels import open_prediction, own_cells, require_listed
 from verifiers.kinds.profiles.regimes import split
 from verifiers.output_format import Layout
 from verifiers.readers.fingerprint import fingerprint
@@ -29,7 +30,7 @@ class Kind(ProfileKind[Settings]):
         spec, table, folder = self.spec, self.table, self.folder
         key = load_key(table, folder)
         grading.require_groups(spec, key.conditions)
-        require_listed(table, folder, key)
+        require_listed(table, folder, key.conditions)
         training = baselines.load_training(table, folder, key)
         if (
             table.origin == "train"
@@ -73,7 +74,7 @@ class Kind(ProfileKind[Settings]):
         origins, parts = baselines.load_origins(table, self.folder, keys), [each.conditions for each in keys]
         # The scale of the open cells judges both parts: a refusal must say nothing of the sealed ones.
         usual = key.profiles.averages.findings.rows
-        with prediction.opened(table, outputs / name, name, key.all_genes, key.conditions) as source:
+        with open_prediction(table, outputs / name, name, key.all_genes, key.conditions) as source:
             profiles, warnings = prediction.read_prediction(table, source, parts, key.all_genes, key.places, usual)
         return [replace(each, origins=own) for each, own in zip(profiles, origins, strict=True)], warnings
 

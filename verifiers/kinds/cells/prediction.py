@@ -1,36 +1,32 @@
 """Reading predicted cells: which condition each stands for, and what is missing."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from verifiers.errors import InvalidOutputs, Unreadable, blaming
-from verifiers.kinds.cells.key import MAX_STORED, describe, own_cells, read_conditions, spelled
-from verifiers.kinds.cells.profiles import Profiles, aggregate_parts, controls_of, joined
+from verifiers.errors import Unreadable
+from verifiers.kinds.cells.profiles import Profiles, aggregate_parts
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import scale
 from verifiers.kinds.profiles.aggregating import PSEUDOCOUNT
+from verifiers.kinds.profiles.cell_labels import (
+    controls_of,
+    describe,
+    joined,
+    open_prediction,
+    own_cells,
+    predicted_labels,
+    read_conditions,
+)
 from verifiers.kinds.profiles.targets import scored_genes
-from verifiers.matching import label_cells, match_genes
-from verifiers.readers.matrices import open_matrix
-from verifiers.readers.matrix import Positions, Source, Wanted
+from verifiers.matching import match_genes
+from verifiers.readers.matrix import Positions, Source
 from verifiers.results.grading import Conditions, Label
 from verifiers.text import counted
 
 # With fewer cells for each condition than this, a file holds means, and their z-scores are far larger than cells' are.
 FEW_CELLS = 5
-
-
-@contextmanager
-def opened(table: Settings, path: Path, name: str, genes: list[str], conditions: Conditions) -> Iterator[Source]:
-    rows = [label[-1] for label in (*conditions.labels, *conditions.withheld)]
-    wanted = Wanted.prediction(table.label_columns(), genes, [*rows, table.control], MAX_STORED)
-    with blaming(InvalidOutputs), open_matrix(path, name, wanted) as source:
-        yield source
 
 
 def validate(table: Settings, folder: Path, path: Path, name: str) -> list[str]:
@@ -40,7 +36,7 @@ def validate(table: Settings, folder: Path, path: Path, name: str) -> list[str]:
         genes, usual = train.genes, scale.of_source(train)[1]
     graded = Conditions(table.group_columns(), read_conditions(table, folder))
     places = np.array(scored_genes(table, folder, graded.perturbations, genes))
-    with opened(table, path, name, genes, graded) as source:
+    with open_prediction(table, path, name, genes, graded) as source:
         return read_prediction(table, source, [graded], genes, places, usual)[1]
 
 
@@ -52,11 +48,9 @@ def read_prediction(
     `usual` is what the benchmark's own cells show of their scale. Raises Unreadable.
     """
     match, conditions = match_genes(source, genes), joined(parts)
-    controls = controls_of(table, conditions)
-    wanted = [*conditions.labels, *conditions.withheld, *controls]
-    found = label_cells(source, table.label_columns(), wanted, table.combinations, partial(spelled, table))
-    labels, warnings = found.labels, [*source.warnings, *match.warnings, *found.warnings]
-    warnings += _check_conditions(table, source, labels, conditions)
+    needed = controls_of(table, conditions) if table.origin == "own" and table.uses("logfc") else []
+    labels, of_labels = predicted_labels(table, source, conditions, needed)
+    warnings = [*source.warnings, *match.warnings, *of_labels]
     profiles = aggregate_parts(table, source, _scored(table, labels, conditions), parts, match.positions[places])
     for each in profiles:
         _require_one_scale(source.name, labels, each.averages.findings.rows, usual)
@@ -84,22 +78,6 @@ def _require_one_scale(name: str, labels: list[Label], rows: scale.Rows, usual: 
                 f"{name} has {what} in {counted(len(places), 'row')}, of {which}. "
                 "Put every row on the scale of the data: log-normalised, with the same total and base."
             )
-
-
-def _check_conditions(table: Settings, source: Source, labels: list[Label], conditions: Conditions) -> list[str]:
-    present, graded = Counter(labels), {*conditions.labels, *conditions.withheld}
-    extra = sorted(label for label in present if label not in graded and label[-1] != table.control)
-    others = f" It has others, such as {describe(extra)}." if extra else ""
-    if missing := sorted(graded - present.keys()):
-        lacks = f"{len(missing):,} of the {counted(len(graded), 'condition')}"
-        raise Unreadable(f"{source.name} lacks {lacks}. Missing: {describe(missing)}.{others}")
-    needs_controls = table.origin == "own" and table.uses("logfc")
-    if needs_controls and (missing := [each for each in controls_of(table, conditions) if each not in present]):
-        raise Unreadable(
-            f"{source.name} lacks control cells, which log fold changes are measured from. Add the public ones, or "
-            f"your model's. Missing: {describe(missing)}.{others}"
-        )
-    return [f"Ignored {counted(len(extra), 'extra condition')} of {source.name}: {describe(extra)}."] if extra else []
 
 
 def _warnings(table: Settings, name: str, profiles: Profiles) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from verifiers.kinds.cells.settings import OFFERED, Settings
 from verifiers.kinds.profiles.aggregating import LEFT_OUT, Averages, average, log_fold_changes
+from verifiers.kinds.profiles.cell_labels import controls_of, joined
 from verifiers.readers.matrix import Floats, Positions, Source
 from verifiers.results import grading
 from verifiers.results.grading import Conditions, Label, PerCondition
@@ -58,11 +59,6 @@ class Profiles:
         return self.averages.scaled[: len(self.conditions.labels)]
 
 
-def controls_of(table: Settings, conditions: Conditions) -> list[Label]:
-    """The control's label for each set of peers."""
-    return [(*conditions.labels[members[0]][:-1], table.control) for members in conditions.peers]
-
-
 def aggregate(
     table: Settings, source: Source, labels: Sequence[Label | None], conditions: Conditions, genes: Positions
 ) -> Profiles:
@@ -73,11 +69,6 @@ def aggregate(
     slots = np.fromiter(map(places.get, labels, repeat(len(named))), dtype=np.intp, count=len(labels))
     among = len(conditions.labels) if table.origin == "train" else None
     return Profiles(conditions, average(source, slots, len(named) + 1, genes, scaled=table.uses("scaled"), among=among))
-
-
-def joined(parts: Sequence[Conditions]) -> Conditions:
-    """Those of all the parts of a sealed split."""
-    return parts[0] if len(parts) == 1 else Conditions(parts[0].columns, sorted(parts[0].labels + parts[1].labels))
 
 
 def aggregate_parts(

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from verifiers.benchmark.fields import InputPath, Name
+from verifiers.benchmark.fields import Name
 from verifiers.benchmark.verifier_table import require_offered
-from verifiers.kinds.profiles.settings import ProfileSettings, Separator
+from verifiers.kinds.profiles.settings import CellSettings
 from verifiers.metrics.quantities import QUANTITIES, Quantity
 
 OFFERED = {
@@ -14,18 +14,12 @@ OFFERED = {
 }
 
 
-class Settings(ProfileSettings):
+class Settings(CellSettings):
     revision = 3
     lists_quantities = True
-    holds_cells = True
 
     kind: Literal["cells"]
-    covariates: list[Name] = []
-    control: Name
     quantities: Annotated[list[Name], Field(min_length=1)]
-    combinations: Separator = "+"
-    train: InputPath | None = None
-    rows: InputPath | None = None
     # Whose control cells a prediction's changes are measured from.
     origin: Literal["own", "train"] = "own"
 
@@ -35,24 +29,15 @@ class Settings(ProfileSettings):
     def quantity(self, name: str) -> Quantity | None:
         return OFFERED.get(name)
 
-    def group_columns(self) -> tuple[str, ...]:
-        return tuple(self.covariates)
-
     def control_names(self) -> tuple[str, ...]:
         return ("no_change", "mean_perturbed", "additive", "replicate")
-
-    def control_labels(self) -> list[str]:
-        return [self.control]
 
     def needs_control_cells(self) -> bool:
         return self.uses("logfc")
 
-    def key_as_outputs(self, outputs: list[str]) -> dict[str, str]:
-        return {self.prediction_file(outputs): self.truth}
-
     def public_keys(self) -> set[str]:
         origin = {"origin"} if self.origin == "train" else set()
-        return super().public_keys() | {"covariates", "control", "quantities"} | origin
+        return super().public_keys() | {"quantities"} | origin
 
     def uses(self, aggregation: str) -> bool:
         return any(OFFERED[quantity].aggregation == aggregation for quantity in self.quantities)

@@ -112,3 +112,27 @@ class ProfileSettings(VerifierTable):
         if self.direction(self.score or "") == "lower" and "better" not in self.model_fields_set:
             raise ValueError(f'{self.score} is an error, and would rank the worst first. Add better = "lower".')
         return self
+
+
+class CellSettings(ProfileSettings):
+    """A kind whose files hold single cells."""
+
+    holds_cells = True
+
+    covariates: list[Name] = []
+    control: Name
+    combinations: Separator = "+"
+    train: InputPath | None = None
+    rows: InputPath | None = None
+
+    def group_columns(self) -> tuple[str, ...]:
+        return tuple(self.covariates)
+
+    def control_labels(self) -> list[str]:
+        return [self.control]
+
+    def key_as_outputs(self, outputs: list[str]) -> dict[str, str]:
+        return {self.prediction_file(outputs): self.truth}
+
+    def public_keys(self) -> set[str]:
+        return super().public_keys() | {"covariates", "control"}
