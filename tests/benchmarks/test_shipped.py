@@ -81,6 +81,7 @@ def test_the_practice_starter_and_tree_fail_and_ridge_beats_neighbours(seed, tmp
     assert starter.score == pytest.approx(controls["mean_across_celltypes"].quantities["overall"])
     # Every copy has its own seed, so the order must hold with room to spare.
     assert max(starter.score, tree.score) + 0.04 < to_beat < neighbours.score - 0.1
+    assert to_beat + 0.08 < controls["linear"].score < neighbours.score - 0.03
     assert neighbours.score + 0.08 < ridge.score
 
 

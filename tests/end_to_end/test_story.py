@@ -97,7 +97,7 @@ def test_the_whole_loop_on_the_practice_benchmark(shoal, tmp_path, needs_sandbox
         ("reference", "ground_truth"),
         ("main", "main"),
         ("route", "1-ridge"),
-        ("reference", "mean_across_compounds"),
+        ("reference", "linear"),
     ]
 
 

@@ -194,6 +194,7 @@ def test_baselines_come_from_the_training_cells_and_score_as_a_route_with_their_
         ("no_change", True),
         ("mean_perturbed", True),
         ("additive", True),
+        ("linear", True),
         ("replicate", False),
     ]
     labels = cells(each=1)[1]

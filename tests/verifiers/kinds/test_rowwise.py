@@ -22,7 +22,7 @@ def op3():
 
 def test_controls_agree_with_the_official_code_on_real_data(op3):
     _, expected, controls = op3
-    assert set(controls.results) == {*expected["controls"], "sample"}
+    assert set(controls.results) == {*expected["controls"], "sample", "linear"}
     for name, quantities in expected["controls"].items():
         assert official(controls.results[name].quantities) == pytest.approx(quantities, abs=1e-6)
 
@@ -61,7 +61,7 @@ def test_means_skip_missing_training_values(tiny):
 
 def test_bounds_are_the_extremes_of_the_controls_unless_pinned(tiny):
     controls = tiny.configure(ROWWISE + "bounds.mean_rowwise_mae = { worst = 2, best = 0 }").controls()
-    errors = [result.quantities["mean_rowwise_rmse"] for result in controls.results.values()]
+    errors = [controls.results[name].quantities["mean_rowwise_rmse"] for name in CONTROLS]
     assert dict(controls.bounds["mean_rowwise_rmse"]) == {"worst": max(errors), "best": 0}
     assert controls.results["ground_truth"].score == 1
     check = tiny.check()

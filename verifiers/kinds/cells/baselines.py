@@ -1,8 +1,9 @@
 """Predictions that need no method, which show when a model adds nothing, and the noise that no model can beat."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,10 @@ from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.key import Key
 from verifiers.kinds.cells.profiles import Profiles, aggregate
 from verifiers.kinds.cells.settings import Settings
-from verifiers.kinds.profiles import additive
+from verifiers.kinds.profiles import additive, linear
 from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
 from verifiers.kinds.profiles.cell_labels import controls_of, describe, own_cells
+from verifiers.kinds.profiles.targets import unscored_genes
 from verifiers.matching import match_genes
 from verifiers.readers.matrix import Block, Floats, Source
 from verifiers.results.grading import Label
@@ -27,13 +29,21 @@ NOTES = {
 
 @dataclass(frozen=True)
 class Training:
-    """The mean and the number of cells of each condition, over the key's genes."""
+    """The mean and the number of cells of each condition, over `genes`: the scored ones, then the key's targets."""
 
-    means: dict[Label, Floats]
+    genes: list[str]
+    scored: int
+    all_means: dict[Label, Floats]
     cells: dict[Label, int]
 
+    @cached_property
+    def means(self) -> dict[Label, Floats]:
+        """Over the scored genes."""
+        return {label: mean[: self.scored] for label, mean in self.all_means.items()}
+
     def pooled(self, labels: list[Label]) -> Floats:
-        total = sum(self.cells[label] * self.means[label] for label in labels)
+        """Over all `genes`."""
+        total = sum(self.cells[label] * self.all_means[label] for label in labels)
         return np.asarray(total / sum(self.cells[label] for label in labels))
 
 
@@ -51,7 +61,7 @@ def load_origins(table: Settings, folder: Path, keys: Sequence[Key]) -> list[Flo
     if table.origin != "train" or not table.uses("logfc"):
         return [None for _ in keys]
     controls = _read(table, folder, keys[0], "control cells", lambda label: label[-1] == table.control)
-    anywhere = controls.pooled(list(controls.means))
+    anywhere = controls.pooled(list(controls.means))[: controls.scored]
     wanted = (controls_of(table, key.conditions) for key in keys)
     return [np.stack([controls.means.get(label, anywhere) for label in labels]) for labels in wanted]
 
@@ -62,10 +72,10 @@ def _read(table: Settings, folder: Path, key: Key, what: str, is_wanted: Callabl
         if not places:
             raise BenchmarkError(f"{source.name} has no {what}.")
         slots = np.array([places.get(label, LEFT_OUT) for label in labels])
-        averages = average(source, slots, len(places), match_genes(source, key.genes).positions)
-    return Training(
-        dict(zip(places, averages.means, strict=True)), dict(zip(places, averages.cells.tolist(), strict=True))
-    )
+        genes = [*key.genes, *unscored_genes(key.all_genes, key.genes, source.genes)]
+        averages = average(source, slots, len(places), match_genes(source, genes).positions)
+    means, cells = (dict(zip(places, each, strict=True)) for each in (averages.means, averages.cells.tolist()))
+    return Training(genes, len(key.genes), means, cells)
 
 
 def _refuse_shared_cells(table: Settings, training: Training, key: Key) -> None:
@@ -84,34 +94,43 @@ def _refuse_shared_cells(table: Settings, training: Training, key: Key) -> None:
         )
 
 
-def predictions(table: Settings, key: Key, training: Training) -> Iterator[tuple[str, Profiles]]:
-    """Each baseline that the training cells allow, aggregated as a route's file with the same rows would be."""
+def predictions(
+    table: Settings, key: Key, training: Training, targets: Mapping[str, Sequence[str]] | None = None
+) -> Iterator[tuple[str, Profiles, str]]:
+    """Each baseline that the training cells allow, aggregated as a route's file with the same rows would be, and its
+    note. The linear one is fitted only with `targets`, which may be empty.
+    """
     labels, control_labels = key.conditions.labels, controls_of(table, key.conditions)
     controls = [label for label in training.means if label[-1] == table.control]
     treated = [label for label in training.means if label[-1] != table.control]
     anywhere = training.pooled(controls or treated)
     groups = {label[:-1] for label in [*labels, *treated]}
-    resting = {group: training.means.get((*group, table.control), anywhere) for group in groups}
+    resting = {group: training.all_means.get((*group, table.control), anywhere) for group in groups}
 
     def predicted(effects: Floats) -> Profiles:
         rows = np.stack([resting[label[:-1]] for label in [*labels, *control_labels]])
         rows[: len(labels)] += effects
+        rows = rows[:, : training.scored]
         # Log-normalised expression is never negative.
-        return _as_profiles(table, key, np.maximum(rows, 0) if anywhere.min() >= 0 else rows)
+        return _as_profiles(table, key, np.maximum(rows, 0) if anywhere[: training.scored].min() >= 0 else rows)
 
     if controls:
-        yield "no_change", predicted(np.zeros(len(key.genes)))
+        yield "no_change", predicted(np.zeros(len(training.genes))), NOTES["no_change"]
     if not treated:
         return
     members = {group: [label for label in treated if label[:-1] == group] for group in sorted(groups)}
     shifts = {group: training.pooled(found) - resting[group] for group, found in members.items() if found}
     overall = np.asarray(np.mean(list(shifts.values()), axis=0))
     typical = {group: shifts.get(group, overall) for group in groups}
-    yield "mean_perturbed", predicted(np.stack([typical[label[:-1]] for label in labels]))
+    yield "mean_perturbed", predicted(np.stack([typical[label[:-1]] for label in labels])), NOTES["mean_perturbed"]
+    effects = {label: training.all_means[label] - resting[label[:-1]] for label in treated}
     if controls and additive.has_combinations(labels, table.combinations):
-        effects = {label: training.means[label] - resting[label[:-1]] for label in treated}
         added = additive.added_effects(labels, effects, table.combinations, lambda label: typical[label[:-1]])
-        yield "additive", predicted(added)
+        yield "additive", predicted(added), NOTES["additive"]
+    if targets is not None and (
+        line := linear.predict(effects, training.genes, labels, separator=table.combinations, targets=targets)
+    ):
+        yield "linear", predicted(line.effects), line.note
 
 
 def _as_profiles(table: Settings, key: Key, rows: Floats) -> Profiles:

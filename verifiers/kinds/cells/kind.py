@@ -1,6 +1,6 @@
 """What the cells kind does with data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -12,7 +12,7 @@ from verifiers.kinds.cells.effects import effects
 from verifiers.kinds.cells.key import Key, load_key, load_parts
 from verifiers.kinds.cells.profiles import Profiles, compare
 from verifiers.kinds.cells.settings import Settings
-from verifiers.kinds.profiles import prediction_warnings, scale
+from verifiers.kinds.profiles import prediction_warnings, scale, targets
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.cell_labels import open_prediction, own_cells, require_listed
 from verifiers.kinds.profiles.regimes import split
@@ -40,11 +40,15 @@ class Kind(ProfileKind[Settings]):
             raise BenchmarkError(f"{table.train} has no control cells to be the origin of log fold changes.")
         results: dict[str, ControlResult] = {}
         units: dict[str, Units] = {}
-        for name, values in _baselines(table, key, training):
+        aims = targets.by_perturbation(table, folder) if table.train and self.needs_every_rival() else None
+        for name, profiles, words in baselines.predictions(table, key, training, aims):
             rival = _is_rival(table, name)
-            note = f"{baselines.NOTES[name]}, from the {'training data' if table.train else 'key itself'}."
+            # With the key's controls on both sides, their noise would pass for a predicted change.
+            quantities = [each for each in table.quantity_names() if rival or "logfc" not in each]
+            values = compare(key.profiles, profiles, quantities)
+            source = "" if name == "linear" else f", from the {'training data' if table.train else 'key itself'}"
             summary = grading.summarise(spec, key.conditions, values, {})
-            results[name] = summary.model_copy(update={"rival": rival, "note": note})
+            results[name] = summary.model_copy(update={"rival": rival, "note": f"{words}{source}."})
             units |= {name: grading.units_of(spec, key.conditions, values, {})} if rival else {}
         results |= _replicate(spec, table, folder, key)
         for criterion in spec.criteria:
@@ -107,13 +111,6 @@ class Kind(ProfileKind[Settings]):
 
 def _is_rival(table: Settings, baseline: str) -> bool:
     return bool(table.train) or baseline == "no_change"
-
-
-def _baselines(table: Settings, key: Key, training: baselines.Training) -> Iterator[tuple[str, grading.PerCondition]]:
-    for name, profiles in baselines.predictions(table, key, training):
-        # With the key's controls on both sides, their noise would pass for a predicted change.
-        quantities = [each for each in table.quantity_names() if _is_rival(table, name) or "logfc" not in each]
-        yield name, compare(key.profiles, profiles, quantities)
 
 
 def _replicate(spec: Spec, table: Settings, folder: Path, key: Key) -> dict[str, ControlResult]:

@@ -15,7 +15,7 @@ OFFERED = {
 
 
 class Settings(CellSettings):
-    revision = 3
+    revision = 4
     lists_quantities = True
 
     kind: Literal["cells"]
@@ -30,7 +30,7 @@ class Settings(CellSettings):
         return OFFERED.get(name)
 
     def control_names(self) -> tuple[str, ...]:
-        return ("no_change", "mean_perturbed", "additive", "replicate")
+        return ("no_change", "mean_perturbed", "additive", "linear", "replicate")
 
     def needs_control_cells(self) -> bool:
         return self.uses("logfc")

@@ -15,10 +15,16 @@ _STAND_IN_KEY = "evaluator/holdout.h5ad"
 
 
 class ProfileKind(BaseKind[T]):
+    for_verdicts = False
+
     def prediction_name(self, outputs: Path) -> str:
         """Of the file that the job left, which may be in another format than was declared."""
         declared = self.table.prediction_file(self.spec.job.outputs)
         return find_outputs(outputs, self.spec.job.outputs, [declared])[declared]
+
+    def needs_every_rival(self) -> bool:
+        """False where only verdicts are wanted and no criterion is bound by the controls. Costly ones are left out."""
+        return not self.for_verdicts or any("controls" in each.limits().values() for each in self.spec.criteria)
 
     def profile_settings(self) -> T:
         return self.table

@@ -1,5 +1,6 @@
 """The genes that perturbations aim at. Their names give away how these will change, so they are not scored."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -20,6 +21,20 @@ def read_pairs(path: Path, name: str) -> list[tuple[str, str]]:
         # A folder may link to its own files, which scanning it has checked.
         text = read_table(path.resolve(), name, required=COLUMNS)
     return [pair for pair in zip(*(text.columns[column] for column in COLUMNS), strict=True) if all(pair)]
+
+
+def by_perturbation(table: ProfileSettings, folder: Path) -> dict[str, list[str]]:
+    """The genes that the table lists for each perturbation, under its `canonical` name. Empty without a table."""
+    listed: dict[str, list[str]] = {}
+    for name, gene in read_pairs(folder / table.targets, table.targets) if table.targets else ():
+        listed.setdefault(canonical(name, table.combinations), []).append(gene)
+    return listed
+
+
+def unscored_genes(all_genes: Sequence[str], scored: Sequence[str], available: Sequence[str]) -> list[str]:
+    """The key's targets that a training file has exactly once. The linear baseline describes perturbations by them."""
+    left_out, counts = set(all_genes) - set(scored), Counter(available)
+    return [gene for gene in all_genes if gene in left_out and counts[gene] == 1]
 
 
 def scored_genes(table: ProfileSettings, folder: Path, perturbations: Iterable[str], genes: Sequence[str]) -> list[int]:

@@ -1,10 +1,10 @@
 """The six controls: predictions that need no method, which mark the ends of each metric's scale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from verifiers.kinds.profiles import additive
+from verifiers.kinds.profiles import additive, linear
 from verifiers.kinds.rowwise.key import Key, Training
 from verifiers.matching import plain_number
 from verifiers.matching.perturbations import parts
@@ -45,6 +45,21 @@ def added(key: Key, training: Training, separator: str) -> Floats:
     typical = np.mean([*effects.values()] or [zeros], axis=0)
     wanted = list(zip(key.contexts, key.perturbations, strict=True))
     return additive.added_effects(wanted, effects, separator, lambda label: typical)
+
+
+def fitted(
+    key: Key, training: Training, separator: str, targets: Mapping[str, Sequence[str]]
+) -> linear.Prediction | None:
+    """The linear baseline. A missing training value counts as its gene's mean."""
+    values = np.column_stack([training.values, *training.unscored.values()])
+    gene_means = _means(values, np.zeros(values.shape[1]))
+    members: dict[tuple[str, ...], list[int]] = {}
+    for row, label in enumerate(zip(training.contexts, training.perturbations, strict=True)):
+        members.setdefault(label, []).append(row)
+    effects = {label: _means(values[rows], gene_means) for label, rows in members.items()}
+    wanted = list(zip(key.contexts, key.perturbations, strict=True))
+    found = linear.predict(effects, [*key.genes, *training.unscored], wanted, separator=separator, targets=targets)
+    return found and linear.Prediction(found.effects[:, : len(key.genes)], found.note)
 
 
 def _means(values: Floats, otherwise: Floats) -> Floats:

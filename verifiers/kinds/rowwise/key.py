@@ -1,13 +1,13 @@
 """The benchmark's own files: the list of rows, the truth and the training data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from verifiers.errors import BenchmarkError, blaming
-from verifiers.kinds.profiles.targets import scored_genes
+from verifiers.kinds.profiles.targets import scored_genes, unscored_genes
 from verifiers.kinds.rowwise.settings import Settings
 from verifiers.matching import ID, Rows, match_genes, match_key_rows, repeats
 from verifiers.matching.perturbations import canonical
@@ -37,11 +37,12 @@ class Key:
 
 @dataclass(frozen=True)
 class Training:
-    """Over the key's genes. NaN is a missing value."""
+    """`values` are over the scored genes, and `unscored` has the column of each target. NaN is a missing value."""
 
     values: Floats
     contexts: list[str]
     perturbations: list[str]
+    unscored: dict[str, Floats] = field(default_factory=dict)
 
 
 def load_key(table: Settings, folder: Path) -> Key:
@@ -83,7 +84,10 @@ def load_training(table: Settings, folder: Path, key: Key) -> Training:
     contexts, perturbations = _conditions(table, train.columns)
     listed = {canonical(name, table.combinations): name for name in key.perturbations}
     perturbations = [listed.get(canonical(name, table.combinations), name) for name in perturbations]
-    training = Training(train.values[:, genes.positions], contexts, perturbations)
+    places = {gene: place for place, gene in enumerate(train.genes)}
+    targets = unscored_genes(key.all_genes, key.genes, train.genes)
+    unscored = {gene: train.values[:, places[gene]].copy() for gene in targets}
+    training = Training(train.values[:, genes.positions], contexts, perturbations, unscored)
     if table.train.startswith("data/") and _holds_the_answers(training, key):
         raise BenchmarkError(f"{table.train} is public, and holds every row of {table.truth}. Remove them from it.")
     return training

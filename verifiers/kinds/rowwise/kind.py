@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from verifiers.errors import BenchmarkError, blaming
-from verifiers.kinds.profiles import additive, prediction_warnings, scale
+from verifiers.kinds.profiles import additive, prediction_warnings, scale, targets
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.regimes import Effects, split
 from verifiers.kinds.rowwise import controls as simple
@@ -33,12 +33,17 @@ class Kind(ProfileKind[Settings]):
             name: _measure(table, key, conditions, values) for name, values in simple.predictions(key, training)
         }
         bounds = {metric: table.bounds.get(metric) or _extremes(table, metric, measured) for metric in RESCALED}
-        # It comes after the bounds, which are the official six controls' alone.
+        notes = dict(simple.NOTES)
+        # These come after the bounds, which are the official six controls' alone.
         if additive.has_combinations(conditions.labels, table.combinations):
             measured["additive"] = _measure(table, key, conditions, simple.added(key, training, table.combinations))
+        if self.needs_every_rival() and (
+            line := simple.fitted(key, training, table.combinations, targets.by_perturbation(table, folder))
+        ):
+            measured["linear"], notes["linear"] = _measure(table, key, conditions, line.effects), line.note
         results = {
             name: grading.summarise(spec, conditions, values, bounds).model_copy(
-                update={"rival": name != "ground_truth", "note": f"{simple.NOTES[name]}."}
+                update={"rival": name != "ground_truth", "note": f"{notes[name]}."}
             )
             for name, values in measured.items()
         }

@@ -18,7 +18,7 @@ CONTROLS = ("ground_truth", "zeros", "mean_outcome", "mean_across_celltypes", "m
 
 
 class Settings(ProfileSettings):
-    revision = 3
+    revision = 4
 
     kind: Literal["rowwise"]
     score: Name | None = "overall"
