@@ -9,6 +9,7 @@ from shoal.core import env_vars, limits, logs, paths
 from shoal.database.config import database_from_url
 from shoal.files.config import storage_from_url
 from shoal.sandbox import machine
+from verifiers.readers import room
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -77,6 +78,7 @@ JOBS_PER_PERSON = env_vars.whole("SHOAL_JOBS_PER_PERSON", 2)
 DAILY_CHECKS = env_vars.whole("SHOAL_DAILY_CHECKS", 100, least=0)
 LEASE_SECONDS = env_vars.number("SHOAL_LEASE_SECONDS", 30, least=1)
 VERIFIER_MEMORY_MB = env_vars.whole("SHOAL_VERIFIER_MEMORY_MB", 8192)
+UNPACKED_GB = room.unpacked_bytes() // limits.GB
 
 INSTALLED_APPS = [
     "shoal.apps.accounts",

@@ -19,7 +19,8 @@ from verifiers.readers.outputs import stand_ins
 from verifiers.text import joined
 
 _FOR_SCIENCE = ("numpy", "scipy", "pandas", "pyarrow", "anndata", "scikit-learn")
-_PACKAGES = (*_FOR_SCIENCE, "h5py", "hdf5plugin", "pydantic", "chardet")
+_ZSTANDARD = ("backports.zstd",) if sys.version_info < (3, 14) else ()
+_PACKAGES = (*_FOR_SCIENCE, "h5py", "hdf5plugin", "pydantic", "chardet", *_ZSTANDARD)
 # For starting Python and scoring the controls, beside the scorer's own limit.
 _GRACE_SECONDS = 120
 # What a server gives a verifier by default.

@@ -8,6 +8,10 @@ from shoal.core.garbage_collection import collect_seldom
 
 def main() -> None:
     collect_seldom()
+    try:
+        import shoal.core.limits  # noqa: F401  The environment may raise some of them.
+    except ValueError as error:
+        sys.exit(f"{error}.")
     from shoal.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):

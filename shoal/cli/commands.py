@@ -23,6 +23,7 @@ from shoal.cli.participant import (
     run,
     submit,
     validate,
+    vcc,
     workspace,
 )
 from shoal.cli.terminal import say
@@ -68,6 +69,7 @@ for command in (
     board.leaderboard,
     board.compare,
     reproduce.reproduce,
+    vcc.vcc,
     activity.activity,
 ):
     app.command(rich_help_panel=_TAKING_PART)(command)

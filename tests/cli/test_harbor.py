@@ -98,7 +98,7 @@ def test_the_key_is_under_tests_only_and_no_folder_is_overwritten(cli, export, t
 def test_the_verifier_has_its_own_image_and_gets_each_form_of_the_outputs(export, tmp_path):
     task = export(sums.write(tmp_path / "benchmark", TABLE))
     artifacts = tomllib.loads((task / "task.toml").read_text())["artifacts"]
-    suffixes = ("csv", "h5ad", "parquet", "tsv", "csv.gz", "tsv.gz")
+    suffixes = ("csv", "h5ad", "parquet", "tsv", "csv.gz", "tsv.gz", "vcc")
     assert artifacts == [f"/app/answer.{suffix}" for suffix in suffixes]
     assert "COPY . /tests/" in (task / "tests/Dockerfile").read_text()
     assert "tests" not in (task / "environment/Dockerfile").read_text()

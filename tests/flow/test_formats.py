@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.support.html import text
+from tests.verifiers.readers import test_vcc
 from tests.verifiers.tiny import GENES, GUESS, rowwise_benchmark, with_a_zeroed_heap, write_h5ad
 
 pytestmark = pytest.mark.verifier_process
@@ -41,6 +42,13 @@ def test_a_csv_stands_for_the_named_h5ad_whether_a_job_or_an_upload_brings_it(em
         )
     site.work()
     assert site.agent.route("elsewhere")["check"]["score"] == check["score"]
+
+
+def test_a_vcc_file_is_unpacked_in_the_verifiers_sandbox(empty_site, tiny):
+    site, content = empty_site, test_vcc.usual(write_h5ad(tiny.prediction, GUESS).read_bytes())
+    site.checked("packed", {"prediction.vcc": content})
+    check = site.agent.route("packed")["check"]
+    assert (list(check["outputs"]), check["score"]) == (["prediction.vcc"], round(tiny.check().score, 3))
 
 
 def test_a_prediction_that_hangs_its_reader_is_the_routes_fault(empty_site, tiny):

@@ -1,10 +1,10 @@
-"""Telling a file's format from its content, under any name, and unpacking it if it is gzipped."""
+"""Telling a file's format from its content, under any name, and unpacking it if it is gzipped or a .vcc file."""
 
 import gzip
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Literal
 
@@ -34,18 +34,40 @@ _NOT_READ = {
 
 
 @contextmanager
-def unpacked(path: Path, name: str, max_bytes: int) -> Iterator[tuple[Path, Format]]:
-    """A plain file with the content of `path`, and its format. Text and unpacked gzip may take `max_bytes`."""
-    size = require_regular(path, name)
-    if not _head(path, name).startswith(_GZIP):
+def unpacked(path: Path, name: str, max_bytes: int, max_vcc_bytes: int = 0) -> Iterator[tuple[Path, Format]]:
+    """A plain file with the content of `path`, and its format.
+
+    Text and what is unpacked may take `max_bytes`. A .vcc file may take `max_vcc_bytes`, if that is given.
+    """
+    require_regular(path, name)
+    with ExitStack() as temporary:
+
+        def through(unpack: Callable[[Path, str, IO[bytes], int], None], most: int) -> Path:
+            plain = temporary.enter_context(tempfile.NamedTemporaryFile(prefix="shoal-unpacked-"))
+            unpack(path, name, plain, most)
+            return Path(plain.name)
+
+        if _head(path, name).startswith(_GZIP):
+            path = through(_gunzip, max_bytes)
+        if _is_tar(_head(path, name)):
+            from verifiers.readers import vcc
+
+            path = through(vcc.unpack, max_vcc_bytes or max_bytes)
+            if not _is_hdf5(_head(path, name)):
+                raise Unreadable(f"The {vcc.PREDICTION} of {name} does not unpack to an h5ad file.")
         found = _format(path, name)
-        if found == "text" and size > max_bytes:
+        if found == "text" and path.stat().st_size > max_bytes:
             raise Unreadable(f"{name} is larger than the limit of {max_bytes >> 20:,} MiB.")
         yield path, found
-        return
-    with tempfile.NamedTemporaryFile(prefix="shoal-unpacked-") as plain:
-        _gunzip(path, name, plain, max_bytes)
-        yield Path(plain.name), _format(Path(plain.name), name)
+
+
+def _is_hdf5(head: bytes) -> bool:
+    # HDF5 allows a block of the writer's own before its signature.
+    return any(head.startswith(_HDF5, offset) for offset in (0, 512, 1024, 2048, 4096, 8192))
+
+
+def _is_tar(head: bytes) -> bool:
+    return head.startswith((b"ustar\0", b"ustar  \0"), 257) and not head.startswith((_HDF5, b"PAR1"))
 
 
 def _head(path: Path, name: str) -> bytes:
@@ -60,16 +82,13 @@ def _format(path: Path, name: str) -> Format:
     head = _head(path, name)
     if not head:
         raise Unreadable(f"{name} is empty.")
-    # HDF5 allows a block of the writer's own before its signature.
-    if any(head.startswith(_HDF5, offset) for offset in (0, 512, 1024, 2048, 4096, 8192)):
+    if _is_hdf5(head):
         return "h5ad"
     if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and b"\0" in head):
         return "parquet"
     for magic, what in _NOT_READ.items():
         if head.startswith(magic):
             raise Unreadable(f"{name} is {what}. {_ADVICE}")
-    if head.startswith((b"ustar\0", b"ustar  \0"), 257):
-        raise Unreadable(f"{name} is a tar archive. {_ADVICE}")
     return "text"
 
 

@@ -12,6 +12,7 @@ from verifiers.readers.formats import unpacked
 from verifiers.readers.h5ad import open_h5ad
 from verifiers.readers.layout import header_score, source_of
 from verifiers.readers.matrix import MAX_LABELS, Matrix, Source, Wanted, require_size
+from verifiers.readers.room import unpacked_bytes
 from verifiers.readers.text_grid import TextGrid
 
 # For text, and for what gzip or Parquet unpacks to.
@@ -24,8 +25,9 @@ _LABEL_CELLS = 4 * MAX_LABELS
 @contextmanager
 def open_matrix(path: Path, name: str, wanted: Wanted) -> Iterator[Source]:
     """Messages call the file `name`. Opening it and going through its blocks can both raise Unreadable."""
-    max_bytes = min(max(BYTES_PER_VALUE * wanted.max_values, 1 << 24), MAX_BYTES)
-    with unpacked(path, name, max_bytes) as (plain, found):
+    needed = max(BYTES_PER_VALUE * wanted.max_values, 1 << 24)
+    max_bytes = min(needed, MAX_BYTES)
+    with unpacked(path, name, max_bytes, min(needed, unpacked_bytes())) as (plain, found):
         if found == "h5ad":
             with open_h5ad(plain, name, wanted) as source:
                 yield source

@@ -8,7 +8,8 @@ from verifiers.errors import InvalidOutputs, Unreadable, blaming
 from verifiers.readers.files import require_given, require_output
 from verifiers.text import joined
 
-SUFFIXES = (".h5ad", ".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+TABLE_SUFFIXES = (".parquet", ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+SUFFIXES = (".h5ad", *TABLE_SUFFIXES, ".vcc")
 
 
 def stand_ins(name: str) -> list[str]:

@@ -27,6 +27,7 @@ from shoal.sandbox import (
 )
 from verifiers.benchmark.spec import Spec
 from verifiers.process.protocol import Reply, Request
+from verifiers.readers import room
 from verifiers.results.check import Controls
 
 # A scorer's own time limit should end it first, with the better message.
@@ -54,14 +55,21 @@ class VerifierProcess:
         self._input = Mount(cache.make_readable_folder(self._folder / "input"), "/input")
         self._work = Mount(self._folder / "work", "/scratch", writable=True)
         cache.make_readable_folder(self._work.source / "scorer")
+        # The sandbox's /tmp is held in memory, and what a reader unpacks may be larger.
+        cache.make_readable_folder(self._work.source / "temporary")
+        disk_mb = limits.JOB_DISK_MB + settings.UNPACKED_GB * limits.GB // limits.MB
         library = Mount(Path(verifiers.__file__).parent, "/library/verifiers")
         self._running = sandbox.start(
             Command(
                 argv=["python", "-m", "verifiers.process.answering", kind],
                 cwd=sandbox.locate(self._work),
                 mounts=[self._input, self._work, library],
-                env={"PYTHONPATH": str(Path(sandbox.locate(library)).parent)},
-                limits=Limits(_GRACE_SECONDS, settings.VERIFIER_MEMORY_MB, disk_mb=limits.JOB_DISK_MB),
+                env={
+                    "PYTHONPATH": str(Path(sandbox.locate(library)).parent),
+                    "TMPDIR": str(Path(sandbox.locate(self._work)) / "temporary"),
+                    room.VARIABLE: str(settings.UNPACKED_GB),
+                },
+                limits=Limits(_GRACE_SECONDS, settings.VERIFIER_MEMORY_MB, disk_mb=disk_mb),
                 hidden=isolation.hidden_paths(),
             )
         )

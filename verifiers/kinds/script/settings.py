@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from verifiers.benchmark.fields import Name, Text, Words
 from verifiers.benchmark.verifier_table import VerifierTable, require_declared
-from verifiers.readers.outputs import SUFFIXES
+from verifiers.readers.outputs import TABLE_SUFFIXES
 from verifiers.text import joined, quoted
 
 ColumnType = Literal["any", "text", "id", "number", "number or empty"]
@@ -44,8 +44,8 @@ class Settings(VerifierTable):
     def check_outputs(self, outputs: list[str]) -> None:
         for output in self.columns:
             require_declared(output, outputs)
-            if not output.lower().endswith(SUFFIXES[1:]):
-                raise ValueError(f"verifier.columns is for {joined(SUFFIXES[1:])} files, not for {quoted(output)}.")
+            if not output.lower().endswith(TABLE_SUFFIXES):
+                raise ValueError(f"verifier.columns is for {joined(TABLE_SUFFIXES)} files, not for {quoted(output)}.")
 
     def read_by_content(self, outputs: list[str]) -> list[str]:
         return list(self.columns)
