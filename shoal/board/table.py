@@ -19,7 +19,7 @@ from shoal.board.ranking import Board, board_of
 from shoal.core.errors import Refusal
 from verifiers.ranking import Entry, Ranking, sort_key
 from verifiers.results import compare
-from verifiers.results.check import Bounds, Group, Interval, within
+from verifiers.results.check import Bounds, Check, ControlResult, Group, Interval, within
 from verifiers.results.rescaling import rescale
 from verifiers.text import quoted, suggestion
 
@@ -35,6 +35,18 @@ class Cell:
 def bounds_of(verifier: Verifier) -> dict[str, Bounds]:
     """Those that benchmark.toml pins are known even before there is data."""
     return verifier.controls.bounds or verifier.spec.verifier.pinned_bounds()
+
+
+def rescaled_of(
+    verifier: Verifier, result: Row | Check | ControlResult, quantity: str, group: Group | None = None
+) -> float | None:
+    """Where strata have bounds of their own, only a stratum's figure can be worked out from the raw one."""
+    by_stratum = verifier.controls.bounds_by_stratum
+    if not group and (by_stratum or quantity in result.rescaled):
+        return result.rescaled.get(quantity)
+    bounds = (by_stratum.get(group[1], {}) if group and by_stratum else bounds_of(verifier)).get(quantity)
+    raw = within(result.quantities, result.groups, group).get(quantity)
+    return float(rescale(raw, bounds)) if raw is not None and bounds else None
 
 
 @dataclass(frozen=True)
@@ -87,8 +99,8 @@ class Table:
         return self._board.ranking(self.group)
 
     def cell(self, row: Row, quantity: str, group: Group | None) -> Cell:
-        raw, bounds = within(row.quantities, row.groups, group).get(quantity), self.bounds.get(quantity)
-        return Cell(raw, float(rescale(raw, bounds)) if raw is not None and bounds else None)
+        raw = within(row.quantities, row.groups, group).get(quantity)
+        return Cell(raw, rescaled_of(self.benchmark.verifier, row, quantity, group))
 
     def rows(self, start: int = 0, stop: int | None = None) -> list[Row]:
         return self.rows_of(list(islice(self._in_order(), start, stop)))

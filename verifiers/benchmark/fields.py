@@ -91,3 +91,19 @@ class Bounds(Table):
 
     worst: Number
     best: Number
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """What a rescaled value is clipped to."""
+        return 0, 1
+
+
+class OpenBounds(Bounds):
+    """Bounds that a rescaled value may go beyond."""
+
+    least: float | None
+    most: float | None
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        return self.least, self.most

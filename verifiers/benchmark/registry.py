@@ -7,6 +7,7 @@ from verifiers.benchmark.verifier_table import VerifierTable
 _NAMES = (
     "rowwise",
     "cells",
+    "counts",
     "table",
     "script",
 )

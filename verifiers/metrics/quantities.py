@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from verifiers.metrics.of_counts import SIX
 from verifiers.metrics.table import METRICS, Better, Metric
 
 MEAN_ROWWISE = "mean_rowwise_"
@@ -42,4 +43,5 @@ QUANTITIES = {each.name: each for each in _ALL} | {
 
 def label(name: str) -> str:
     """How pages write a quantity. One that the table does not know keeps its name."""
-    return QUANTITIES[name].label if name in QUANTITIES else "Overall" if name == "overall" else name
+    known = QUANTITIES.get(name) or SIX.get(name)
+    return known.label if known else "Overall" if name == "overall" else name

@@ -1,6 +1,6 @@
 """Checks' quantities at every mix of a regime's two sides. Nothing here speaks of less than a whole side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, product
@@ -12,9 +12,8 @@ from verifiers.analyses.composition import curves
 from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.results import compare
+from verifiers.results import compare, figures
 from verifiers.results.check import Split, Units
-from verifiers.results.rescaling import overall
 from verifiers.results.rounding import to_three_digits
 
 SHARES = np.linspace(0, 1, 101)
@@ -23,7 +22,7 @@ _LEVELS = (0.025, 0.975)
 # One method, saved in single and in double precision, differs by about this share of its score.
 _TIE = 1e-7
 
-Means = dict[str, Floats]
+Means = dict[figures.Term, Floats]
 
 _coarse = np.vectorize(lambda value, like=0: to_three_digits(float(value), float(like)), otypes=[float])
 
@@ -87,8 +86,8 @@ def own_share(split: Split) -> float:
 
 
 def side_means(splits: Sequence[Split], check: Units) -> Floats:
-    """By regime, side and metric."""
-    values = np.array(list(check.values.values()))
+    """By regime, side and term."""
+    values = np.array(list(_terms(check).values()))
     means = np.array([[values[:, np.array(each.labels) == side].mean(axis=1) for side in each.arms] for each in splits])
     return _coarse(means) if check.coarse else means
 
@@ -100,21 +99,27 @@ def contenders(spec: Spec, means: Floats, like: Units) -> set[int]:
     """
     found: set[int] = set()
     for regime in means.transpose(1, 2, 3, 0):
-        a, b = (dict(zip(like.values, side, strict=True)) for side in regime)
+        a, b = (dict(zip(_terms(like), side, strict=True)) for side in regime)
         for quantity, shares in product(spec.verifier.quantity_names(), np.array_split(_FINE, 20)):
-            risks = _sign(spec, quantity) * _value(quantity, like, partial(_mixed, a, b, shares))
-            found.update(curves.winners(risks, _TIE * abs(risks.min(axis=1)).max()).argmax(axis=1).tolist())
+            risks = _sign(spec, quantity) * figures.figure(like, quantity, partial(_mixed, a, b, shares))
+            if len(risks := risks[~np.isnan(risks).any(axis=1)]):
+                found.update(curves.winners(risks, _TIE * abs(risks.min(axis=1)).max()).argmax(axis=1).tolist())
     return found
 
 
-def _mixed(a: Means, b: Means, shares: Floats, name: str) -> Floats:
-    return curves.mixed(a[name], b[name], shares)
+def _mixed(a: Means, b: Means, shares: Floats, term: figures.Term) -> Floats:
+    return curves.mixed(a[term], b[term], shares)
+
+
+def _terms(check: Units) -> Means:
+    return figures.terms(check, figures.quantities_of(check))
 
 
 def mixes(spec: Spec, split: Split, checks: Sequence[Units]) -> list[Mix]:
-    """One for each quantity, the score first. The draws are those of a score's own interval."""
-    names, own = list(checks[0].values), own_share(split)
-    columns = np.array([*(check.values[name] for name in names for check in checks), np.ones(len(split.labels))]).T
+    """One for each quantity, the score first, if both sides have it. The draws are those of a score's interval."""
+    terms, own = [*map(_terms, checks)], own_share(split)
+    names = list(terms[0])
+    columns = np.array([*(check[name] for name in names for check in terms), np.ones(len(split.labels))]).T
     _, unit = np.unique(checks[0].perturbations, return_inverse=True)
     sides = [_drawn(columns, unit, np.array(split.labels) == side, names) for side in split.arms]
     if is_coarse := any(check.coarse for check in checks):
@@ -123,7 +128,11 @@ def mixes(spec: Spec, split: Split, checks: Sequence[Units]) -> list[Mix]:
             means += _coarse(means[0]) - means[0]
     shares = np.where(np.arange(101) == round(100 * own), own, SHARES) if 0.005 < own < 0.995 else SHARES
     quantities = sorted(spec.verifier.quantity_names(), key=lambda name: name != spec.verifier.score)
-    found = [_mix(spec, name, sides[0], sides[1], shares, checks[0]) for name in quantities]
+    found = [
+        _mix(spec, name, sides[0], sides[1], shares, checks[0])
+        for name in quantities
+        if not any(np.isnan(figures.figure(checks[0], name, side.means.__getitem__)[0]).any() for side in sides)
+    ]
     return [_coarsened(mix) for mix in found] if is_coarse else found
 
 
@@ -148,7 +157,7 @@ class _Side:
     size: Floats
 
 
-def _drawn(columns: Floats, unit: Positions, members: curves.Flags, names: list[str]) -> _Side:
+def _drawn(columns: Floats, unit: Positions, members: curves.Flags, names: list[figures.Term]) -> _Side:
     """A perturbation is drawn with all its conditions, on both sides at once. The last column counts them."""
     totals = compare.drawn_sums(np.column_stack([np.bincount(unit, weights=each * members) for each in columns.T]))
     size = totals[:, -1] / totals[0, -1]
@@ -161,13 +170,6 @@ def _sign(spec: Spec, quantity: str) -> int:
     return 1 if spec.verifier.good(quantity) == "lower" else -1
 
 
-def _value(quantity: str, like: Units, mixed: Callable[[str], Floats]) -> Floats:
-    """`overall` is clipped, so it is the five means that are mixed, and its curve may bend."""
-    return (
-        overall({name: mixed(name) for name in like.bounds}, like.bounds) if quantity == "overall" else mixed(quantity)
-    )
-
-
 def _mix(spec: Spec, quantity: str, a: _Side, b: _Side, grid: Floats, like: Units) -> Mix:
     sign = _sign(spec, quantity)
 
@@ -175,8 +177,14 @@ def _mix(spec: Spec, quantity: str, a: _Side, b: _Side, grid: Floats, like: Unit
         """By share, draw and check. A draw with more of one side leans towards it, as the score's own draw does."""
         in_a, in_b = np.multiply.outer(shares, a.size[rows]), np.multiply.outer(1 - shares, b.size[rows])
         weight = (in_a / (in_a + in_b))[..., None]
-        return sign * _value(
-            quantity, like, lambda name: weight * a.means[name][rows] + (1 - weight) * b.means[name][rows]
+        # `overall` is clipped, so it is the terms that are mixed, and its curve may bend.
+        values = figures.figure(
+            like, quantity, lambda term: weight * a.means[term][rows] + (1 - weight) * b.means[term][rows]
+        )
+        return (
+            figures.filled(sign * values, risks(shares, 0)[:, None])
+            if rows and np.isnan(values).any()
+            else sign * values
         )
 
     draws, observed, fine = slice(1, None), risks(grid, 0), risks(_FINE, 0)
@@ -224,7 +232,7 @@ def losses(spec: Spec, splits: Sequence[Split], route: Units, main: Units) -> li
     for split in splits:
         ours, theirs = (each.model_copy(update={"groups": {"side": split.labels}}) for each in (route, main))
         for side in () if split.withheld else split.arms:
-            gain = compare.differences(spec, ours, theirs, [score], ("side", side))[score]
-            if gain.delta < 0:
+            gain = compare.differences(spec, ours, theirs, [score], ("side", side)).get(score)
+            if gain and gain.delta < 0:
                 found.append(Loss(regime=split.name, arm=side, delta=gain.delta, low=gain.low, high=gain.high))
     return found

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from verifiers.benchmark.fields import Bounds, Frozen
+from verifiers.benchmark.fields import Bounds, Frozen, OpenBounds
 from verifiers.benchmark.spec import Role, Spec
 from verifiers.results.evidence import Evidence
 from verifiers.text import clipped
@@ -17,6 +17,7 @@ MAX_PROBLEM_LENGTH = 1000
 
 Verdict = Literal["passed", "failed", "invalid", "error"]
 Quantities = dict[str, float]
+AllBounds = dict[str, OpenBounds | Bounds]
 Groups = dict[str, dict[str, Quantities]]
 # A column and one of its values.
 Group = tuple[str, str]
@@ -93,13 +94,16 @@ def _encodable(text: str) -> str:
 class Units(Frozen):
     """For each condition: its perturbation, its groups, and each quantity's value there. For maintainers only.
 
-    A unit is a perturbation with all its conditions.
+    A unit is a perturbation with all its conditions. `figures` says how a check's figures follow from them.
     """
 
     perturbations: list[str]
     groups: dict[str, list[str]] = {}
     values: dict[str, list[float]]
-    bounds: dict[str, Bounds] = {}
+    bounds: AllBounds = {}
+    # Each condition's stratum, where some are scored alone, and the bounds of those that have their own.
+    strata: list[str] = Field([], exclude_if=lambda strata: not strata)
+    bounds_by_stratum: dict[str, AllBounds] = Field({}, exclude_if=lambda bounds: not bounds)
     # Where the runs of several seeds differ, each one's values. `values` is then their mean.
     runs: list[dict[str, list[float]]] = []
     # Whatever is shown of them has three significant digits.
@@ -153,7 +157,9 @@ class Split(Frozen):
 class Controls(Frozen):
     """Measured once for a verifier version. Empty for a kind without controls. `public` has what anyone may see."""
 
-    bounds: dict[str, Bounds] = {}
+    bounds: AllBounds = {}
+    # Where strata have bounds of their own. `bounds` is then their mean.
+    bounds_by_stratum: dict[str, AllBounds] = Field({}, exclude_if=lambda bounds: not bounds)
     results: dict[str, ControlResult] = {}
     # Of the rivals.
     units: dict[str, Units] = {}

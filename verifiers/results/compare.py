@@ -11,10 +11,9 @@ import numpy as np
 from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.results import rounding, tails
+from verifiers.results import figures, rounding, tails
 from verifiers.results.check import Group, Interval, Units
 from verifiers.results.evidence import standard_error
-from verifiers.results.rescaling import overall
 from verifiers.results.rounding import SMALLEST_GROUP as SMALLEST_GROUP
 
 DRAWS = 2000
@@ -136,15 +135,16 @@ def _resampled(checks: Sequence[Units], quantities: Sequence[str], group: Group 
     names, unit_of = np.unique(np.array(first.perturbations)[rows], return_inverse=True)
     if len(names) < SMALLEST_GROUP:
         return {}
-    needed = list(
-        dict.fromkeys(name for each in quantities for name in (first.bounds if each == "overall" else [each]))
-    )
-    runs = [run for each in checks for run in each.runs or [each.values]]
-    sums = [np.bincount(unit_of, weights=np.array(run[name])[rows]) for name in needed for run in runs]
+    runs = [figures.terms(first, quantities, run) for each in checks for run in each.runs or [each.values]]
+    sums = [np.bincount(unit_of, weights=run[term][rows]) for term in runs[0] for run in runs]
     totals = drawn_sums(np.column_stack([*sums, np.bincount(unit_of)]))
-    means = dict(zip(needed, np.hsplit(totals[:, :-1] / totals[:, -1:], len(needed)), strict=True))
-    values = {each: overall(means, first.bounds) if each == "overall" else means[each] for each in quantities}
-    return {quantity: _by_check(each, checks) for quantity, each in values.items()}
+    means = dict(zip(runs[0], np.hsplit(totals[:, :-1] / totals[:, -1:], len(runs[0])), strict=True))
+    values = {each: figures.figure(first, each, means.__getitem__) for each in quantities}
+    return {
+        quantity: _by_check(figures.filled(each, each[0]), checks)
+        for quantity, each in values.items()
+        if not np.isnan(each[0]).any()
+    }
 
 
 def _by_check(values: Floats, checks: Sequence[Units]) -> _Drawn:

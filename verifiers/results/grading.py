@@ -1,5 +1,6 @@
 """From a value for each condition to a check. Any kind whose quantities are such means can use this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +11,13 @@ from verifiers.errors import BenchmarkError
 from verifiers.metrics import ranks, rows
 from verifiers.metrics.quantities import QUANTITIES
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.results import compare, criteria, rescaling
-from verifiers.results.check import Bounds, Check, ControlResult, Controls, Quantities, Scored, Units
+from verifiers.results import compare, criteria, figures
+from verifiers.results.check import AllBounds, Check, ControlResult, Controls, Quantities, Scored, Units
 from verifiers.text import quoted, suggestion
 
 Label = tuple[str, ...]
 PerCondition = dict[str, Floats]
+ByStratum = dict[str, AllBounds]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Conditions:
     labels: list[Label]
     # The other part of a sealed split. A prediction must have them, and nothing may depend on their values.
     withheld: tuple[Label, ...] = ()
+    # Each set of peers is a stratum: it is scored alone, and the figures are averaged.
+    stratified: bool = False
 
     @property
     def perturbations(self) -> list[str]:
@@ -42,6 +46,10 @@ class Conditions:
         for place, label in enumerate(self.labels):
             members.setdefault(label[:-1], []).append(place)
         return [np.array(places) for places in members.values()]
+
+
+def stratum_of(label: Label) -> str:
+    return "\t".join(label[:-1])
 
 
 def measure(name: str, truth: Floats, prediction: Floats, conditions: Conditions) -> Floats:
@@ -61,32 +69,36 @@ def require_groups(spec: Spec, conditions: Conditions) -> None:
                 )
 
 
-def summarise(spec: Spec, conditions: Conditions, values: PerCondition, bounds: dict[str, Bounds]) -> ControlResult:
-    """Means over all conditions and within each group. With `bounds`, also their rescaled mean, `overall`."""
+def summarise(
+    spec: Spec, conditions: Conditions, values: PerCondition, bounds: AllBounds, by_stratum: ByStratum | None = None
+) -> ControlResult:
+    """The figures of all conditions and of each group. With `bounds`, also their rescaled mean, `overall`."""
+    units = units_of(spec, conditions, values, bounds, by_stratum)
+    names = figures.quantities_of(units)
+    terms = figures.terms(units, names)
 
-    def means(chosen: slice | Positions) -> Quantities:
-        found = {name: float(each[chosen].mean()) for name, each in values.items()}
-        return ({"overall": float(rescaling.overall(found, bounds))} if bounds else {}) | found
+    def of(chosen: slice | Positions, names: Iterable[str], *, rescaled: bool = False) -> Quantities:
+        means = {term: each[chosen].mean() for term, each in terms.items()}
+        found = {name: float(figures.figure(units, name, means.__getitem__, rescaled=rescaled)) for name in names}
+        return {name: value for name, value in found.items() if not np.isnan(value)}
 
-    quantities = means(slice(None))
+    quantities = of(slice(None), names)
     return ControlResult(
         score=quantities.get(spec.verifier.score or ""),
-        interval=compare.interval(spec, units_of(spec, conditions, values, bounds))
-        if spec.verifier.score in quantities
-        else None,
+        interval=compare.interval(spec, units) if spec.verifier.score in quantities else None,
         quantities=quantities,
         groups={
-            column: {name: means(np.flatnonzero(np.array(labels) == name)) for name in sorted(set(labels))}
+            column: {name: of(np.flatnonzero(np.array(labels) == name), names) for name in sorted(set(labels))}
             for column, labels in conditions.groups.items()
         },
-        rescaled={name: float(rescaling.rescale(quantities[name], ends)) for name, ends in bounds.items()},
+        rescaled=of(slice(None), bounds, rescaled=True),
     )
 
 
 def grade(
     spec: Spec, conditions: Conditions, values: PerCondition, controls: Controls, warnings: list[str], fingerprint: str
 ) -> Scored:
-    summary = summarise(spec, conditions, values, controls.bounds)
+    summary = summarise(spec, conditions, values, controls.bounds, controls.bounds_by_stratum)
     results = criteria.evaluate(spec, summary.quantities, summary.groups, controls)
     check = Check(
         verdict=criteria.verdict(results),
@@ -94,12 +106,21 @@ def grade(
         warnings=warnings,
         **summary.model_dump(include={"score", "interval", "quantities", "groups", "rescaled"}),
     )
-    return Scored(check=check, units=units_of(spec, conditions, values, controls.bounds), fingerprint=fingerprint)
+    units = units_of(spec, conditions, values, controls.bounds, controls.bounds_by_stratum)
+    return Scored(check=check, units=units, fingerprint=fingerprint)
 
 
-def units_of(spec: Spec, conditions: Conditions, values: PerCondition, bounds: dict[str, Bounds]) -> Units:
+def units_of(
+    spec: Spec, conditions: Conditions, values: PerCondition, bounds: AllBounds, by_stratum: ByStratum | None = None
+) -> Units:
     lists = {name: each.tolist() for name, each in values.items()}
     named = sorted({group for criterion in spec.criteria for group in criterion.groups()})
     return Units(
-        perturbations=conditions.perturbations, groups=conditions.groups, values=lists, bounds=bounds, named=named
+        perturbations=conditions.perturbations,
+        groups=conditions.groups,
+        values=lists,
+        bounds=bounds,
+        named=named,
+        strata=[*map(stratum_of, conditions.labels)] if conditions.stratified and len(conditions.peers) > 1 else [],
+        bounds_by_stratum=by_stratum or {},
     )

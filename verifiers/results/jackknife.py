@@ -3,10 +3,9 @@
 import numpy as np
 
 from verifiers.benchmark.spec import Spec
-from verifiers.results import parts
+from verifiers.results import figures, parts
 from verifiers.results.check import Controls, Group, Scored, Units, within
 from verifiers.results.evidence import FOLDS, Estimate, Part, label, pseudo_values
-from verifiers.results.rescaling import overall
 
 
 def together(spec: Spec, shown: Scored, sealed: Scored, controls: Controls) -> Scored:
@@ -47,8 +46,10 @@ def _without_each(units: Units, quantity: str, group: Group | None) -> tuple[lis
     names, unit_of = np.unique(np.array(units.perturbations)[rows], return_inverse=True)
     if len(names) < 2:
         return [], len(names)
-    fold_of, means = unit_of % FOLDS, {}
-    for name in units.bounds if quantity == "overall" else [quantity]:
-        sums = np.bincount(fold_of, weights=np.array(units.values[name])[rows])
-        means[name] = (sums.sum() - sums) / (len(fold_of) - np.bincount(fold_of))
-    return (overall(means, units.bounds) if quantity == "overall" else means[quantity]).tolist(), len(names)
+    fold_of, whole, means = unit_of % FOLDS, {}, {}
+    for term, values in figures.terms(units, [quantity]).items():
+        sums = np.bincount(fold_of, weights=values[rows])
+        whole[term] = sums.sum() / len(fold_of)
+        means[term] = (sums.sum() - sums) / (len(fold_of) - np.bincount(fold_of))
+    without_each, value = (figures.figure(units, quantity, each.__getitem__) for each in (means, whole))
+    return figures.filled(without_each, value).tolist(), len(names)

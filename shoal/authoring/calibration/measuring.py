@@ -11,8 +11,8 @@ from verifiers import kinds, scoring
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
 from verifiers.readers.matrix import Floats
+from verifiers.results import figures
 from verifiers.results.check import Check, Controls, Scored, Units, within
-from verifiers.results.rescaling import overall
 
 SEED = 0
 DRAWS = 1000
@@ -104,5 +104,7 @@ def _resampled(units: Units, target: Target, generator: np.random.RandomState) -
         rows = rows[np.array(units.groups[target.group[0]]) == target.group[1]]
     names, unit_of = np.unique(np.array(units.perturbations)[rows], return_inverse=True)
     weights = generator.multinomial(len(names), np.full(len(names), 1 / len(names)), size=DRAWS)[:, unit_of]
-    means = {name: weights @ np.array(values)[rows] / weights.sum(axis=1) for name, values in units.values.items()}
-    return np.asarray(overall(means, units.bounds) if target.quantity == "overall" else means[target.quantity])
+    # The first row is what was observed.
+    weights, terms = np.vstack([np.ones(len(rows)), weights]), figures.terms(units, [target.quantity])
+    drawn = figures.figure(units, target.quantity, lambda term: weights @ terms[term][rows] / weights.sum(axis=1))
+    return figures.filled(drawn[1:], drawn[0])

@@ -8,15 +8,15 @@ from shoal.apps.checks.provenance import credited_for
 from shoal.apps.checks.services import hidden_detail, require_retriable
 from shoal.board.against_main import Yardstick
 from shoal.board.confirmations import said_of
-from shoal.board.table import bounds_of
+from shoal.board.table import bounds_of, rescaled_of
 from shoal.board.withdrawn import why_not_standing
 from shoal.flow.running import try_check_again
 from shoal.http import lookups
 from shoal.web.charts.geometry import Mark, percent
 from shoal.web.forms.actions import act, would_work
 from shoal.web.pages import api_path, benchmark_page, viewer
-from verifiers.results.check import Bounds
-from verifiers.results.rescaling import rescale
+from verifiers.results.check import Bounds, ControlResult
+from verifiers.results.check import Check as Result
 
 
 @dataclass(frozen=True)
@@ -74,15 +74,18 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 
 
 def _scales(check: Check, main: Check | None) -> list[Scale]:
-    scales, quantities = [], check.result.quantities
+    def at(result: Result | ControlResult, name: str) -> str:
+        rescaled = rescaled_of(check.verifier, result, name)
+        return "" if rescaled is None else percent(min(max(rescaled, 0), 1))
+
+    scales, result = [], check.result
     for name, bounds in bounds_of(check.verifier).items():
-        if name in quantities:
-            mains = main.result.quantities.get(name) if main else None
-            rescaled = float(rescale(quantities[name], bounds))
+        if (rescaled := rescaled_of(check.verifier, result, name)) is not None:
             controls = [
-                Mark(percent(rescale(each.quantities[name], bounds)), label=f"{control}: {each.quantities[name]:.6g}")
+                Mark(at(each, name), label=f"{control}: {each.quantities[name]:.6g}")
                 for control, each in check.verifier.controls.results.items()
+                if at(each, name)
             ]
-            main_at = "" if mains is None else percent(rescale(mains, bounds))
-            scales.append(Scale(name, quantities[name], rescaled, bounds, percent(rescaled), main_at, controls))
+            main_at = at(main.result, name) if main else ""
+            scales.append(Scale(name, result.quantities[name], rescaled, bounds, at(result, name), main_at, controls))
     return scales

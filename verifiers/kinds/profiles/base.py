@@ -15,16 +15,17 @@ _STAND_IN_KEY = "evaluator/holdout.h5ad"
 
 
 class ProfileKind(BaseKind[T]):
-    for_verdicts = False
+    def needs_every_rival(self) -> bool:
+        """False where only verdicts are wanted, and no control has a part in them. Costly ones are then left out."""
+        # The sealed part allows a pass no lower than the best rival, whatever the bound.
+        confirms = self.spec.sealed and any(each.role == "required" for each in self.spec.criteria)
+        is_bound = any("controls" in each.limits().values() for each in self.spec.criteria)
+        return not self.for_verdicts or is_bound or bool(confirms)
 
     def prediction_name(self, outputs: Path) -> str:
         """Of the file that the job left, which may be in another format than was declared."""
         declared = self.table.prediction_file(self.spec.job.outputs)
         return find_outputs(outputs, self.spec.job.outputs, [declared])[declared]
-
-    def needs_every_rival(self) -> bool:
-        """False where only verdicts are wanted and no criterion is bound by the controls. Costly ones are left out."""
-        return not self.for_verdicts or any("controls" in each.limits().values() for each in self.spec.criteria)
 
     def profile_settings(self) -> T:
         return self.table

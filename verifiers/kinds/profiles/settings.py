@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from verifiers.benchmark.fields import HiddenPath, InputPath, Name
+from verifiers.benchmark.fields import Bounds, HiddenPath, InputPath, Name
 from verifiers.benchmark.verifier_table import VerifierTable
 from verifiers.readers.outputs import SUFFIXES
 from verifiers.regimes.naming import Regime
-from verifiers.text import joined
+from verifiers.text import joined, quoted, suggestion
 
 Separator = Annotated[str, Field(max_length=8)]
 
@@ -95,6 +95,14 @@ class ProfileSettings(VerifierTable):
         raise ValueError(
             f"job.outputs must name the prediction, such as 'prediction.h5ad': a {joined(SUFFIXES, 'or')}."
         )
+
+    def require_sound(self, pinned: dict[str, Bounds]) -> None:
+        for metric, bounds in pinned.items():
+            if metric not in (known := self.rescaled_names()):
+                raise ValueError(f"bounds has the unknown metric {quoted(metric)}. {suggestion(metric, known)}")
+            is_error = self.direction(metric) == "lower"
+            if not (bounds.best < bounds.worst if is_error else bounds.best > bounds.worst):
+                raise ValueError(f"bounds.{metric}: best must be {'below' if is_error else 'above'} worst.")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

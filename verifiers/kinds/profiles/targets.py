@@ -57,3 +57,19 @@ def scored_genes(table: ProfileSettings, folder: Path, perturbations: Iterable[s
             "Keep more genes, or hide fewer perturbations."
         )
     return places
+
+
+def places_by_perturbation(
+    table: ProfileSettings, folder: Path, perturbations: Iterable[str], genes: Sequence[str]
+) -> dict[str, list[int]]:
+    """Of each one's targets among `genes`: those that the table lists, or else the genes that it is named after."""
+    mark, listed = table.combinations, by_perturbation(table, folder)
+    places = {gene: place for place, gene in enumerate(genes)}
+    if table.targets and places.keys().isdisjoint(gene for aimed_at in listed.values() for gene in aimed_at):
+        raise BenchmarkError(f"{table.targets} names no gene of {table.truth}. Spell the genes as that file does.")
+    found = {}
+    for name in sorted(perturbations):
+        of_parts = [gene for single in parts(name, mark) for gene in listed.get(single, [single])]
+        aimed_at = [*listed.get(canonical(name, mark), [name]), *of_parts]
+        found[name] = sorted({places[gene] for gene in aimed_at if gene in places})
+    return found

@@ -9,7 +9,6 @@ from verifiers.benchmark.verifier_table import require_offered
 from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.metrics.quantities import MEAN_ROWWISE, QUANTITIES, Quantity
 from verifiers.metrics.table import METRICS, Better
-from verifiers.text import quoted, suggestion
 
 # Open Problems' five make up `overall`. Every check has them, and the three that are only recorded.
 RESCALED = tuple(MEAN_ROWWISE + name for name in ("rmse", "mae", "pearson", "spearman", "cosine"))
@@ -68,10 +67,5 @@ class Settings(ProfileSettings):
 
     @model_validator(mode="after")
     def _has_sound_bounds(self) -> Self:
-        for metric, bounds in self.bounds.items():
-            if metric not in RESCALED:
-                raise ValueError(f"bounds has the unknown metric {quoted(metric)}. {suggestion(metric, RESCALED)}")
-            is_error = self.direction(metric) == "lower"
-            if not (bounds.best < bounds.worst if is_error else bounds.best > bounds.worst):
-                raise ValueError(f"bounds.{metric}: best must be {'below' if is_error else 'above'} worst.")
+        self.require_sound(self.bounds)
         return self

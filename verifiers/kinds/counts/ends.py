@@ -1,0 +1,72 @@
+"""The ends of each metric's scale, in each group: the mean response's value and a replicate's, or pinned ones."""
+
+from statistics import fmean
+
+import numpy as np
+
+from verifiers.errors import BenchmarkError
+from verifiers.kinds.counts.settings import Settings, between
+from verifiers.metrics.of_counts import SIX
+from verifiers.results.check import AllBounds, Controls
+from verifiers.results.figures import denominator
+from verifiers.results.grading import Conditions, PerCondition, stratum_of
+from verifiers.text import joined
+
+# Ends that are nearer than this differ by rounding.
+_LEAST_SPAN = 1e-9
+
+Reference = tuple[Conditions, PerCondition]
+
+
+def of(
+    table: Settings, conditions: Conditions, worst: Reference | None, best: Reference | None, like: Controls | None
+) -> Controls:
+    """A metric on which a replicate does no better than the mean response has no scale, and is left out of `overall`.
+
+    The sealed part is `like` the open one: it has the same metrics, and takes the ends that it lacks from there.
+    """
+    pinned, found = table.pinned_bounds(), {}
+    if len(pinned) == len(SIX):
+        return Controls(bounds=pinned)
+    for stratum in dict.fromkeys(map(stratum_of, conditions.labels)):
+        own: AllBounds = {}
+        for name in SIX:
+            low, high = _value(worst, name, stratum), _value(best, name, stratum)
+            if (high - low) * (1 if SIX[name].better == "higher" else -1) > _LEAST_SPAN:
+                own[name] = between(name, low, high)
+        known = like.bounds_by_stratum.get(stratum, like.bounds) if like else own
+        found[stratum] = {
+            name: pinned.get(name) or own.get(name) or known[name] for name in SIX if name in pinned or name in known
+        }
+    ends = {name: [each[name] for each in found.values() if name in each] for name in SIX}
+    bounds = {
+        name: between(name, fmean(x.worst for x in each), fmean(x.best for x in each))
+        for name, each in ends.items()
+        if each
+    }
+    if not bounds:
+        raise BenchmarkError(
+            f"On no metric does one half of {table.truth} predict the other better than the mean response does, so "
+            "nothing can be rescaled. It needs more cells for each perturbation, or stronger effects."
+        )
+    return Controls(bounds=bounds, bounds_by_stratum=found if len(found) > 1 else {})
+
+
+def _value(reference: Reference | None, name: str, stratum: str) -> float:
+    if reference is None:
+        return np.nan
+    members = np.array([stratum_of(label) == stratum for label in reference[0].labels])
+    above, below = (float(reference[1][each][members].sum()) for each in (name, denominator(name)))
+    return above / below if below > 0 else np.nan
+
+
+def warnings(controls: Controls) -> list[str]:
+    """Of the metrics that `overall` lacks."""
+    groups = controls.bounds_by_stratum.values() or [controls.bounds]
+    if not (lacking := [name for name in SIX if not all(name in each for each in groups)]):
+        return []
+    where = " in some groups" if any(name in controls.bounds for name in lacking) else ""
+    return [
+        f"overall leaves out {joined(lacking)}{where}: "
+        "the key has too few cells for a replicate to beat the mean response there."
+    ]
