@@ -31,7 +31,7 @@ def of_cells(source: Source, naming: Naming, bundle: Bundle | None, notes: list[
     """The labels of the cells that are packed, by their places in the file. Raises InvalidOutputs."""
     contexts, names = (set(each) for each in zip(*bundle.cells, strict=True)) if bundle else (set(), set())
     # The reader takes a table's first column for the rows' names. If they repeat, they are labels.
-    if source.is_table and len(set(source.index)) < len(source.index) and source.index not in source.columns.values():
+    if source.is_table and any(source.index) and len(set(source.index)) < len(source.index):
         source = replace(source, others=source.others | {_FIRST: source.index})
     chosen = {
         PERTURBATION: _column(source, "perturbation", naming.perturbation, PERTURBATION, columns.PERTURBATIONS, names),
