@@ -34,6 +34,8 @@ class Row:
     note: str = ""
     # Of routes only: the jobs that their owner has run on this benchmark, through any agent.
     attempts: int | None = None
+    # The share of the way from the best baseline to the ceiling. Of references, only those two have it.
+    to_ceiling: float | None = None
 
     @property
     def uploaded(self) -> bool:

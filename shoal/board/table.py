@@ -14,6 +14,7 @@ from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import units_of
 from shoal.apps.jobs.queue import attempts_by_owner
 from shoal.board import leaderboard, results, standings
+from shoal.board.ceiling import CEILING, Way, way_of
 from shoal.board.leaderboard import Row
 from shoal.board.ranking import Board, board_of
 from shoal.core.errors import Refusal
@@ -82,6 +83,10 @@ class Table:
     def bounds(self) -> dict[str, Bounds]:
         return bounds_of(self.benchmark.verifier)
 
+    @cached_property
+    def way(self) -> Way | None:
+        return way_of(self.benchmark.verifier, self.group)
+
     def better(self, quantity: str) -> str | None:
         """None for a quantity of which Shoal does not know what is good."""
         return self.benchmark.spec.verifier.good(quantity)
@@ -125,6 +130,7 @@ class Table:
                 leads=self.ranking.leads(entry),
                 tied=ties.get(entry.route),
                 attempts=attempts.get(row.owner.id, 0) if row.owner else None,
+                to_ceiling=self.way and self.way.share(entry.score),
             )
 
         kept = (each for each in items if isinstance(each, Row) or each.route in rows)
@@ -153,6 +159,8 @@ class Table:
         return (item for _, item in heapq.merge(sorted(keyed, key=itemgetter(0)), routes, key=itemgetter(0)))
 
     def _in_group(self, reference: Row) -> Row:
+        if self.way and reference.recomputed:
+            reference = replace(reference, to_ceiling={self.way.baseline: 0.0, CEILING: 1.0}.get(reference.name))
         if not self.group:
             return reference
         score = self.cell(reference, self.benchmark.spec.verifier.score or "", self.group).raw

@@ -142,6 +142,7 @@ class Row(TypedDict):
     confirmation: Confirmation
     tries: int | None
     interval: dict[str, float] | None
+    to_ceiling: float | None
     rank: int | None
     leads: bool
     disqualified: bool | None

@@ -42,6 +42,9 @@ class RowShape(Shape):
     name = serializers.CharField()
     score = serializers.FloatField(allow_null=True)
     interval = IntervalShape(allow_null=True)
+    to_ceiling = serializers.FloatField(
+        allow_null=True, help_text="The score's share of the way from the best baseline (0) to the ceiling (1)."
+    )
     rank = serializers.IntegerField(allow_null=True, help_text="The place among routes. Equal scores share one.")
     leads = serializers.BooleanField()
     tied = serializers.BooleanField(allow_null=True, help_text="With the leader, by a paired comparison.")

@@ -55,11 +55,14 @@ def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = Fals
     with workplace(benchmark) as here:
         rows = here.benchmark.leaderboard(limit)
     if as_json:
-        print_json(rows)
-    else:
-        print_table(
-            [("Score", "95 % interval", "Kind", "Name", "Author", "Owner's attempts", "Verdict", ""), *map(_row, rows)]
-        )
+        return print_json(rows)
+    table = [["Score", "95 % interval", "Kind", "Name", "Author", "Owner's attempts", "Verdict", ""], *map(_row, rows)]
+    shares = [row.get("to_ceiling") for row in rows]
+    if all(share is None for share in shares):
+        return print_table(table)
+    column = ["To the ceiling", *("" if share is None else f"{round(100 * share)} %" for share in shares)]
+    print_table([(*line[:2], cell, *line[2:]) for line, cell in zip(table, column, strict=True)])
+    return say("\n0 % is the best baseline, and 100 % a replicate. A route may pass it, as halves are noisier than the key.")
 
 
 def _row(row: Row) -> tuple[object, ...]:

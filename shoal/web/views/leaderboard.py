@@ -78,6 +78,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == table.group} for each in table.groups],
         "group": table.group,
         "interval": next((row.interval for row in page.items if row.interval), None),
+        "way": table.way,
         "has_bounds": bool(table.bounds),
         "rechecking": benchmark.verifier.version > 1 and _awaits_a_recheck(benchmark),
         "required": [each for each in benchmark.spec.criteria if each.role == "required"],
@@ -140,6 +141,8 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "confirmation": lambda row: row.standing and row.standing.confirmation,
         "tries": lambda row: row.standing and row.standing.head_check and row.standing.head_check.tries,
     }
+    if table.way:
+        columns["to_ceiling"] = lambda row: row.to_ceiling
     if benchmark.revealed_at:
         columns["after_reveal"] = lambda row: row.standing and row.standing.after_reveal
     if table.group:
