@@ -26,7 +26,9 @@ class Way:
 def way_of(verifier: Verifier, group: Group | None) -> Way | None:
     """None without a ceiling, or with one that is not beyond the best baseline. A group has a way of its own."""
     table, results = verifier.spec.verifier, verifier.controls.results
-    scores = {name: within(each.quantities, each.groups, group).get(table.score or "") for name, each in results.items()}
+    scores = {
+        name: within(each.quantities, each.groups, group).get(table.score or "") for name, each in results.items()
+    }
     keys = {name: key for name, score in scores.items() if (key := sort_key(score, table.better)) is not None}
     rivals = [name for name in keys if results[name].rival]
     if CEILING not in keys or not rivals:

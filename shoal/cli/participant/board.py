@@ -62,7 +62,9 @@ def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = Fals
         return print_table(table)
     column = ["To the ceiling", *("" if share is None else f"{round(100 * share)} %" for share in shares)]
     print_table([(*line[:2], cell, *line[2:]) for line, cell in zip(table, column, strict=True)])
-    return say("\n0 % is the best baseline, and 100 % a replicate. A route may pass it, as halves are noisier than the key.")
+    return say(
+        "\n0 % is the best baseline, and 100 % a replicate. A route may pass it, as halves are noisier than the key."
+    )
 
 
 def _row(row: Row) -> tuple[object, ...]:

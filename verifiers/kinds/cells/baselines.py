@@ -12,7 +12,7 @@ from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.key import Key
 from verifiers.kinds.cells.profiles import Profiles, aggregate
 from verifiers.kinds.cells.settings import Settings
-from verifiers.kinds.profiles import additive, linear
+from verifiers.kinds.profiles import additive, halving, linear
 from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
 from verifiers.kinds.profiles.cell_labels import controls_of, describe, own_cells
 from verifiers.kinds.profiles.targets import unscored_genes
@@ -141,13 +141,11 @@ def _as_profiles(table: Settings, key: Key, rows: Floats) -> Profiles:
 
 
 def halves(table: Settings, folder: Path, key: Key) -> tuple[Profiles, Profiles] | None:
-    """Every other cell of each condition, and the rest. None if no condition has two cells, and two controls."""
+    """Each condition's cells, by replicate or else in turn. None if no condition has two cells, and two controls."""
     with own_cells(table, folder, table.truth) as (source, labels):
-        seen: Counter[Label] = Counter()
-        turns = []
-        for label in labels:
-            turns.append(seen[label] % 2)
-            seen[label] += 1
+        seen, replicates = Counter(labels), halving.replicates_of_key(table, folder)
+        apart = halving.by_replicate(labels, replicates, table.control) if replicates else None
+        turns = halving.in_turn(labels, apart).tolist()
         divisible = [
             label
             for label in key.conditions.labels

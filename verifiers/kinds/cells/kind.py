@@ -120,7 +120,7 @@ def _replicate(spec: Spec, table: Settings, folder: Path, key: Key) -> dict[str,
     summary = grading.summarise(spec, conditions, compare(*halves, table.quantity_names()), {})
     part = "" if conditions == key.conditions else f", in the {len(conditions.labels):,} conditions that have two"
     note = (
-        f"One half of the key's cells scored against the other{part}. It shows the noise, "
+        f"One half of the key's cells scored against the other{table.how_halved()}{part}. It shows the noise, "
         "which is larger in halves than in the whole key."
     )
     return {"replicate": summary.model_copy(update={"rival": False, "note": note})}

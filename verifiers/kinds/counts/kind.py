@@ -33,7 +33,7 @@ from verifiers.results.grading import Conditions, PerCondition
 
 _NOTES = {
     "mean_response": "Control cells, scaled to the mean of the key's perturbations",
-    "replicate": "One half of the key's cells scored against the other, the mean of five splits",
+    "replicate": "One half of the key's cells scored against the other{}, the mean of five splits",
 }
 
 
@@ -94,7 +94,10 @@ class Kind(ProfileKind[Settings]):
             return found.model_copy(update={"rival": rival, "note": f"{note}."})
 
         results = {name: summary(conditions, *each, rival=True) for name, each in rivals.items()}
-        results |= {name: summary(*each, _NOTES[name], rival=False) for name, each in references.items()}
+        results |= {
+            name: summary(*each, _NOTES[name].format(table.how_halved()), rival=False)
+            for name, each in references.items()
+        }
         units = {
             name: grading.units_of(spec, conditions, values, scale.bounds, scale.bounds_by_stratum)
             for name, (values, _) in rivals.items()

@@ -1,6 +1,6 @@
 """The upper end of the scale: one half of the key's cells scored against the other, each with its own controls."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from verifiers.kinds.counts.measuring import EXPRESSED, Measured, Origin
 from verifiers.kinds.counts.metrics import Side
 from verifiers.kinds.counts.settings import Settings
 from verifiers.kinds.counts.threads import in_parallel
+from verifiers.kinds.profiles import halving
 from verifiers.metrics.of_counts import NMAE, SIX
 from verifiers.results.figures import denominator
 from verifiers.results.grading import Conditions, Label, PerCondition
@@ -29,24 +30,40 @@ def measure(table: Settings, folder: Path, key: Key, conditions: Conditions) -> 
         if not labels:
             return None
         divisible = replace(conditions, labels=labels)
-        splits = [_evened(divisible, _one_split(file, key, divisible, seed)) for seed in range(SPLITS)]
+        replicates = halving.replicates_of_key(table, folder)
+        splits = [_evened(divisible, _one_split(file, key, divisible, replicates, seed)) for seed in range(SPLITS)]
     return divisible, {name: np.mean([each[name] for each in splits], axis=0) for name in splits[0]}
 
 
-def _halves(cells: Cells, label: Label, seed: int) -> tuple[Cells, Cells]:
+def _by_replicate(file: File, replicates: list[str] | None, seed: int) -> dict[Label, list[int]]:
+    """Each cell's half, in the file's order, for the conditions that have several replicates."""
+    found = defaultdict(list)
+    if replicates:
+        for label, half in zip(
+            file.labels, halving.by_replicate(file.labels, replicates, file.control, seed), strict=True
+        ):
+            if half != halving.UNDIVIDED:
+                found[label].append(half)
+    return found
+
+
+def _halves(cells: Cells, label: Label, apart: dict[Label, list[int]], seed: int) -> tuple[Cells, Cells]:
+    if label in apart:
+        return cells[np.equal(apart[label], 0)], cells[np.equal(apart[label], 1)]
     order, half = generator_of("replicate", label, seed).permutation(canonical_order(cells)), len(cells) // 2
     return cells[order[:half]], cells[order[half : 2 * half]]
 
 
-def _one_split(file: File, key: Key, conditions: Conditions, seed: int) -> PerCondition:
+def _one_split(file: File, key: Key, conditions: Conditions, replicates: list[str] | None, seed: int) -> PerCondition:
+    apart = _by_replicate(file, replicates, seed)
     origins: tuple[dict[Label, Origin], dict[Label, Origin]] = {}, {}
     for group, cells in file.controls(groups_of(conditions.labels)):
-        first, second = _halves(cells, (*group, file.control), seed)
+        first, second = _halves(cells, (*group, file.control), apart, seed)
         origins[0][group] = Origin.of(first)
         origins[1][group] = Origin.of(second, origins[0][group].tested)
 
     def measured(found: Gathered) -> tuple[Label, list[Measured]]:
-        halves = zip(origins, _halves(found.cells(), found.label, seed), strict=True)
+        halves = zip(origins, _halves(found.cells(), found.label, apart, seed), strict=True)
         return found.label, [own[found.label[:-1]].measure(half) for own, half in halves]
 
     both = dict(in_parallel(measured, file.perturbed(conditions.labels)))

@@ -132,6 +132,8 @@ class CellSettings(ProfileSettings):
     combinations: Separator = "+"
     train: InputPath | None = None
     rows: InputPath | None = None
+    # A column of the key that the ceiling's halves follow. Unset, it is not stored, and changes no digest.
+    replicate: Name | None = Field(None, exclude_if=lambda name: name is None)
 
     def group_columns(self) -> tuple[str, ...]:
         return tuple(self.covariates)
@@ -139,8 +141,18 @@ class CellSettings(ProfileSettings):
     def control_labels(self) -> list[str]:
         return [self.control]
 
+    def how_halved(self) -> str:
+        """To follow "one half scored against the other" in the ceiling's note."""
+        return f", divided by {self.replicate}" if self.replicate else ""
+
     def key_as_outputs(self, outputs: list[str]) -> dict[str, str]:
         return {self.prediction_file(outputs): self.truth}
 
     def public_keys(self) -> set[str]:
         return super().public_keys() | {"covariates", "control"}
+
+    @model_validator(mode="after")
+    def _has_replicates_within_conditions(self) -> Self:
+        if self.replicate in self.label_columns():
+            raise ValueError("replicate must be a column other than the perturbation and the covariates.")
+        return self
