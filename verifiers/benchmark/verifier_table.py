@@ -66,7 +66,7 @@ class VerifierTable(Table):
 
     def watched(self, name: str) -> Quantity | None:
         """The quantity, if a value near the perfect one suggests a copy of the key. A fair rank can be perfect."""
-        return known if (known := self.quantity(name)) and not known.is_rank else None
+        return known if (known := self.quantity(name)) and not known.is_ordinal else None
 
     def rescaled_names(self) -> tuple[str, ...]:
         """The quantities whose rescaled mean is `overall`."""

@@ -37,6 +37,14 @@ def rank(metric: str, truth: Floats, prediction: Floats, peers: Iterable[Positio
     return ranks
 
 
+def normalised(ranks: Floats, peers: Iterable[Positions]) -> Floats:
+    """The same as shares of the n − 1 others, so that the worst is 1 and chance is 0.5, however small the set."""
+    shares = ranks.copy()
+    for members in peers:
+        shares[members] = ranks[members] * len(members) / max(len(members) - 1, 1)
+    return shares
+
+
 def chance(peers: Iterable[Positions]) -> float:
     """The mean rank of predictions that know nothing of their conditions."""
     sizes = np.array([len(members) for members in peers])

@@ -8,8 +8,8 @@ import numpy as np
 
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
-from verifiers.metrics import ranks, rows
-from verifiers.metrics.quantities import QUANTITIES
+from verifiers.metrics import ranks, rows, see_through
+from verifiers.metrics.quantities import QUANTITIES, SeeThrough
 from verifiers.readers.matrix import Floats, Positions
 from verifiers.results import compare, criteria, figures
 from verifiers.results.check import AllBounds, Check, ControlResult, Controls, Quantities, Scored, Units
@@ -52,10 +52,19 @@ def stratum_of(label: Label) -> str:
     return "\t".join(label[:-1])
 
 
-def measure(name: str, truth: Floats, prediction: Floats, conditions: Conditions) -> Floats:
-    """A quantity of the table of metrics, for each condition. The matrices have a row for each."""
-    if (quantity := QUANTITIES[name]).is_rank:
-        return ranks.rank(quantity.metric.name, truth, prediction, conditions.peers)
+def measure(
+    name: str, truth: Floats, prediction: Floats, conditions: Conditions, spread: see_through.Spread | None = None
+) -> Floats:
+    """A quantity of the table of metrics, for each condition. The matrices have a row for each.
+
+    `spread` is that of the cells behind `truth`, if there are any.
+    """
+    quantity, peers = QUANTITIES[name], conditions.peers
+    if isinstance(quantity.metric, SeeThrough):
+        return see_through.measure(name, truth, prediction, peers, spread)
+    if quantity.is_rank:
+        found = ranks.rank(quantity.metric.name, truth, prediction, peers)
+        return ranks.normalised(found, peers) if quantity.is_normalised else found
     return rows.in_blocks(quantity.metric.function, truth, prediction)
 
 

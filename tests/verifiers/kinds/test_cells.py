@@ -16,6 +16,8 @@ from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
 from verifiers.matching.perturbations import parts
 from verifiers.readers.matrix import Block, Source
 
+# The others have tests of their own.
+OF_PROFILES = [name for name in OFFERED if name.endswith(("average", "logfc", "scaled")) and "normalised" not in name]
 CELLS = f"""{HEAD}
 [job]
 run = "python run.py"
@@ -29,7 +31,7 @@ truth = "evaluator/truth.h5ad"
 perturbation = "guide"
 covariates = ["line"]
 control = "NT"
-quantities = {json.dumps(list(OFFERED))}
+quantities = {json.dumps(OF_PROFILES)}
 """
 EFFECTS = dict(zip("ABC", np.random.default_rng(0).uniform(0, 1, size=(3, 5)), strict=True))
 RESTING = {"one": np.array([1, 2, 3, 1, 2.0]), "two": np.array([2, 1, 1, 3, 2.0])}
@@ -184,7 +186,7 @@ def test_another_unit_is_warned_of_and_never_converted(small, convert, warning):
 def test_one_profile_for_everything_is_called_mode_collapse(small):
     values, _ = cells(["NT", "A", "A", "A"], noise=0)
     check = small.check(values, cells()[1])
-    assert {check.quantities[name] for name in OFFERED if "rank" in name} == {1 / 3}
+    assert {check.quantities[name] for name in OF_PROFILES if "rank" in name} == {1 / 3}
     assert check.warnings[0].startswith("Mode collapse")
 
 
@@ -273,8 +275,8 @@ def test_every_quantity_calls_the_truth_better_than_a_wrong_guess(small):
     values, obs = cells()
     right, wrong = (small.check(each, obs).quantities for each in (values, values[::-1]))
     good = load(small.folder).verifier.good
-    assert {name: good(name) for name in OFFERED} == {
-        name: "higher" if right[name] > wrong[name] else "lower" for name in OFFERED
+    assert {name: good(name) for name in OF_PROFILES} == {
+        name: "higher" if right[name] > wrong[name] else "lower" for name in OF_PROFILES
     }
 
 

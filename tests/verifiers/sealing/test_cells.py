@@ -3,19 +3,18 @@ import json
 import numpy as np
 import pytest
 
-from tests.verifiers.kinds.test_cells import CELLS, TESTED, Cells, cells, write
+from tests.verifiers.kinds.test_cells import CELLS, OF_PROFILES, TESTED, Cells, cells, write
 from verifiers import kinds
 from verifiers.benchmark.sealing import Sealed
 from verifiers.benchmark.spec import load
-from verifiers.kinds.cells.settings import OFFERED
 
 (SEALED,) = Sealed(share=0.3).split(TESTED[1:])[1]
 
 
 @pytest.fixture(params=["scaled", "unscaled"])
 def split(request, tmp_path):
-    quantities = [name for name in OFFERED if request.param == "scaled" or "scaled" not in name]
-    toml = CELLS.replace(json.dumps(list(OFFERED)), json.dumps(quantities))
+    quantities = [name for name in OF_PROFILES if request.param == "scaled" or "scaled" not in name]
+    toml = CELLS.replace(json.dumps(OF_PROFILES), json.dumps(quantities))
     benchmark = Cells(tmp_path).configure(toml + "sealed = { share = 0.3 }")
     write(benchmark.key, *cells())
     return benchmark

@@ -10,7 +10,8 @@ import numpy as np
 
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.cells.key import Key
-from verifiers.kinds.cells.profiles import Profiles, aggregate
+from verifiers.kinds.cells.pools import Pools, read_pools
+from verifiers.kinds.cells.profiles import Origins, Profiles, aggregate
 from verifiers.kinds.cells.settings import Settings
 from verifiers.kinds.profiles import additive, halving, linear
 from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
@@ -35,6 +36,8 @@ class Training:
     scored: int
     all_means: dict[Label, Floats]
     cells: dict[Label, int]
+    # Where a quantity depends on more than means.
+    pools: Pools | None = None
 
     @cached_property
     def means(self) -> dict[Label, Floats]:
@@ -56,14 +59,18 @@ def load_training(table: Settings, folder: Path, key: Key) -> Training:
     return training
 
 
-def load_origins(table: Settings, folder: Path, keys: Sequence[Key]) -> list[Floats | None]:
-    """For each part: the public controls' mean for each set of peers, or None if no change is measured from it."""
-    if table.origin != "train" or not table.uses("logfc"):
+def load_origins(table: Settings, folder: Path, keys: Sequence[Key]) -> list[Origins | None]:
+    """For each part: the public controls for each set of peers, or None if no change is measured from it."""
+    if table.origin != "train" or not table.needs_control_cells():
         return [None for _ in keys]
     controls = _read(table, folder, keys[0], "control cells", lambda label: label[-1] == table.control)
     anywhere = controls.pooled(list(controls.means))[: controls.scored]
-    wanted = (controls_of(table, key.conditions) for key in keys)
-    return [np.stack([controls.means.get(label, anywhere) for label in labels]) for labels in wanted]
+
+    def origins(labels: list[Label]) -> Origins:
+        means = np.stack([controls.means.get(label, anywhere) for label in labels])
+        return Origins(means, controls.pools and controls.pools.variances_of(labels))
+
+    return [origins(controls_of(table, key.conditions)) for key in keys]
 
 
 def _read(table: Settings, folder: Path, key: Key, what: str, is_wanted: Callable[[Label], bool]) -> Training:
@@ -73,9 +80,12 @@ def _read(table: Settings, folder: Path, key: Key, what: str, is_wanted: Callabl
             raise BenchmarkError(f"{source.name} has no {what}.")
         slots = np.array([places.get(label, LEFT_OUT) for label in labels])
         genes = [*key.genes, *unscored_genes(key.all_genes, key.genes, source.genes)]
-        averages = average(source, slots, len(places), match_genes(source, genes).positions)
+        positions = match_genes(source, genes).positions
+        averages = average(source, slots, len(places), positions)
+        kept = (label if label in places else None for label in labels)
+        pools = read_pools(table, source, kept, key.conditions, positions[: len(key.genes)])
     means, cells = (dict(zip(places, each, strict=True)) for each in (averages.means, averages.cells.tolist()))
-    return Training(genes, len(key.genes), means, cells)
+    return Training(genes, len(key.genes), means, cells, pools)
 
 
 def _refuse_shared_cells(table: Settings, training: Training, key: Key) -> None:
@@ -87,7 +97,7 @@ def _refuse_shared_cells(table: Settings, training: Training, key: Key) -> None:
     ]
     if answers := [label for label in shared if label[-1] != table.control]:
         raise BenchmarkError(f"{table.train} holds the key's own cells of {describe(answers)}. Remove them from it.")
-    if shared and table.uses("logfc"):
+    if shared and table.needs_control_cells():
         raise BenchmarkError(
             f"{table.train} and {table.truth} have the same control cells for {describe(shared)}. Their noise would "
             "stand on both sides of every log fold change, and pass for skill. Give each file its own."
@@ -107,15 +117,16 @@ def predictions(
     groups = {label[:-1] for label in [*labels, *treated]}
     resting = {group: training.all_means.get((*group, table.control), anywhere) for group in groups}
 
-    def predicted(effects: Floats) -> Profiles:
+    def predicted(effects: Floats, *, unperturbed: bool = False) -> Profiles:
         rows = np.stack([resting[label[:-1]] for label in [*labels, *control_labels]])
         rows[: len(labels)] += effects
         rows = rows[:, : training.scored]
         # Log-normalised expression is never negative.
-        return _as_profiles(table, key, np.maximum(rows, 0) if anywhere[: training.scored].min() >= 0 else rows)
+        profiles = _as_profiles(table, key, np.maximum(rows, 0) if anywhere[: training.scored].min() >= 0 else rows)
+        return training.pools.lent_to(profiles, unperturbed=unperturbed) if training.pools else profiles
 
     if controls:
-        yield "no_change", predicted(np.zeros(len(training.genes))), NOTES["no_change"]
+        yield "no_change", predicted(np.zeros(len(training.genes)), unperturbed=True), NOTES["no_change"]
     if not treated:
         return
     members = {group: [label for label in treated if label[:-1] == group] for group in sorted(groups)}
@@ -149,7 +160,7 @@ def halves(table: Settings, folder: Path, key: Key) -> tuple[Profiles, Profiles]
         divisible = [
             label
             for label in key.conditions.labels
-            if seen[label] > 1 and (seen[(*label[:-1], table.control)] > 1 or not table.uses("logfc"))
+            if seen[label] > 1 and (seen[(*label[:-1], table.control)] > 1 or not table.needs_control_cells())
         ]
         if not divisible:
             return None

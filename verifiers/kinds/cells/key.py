@@ -64,8 +64,8 @@ def read_parts(tables: Sequence[Settings], folder: Path, source: Source, labels:
     if repeated := repeats(source.genes):
         raise BenchmarkError(f"{source.name} repeats the gene {quoted(repeated[0])}. Name each gene once.")
     controls = controls_of(table, joined(graded))
-    if table.uses("logfc") and (missing := [each for each in controls if each not in present]):
-        raise BenchmarkError(f"{source.name} lacks the control cells {describe(missing)}, which logfc needs.")
+    if table.needs_control_cells() and (missing := [each for each in controls if each not in present]):
+        raise BenchmarkError(f"{source.name} lacks the control cells {describe(missing)}, to measure changes from.")
     places = np.array(scored_genes(table, folder, (label[-1] for label in perturbed), source.genes))
     profiles = aggregate_parts(table, source, labels, graded, places)
     if gaps := max(each.averages.findings.missing for each in profiles):

@@ -11,7 +11,7 @@ from verifiers.kinds.cells import baselines, prediction
 from verifiers.kinds.cells.effects import effects
 from verifiers.kinds.cells.key import Key, load_key, load_parts
 from verifiers.kinds.cells.profiles import Profiles, compare
-from verifiers.kinds.cells.settings import Settings
+from verifiers.kinds.cells.settings import BEYOND_MEANS, OFFERED, Settings
 from verifiers.kinds.profiles import prediction_warnings, scale, targets
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.cell_labels import open_prediction, own_cells, require_listed
@@ -34,10 +34,10 @@ class Kind(ProfileKind[Settings]):
         training = baselines.load_training(table, folder, key)
         if (
             table.origin == "train"
-            and table.uses("logfc")
+            and table.needs_control_cells()
             and all(each[-1] != table.control for each in training.means)
         ):
-            raise BenchmarkError(f"{table.train} has no control cells to be the origin of log fold changes.")
+            raise BenchmarkError(f"{table.train} has no control cells to be the origin of changes.")
         results: dict[str, ControlResult] = {}
         units: dict[str, Units] = {}
         aims = targets.by_perturbation(table, folder) if table.train and self.needs_every_rival() else None
@@ -133,6 +133,6 @@ def grade(spec: Spec, key: Key, profiles: Profiles, name: str, warnings: list[st
     warnings = warnings + prediction_warnings.of_expression_scale(name, truth.average, profiles.average)
     warnings += prediction_warnings.of_collapse(key.conditions, truth.average, profiles.average, values[_RANK])
     listed = {quantity: values[quantity] for quantity in table.quantity_names()}
-    # Only scaled quantities depend on more than the means.
-    read = fingerprint(profiles.averages.means, *(each for quantity, each in listed.items() if "scaled" in quantity))
+    of_cells = (each for name, each in listed.items() if OFFERED[name].aggregation in BEYOND_MEANS)
+    read = fingerprint(profiles.averages.means, *of_cells)
     return grading.grade(spec, key.conditions, listed, controls, warnings, read)

@@ -7,7 +7,7 @@ import numpy as np
 
 from verifiers.errors import Unreadable
 from verifiers.kinds.cells.profiles import Profiles, aggregate_parts
-from verifiers.kinds.cells.settings import Settings
+from verifiers.kinds.cells.settings import OFFERED, Settings
 from verifiers.kinds.profiles import scale
 from verifiers.kinds.profiles.aggregating import PSEUDOCOUNT
 from verifiers.kinds.profiles.cell_labels import (
@@ -23,7 +23,7 @@ from verifiers.kinds.profiles.targets import scored_genes
 from verifiers.matching import match_genes
 from verifiers.readers.matrix import Positions, Source
 from verifiers.results.grading import Conditions, Label
-from verifiers.text import counted
+from verifiers.text import counted, some
 
 # With fewer cells for each condition than this, a file holds means, and their z-scores are far larger than cells' are.
 FEW_CELLS = 5
@@ -92,5 +92,11 @@ def _warnings(table: Settings, name: str, profiles: Profiles) -> list[str]:
         warnings.append(
             f"{name} has fewer than {FEW_CELLS} cells for most conditions. The scaled quantities z-score over cells, "
             "and are fair only to predictions of single cells."
+        )
+    if table.uses("var", "logp", "sample") and np.median(profiles.cells) < FEW_CELLS:
+        listed = [each for each in table.quantity_names() if OFFERED[each].aggregation in ("var", "logp", "sample")]
+        warnings.append(
+            f"{name} has fewer than {FEW_CELLS} cells for most conditions. How cells vary counts in {some(listed)}, "
+            "so predict single cells."
         )
     return warnings

@@ -32,16 +32,24 @@ class Findings:
 
 @dataclass(frozen=True)
 class Averages:
-    """For each slot: its cells, their mean, and the mean of their z-scores if that was asked for."""
+    """For each slot: its cells, their mean and, if asked for, the mean of their z-scores and their variance."""
 
     cells: Positions
     means: Floats
     scaled: Floats | None
     findings: Findings
+    variances: Floats | None = None
 
 
 def average(
-    source: Source, slots: Positions, count: int, genes: Positions, *, scaled: bool = False, among: int | None = None
+    source: Source,
+    slots: Positions,
+    count: int,
+    genes: Positions,
+    *,
+    scaled: bool = False,
+    among: int | None = None,
+    variances: bool = False,
 ) -> Averages:
     """`slots` gives each cell a number below `count`, or LEFT_OUT. `genes` are positions in `source`.
 
@@ -51,12 +59,13 @@ def average(
     cells, findings = np.bincount(slots[slots != LEFT_OUT], minlength=count), Findings(scale.Rows(len(slots)))
     divisor = np.maximum(cells, 1.0)[:, None]
     sums = _sums(source, slots, count, genes, findings)
+    # What later passes find has been counted.
+    again, spread = Findings(findings.rows), None
+    if variances:
+        spread = variances_of(cells, sums, _sums(source, slots, count, genes, again, lambda x, _: x**2))
     if not scaled:
         sums /= divisor
-        return Averages(cells, sums, None, findings)
-
-    # What later passes find has been counted.
-    again = Findings(findings.rows)
+        return Averages(cells, sums, None, findings, spread)
 
     def total(slots: Positions, cells: Positions, transform: Transform) -> Floats:
         # The zeros that a sparse file leaves out all transform alike.
@@ -72,7 +81,22 @@ def average(
     # Rounding gives a constant gene a deviation of about 1e-16 of its value, or 1e-8 in a sparse file.
     deviation[deviation <= 1e-7 * np.abs(centre)] = np.inf
     scores = total(slots, cells, lambda x, at: np.clip((x - centre[at]) / deviation[at], -Z_LIMIT, Z_LIMIT))
-    return Averages(cells, sums / divisor, scores / divisor, findings)
+    return Averages(cells, sums / divisor, scores / divisor, findings, spread)
+
+
+def variances_of(cells: Positions, sums: Floats, squares: Floats) -> Floats:
+    """With n − 1, from each slot's sums and sums of squares. They take the place of `squares`. One cell has 0."""
+    for count, total, row in zip(cells.tolist(), sums, squares, strict=True):
+        scatter = row - total**2 / max(count, 1)
+        # Rounding leaves a constant gene about 1e-16 of its squares for each cell.
+        row[:] = np.where(scatter > 1e-11 * row, scatter, 0) / max(count - 1, 1)
+    return squares
+
+
+def variation(means: Floats, variances: Floats, cells: Positions) -> Floats:
+    """The standard deviation (with n) over the mean. It is 0 where the mean is."""
+    deviations = np.sqrt(variances * ((cells - 1) / np.maximum(cells, 1))[:, None])
+    return np.divide(deviations, means, out=np.zeros_like(means), where=np.abs(means) * LARGEST > deviations)
 
 
 def log_fold_changes(means: Floats, controls: Floats) -> Floats:
@@ -94,7 +118,7 @@ def _sums(
     transform: Transform | None = None,
 ) -> Floats:
     sums = np.zeros((count, len(genes)))
-    for rows, columns, block in _wanted_parts(source, slots, genes):
+    for rows, columns, block in wanted_parts(source, slots, genes):
         cells, is_sparse = slots[rows], sparse.issparse(block)
         values, at = (block.data, columns[block.indices]) if is_sparse else (block, columns)
         _clean(source, values, genes, at, findings)
@@ -122,7 +146,7 @@ def _add_rows(sums: Floats, cells: Positions, columns: Positions, values: Floats
         sums[np.ix_(present, columns)] += membership @ values
 
 
-def _wanted_parts(source: Source, slots: Positions, genes: Positions) -> Iterator[tuple[Positions, Positions, Any]]:
+def wanted_parts(source: Source, slots: Positions, genes: Positions) -> Iterator[tuple[Positions, Positions, Any]]:
     """Each block without the cells and genes that are left out, after the places of its cells and genes."""
     places = np.full(len(source.genes), LEFT_OUT)
     places[genes] = np.arange(len(genes))

@@ -7,12 +7,19 @@ from pydantic import Field, field_validator, model_validator
 from verifiers.benchmark.fields import Bounds, InputPath, Name
 from verifiers.benchmark.verifier_table import require_offered
 from verifiers.kinds.profiles.settings import ProfileSettings
-from verifiers.metrics.quantities import MEAN_ROWWISE, QUANTITIES, Quantity
+from verifiers.metrics.quantities import MEAN_ROWWISE, QUANTITIES, SEE_THROUGH, Quantity
 from verifiers.metrics.table import METRICS, Better
 
 # Open Problems' five make up `overall`. Every check has them, and the three that are only recorded.
 RESCALED = tuple(MEAN_ROWWISE + name for name in ("rmse", "mae", "pearson", "spearman", "cosine"))
 RECORDED = ("rmse_rank", "cosine_rank", "relative_l2")
+OFFERED = (
+    *(MEAN_ROWWISE + name for name in METRICS),
+    *RECORDED,
+    "rmse_normalised_rank",
+    "cosine_normalised_rank",
+    *(name for name, each in SEE_THROUGH.items() if each.aggregation != "sample"),
+)
 CONTROLS = ("ground_truth", "zeros", "mean_outcome", "mean_across_celltypes", "mean_across_compounds", "sample")
 
 
@@ -63,7 +70,7 @@ class Settings(ProfileSettings):
     @field_validator("quantities")
     @classmethod
     def _are_known(cls, quantities: list[str]) -> list[str]:
-        return require_offered(quantities, [*(MEAN_ROWWISE + name for name in METRICS), *RECORDED])
+        return require_offered(quantities, OFFERED)
 
     @model_validator(mode="after")
     def _has_sound_bounds(self) -> Self:
