@@ -13,7 +13,7 @@ def test_new_asks_on_a_terminal_and_elsewhere_names_the_option(cli, tmp_path, mo
     refusal = cli.json("benchmark", "new", source, "lab", "--normalise", status=4)
     assert (refusal["code"], "Pass --split" in refusal["detail"]) == ("undecided", True)
     monkeypatch.setattr(new, "on_a_terminal", lambda: True)
-    printed = cli("benchmark", "new", source, "lab", input="y\n9\n2\n").output
+    printed = cli("benchmark", "new", source, "lab", input="normalise\n9\n2\n").output
     assert "2. combinations" in printed
     assert "That is not one of them." in printed
     assert "The split hides unseen combinations" in Path("lab/README.md").read_text()

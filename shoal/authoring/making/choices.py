@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, ClassVar
 
 from verifiers.errors import BenchmarkError
 from verifiers.text import joined, some_quoted
@@ -11,6 +12,7 @@ from verifiers.text import joined, some_quoted
 
 class Kind(StrEnum):
     CELLS = "cells"
+    COUNTS = "counts"
     ROWWISE = "rowwise"
 
 
@@ -43,6 +45,8 @@ class Choices:
     describe: Sequence[str] = ()
     combinations: str | None = None
     kind: str | None = None
+    pseudobulk: bool = False
+    replicate: str | None = None
     layer: str | None = None
     normalise: bool | None = None
     subtract_controls: bool | None = None
@@ -74,3 +78,22 @@ class UndecidedUse(Undecided):
         options = joined([f"--{option} {shlex.quote(name)}" for option in uses], "or")
         super().__init__(next(iter(uses.values())), options, reason)
         self.candidates, self.uses = [name], uses
+
+
+class UndecidedCounts(Undecided):
+    """Single cells' raw counts can make a benchmark of any kind. `ways` has the choices that each answer stands for."""
+
+    ways: ClassVar[dict[str, dict[str, Any]]] = {
+        "counts": {"kind": Kind.COUNTS},
+        "normalise": {"normalise": True},
+        "pseudobulk": {"pseudobulk": True},
+    }
+
+    def __init__(self) -> None:
+        reason = (
+            "The values are whole numbers, like raw counts. They can be scored as counts, by the Virtual Cell "
+            "Challenge's six metrics; or normalised, and scored by each condition's mean; or turned into one "
+            "pseudobulk row of effects for each condition."
+        )
+        super().__init__("kind", "--kind counts, --normalise or --pseudobulk", reason)
+        self.candidates = list(self.ways)

@@ -7,10 +7,10 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from shoal.authoring.making import columns, doses, kinds, labelling, public_and_key, source, values
+from shoal.authoring.making import columns, doses, kinds, labelling, public_and_key, replicates, source, values
 from shoal.authoring.making.choices import Choices, Task
 from shoal.authoring.making.genes import Genes
-from shoal.authoring.making.kinds.base import BaseMaker
+from shoal.authoring.making.kinds.base import BaseMaker, Ceiling
 from shoal.authoring.making.labelling import Labelled
 from shoal.authoring.making.source import Values, texts
 from shoal.authoring.making.splitting import Condition, named
@@ -32,6 +32,7 @@ class Dataset:
     truth: ad.AnnData
     rows: pd.DataFrame
     targets: pd.DataFrame
+    ceiling: Ceiling
     signed: bool
     notes: list[str]
 
@@ -44,20 +45,25 @@ def build(path: Path, choices: Choices) -> Dataset:
     for option in ("keep", "describe", "apart", "pool"):
         for name in getattr(choices, option):
             columns.require(obs, name, option, f"--{option}")
+    if choices.replicate is not None:
+        columns.require(obs, choices.replicate, "replicate", "--replicate")
+        choices = replace(choices, pool=list(dict.fromkeys([*choices.pool, choices.replicate])))
     notes: list[str] = []
     genes = Genes(source.read_var(path, layer), notes)
     rows = labelling.label(obs, genes, choices, notes)
     choices = replace(choices, combinations=rows.separator)
     genes.learn_targets(rows.frame.iloc[:, -1][~rows.is_control()], obs, choices, notes)
     doses.keep_apart(rows, obs, choices)
+    if choices.replicate:
+        replicates.learn(rows, obs, choices.replicate)
     maker = kinds.choose(rows, choices)
     maker.require_labels()
-    matrix, scale = _clean_values(path, layer, obs, rows, choices)
+    matrix, scale = _clean_values(path, layer, obs, maker)
     prints = values.fingerprints(matrix, _file_labels(rows, obs))
     _drop_copies(rows, prints)
     maker.prepare(matrix, scale)
     test = public_and_key.hidden_conditions(rows, obs, genes, choices)
-    hidden = public_and_key.hidden_rows(rows.labels(), test, rows.control, choices.seed)
+    hidden = _hidden_rows(maker, test)
     _refuse_shared_rows(rows, hidden, prints)
     if maker.keeps_controls:
         notes.append(f"Half of each tested group's control cells are in the key only (seed {choices.seed}).")
@@ -66,15 +72,16 @@ def build(path: Path, choices: Choices) -> Dataset:
     if len(places) < matrix.shape[1]:
         matrix = matrix[:, places]
     listed = _rows_to_predict(rows, obs, test, choices)
-    aims = _targets(rows, genes, set(names), test)
+    aims = _targets(maker, genes, set(names), test)
     extra = [name for name in dict.fromkeys([*listed.columns, *choices.keep]) if name not in public.columns]
     kept = joined(["the labels", *map(quoted, extra)])
     notes.append(f"Rows were renumbered. Of the file's annotations, only {kept} were kept.")
     annotations, chosen = obs[extra].reset_index(drop=True), pd.Series(names, index=places)
     train = maker.file(public, annotations, matrix, chosen)
     truth = maker.file(secret, annotations[[]], matrix, chosen)
-    labels = maker.finish(train, truth, listed), rows.frame.columns[-1], rows.control, rows.separator
-    return Dataset(maker, *labels, train, truth, listed, aims, scale == "signed", notes)
+    ceiling = maker.add_ceiling(truth, secret, matrix, chosen)
+    labels = maker.finish(train, truth, listed, ceiling), rows.frame.columns[-1], rows.control, rows.separator
+    return Dataset(maker, *labels, train, truth, listed, aims, ceiling, scale == "signed", notes)
 
 
 def _refuse_clashes(choices: Choices) -> None:
@@ -88,6 +95,10 @@ def _refuse_clashes(choices: Choices) -> None:
         raise BenchmarkError(f"--fraction must lie between 0 and 1, not {choices.fraction:g}.")
     if choices.targets and choices.no_targets:
         raise BenchmarkError("Pass --targets or --no-targets, not both.")
+    if choices.pseudobulk and choices.subtract_controls is False:
+        raise BenchmarkError("--pseudobulk subtracts the controls. Drop --no-subtract-controls.")
+    if choices.replicate in (*choices.apart, *(choices.covariates or ())):
+        raise BenchmarkError(f"{quoted(choices.replicate)} cannot both mark replicates and keep conditions apart.")
     if both := sorted(set(choices.pool) & {*choices.apart, *(choices.covariates or ())}):
         raise BenchmarkError(f"{quoted(both[0])} cannot be both pooled and kept apart.")
 
@@ -97,11 +108,11 @@ def _file_labels(rows: Labelled, obs: pd.DataFrame) -> list[Condition]:
     return list(zip(*(texts(obs[name]) for name in rows.frame.columns), strict=True))
 
 
-def _clean_values(path: Path, layer: str, obs: pd.DataFrame, rows: Labelled, choices: Choices) -> tuple[Values, Scale]:
+def _clean_values(path: Path, layer: str, obs: pd.DataFrame, maker: BaseMaker) -> tuple[Values, Scale]:
     """The matrix, and the scale that it is on in the end."""
-    matrix = source.read_values(path, layer)
+    rows, matrix = maker.rows, source.read_values(path, layer)
     scale = values.scale_of(matrix, _file_labels(rows, obs))
-    normalise, sentence = values.should_normalise(scale, choices.normalise)
+    normalise, sentence = maker.should_normalise(scale)
     rows.notes += [
         f"The values come from {layer if layer in ('X', 'raw') else f'the layer {quoted(layer)}'}.",
         sentence,
@@ -116,6 +127,14 @@ def _drop_copies(rows: Labelled, prints: list[bytes | None]) -> None:
     """A control cell that is there twice could otherwise be both public and hidden."""
     copies = rows.frame.assign(**{"\0": [prints[place] or place for place in rows.frame.index]}).duplicated()
     rows.drop(copies, "with the same labels and values as an earlier one")
+
+
+def _hidden_rows(maker: BaseMaker, test: set[Condition]) -> np.ndarray:
+    rows, seed = maker.rows, maker.choices.seed
+    if not maker.has_halves:
+        return public_and_key.hidden_rows(rows.labels(), test, rows.control, seed)
+    controls = replicates.hidden_controls(rows, {condition[:-1] for condition in test}, seed)
+    return np.array([label in test for label in rows.labels()]) | np.isin(rows.frame.index, controls)
 
 
 def _refuse_shared_rows(rows: Labelled, hidden: np.ndarray, prints: list[bytes | None]) -> None:
@@ -153,16 +172,15 @@ def _rows_to_predict(rows: Labelled, obs: pd.DataFrame, test: set[Condition], ch
     return listed.sort_values(labels).reset_index(drop=True)
 
 
-def _targets(rows: Labelled, genes: Genes, kept: set[str], test: set[Condition]) -> pd.DataFrame:
+def _targets(maker: BaseMaker, genes: Genes, kept: set[str], test: set[Condition]) -> pd.DataFrame:
     """Those of the public perturbations too, which a holdout hides."""
+    rows = maker.rows
     aims = {
         name: kept & set().union(*map(genes.aimed_at_by, {name, *parts(name, rows.separator)}))
         for name in {condition[-1] for condition in rows.conditions()}
     }
     if unscored := sorted(set().union(*(aims[condition[-1]] for condition in test))):
-        rows.notes.append(
-            f"No quantity uses the {counted(len(unscored), 'gene')} that the hidden perturbations aim at, as a name "
-            f"alone tells how those change: {some_quoted(unscored)}."
-        )
+        sentence = maker.unscored_targets.format(genes=counted(len(unscored), "gene"))
+        rows.notes.append(f"{sentence}: {some_quoted(unscored)}.")
     pairs = sorted((name, gene) for name, found in aims.items() for gene in found)
     return pd.DataFrame(pairs, columns=list(targets.COLUMNS))

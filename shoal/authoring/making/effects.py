@@ -26,8 +26,17 @@ def means(frame: pd.DataFrame, matrix: Values) -> tuple[pd.DataFrame, np.ndarray
     return frame.drop_duplicates().sort_values(labels), found.toarray() if sparse.issparse(found) else found
 
 
-def origins(rows: Labelled, matrix: Values, found: scale.Scale, choices: Choices) -> dict[Group, np.ndarray]:
-    """What to take from each group's rows to leave effects: its controls' mean, or nothing. The controls' rows go."""
+def origins(frame: pd.DataFrame, matrix: Values, control: str) -> dict[Group, np.ndarray]:
+    """The mean of each group's controls, among the rows that `frame` has."""
+    controls = frame[frame.iloc[:, -1] == control]
+    if controls.empty:
+        return {}
+    labels, profiles = means(controls, matrix)
+    return {label[:-1]: row for label, row in zip(labels.itertuples(index=False, name=None), profiles, strict=True)}
+
+
+def keep_controls_if_needed(rows: Labelled, matrix: Values, found: scale.Scale, choices: Choices) -> None:
+    """Rows of expression need them, to subtract. Beside rows that are effects already, they are dropped."""
     frame, profiles = means(rows.frame, matrix)
     labels = list(frame.itertuples(index=False, name=None))
     resting = {label[:-1]: row for label, row in zip(labels, profiles, strict=True) if label[-1] == rows.control}
@@ -44,13 +53,11 @@ def origins(rows: Labelled, matrix: Values, found: scale.Scale, choices: Choices
         raise BenchmarkError(f"The rows look like expression. {_SHARED} Drop --no-subtract-controls.")
     if not paired or not _subtracts(profiles[paired], controls, choices.subtract_controls, is_expression):
         rows.drop(rows.is_control(), "of controls, which have no effect to predict")
-        return {}
+        return
     values.require_logarithms(found)
     bare = {label[:-1] for label in labels} - resting.keys()
     rows.drop((each[:-1] in bare for each in rows.labels()), f"of groups with no control: {named(bare)}")
-    rows.frame = rows.frame[~rows.is_control()]
     rows.notes.append("The rows are expression, so each condition's effect is its mean less that of its controls.")
-    return resting
 
 
 def _subtracts(perturbed: np.ndarray, controls: np.ndarray, chosen: bool | None, is_expression: bool) -> bool:

@@ -29,7 +29,8 @@ class Labelled:
     """`frame` has the covariates, then the perturbation. Its index is each kept row's place in the file.
 
     `written` has each row's perturbation as the file spells it. `apart` are the columns of doses and times that
-    joined the labels, and `added` those that became covariates unasked.
+    joined the labels, and `added` those that became covariates unasked. `replicates` has each row's value of
+    the column that `--replicate` names.
     """
 
     frame: pd.DataFrame
@@ -39,6 +40,7 @@ class Labelled:
     separator: str = ""
     apart: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
+    replicates: pd.Series | None = None
 
     def labels(self) -> list[Condition]:
         return list(self.frame.itertuples(index=False, name=None))
@@ -82,6 +84,11 @@ def label(obs: pd.DataFrame, genes: Genes, choices: Choices, notes: list[str]) -
 def unknown_control(rows: Labelled, reason: str) -> Undecided:
     found = rows.written[rows.frame.index].value_counts().index
     return Undecided("controls", "--control", reason, sorted(found, key=controls.sounds_like_control, reverse=True))
+
+
+def require_controls(rows: Labelled) -> None:
+    if not rows.is_control().any():
+        raise unknown_control(rows, "No label is plainly that of the control cells.")
 
 
 def drop_small(rows: Labelled, min_cells: int) -> None:

@@ -100,7 +100,7 @@ def hidden_controls(groups: Sequence[Group], tested: Collection[Group], seed: in
     for place, group in enumerate(groups):
         if group in tested:
             places[group].append(place)
-    halves = (sorted(cells, key=lambda place: _lot(place, seed))[: len(cells) // 2] for cells in places.values())
+    halves = (sorted(cells, key=lambda place: lot(place, seed))[: len(cells) // 2] for cells in places.values())
     return sorted(place for half in halves for place in half)
 
 
@@ -128,7 +128,7 @@ def _essence(condition: Condition, separator: str) -> tuple[str, ...]:
     return (*condition[:-1], *parts(condition[-1], separator))
 
 
-def _lot(item: object, seed: int) -> bytes:
+def lot(item: object, seed: int) -> bytes:
     # Unlike a generator's stream, a hash is the same under every version of Python and numpy.
     return hashlib.sha256(f"{seed}:{item!a}".encode()).digest()
 
@@ -137,7 +137,7 @@ def _choose(found: Collection[str], fraction: float, seed: int, what: str) -> se
     if len(found) <= FEWEST:
         raise CannotSplit(f"This split needs at least {FEWEST + 1} {what}; the data has {len(found)}. {_AS_ONE}")
     count = min(max(round(fraction * len(found)), FEWEST), len(found) - 1)
-    return set(sorted(found, key=lambda name: _lot(name, seed))[:count])
+    return set(sorted(found, key=lambda name: lot(name, seed))[:count])
 
 
 def _target_groups(known: set[Condition], seed: int) -> set[Group]:
@@ -148,7 +148,7 @@ def _target_groups(known: set[Condition], seed: int) -> set[Group]:
     spread = Counter(condition[-1] for condition in known)
     sharing = [group for group in own if sum(spread[name] > 1 for name in own[group]) > FEWEST]
     targets: set[Group] = set()
-    for group in sorted(sharing, key=lambda group: _lot(group, seed)):
+    for group in sorted(sharing, key=lambda group: lot(group, seed)):
         sources = set().union(*(own[other] for other in own.keys() - targets - {group}))
         if len(targets) < len(sharing) // 2 and all(len(own[each] & sources) > FEWEST for each in {*targets, group}):
             targets.add(group)
@@ -157,7 +157,7 @@ def _target_groups(known: set[Condition], seed: int) -> set[Group]:
 
 def _whole_groups(known: set[Condition], targets: set[Group], fraction: float, seed: int) -> set[Condition]:
     """With one or two perturbations, such as a stimulus, a tested group keeps nothing but its controls."""
-    groups = sorted({condition[:-1] for condition in known}, key=lambda group: _lot(group, seed))
+    groups = sorted({condition[:-1] for condition in known}, key=lambda group: lot(group, seed))
     targets = targets or set(groups[: min(max(round(fraction * len(groups)), FEWEST), len(groups) - 1)])
     sources = {condition[-1] for condition in known if condition[:-1] not in targets}
     if hidden := {condition for condition in known if condition[:-1] in targets and condition[-1] in sources}:
@@ -190,7 +190,7 @@ def _unseen(known: set[Condition], agents: Agents, separator: str, fraction: flo
     # The lot is drawn on a name as the labels spell it, so that a gene's other names have no part in it.
     spelled = {one.casefold(): one for name in sorted(agents) for one in parts(name, separator)}
     spelled |= {min(own): name for own, name in families.items() if len(own) == 1}
-    for single in sorted(holding, key=lambda name: _lot(spelled.get(name, name), seed)):
+    for single in sorted(holding, key=lambda name: lot(spelled.get(name, name), seed)):
         if len(chosen) < wanted and len(chosen) + len(holding[single] - chosen) <= min(
             1.25 * wanted, len(families) - 1
         ):

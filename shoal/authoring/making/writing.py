@@ -48,6 +48,8 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         (draft / "evaluator").mkdir()
         data.train.write_h5ad(draft / "data/train.h5ad")
         data.truth.write_h5ad(draft / "evaluator/test.h5ad")
+        for name, file in data.ceiling.files.items():
+            file.write_h5ad(draft / name)
         data.rows.to_csv(draft / "data/rows.csv", index=False)
         if len(data.targets):
             data.targets.to_csv(draft / _TARGETS, index=False)
@@ -103,6 +105,8 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
     toml["regimes"] = f"[{', '.join(_regimes(data, combined=combined))}]"
     toml["targets"] = _fill("targets.toml", {"path": _toml(_TARGETS)}) if len(data.targets) else ""
     toml["rank"] = _fill("rank.toml", {"chance": f"{chance:.2f}", "rank": f"{0.7 * chance:.2f}"}) if chance else ""
+    toml["discrimination"] = _fill("discrimination.toml", {}) if chance else ""
+    toml["ceiling"] = _ceiling(data)
     prose = {
         "title": _markdown(title),
         "summary": summary,
@@ -121,6 +125,11 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
         "starter/README.md": _fill("starter.md", prose),
         "starter/.gitignore": "/data/\n/output/\n__pycache__/\n.venv/\n",
     }
+
+
+def _ceiling(data: Dataset) -> str:
+    lines = "".join(f"{key} = {_toml(value)}\n" for key, value in data.ceiling.keys.items())
+    return lines and f"# The ceiling scores one half of the key against the other, and this gives the halves.\n{lines}"
 
 
 def _regimes(data: Dataset, *, combined: bool) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.authoring.making.choices import Choices, Kind, Task, Undecided, UndecidedUse
+from shoal.authoring.making.choices import Choices, Kind, Task, Undecided, UndecidedCounts, UndecidedUse
 from shoal.cli.options import Json
 from shoal.cli.terminal import note, report
 from shoal.client import ShoalError
@@ -28,7 +28,7 @@ def _option(panel: str, metavar: str, sentence: str, *names: str, **limits: Any)
 
 
 def new(
-    source: Annotated[Path, typer.Argument(metavar="FILE", help="An h5ad of single cells, or of effects.")],
+    source: Annotated[Path, typer.Argument(metavar="FILE", help="An h5ad of single cells, replicates or effects.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make. It must be new or empty.")],
     perturbation: Annotated[str | None, _option("Labels", "COLUMN", "The column that names the perturbation.")] = None,
     covariates: Annotated[
@@ -51,6 +51,8 @@ def new(
     keep: Annotated[list[str] | None, _option("Labels", "COLUMN", "Publish it for the training rows.")] = None,
     describe: Annotated[list[str] | None, _option("Labels", "COLUMN", "Publish it for hidden conditions too.")] = None,
     kind: Annotated[Kind | None, _option("Values", "", "By default, told from the rows.")] = None,
+    pseudobulk: Annotated[bool, _option("Values", "", "Make effects from single cells.", "--pseudobulk")] = False,
+    replicate: Annotated[str | None, _option("Values", "COLUMN", "The ceiling's halves follow it.")] = None,
     layer: Annotated[str | None, _option("Values", "NAME", "A layer, or raw. By default, X.")] = None,
     normalise: Annotated[bool | None, _option("Values", "", "Scale counts to 10,000 a cell, then log1p.")] = None,
     subtract_controls: Annotated[bool | None, _option("Values", "", "For rowwise: are the rows expression?")] = None,
@@ -110,6 +112,8 @@ def _answer(question: Undecided, choices: Choices) -> dict[str, Any]:
     note(question.reason)
     if field in _YES_OR_NO:
         return {field: typer.confirm(_YES_OR_NO[field], default=field == "normalise" or None, err=True)}
+    if isinstance(question, UndecidedCounts):
+        return question.ways[_pick(candidates, several=False)]
     if isinstance(question, UndecidedUse):
         field = question.uses[_pick(list(question.uses), several=False)]
         return {field: [*(getattr(choices, field) or ()), *candidates]}

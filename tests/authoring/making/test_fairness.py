@@ -193,7 +193,7 @@ def test_controls_in_counts_are_invalid_where_they_are_the_origin(drugs):
 
 
 @pytest.mark.parametrize("kind", ["cells", "rowwise"])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 2])
 def test_a_baseline_does_not_beat_itself_however_it_is_saved(tmp_path, monkeypatch, kind, seed):
     data = logs(DRUGS)
     data.X[10:] += np.linspace(0, 1, 30, dtype=np.float32)

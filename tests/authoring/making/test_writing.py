@@ -61,8 +61,10 @@ def test_hidden_cells_have_no_part_in_the_public_file(tmp_path):
 
 def test_values_are_never_normalised_silently_or_twice(tmp_path):
     data = screen()
-    with pytest.raises(BenchmarkError, match=r"like raw counts. Pass --normalise"):
+    with pytest.raises(BenchmarkError, match=r"like raw counts\..* Pass --kind counts, --normalise or --pseudobulk"):
         made(data, tmp_path, normalise=None)
+    with pytest.raises(BenchmarkError, match=r"like raw counts. Pass --normalise"):
+        made(data, tmp_path, normalise=None, kind="cells")
     data.X = data.X.log1p()
     with pytest.raises(BenchmarkError, match="log-normalised already"):
         made(data, tmp_path)

@@ -11,6 +11,7 @@ import pandas as pd
 from shoal.authoring.making.choices import Choices, Kind, Undecided
 from shoal.authoring.making.kinds.base import BaseMaker
 from shoal.authoring.making.labelling import Labelled
+from verifiers.errors import BenchmarkError
 from verifiers.text import joined
 
 
@@ -19,6 +20,11 @@ def choose(rows: Labelled, choices: Choices) -> BaseMaker:
     makers: dict[str, BaseMaker] = {
         kind: import_module(f"{__name__}.{kind}").Maker(kind, rows, choices) for kind in Kind
     }
+    if choices.pseudobulk:
+        if choices.kind not in (None, Kind.ROWWISE):
+            raise BenchmarkError(f"--pseudobulk makes a rowwise benchmark. Drop it, or --kind {choices.kind}.")
+        rows.notes.append("The kind is rowwise: each condition's cells become one row of effects.")
+        return makers[Kind.ROWWISE]
     if choices.kind:
         rows.notes.append(f"The kind is {choices.kind}, as chosen.")
         return makers[choices.kind]
