@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, StringConstraints, ValidationError, field_validator, model_validator
 
 from verifiers.benchmark.fields import (
     Flag,
@@ -197,6 +197,8 @@ class Spec(Table):
     public_key: Flag = False
     # A score past this is flagged for maintainers.
     implausible: Number | None = None
+    # Why it is published although the audit finds that it can be won with no biology. Empty, it is not stored.
+    audit_reason: Annotated[Text, StringConstraints(strip_whitespace=True)] = Field("", exclude_if=lambda x: not x)
     adopt_uploaded: Flag = False
     adopt_only_better: Flag = False
     adopt_automatically: Flag = False

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar, cast
 
+from verifiers.audit.entries import Trials
 from verifiers.benchmark.spec import Spec
 from verifiers.benchmark.verifier_table import VerifierTable
 from verifiers.kinds.profiles.settings import ProfileSettings
@@ -81,6 +82,10 @@ class BaseKind(ABC, Generic[T]):
     def require_fit(self, controls: Controls) -> None:
         """Refuse a folder that can be scored, but should not be published."""
         return
+
+    def try_entries(self, controls: Controls) -> Trials | None:
+        """Score the audit's entries on the open part, as a route's outputs would be. None if it is not audited."""
+        return None
 
     def warnings(self) -> list[str]:
         """Choices of the folder that deserve a second look."""

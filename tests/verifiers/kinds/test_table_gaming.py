@@ -1,14 +1,16 @@
 """No trick passes a table gate, and its public figures do not spell out the key."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from shoal.authoring.checking import folder_problems
 from tests.verifiers.kinds.gate import ANSWER, KEY
 from tests.verifiers.tiny import criterion
+from verifiers.audit.findings import refusal
+from verifiers.auditing import audit
 from verifiers.benchmark.spec import load
-from verifiers.errors import BenchmarkError
 
 PLANTED = np.random.default_rng(0).permutation(40) < 20
 LONG = pd.DataFrame({"feature": [f"f{row}" for row in range(40)], "planted": PLANTED * 1, "line": [*"ABCD"] * 10})
@@ -92,8 +94,7 @@ def test_a_gate_that_one_answer_for_every_row_passes_is_not_ready(gate, endpoint
     def check(bound):
         bar = f'[[criteria]]\nname = "Bar"\nquantity = "q"\nat_least = {bound}\n'
         gate.measure(endpoint, key=key, extra=bar, value=options[0], target=options[1])
-        folder_problems.refuse(load(gate.folder), gate.folder, [], gate.controls())
+        return refusal(spec := load(gate.folder), audit(spec, gate.folder, gate.controls()))
 
-    check(0.8)
-    with pytest.raises(BenchmarkError, match=r"The same answer for every row passes, with q = 0\.(75|667)\."):
-        check(0.6)
+    assert check(0.8) == ""
+    assert re.search(r"“One answer for every row” passes, with q = 0\.(75|667)\.", check(0.6))

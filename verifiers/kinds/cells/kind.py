@@ -5,9 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
+from verifiers.audit.entries import Trials
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.cells import baselines, prediction
+from verifiers.kinds.cells import baselines, entries, prediction
 from verifiers.kinds.cells.effects import effects
 from verifiers.kinds.cells.key import Key, load_key, load_parts
 from verifiers.kinds.cells.profiles import Profiles, compare
@@ -18,6 +21,7 @@ from verifiers.kinds.profiles.cell_labels import open_prediction, own_cells, req
 from verifiers.kinds.profiles.regimes import split
 from verifiers.output_format import Layout
 from verifiers.readers.fingerprint import fingerprint
+from verifiers.readers.matrix import Source
 from verifiers.results import grading, jackknife
 from verifiers.results.check import ControlResult, Controls, Scored, Units
 from verifiers.text import quoted
@@ -81,6 +85,17 @@ class Kind(ProfileKind[Settings]):
         with open_prediction(table, outputs / name, name, key.all_genes, key.conditions) as source:
             profiles, warnings = prediction.read_prediction(table, source, parts, key.all_genes, key.places, usual)
         return [replace(each, origins=own) for each, own in zip(profiles, origins, strict=True)], warnings
+
+    def try_entries(self, controls: Controls) -> Trials:
+        table, key = self.table, load_key(self.table, self.folder)
+        (origins,), usual = baselines.load_origins(table, self.folder, [key]), key.profiles.averages.findings.rows
+
+        def graded(source: Source) -> Scored:
+            places = np.arange(len(key.genes))
+            (profiles,), _ = prediction.read_prediction(table, source, [key.conditions], key.genes, places, usual)
+            return grade(self.spec, key, replace(profiles, origins=origins), source.name, [], controls)
+
+        return entries.trials(self.spec, self.folder, key, controls, graded)
 
     def require_fit(self, controls: Controls) -> None:
         for name in filter(None, (self.table.truth, self.table.train)):

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from verifiers.audit.entries import Trials
 from verifiers.errors import BenchmarkError
-from verifiers.kinds.counts import baselines, ends, metrics, replicate
+from verifiers.kinds.counts import baselines, ends, entries, metrics, replicate
 from verifiers.kinds.counts.key import File, Key, load_key, restore, save
 from verifiers.kinds.counts.metrics import Side
 from verifiers.kinds.counts.settings import Settings
@@ -137,6 +138,10 @@ class Kind(ProfileKind[Settings]):
         return grading.grade(
             self.spec, self.conditions, self.compare(prediction), controls, [*warnings, *ends.warnings(controls)], read
         )
+
+    def try_entries(self, controls: Controls) -> Trials:
+        grade = partial(self.grade, warnings=[], controls=controls)
+        return entries.trials(self.table, self.key, self.conditions, self.training, controls, grade)
 
     @classmethod
     def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:

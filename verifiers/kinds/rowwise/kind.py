@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from verifiers.audit.entries import Trials
 from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.profiles import additive, prediction_warnings, scale, targets
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.regimes import Effects, split
 from verifiers.kinds.rowwise import controls as simple
+from verifiers.kinds.rowwise import entries
 from verifiers.kinds.rowwise.key import Key, Training, load_key, load_parts, load_training, read_rows
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.rowwise.settings import RESCALED, Settings
@@ -77,6 +79,11 @@ class Kind(ProfileKind[Settings]):
             *prediction_warnings.of_collapse(conditions, key.truth, prediction, values["rmse_rank"]),
         ]
         return grading.grade(self.spec, conditions, values, controls, warnings, fingerprint(prediction))
+
+    def try_entries(self, controls: Controls) -> Trials:
+        key = load_key(self.table, self.folder)
+        training = load_training(self.table, self.folder, key)
+        return entries.trials(self.table, key, training, lambda rows: self._grade(key, "The entry", rows, [], controls))
 
     def require_fit(self, controls: Controls) -> None:
         if scale.are_levels(load_key(self.table, self.folder).truth):

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from verifiers.audit.entries import Trials
 from verifiers.benchmark.sealing import CannotSeal
 from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError, InvalidOutputs, Unreadable, blaming
 from verifiers.kinds.base import BaseKind
-from verifiers.kinds.table import estimating, figures, splitting
+from verifiers.kinds.table import entries, estimating, figures, splitting
 from verifiers.kinds.table.answers import Answers, aligned, read_answers
 from verifiers.kinds.table.columns import Id
 from verifiers.kinds.table.key import listed_ids
@@ -116,25 +117,8 @@ class Kind(BaseKind[Settings]):
             raise InvalidOutputs(*dict.fromkeys(problems))
         return joined, read, list(dict.fromkeys(warnings))
 
-    def require_fit(self, controls: Controls) -> None:
-        """Where most of a key's signs or classes agree, one answer for every row is far above chance."""
-        spec, best = self.spec, {}
-        for name, measure in self.table.measures().items():
-            if measure.endpoint in ("signed_auroc", "accuracy"):
-                key = self._keys[name].open
-                values = np.unique(key.targets) if measure.endpoint == "accuracy" else (-1.0, 1.0)
-                answers = (Joined(measure, key, np.full(len(key.ids), value)) for value in values)
-                best[name] = [max(answers, key=lambda each: each.value() or 0)]
-        required = [each.quantity for each in spec.criteria if each.role == "required"]
-        if not required or not {*required} <= best.keys():
-            return
-        summary = figures.summary(spec, best, figures.exact)
-        only_required = spec.model_copy(
-            update={"criteria": [each for each in spec.criteria if each.role == "required"]}
-        )
-        if criteria.verdict(criteria.evaluate(only_required, summary.quantities, summary.groups, controls)) == "passed":
-            gets = f"{required[0]} = {summary.quantities[required[0]]:.3g}"
-            raise BenchmarkError(f"The same answer for every row passes, with {gets}. Set the bound above that.")
+    def try_entries(self, controls: Controls) -> Trials:
+        return entries.trials(self.spec, self._perfect(sealed=False), controls)
 
     @classmethod
     def validate(cls, layout: Layout, folder: Path, files: Mapping[str, Path]) -> list[str]:

@@ -1,0 +1,123 @@
+"""What the audit finds on folders that are written by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import knockdowns
+from tests.support.knockdowns import CONTROLS, GENES, HIDDEN, PUBLIC, TARGETS
+from tests.verifiers.tiny import script_benchmark, write_h5ad
+from tests.verifiers.wide import Race
+from verifiers import auditing, scoring
+from verifiers.audit.findings import findings, refusal
+from verifiers.audit.guessing import named_genes
+from verifiers.benchmark.spec import load
+from verifiers.results.rounding import to_three_digits
+
+
+def audit_of(folder):
+    spec = load(folder)
+    return auditing.audit(spec, folder, scoring.measure_controls(spec, folder))
+
+
+def by_name(audit):
+    return {entry.name: entry for entry in audit.entries}
+
+
+def test_the_mean_with_each_target_lowered_is_caught_and_scores_as_a_routes_file_does(tmp_path):
+    folder = knockdowns.folder(tmp_path / "screen")
+    audit, spec = audit_of(folder), load(folder)
+    entry = by_name(audit)["target_on_mean"]
+    assert (entry.passes, entry.beats, audit.bar.name) == (True, True, "linear")
+    assert "“The target gene on the mean” passes, with rmse_average = " in refusal(spec, audit)
+    assert "Set verifier.targets" in refusal(spec, audit)
+
+    values, labels = knockdowns.cells(PUBLIC, 1)
+    guess = pd.DataFrame([values[labels != "control"].mean(axis=0)] * len(HIDDEN), index=HIDDEN, columns=GENES)
+    for name in HIDDEN:
+        guess.loc[name, name] *= 0.1
+    write_h5ad(tmp_path / "prediction.h5ad", guess.to_numpy(), genes=GENES, obs={"perturbation": HIDDEN})
+    check = scoring.score(spec, folder, tmp_path, tmp_path, scoring.measure_controls(spec, folder)).check
+    assert check.verdict == "passed"
+    assert entry.quantities == pytest.approx(check.quantities, abs=0.002)
+
+
+def test_listing_the_targets_mends_it(tmp_path):
+    audit = audit_of(knockdowns.folder(tmp_path, TARGETS, score="rmse_rank_average"))
+    assert (audit.winners, len(audit.entries)) == ([], 9)
+    assert {"target_alone", "inflated_variance"} <= {each.name for each in audit.skipped}
+
+
+def test_with_no_required_criterion_a_pass_claims_nothing(tmp_path):
+    assert not any(entry.passes for entry in audit_of(knockdowns.folder(tmp_path, criteria="")).entries)
+
+
+def test_with_no_training_data_the_open_part_stands_in(tmp_path):
+    audit = audit_of(knockdowns.folder(tmp_path, train="", score="cosine_logfc"))
+    entries = by_name(audit)
+    assert "open part's own cells" in audit.source
+    assert entries["target_on_mean"].passes
+    assert (entries["mean_response"].score, entries["target_alone"].score > 0.5) == (None, True)
+
+
+@pytest.mark.parametrize(("origin", "moves"), [("own", True), ("train", False)])
+def test_altered_controls_move_a_change_only_from_a_predictions_own_origin(tmp_path, origin, moves):
+    entries = by_name(audit_of(knockdowns.folder(tmp_path, f'origin = "{origin}"', score="cosine_logfc")))
+    assert (entries["controls_lowered"].score != entries["mean_response"].score) is moves
+
+
+def test_variance_moves_a_quantity_of_single_cells_and_not_the_means(tmp_path):
+    entries = by_name(audit_of(knockdowns.folder(tmp_path, score="rmse_scaled")))
+    three = [entries[name] for name in ("mean_response", "inflated_variance", "collapsed_variance")]
+    assert (len({each.score for each in three}), len({each.quantities["rmse_average"] for each in three})) == (3, 1)
+
+
+@pytest.mark.parametrize("train", ['train = "data/train.h5ad"', ""])
+def test_nothing_depends_on_the_sealed_cells(tmp_path, train):
+    one, other = (
+        knockdowns.folder(tmp_path / str(x), train=train, score="rmse_scaled", sealed_times=x) for x in (1, 3)
+    )
+    assert audit_of(one) == audit_of(other)
+
+
+def test_the_mean_response_is_the_control_of_that_name(tmp_path):
+    folder = knockdowns.folder(tmp_path, criteria=CONTROLS)
+    control = scoring.measure_controls(load(folder), folder).results["mean_perturbed"]
+    assert by_name(audit_of(folder))["mean_response"].score == to_three_digits(control.score)
+
+
+def unseen_drugs(root, extra=""):
+    """Nothing is known of the hidden drugs, and their shared effect is half of that in training."""
+    race, shared = Race(root).build(extra=extra), np.array([2.0, -2, 1, -1, 3])
+    race.train_on(np.tile(shared, (4, 1)))
+    return race.set_key(shared / 2 + 0.1 * race.truth).folder
+
+
+def test_without_a_linear_baseline_a_better_multiple_of_the_mean_is_the_bar_and_no_finding(tmp_path):
+    audit = audit_of(unseen_drugs(tmp_path))
+    assert (audit.bar.name, audit.winners) == ("scaled_down", [])
+
+
+def test_but_it_is_a_finding_if_it_passes(tmp_path):
+    folder = unseen_drugs(tmp_path, '[[criteria]]\nname = "Good"\nquantity = "overall"\nabove = "controls"\n')
+    (finding,) = findings(load(folder), audit_of(folder))
+    assert (finding.entry, "require a criterion on a rank" in finding.remedy) == ("scaled_down", True)
+
+
+def test_a_script_is_said_not_to_be_audited(tmp_path):
+    audit = audit_of(script_benchmark(tmp_path, "true").folder)
+    assert (audit.entries, audit.source.startswith("A script verifier is not audited")) == ([], True)
+
+
+def test_genes_are_guessed_from_names():
+    genes = ["KLF1", "HLA-DRB1", "ENSG01_GATA1", "Dl", "dl", "7"]
+    expected = {
+        "KLF1_g2": [0],
+        "sgKLF1": [0],
+        "klf1 ko": [0],
+        "HLA-DRB1+GATA1": [1, 2],
+        "dl": [4],
+        "Aspirin 7 uM": [],
+        "KLF10": [],
+    }
+    assert named_genes(expected, genes) == expected

@@ -1,0 +1,85 @@
+"""What an audit holds against a benchmark, in words: which entry won, by which metric, and how to mend it."""
+
+from dataclasses import dataclass
+
+from verifiers.audit.entries import ENTRIES, Trick
+from verifiers.audit.report import Audit, EntryResult, Figures
+from verifiers.benchmark.spec import Spec
+from verifiers.text import counted, joined
+
+_REMEDIES: dict[Trick, str] = {
+    "average": (
+        "One answer for every perturbation must not do well. Score by a metric that sees through the average response, "
+        "and require a criterion on a rank."
+    ),
+    "name": "Set verifier.targets to a table of each perturbation's genes, so that these are not scored.",
+    "luck": (
+        "The data is too small to tell a method from luck at these bounds. Hide more perturbations, or tighten the "
+        "required criteria."
+    ),
+    "origin": 'Set verifier.origin = "train", so that a prediction cannot choose what its changes are measured from.',
+    "variance": "Score by, or also require, a metric of the cells' means, which their spread cannot move.",
+    "bound": "Set the bound beyond that.",
+}
+WAY_OUT = 'To publish it as it is, say why at the top of benchmark.toml: audit_reason = "…". Its pages will show that.'
+
+
+@dataclass(frozen=True)
+class Finding:
+    entry: str
+    sentence: str
+    remedy: str
+
+
+def findings(spec: Spec, audit: Audit) -> list[Finding]:
+    winners = {entry.name for entry in audit.winners}
+
+    def remedy(name: str) -> str:
+        # These entries are the mean response with a trick on top, which is not to blame if that wins without it.
+        is_mean = ENTRIES[name].trick in ("origin", "variance") or name == "target_on_mean"
+        return _REMEDIES["average" if is_mean and "mean_response" in winners else ENTRIES[name].trick]
+
+    return [Finding(entry.name, _sentence(spec, entry, audit.bar), remedy(entry.name)) for entry in audit.winners]
+
+
+def explain(spec: Spec, audit: Audit) -> str:
+    """A line for each finding, and each remedy once, below the findings that it mends."""
+    by_remedy: dict[str, list[str]] = {}
+    for finding in findings(spec, audit):
+        by_remedy.setdefault(finding.remedy, []).append(f"- {finding.sentence}")
+    return "\n".join(line for remedy, lines in by_remedy.items() for line in (*lines, f"  {remedy}"))
+
+
+def refusal(spec: Spec, audit: Audit) -> str:
+    """Why the benchmark may not be published. Empty if it may."""
+    if spec.audit_reason or not audit.winners:
+        return ""
+    return f"The audit found that it can be won with no biology.\n{explain(spec, audit)}\n{WAY_OUT}"
+
+
+def summary(audit: Audit) -> str:
+    if not audit.entries:
+        return audit.source
+    entries = counted(len(audit.entries), "entry that knows", "entries that know")
+    if audit.winners:
+        return f"Of {entries} no biology, {len(audit.winners)} can win this benchmark."
+    return f"The audit tried {entries} no biology, and none wins."
+
+
+def deciding_quantities(spec: Spec) -> list[str]:
+    """The score, and those that a required criterion bounds."""
+    return list(dict.fromkeys(filter(None, [spec.verifier.score, *_required_quantities(spec)])))
+
+
+def _required_quantities(spec: Spec) -> list[str]:
+    return list(dict.fromkeys(each.quantity for each in spec.criteria if each.role == "required"))
+
+
+def _sentence(spec: Spec, entry: EntryResult, bar: Figures | None) -> str:
+    claims = []
+    if entry.passes:
+        known = (name for name in _required_quantities(spec) if name in entry.quantities)
+        claims.append(f"passes, with {joined([f'{name} = {entry.quantities[name]:g}' for name in known])}")
+    if entry.beats and bar:
+        claims.append(f"beats “{bar.title}” in {spec.verifier.score}, with {entry.score:g} against {bar.score:g}")
+    return f"“{entry.title}” {'; and it '.join(claims)}."
