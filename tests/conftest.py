@@ -19,6 +19,8 @@ from tests.support.process import Shoal
 from tests.support.site import Site, web_server
 from tests.support.snapshots import Snapshot
 from tests.support.verifier import InProcess
+from verifiers.audit.report import Audit
+from verifiers.process.protocol import Reply
 
 
 @pytest.hookimpl(wrapper=True)
@@ -83,6 +85,9 @@ def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monk
     if not request.node.get_closest_marker("verifier_process"):
         for module in ("process", "execution"):
             monkeypatch.setattr(f"shoal.apps.checks.{module}.VerifierProcess", InProcess)
+    # Most tests' benchmarks are noise, or too small to mean anything, and an audit would only slow or refuse them.
+    if not request.node.get_closest_marker("audited"):
+        monkeypatch.setattr("shoal.flow.auditing.run_audit", lambda draft, controls: Reply(audit=Audit()))
     # A process started ahead of time would mostly go unused here. The end-to-end tests have them.
     monkeypatch.setattr(Spares, "replenish", lambda self, kind: None)
     # No test cuts the power. Those of durability look at what is synced, and need no site.

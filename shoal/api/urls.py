@@ -3,6 +3,7 @@ from django.urls import include, path
 from shoal.api.views import (
     accounts,
     adoptions,
+    audits,
     benchmarks,
     board,
     checks,
@@ -42,6 +43,7 @@ _of_a_benchmark = [
     path("compare/", comparing.Compare.as_view()),
     path("composition/", composition.Composition.as_view()),
     path("budget/", confirmations.Budget.as_view()),
+    path("audit/", audits.AuditDetail.as_view()),
     path("sealed/", comparing.Sealed.as_view()),
     path("issues/", issues.Issues.as_view(), name="issues"),
     path("issues/<int:number>/", issues.IssueDetail.as_view(), name="issue"),

@@ -18,8 +18,10 @@ from shoal.board import standings
 from shoal.celery import Queue, wake
 from shoal.files import cache
 from shoal.flow.advancing import advance, advance_outdated, step
+from shoal.flow.auditing import require_sound
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git.repository import MAIN, NewFile, Repository
+from verifiers.audit.report import Audit
 from verifiers.benchmark.folder import Entry
 from verifiers.results.check import Controls
 from verifiers.results.compare import SMALLEST_GROUP
@@ -38,12 +40,13 @@ def publish(*, actor: Account, entries: Sequence[Entry]) -> Published:
     controls = known.verifier.all_controls if known and unchanged else measure_controls(draft)
     require_archive(draft, controls)
     _require_units(draft, controls)
+    audit = require_sound(draft, controls, known)
     repository = repository_of(draft.spec.slug)
     with turn_at(repository):
         benchmark = existing.first()
         if benchmark is None:
-            return _create(actor, draft, controls, repository)
-        published = _update(actor, draft, controls, benchmark)
+            return _create(actor, draft, controls, audit, repository)
+        published = _update(actor, draft, controls, audit, benchmark)
     advance_outdated()
     return published
 
@@ -55,13 +58,14 @@ def _require_units(draft: Draft, controls: Controls) -> None:
         raise BadBenchmark(f"Adopting by comparison needs {SMALLEST_GROUP} graded perturbations, and there are fewer.")
 
 
-def _create(actor: Account, draft: Draft, controls: Controls, repository: Repository) -> Published:
+def _create(actor: Account, draft: Draft, controls: Controls, audit: Audit | None, repository: Repository) -> Published:
     repository.create()
     first = snapshot(repository, _commit_starter(actor, draft, repository))
     if first.problem:
         raise BadBenchmark(f"starter/ cannot be main's first commit. {first.problem}")
     with change():
         published = benchmarks.create(actor=actor, draft=draft, controls=controls)
+        benchmarks.keep_audit(published.benchmark, audit)
         advance(start_main(benchmark=published.benchmark, head=first.save(published.benchmark)))
     return published
 
@@ -77,11 +81,12 @@ def _commit_starter(actor: Account, draft: Draft, repository: Repository) -> str
     return sha
 
 
-def _update(actor: Account, draft: Draft, controls: Controls, benchmark: Benchmark) -> Published:
+def _update(actor: Account, draft: Draft, controls: Controls, audit: Audit | None, benchmark: Benchmark) -> Published:
     # A merge that landed just before a crash is credited to the verifier that passed it.
     record_branches(benchmark, [])
     with step(benchmark.id) as benchmark:
         published = benchmarks.update(actor=actor, benchmark=benchmark, draft=draft, controls=controls)
+        benchmarks.keep_audit(published.benchmark, audit)
         if published.new_version:
             start_afresh(published.benchmark)
     return published

@@ -12,6 +12,7 @@ from shoal.apps.benchmarks.models import Benchmark, superseded
 from shoal.apps.checks import services as checks
 from shoal.apps.checks.execution import measure_controls, require_archive
 from shoal.apps.checks.models import Scoring
+from shoal.flow import auditing
 from shoal.flow.advancing import advance, advance_outdated, advance_users_of, step
 from shoal.flow.publishing import start_afresh
 from shoal.flow.refs import record_branches, turn_at
@@ -35,11 +36,13 @@ def renew(benchmark: Benchmark) -> None:
     except BadBenchmark as refusal:
         _give_up(benchmark, refusal.detail)
         return
+    audit = auditing.without_refusing(draft, controls)
     with turn_at(benchmark.repository):
         record_branches(benchmark, [])
         with step(benchmark.id) as locked:
             if locked.current_id == old.id:
                 benchmarks.renew(benchmark=locked, draft=draft, controls=controls)
+                benchmarks.keep_audit(locked, audit)
                 start_afresh(locked)
     advance_outdated()
 

@@ -6,6 +6,7 @@ from shoal.apps.benchmarks.drafts import Draft
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.execution import measure_controls
 from shoal.core.errors import Conflict
+from shoal.flow import auditing
 from shoal.flow.advancing import advance_outdated, step
 from shoal.flow.publishing import start_afresh
 from shoal.flow.refs import record_branches, turn_at
@@ -26,10 +27,13 @@ def seal(*, actor: Account, benchmark: Benchmark) -> None:
     draft = Draft(spec, entries, benchmark.statement, benchmark.card, old.has_data)
     if reason := (controls := measure_controls(draft)).unsealed_because:
         raise Conflict(f"Nothing can be sealed. {reason}", code="cannot_seal")
+    audit = auditing.without_refusing(draft, controls)
     with turn_at(benchmark.repository):
         record_branches(benchmark, [])
         with step(benchmark.id) as locked:
             if locked.current_id != old.id:
                 raise Conflict("A new verifier version was published meanwhile. Look again.", code="superseded")
-            start_afresh(benchmarks.change_table(actor=actor, benchmark=locked, draft=draft, controls=controls))
+            changed = benchmarks.change_table(actor=actor, benchmark=locked, draft=draft, controls=controls)
+            benchmarks.keep_audit(changed, audit)
+            start_afresh(changed)
     advance_outdated()

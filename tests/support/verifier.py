@@ -12,7 +12,7 @@ class InProcess:
     def ask(self, question, *, should_stop=None):
         with cache.scratch("verifier") as folder:
             request = Request(
-                action="controls" if question.outputs is None else "score",
+                action=question.action,
                 spec=question.spec,
                 folder=cache.lay_out(question.benchmark_files, folder / "benchmark"),
                 outputs=cache.lay_out(question.outputs or (), folder / "outputs"),

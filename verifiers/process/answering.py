@@ -7,11 +7,13 @@ import gc
 import os
 import sys
 import traceback
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from verifiers import kinds, scoring
 from verifiers.benchmark.registry import KINDS
+from verifiers.benchmark.spec import Spec
 from verifiers.errors import BenchmarkError
 from verifiers.process.protocol import Reply, Request
 from verifiers.results.check import Check, ControlResult, Controls, CriterionResult, Interval, Scored, Units
@@ -21,6 +23,8 @@ def answer(request: Request) -> Reply:
     try:
         if request.action == "controls":
             return Reply(controls=scoring.measure_controls(request.spec, request.folder))
+        if request.action == "audit":
+            return _audit(request.spec, request.folder, request.controls or Controls())
         if request.outputs is None or request.scratch is None:
             return Reply(problem="A request to score must name the outputs and a scratch folder.")
         controls = request.controls or Controls()
@@ -34,6 +38,17 @@ def answer(request: Request) -> Reply:
     except Exception:
         problem = traceback.format_exc()
     return Reply(problem=problem.encode(errors="replace").decode())
+
+
+def _audit(spec: Spec, folder: Path, controls: Controls) -> Reply:
+    from verifiers import auditing, fitness  # They need numpy, which a script verifier can do without.
+
+    unfit, paths = "", sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    try:
+        fitness.require_fit(spec, folder, paths, controls)
+    except BenchmarkError as error:
+        unfit = str(error).encode(errors="replace").decode()
+    return Reply(audit=auditing.audit(spec, folder, controls), unfit=unfit)
 
 
 def _get_ready(kind: str | None) -> None:

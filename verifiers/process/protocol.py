@@ -3,15 +3,18 @@
 from pathlib import Path
 from typing import Literal
 
+from verifiers.audit.report import Audit
 from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
 from verifiers.results.check import Controls, Scored
 
+Action = Literal["controls", "score", "audit"]
+
 
 class Request(Frozen):
-    """Paths are as the process sees them. Only "score" needs `outputs`, `scratch` and `controls`."""
+    """Paths are as the process sees them. "score" needs `outputs`, `scratch` and `controls`, and "audit" the last."""
 
-    action: Literal["controls", "score"]
+    action: Action
     spec: Spec
     folder: Path
     outputs: Path | None = None
@@ -27,4 +30,7 @@ class Reply(Frozen):
 
     controls: Controls | None = None
     scored: Scored | None = None
+    audit: Audit | None = None
+    # Beside an audit: why the folder is unfit to publish, if it is. For maintainers only.
+    unfit: str = ""
     problem: str = ""

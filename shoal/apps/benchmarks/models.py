@@ -12,6 +12,7 @@ from shoal.apps.accounts.models import Account
 from shoal.database.append_only import AppendOnly
 from shoal.database.ordered_json import DocumentField
 from shoal.git.repository import Repository
+from verifiers.audit.report import Audit
 from verifiers.benchmark.folder import Entry
 from verifiers.benchmark.registry import KINDS
 from verifiers.benchmark.spec import Spec
@@ -164,11 +165,22 @@ class Verifier(AppendOnly):
         """With what is hidden, which is large: each condition's scores, and the sealed part."""
         return Controls.model_validate(HiddenControls.objects.get(verifier=self).document)
 
+    @cached_property
+    def audit(self) -> Audit | None:
+        """None if it has no data, was published before there were audits, or its audit could not finish."""
+        stored = VerifierAudit.objects.filter(verifier=self).first()
+        return Audit.model_validate(stored.document) if stored else None
+
     def public_files(self) -> models.QuerySet["VerifierFile"]:
         return self.files.filter(path__startswith="data/").order_by("path")
 
 
 class HiddenControls(AppendOnly):
+    verifier = models.OneToOneField(Verifier, primary_key=True, on_delete=models.PROTECT, related_name="+")
+    document = DocumentField()
+
+
+class VerifierAudit(AppendOnly):
     verifier = models.OneToOneField(Verifier, primary_key=True, on_delete=models.PROTECT, related_name="+")
     document = DocumentField()
 

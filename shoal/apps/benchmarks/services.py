@@ -6,9 +6,10 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.drafts import Draft
-from shoal.apps.benchmarks.models import Benchmark, HiddenControls, Verifier, VerifierFile
+from shoal.apps.benchmarks.models import Benchmark, HiddenControls, Verifier, VerifierAudit, VerifierFile
 from shoal.authoring.calibration.report import Calibration, fingerprint
 from shoal.core.errors import Conflict, NotAllowed
+from verifiers.audit.report import Audit
 from verifiers.benchmark import digests
 from verifiers.benchmark.spec import Spec
 from verifiers.results import coarse
@@ -93,6 +94,13 @@ def change_table(*, actor: Account, benchmark: Benchmark, draft: Draft, controls
     Benchmark.objects.filter(id=benchmark.id).update(document=draft.spec.model_dump(mode="json"))
     _add_verifier(actor, benchmark := lock(benchmark.id), draft, controls)
     return benchmark
+
+
+def keep_audit(benchmark: Benchmark, audit: Audit | None) -> None:
+    """Of its current verifier, in the transaction that publishes that. One that is stored already stays."""
+    if audit:
+        document = audit.model_dump(mode="json")
+        VerifierAudit.objects.get_or_create(verifier=benchmark.verifier, defaults={"document": document})
 
 
 def _wording(draft: Draft) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""What the server asks of a verifier: the controls' scores, the archive's, and a verdict."""
+"""What the server asks of a verifier: the controls' scores, the audit, the archive's scores, and a verdict."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,9 @@ from shoal.apps.checks.process import Question, VerifierProcess, spares
 from shoal.apps.workers import isolation
 from shoal.sandbox import Unavailable, choose
 from verifiers.archive import judge
+from verifiers.audit.report import Audit
 from verifiers.benchmark.spec import Spec
+from verifiers.process.protocol import Reply
 from verifiers.results.check import Check, Controls, Scored
 
 
@@ -23,6 +25,14 @@ def _measure(draft: Draft, spec: Spec) -> Controls:
     if reply.controls is None:
         raise BadBenchmark(reply.problem)
     return reply.controls
+
+
+def run_audit(draft: Draft, controls: Controls) -> Reply:
+    """The starter goes along, as it is public and may hold a copy of the key."""
+    if draft.spec.verifier.runs_scorer:
+        return Reply(audit=Audit.of_no_entries(draft.spec.verifier.kind))
+    files = [(entry.path, entry.digest) for entry in draft.under("data", "evaluator", "starter")]
+    return _process_for(draft, runs_scorer=False).ask(Question(draft.spec, files, controls=controls))
 
 
 def require_archive(draft: Draft, controls: Controls) -> None:

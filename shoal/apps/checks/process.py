@@ -26,24 +26,34 @@ from shoal.sandbox import (
     require_own_ending,
 )
 from verifiers.benchmark.spec import Spec
-from verifiers.process.protocol import Reply, Request
+from verifiers.process.protocol import Action, Reply, Request
 from verifiers.readers import room
 from verifiers.results.check import Controls
 
 # A scorer's own time limit should end it first, with the better message.
 _GRACE_SECONDS = 30
+_CHECKS_IN_AN_AUDIT = 12
 _REPLY_BYTES = 64 * limits.MB
 
 
 @dataclass(frozen=True)
 class Question:
-    """Files are (path, digest) pairs. Without `outputs`, the question is what the controls score."""
+    """Files are (path, digest) pairs. Without `outputs`, it asks for the controls, or with those for the audit."""
 
     spec: Spec
     benchmark_files: Iterable[tuple[str, str]]
     outputs: Iterable[tuple[str, str]] | None = None
     controls: Controls | None = None
     seeds: int = 1
+
+    @property
+    def action(self) -> Action:
+        return "score" if self.outputs is not None else "controls" if self.controls is None else "audit"
+
+    @property
+    def wall_s(self) -> int:
+        checks = _CHECKS_IN_AN_AUDIT if self.action == "audit" else self.seeds * (2 if self.spec.sealed else 1)
+        return self.spec.verifier.timeout_s * checks + _GRACE_SECONDS
 
 
 class VerifierProcess:
@@ -84,10 +94,7 @@ class VerifierProcess:
     def ask(self, question: Question, *, should_stop: Callable[[], bool] | None = None) -> Reply:
         try:
             self._running.send(self._request(question).model_dump_json().encode() + b"\n")
-            wall_s = (
-                question.spec.verifier.timeout_s * question.seeds * (2 if question.spec.sealed else 1) + _GRACE_SECONDS
-            )
-            outcome = self._running.wait(should_stop=should_stop, wall_s=wall_s)
+            outcome = self._running.wait(should_stop=should_stop, wall_s=question.wall_s)
             outages.require_room()  # On a full disk, what a verifier says is no verdict on anyone.
             reply = self._reply(outcome)
             # The kernel may have killed a scorer, and left the process that reports on it.
@@ -102,7 +109,7 @@ class VerifierProcess:
         cache.lay_out(question.outputs or (), self._input.source / "outputs")
         inputs, work = Path(self._sandbox.locate(self._input)), Path(self._sandbox.locate(self._work))
         return Request(
-            action="controls" if question.outputs is None else "score",
+            action=question.action,
             spec=question.spec,
             folder=inputs / "benchmark",
             outputs=inputs / "outputs",

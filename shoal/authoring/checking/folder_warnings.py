@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from shoal.authoring.checking.folder_problems import hidden_contents
 from shoal.authoring.making.names import stem
 from verifiers import kinds, scoring
 from verifiers.benchmark.spec import Spec
+from verifiers.fitness import hidden_contents
 from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.matching.perturbations import parts
 from verifiers.results import criteria

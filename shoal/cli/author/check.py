@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from shoal.cli.author.audit import audit_document, print_audit
 from shoal.cli.baselines import print_baselines
 from shoal.cli.failures import JOB_FAILED
 from shoal.cli.options import Json
@@ -22,16 +23,18 @@ _LAST_WORDS = 15
 def check(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The benchmark folder.")], as_json: Json = False
 ) -> None:
-    """Validate a folder, score its baselines, and run and score its starter. Needs no server.
+    """Validate a folder, score its baselines, audit it, and run and score its starter. Needs no server.
 
-    Exits 0 ready to publish, 3 the starter's output is invalid, 4 the folder is faulty, 5 the starter failed.
+    Exits 0 ready to publish, 3 the starter's output is invalid, 4 the folder is faulty or fails its audit,
+    5 the starter failed.
 
     A script verifier's command runs as you, outside any sandbox.
     """
     from shoal.authoring import dry_runs
     from shoal.authoring.checking import folder_problems, folder_warnings, sealing
     from shoal.runner.backends.local import Local
-    from verifiers import archive, scoring
+    from verifiers import archive, auditing, scoring
+    from verifiers.audit.findings import refusal
     from verifiers.benchmark.folder import check_entries, scan
     from verifiers.benchmark.spec import load
     from verifiers.errors import BenchmarkError
@@ -44,6 +47,7 @@ def check(
         if mismatches := archive.mismatches(spec, folder, entries, controls):
             raise BenchmarkError("\n".join(mismatches))
         folder_problems.refuse(spec, folder, entries, controls)
+        audit = auditing.audit(spec, folder, controls)
         warnings = [
             *folder_warnings.of_scoring(spec, folder, controls),
             *folder_warnings.of_criteria(spec, folder, controls),
@@ -68,10 +72,11 @@ def check(
         warnings.append("The starter already passes, so passing shows no progress.")
     if ran and ran.scored and (sealed := ran.scored.sealed) and sealed.verdict in ("invalid", "error"):
         warnings.append(f"On the sealed part the starter's verdict is {sealed.verdict}, which confirms nothing.")
-    status = _status(ran)
+    refused = refusal(spec, audit)
+    status = _status(ran) or (EXIT_STATUS["error"] if refused else 0)
     if as_json:
         document = {"slug": spec.slug, "kind": spec.verifier.kind, "ready": not status, "warnings": warnings}
-        document |= {"sealed": bool(controls.sealed)}
+        document |= {"sealed": bool(controls.sealed), "audit": audit_document(spec, audit)}
         document |= controls.model_dump(include={"sealed_units", "open_units", "unsealed_because"})
         starter = _starter(ran) | {"sandboxed": backend.sandbox.isolates} if ran else None
         print_json(document | {"baselines": controls.model_dump(mode="json")["results"], "starter": starter})
@@ -81,10 +86,16 @@ def check(
         say()
     if ran:
         _print_run(ran)
+    print_audit(spec, audit)
     say(sealing.describe(controls))
     for sentence in warnings:
         say(f"Warning: {sentence}")
-    say("Not ready: fix the starter first." if status else f"Ready: shoal benchmark publish {shlex.quote(str(folder))}")
+    if refused:
+        say(f"Not ready. {refused}")
+    if _status(ran):
+        say("Not ready: fix the starter first.")
+    if not status:
+        say(f"Ready: shoal benchmark publish {shlex.quote(str(folder))}")
     raise typer.Exit(status)
 
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from shoal.apps.activity.models import Event
 from shoal.board import leaderboard, now, progress, search, standings
 from shoal.board.against_main import Yardstick
+from shoal.board.audits import audited
 from shoal.board.lead import leading
 from shoal.board.ranking import ranking_of
 from shoal.http import lookups
@@ -39,6 +40,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "lead": leading(benchmark),
         "first_routes": [rows[each.route] for each in first_routes],
         "reference": reference,
+        "audited": audited(benchmark),
         "decimals": figures.decimals_for(scores),
     }
     return benchmark_page(
