@@ -77,7 +77,7 @@ def test_new_and_check_say_what_is_sealed(cli, tmp_path):
     cli("benchmark", "new", source, "lab", "--split", "perturbations", "--fraction", "0.4", "--min-cells", "5")
     assert "Of the 24 hidden perturbations, 12 are sealed." in Path("lab/README.md").read_text()
     toml = Path("lab/benchmark.toml")
-    assert f"{11 / 24:.2f} by chance" in toml.read_text()
+    assert 'score = "specific_pearson"' in toml.read_text()
     shutil.rmtree("lab/starter")
     assert "12 of the key's 24 units are sealed." in cli("benchmark", "check", "lab").stdout
     toml.write_text(toml.read_text().replace("public_key = false", "public_key = true\nadopt_automatically = true"))

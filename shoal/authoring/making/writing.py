@@ -18,11 +18,13 @@ from verifiers import scoring
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
 from verifiers.matching.perturbations import parts
+from verifiers.metrics.quantities import QUANTITIES, SEE_THROUGH
 from verifiers.results.check import Controls
 from verifiers.text import joined
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _TARGETS = "data/targets.csv"
+_PLAIN_RANKING = "That is the score. To pass, beat every simple baseline."
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         data.rows.to_csv(draft / "data/rows.csv", index=False)
         if len(data.targets):
             data.targets.to_csv(draft / _TARGETS, index=False)
-        # What is sealed is known only once the key is measured. The statement and the bound on the rank follow from it.
+        # What is sealed is known only once the key is measured. The statement and the score follow from it.
         _write(draft, _texts(data, slug, title, counts, scoring.measure_controls(parsed, draft)))
     return Made(slug, data.maker.kind.value, counts, data.notes)
 
@@ -86,8 +88,9 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
     maker = data.maker
     summary = f"Predict {maker.predicts} {joined([TASKS[task] for task, _ in tasks.most_common()])}."
     combined = any(len(parts(name, data.separator)) > 1 for name in data.rows[data.perturbation])
-    chance = _chance_rank(data, controls)
+    apart = _has_peers(data, controls)
     quantities = maker.quantities(signed=data.signed)
+    score = "specific_pearson" if apart else maker.measure
     settings = {
         "slug": slug,
         "title": title,
@@ -97,22 +100,25 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
         "control": data.control,
         "combinations": data.separator if combined or maker.always_combines else "",
         "layer": maker.layer or "X",
-        "quantities": [name for name in quantities if chance or "rank" not in name],
+        "quantities": [name for name in quantities if apart or ("rank" not in name and name not in SEE_THROUGH)],
+        "score": score,
+        "better": QUANTITIES[score].better if score in QUANTITIES else "higher",
     }
     toml = {name: _toml(value) for name, value in settings.items()}
     toml["context"] = "".join(f"context = {_toml(name)}\n" for name in data.covariates)
     toml["memory_mb"] = str(max(4096, 4 * _megabytes(data)))
     toml["regimes"] = f"[{', '.join(_regimes(data, combined=combined))}]"
     toml["targets"] = _fill("targets.toml", {"path": _toml(_TARGETS)}) if len(data.targets) else ""
-    toml["rank"] = _fill("rank.toml", {"chance": f"{chance:.2f}", "rank": f"{0.7 * chance:.2f}"}) if chance else ""
-    toml["discrimination"] = _fill("discrimination.toml", {}) if chance else ""
+    toml["rank"] = _fill("rank.toml", {}) if apart else ""
+    toml["discrimination"] = _fill("discrimination.toml", {}) if apart else ""
     toml["ceiling"] = _ceiling(data)
     prose = {
         "title": _markdown(title),
         "summary": summary,
         "labels": f"the column{'s' * (len(labels) > 1)} {joined([_markdown(name) for name in labels])}",
         "control": _markdown(data.control),
-        "apart": " and tell the perturbations apart" if chance else "",
+        "apart": " and tell the perturbations apart" if apart else "",
+        "ranking": _fill("rank.md", {"measure": f"`{maker.measure}`"}) if apart else _PLAIN_RANKING,
         "sealing": _sealing(controls),
         "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
         **{name: f"{count:,}" for name, count in counts.items()},
@@ -144,14 +150,14 @@ def _regimes(data: Dataset, *, combined: bool) -> list[str]:
     return [*(f'{{ derive = "{name}" }}' for name in derived), *columns]
 
 
-def _chance_rank(data: Dataset, controls: Controls) -> float:
-    """Among n conditions of a group it is (n - 1) / 2n, so one fixed bound would let chance pass on a small split."""
+def _has_peers(data: Dataset, controls: Controls) -> bool:
+    """Whether some group has two open conditions, which a score can ask a prediction to tell apart."""
     rows = data.rows
     if controls.sealed:
         graded = next(iter(controls.units.values()))
         rows = pd.DataFrame({**graded.groups, data.perturbation: graded.perturbations})
     groups = len(rows[data.covariates].drop_duplicates()) if data.covariates else 1
-    return (len(rows) - groups) / (2 * len(rows))
+    return len(rows) > groups
 
 
 def _sealing(controls: Controls) -> str:

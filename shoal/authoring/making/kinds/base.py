@@ -33,6 +33,8 @@ class BaseMaker(ABC):
     # These complete "The rows could be …" and "Predict … unseen perturbations".
     rows_are: ClassVar[str]
     predicts: ClassVar[str]
+    # How near a prediction is to the truth. It is the score where no group has two perturbations to tell apart.
+    measure: ClassVar[str] = "overall"
     # Where the files have their values. None is X.
     layer: ClassVar[str | None] = None
     # The control cells are divided between the training data and the key.

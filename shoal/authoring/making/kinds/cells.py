@@ -7,13 +7,14 @@ from shoal.authoring.making.source import Values
 from verifiers.kinds.profiles.scale import Scale
 
 _SINGLE_CELLS = 5
-_QUANTITIES = ("rmse_average", "rmse_rank_average", "pearson_average")
+_QUANTITIES = ("specific_pearson", "rmse_average", "rmse_rank_average", "weighted_r2", "pearson_average")
 _CHANGES = ("cosine_logfc", "cosine_rank_logfc", "relative_l2_logfc")
 
 
 class Maker(CellsMaker):
     rows_are = "single cells"
     predicts = "gene expression after"
+    measure = "rmse_average"
 
     def recognises(self, typical: float) -> str:
         is_plain = typical >= _SINGLE_CELLS and not replicates.are_rows(self.rows)

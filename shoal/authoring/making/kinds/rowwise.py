@@ -95,6 +95,9 @@ class Maker(BaseMaker):
         listed.insert(0, "id", range(len(listed)))
         return covariates
 
+    def quantities(self, *, signed: bool) -> list[str]:
+        return ["specific_pearson", "centroid_accuracy", "weighted_r2"]
+
 
 def _one_context(covariates: list[str], frames: list[pd.DataFrame], notes: list[str]) -> list[str]:
     if len(covariates) < 2:
