@@ -71,7 +71,7 @@ class ProfileSettings(VerifierTable):
 
     def input_files(self) -> tuple[str, ...]:
         tables = dict.fromkeys([self.targets, *(regime.table for regime in self.regimes)])
-        return tuple(filter(None, [self.truth, self.train, self.rows, *tables]))
+        return tuple(filter(None, [*self.key_files(), self.train, self.rows, *tables]))
 
     def public_keys(self) -> set[str]:
         """The keys that validating and the holdout need, and that anyone may know."""
@@ -109,7 +109,7 @@ class ProfileSettings(VerifierTable):
         if len(set(self.label_columns())) < len(self.label_columns()):
             raise ValueError(f"{joined(self.label_columns())} must be different columns.")
         if len(set(self.input_files())) < len(self.input_files()):
-            raise ValueError("truth, train, rows and targets must name different files.")
+            raise ValueError("truth, replicates, train, rows and targets must name different files.")
         if len({regime.title for regime in self.regimes}) < len(self.regimes):
             raise ValueError("Two regimes have the same name. Give one of them its own.")
         additivity = any(regime.derive == "additivity_violation" for regime in self.regimes)

@@ -13,7 +13,7 @@ from verifiers.matching import ID, Rows, match_genes, match_key_rows, repeats
 from verifiers.matching.perturbations import canonical
 from verifiers.readers.delimited import read_table
 from verifiers.readers.matrices import read_matrix
-from verifiers.readers.matrix import LARGEST, Floats, Matrix, Wanted
+from verifiers.readers.matrix import LARGEST, Floats, Matrix, Positions, Wanted
 from verifiers.text import counted, quoted
 
 
@@ -54,27 +54,34 @@ def load_parts(folder: Path, tables: Sequence[Settings]) -> list[Key]:
     table = tables[0]
     with blaming(BenchmarkError):
         rows = read_rows(table, folder)
-        truth = _read_matrix(table, folder, table.truth)
-        match = match_key_rows(truth, rows)
-    if len(truth.index) != len(rows.ids):
-        raise BenchmarkError(f"{table.truth} has {len(truth.index):,} rows; {table.rows} lists {len(rows.ids):,}.")
-    if repeated := repeats(truth.genes):
-        raise BenchmarkError(f"{table.truth} repeats the gene {quoted(repeated[0])}. Name each gene once.")
-    _refuse_values(truth, ~(np.abs(truth.values) <= LARGEST), "missing or infinite")
+    truth, positions = read_answers(table, folder, table.truth, table.layer, rows)
     contexts, perturbations = _conditions(table, rows.columns)
     places = scored_genes(table, folder, perturbations, truth.genes)
     genes, keys = [truth.genes[place] for place in places], []
     for chosen in (each.graded(perturbations) for each in tables):
         graded = [row for row, name in enumerate(perturbations) if name in chosen]
         groups, names = ([labels[row] for row in graded] for labels in (contexts, perturbations))
-        values = truth.values[match.positions[graded, None], places]
+        values = truth.values[positions[graded, None], places]
         keys.append(Key(rows, graded, genes, values, groups, names, truth.genes, places))
     return keys
 
 
+def read_answers(table: Settings, folder: Path, path: str, layer: str, rows: Rows) -> tuple[Matrix, Positions]:
+    """A matrix that has a finite value for each of `rows` and each gene, and the rows' places in it."""
+    with blaming(BenchmarkError):
+        matrix = _read_matrix(table, folder, path, layer)
+        match = match_key_rows(matrix, rows)
+    if len(matrix.index) != len(rows.ids):
+        raise BenchmarkError(f"{path} has {len(matrix.index):,} rows; {table.rows} lists {len(rows.ids):,}.")
+    if repeated := repeats(matrix.genes):
+        raise BenchmarkError(f"{path} repeats the gene {quoted(repeated[0])}. Name each gene once.")
+    _refuse_values(matrix, ~(np.abs(matrix.values) <= LARGEST), "missing or infinite")
+    return matrix, match.positions
+
+
 def load_training(table: Settings, folder: Path, key: Key) -> Training:
     with blaming(BenchmarkError):
-        train = _read_matrix(table, folder, table.train, key.genes)
+        train = _read_matrix(table, folder, table.train, table.layer, key.genes)
         genes = match_genes(train, key.genes)
     for column in table.label_columns():
         if column not in train.columns:
@@ -98,9 +105,9 @@ def _conditions(table: Settings, columns: dict[str, list[str]]) -> tuple[list[st
     return columns[table.context] if table.context else [""] * len(perturbations), perturbations
 
 
-def _read_matrix(table: Settings, folder: Path, path: str, genes: Sequence[str] = ()) -> Matrix:
+def _read_matrix(table: Settings, folder: Path, path: str, layer: str, genes: Sequence[str] = ()) -> Matrix:
     # A folder may link to its own files, which scanning it has checked.
-    matrix = read_matrix((folder / path).resolve(), path, Wanted([table.layer], (*table.label_columns(), ID), genes))
+    matrix = read_matrix((folder / path).resolve(), path, Wanted([layer], (*table.label_columns(), ID), genes))
     if not matrix.values.size:
         raise BenchmarkError(f"{path} is empty: {len(matrix.index):,} rows × {len(matrix.genes):,} genes.")
     return matrix

@@ -1,6 +1,7 @@
 """What the rowwise kind does with data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from verifiers.kinds.profiles import additive, prediction_warnings, scale, targe
 from verifiers.kinds.profiles.base import ProfileKind
 from verifiers.kinds.profiles.regimes import Effects, split
 from verifiers.kinds.rowwise import controls as simple
-from verifiers.kinds.rowwise import entries
+from verifiers.kinds.rowwise import entries, replicates
 from verifiers.kinds.rowwise.key import Key, Training, load_key, load_parts, load_training, read_rows
 from verifiers.kinds.rowwise.prediction import read_prediction
 from verifiers.kinds.rowwise.settings import RESCALED, Settings
@@ -35,7 +36,7 @@ class Kind(ProfileKind[Settings]):
             name: _measure(table, key, conditions, values) for name, values in simple.predictions(key, training)
         }
         bounds = {metric: table.bounds.get(metric) or _extremes(table, metric, measured) for metric in RESCALED}
-        notes = dict(simple.NOTES)
+        notes = simple.NOTES | {"replicate": replicates.NOTE}
         # These come after the bounds, which are the official six controls' alone.
         if additive.has_combinations(conditions.labels, table.combinations):
             measured["additive"] = _measure(table, key, conditions, simple.added(key, training, table.combinations))
@@ -43,9 +44,11 @@ class Kind(ProfileKind[Settings]):
             line := simple.fitted(key, training, table.combinations, targets.by_perturbation(table, folder))
         ):
             measured["linear"], notes["linear"] = _measure(table, key, conditions, line.effects), line.note
+        if not self.for_verdicts and (halves := replicates.halves(table, folder, key)):
+            measured["replicate"] = _measure(table, replace(key, truth=halves[0]), conditions, halves[1])
         results = {
             name: grading.summarise(spec, conditions, values, bounds).model_copy(
-                update={"rival": name != "ground_truth", "note": f"{notes[name]}."}
+                update={"rival": name not in ("ground_truth", "replicate"), "note": f"{notes[name]}."}
             )
             for name, values in measured.items()
         }

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from verifiers.benchmark.fields import Bounds, InputPath, Name
+from verifiers.benchmark.fields import Bounds, HiddenPath, InputPath, Name
 from verifiers.benchmark.verifier_table import require_offered
 from verifiers.kinds.profiles.settings import ProfileSettings
 from verifiers.metrics.quantities import MEAN_ROWWISE, QUANTITIES, SEE_THROUGH, Quantity
@@ -32,6 +32,8 @@ class Settings(ProfileSettings):
     rows: InputPath
     layer: Name
     context: Name | None = None
+    # The key's effects again, from two halves of its measurements. Unset, it is not stored, and changes no digest.
+    replicates: HiddenPath | None = Field(None, exclude_if=lambda path: path is None)
     bounds: dict[str, Bounds] = {}
     # More metrics to record. An empty list is not stored, so publishing a folder without it again changes nothing.
     quantities: list[Name] = Field([], exclude_if=lambda names: not names)
@@ -60,6 +62,9 @@ class Settings(ProfileSettings):
 
     def control_names(self) -> tuple[str, ...]:
         return CONTROLS
+
+    def key_files(self) -> tuple[str, ...]:
+        return (self.truth, self.replicates) if self.replicates else (self.truth,)
 
     def matrix_layer(self) -> str:
         return self.layer
