@@ -7,8 +7,9 @@ import shutil
 import socket
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -85,20 +86,32 @@ def lay_out(files: Iterable[tuple[str, str]], folder: Path) -> Path:
     return folder
 
 
+def place_derived(name: str, target: Path, make: Callable[[Path], None]) -> None:
+    """A file that is stored nowhere, as `make` can write it again. `name` must cover all that it is made from."""
+    if _from_cache(f"derived-{hashlib.sha256(name.encode()).hexdigest()}", target, make):
+        trim()
+
+
 def _place(digest: str, target: Path) -> bool:
     """Return whether the file had to be fetched."""
-    cached: Path = settings.CACHE / digest.removeprefix("sha256:")
     if stored := store.local_path(digest):
         with suppress(OSError):  # It is on another file system.
             target.hardlink_to(stored)
             return False
+    return _from_cache(digest.removeprefix("sha256:"), target, partial(_fetch, digest))
+
+
+def _from_cache(name: str, target: Path, make: Callable[[Path], None]) -> bool:
+    """Return whether the file had to be made."""
+    cached: Path = settings.CACHE / name
     with suppress(FileNotFoundError):
         os.utime(cached)
         _link_or_copy(cached, target)
         return False
     settings.CACHE.mkdir(mode=0o700, exist_ok=True)
     with scratch("fetch") as folder:
-        _fetch(digest, draft := folder / "file")
+        make(draft := folder / "file")
+        draft.chmod(0o555)
         # The target is linked first, so that no trimming can take the file in between.
         _link_or_copy(draft, target)
         durable.rename(draft, cached)
@@ -110,7 +123,6 @@ def _fetch(digest: str, path: Path) -> None:
         arrived = store.measure(source, copy_to=sink)
     if arrived.digest != digest:
         raise OSError(errno.EIO, f"The stored file {digest} is damaged. Run `shoal admin fsck`")
-    path.chmod(0o555)
 
 
 def trim() -> None:

@@ -11,6 +11,8 @@ BENCHES = (
     "rowwise_metrics",
     "cells_in_memory",
     "cells_from_disk",
+    "counts_peer",
+    "counts_at_size",
     "comparison",
     "confirmation",
     "large_board",

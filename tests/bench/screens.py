@@ -6,6 +6,8 @@ import pandas as pd
 from anndata.io import write_elem
 from scipy import sparse
 
+from tests.verifiers.kinds.counts.screen import COUNTS, PINNED
+
 CONTROL = "non-targeting"
 
 
@@ -41,3 +43,14 @@ def write_screen(path, *, perturbations, cells, genes, controls, strength=1.0, s
         file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
         write_elem(file, "obs", pd.DataFrame({"target_gene": labels}).rename(index=str))
         write_elem(file, "var", pd.DataFrame(index=names))
+
+
+def write_benchmark(folder, *, controls, **size):
+    """With pinned bounds, and a prediction in outputs/ that has most of each effect."""
+    for name in ("evaluator", "outputs"):
+        (folder / name).mkdir(parents=True)
+    write_screen(folder / "evaluator/truth.h5ad", controls=controls, **size)
+    write_screen(folder / "outputs/prediction.h5ad", controls=size["cells"], strength=0.7, seed=1, **size)
+    table = COUNTS.replace('covariates = ["line"]', "sealed = false").replace('"guide"', '"target_gene"')
+    (folder / "benchmark.toml").write_text(table.replace('"NT"', f'"{CONTROL}"') + PINNED)
+    (folder / "README.md").write_text("Simulated.\n")

@@ -17,6 +17,7 @@ class InProcess:
                 folder=cache.lay_out(question.benchmark_files, folder / "benchmark"),
                 outputs=cache.lay_out(question.outputs or (), folder / "outputs"),
                 scratch=folder / "scorer",
+                prepared=question.prepared,
                 result=folder / "unused",
                 controls=question.controls,
                 seeds=question.seeds,

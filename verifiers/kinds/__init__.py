@@ -6,6 +6,8 @@ Each is a package, listed in `verifiers.benchmark.registry`, with two modules:
 - `kind` has `Kind`, a `BaseKind`: all that reads data. It is imported only when it is used.
 """
 
+import hashlib
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,3 +24,10 @@ def load(name: str) -> "type[BaseKind[Any]]":
 
 def of(spec: "Spec", folder: Path, *, for_verdicts: bool = False, prepared: Path | None = None) -> "BaseKind[Any]":
     return load(spec.verifier.kind)(spec, folder, for_verdicts=for_verdicts, prepared=prepared)
+
+
+@cache
+def code_digest(name: str) -> str:
+    """Another release may lay out a prepared key differently, though it gives the same checks."""
+    files = sorted((Path(__file__).parent / name).glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -25,12 +25,21 @@ def answer(request: Request) -> Reply:
             return Reply(controls=scoring.measure_controls(request.spec, request.folder))
         if request.action == "audit":
             return _audit(request.spec, request.folder, request.controls or Controls())
+        if request.action == "prepare" and request.prepared:
+            kinds.of(request.spec, request.folder).prepare(request.prepared)
+            return Reply()
         if request.outputs is None or request.scratch is None:
             return Reply(problem="A request to score must name the outputs and a scratch folder.")
         controls = request.controls or Controls()
         return Reply(
             scored=scoring.score(
-                request.spec, request.folder, request.outputs, request.scratch, controls, seeds=request.seeds
+                request.spec,
+                request.folder,
+                request.outputs,
+                request.scratch,
+                controls,
+                seeds=request.seeds,
+                prepared=request.prepared,
             )
         )
     except BenchmarkError as error:

@@ -8,17 +8,21 @@ from verifiers.benchmark.fields import Frozen
 from verifiers.benchmark.spec import Spec
 from verifiers.results.check import Controls, Scored
 
-Action = Literal["controls", "score", "audit"]
+Action = Literal["controls", "prepare", "score", "audit"]
 
 
 class Request(Frozen):
-    """Paths are as the process sees them. "score" needs `outputs`, `scratch` and `controls`, and "audit" the last."""
+    """Paths are as the process sees them. "score" needs `outputs`, `scratch` and `controls`, and "audit" the last.
+
+    "prepare" writes the file `prepared`, which "score" can then be given.
+    """
 
     action: Action
     spec: Spec
     folder: Path
     outputs: Path | None = None
     scratch: Path | None = None
+    prepared: Path | None = None
     result: Path
     controls: Controls | None = None
     # With more than one, each run's outputs are in a `seed_folder` of `outputs`.

@@ -1,13 +1,17 @@
 """What the server asks of a verifier: the controls' scores, the audit, the archive's scores, and a verdict."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from shoal.apps.benchmarks.drafts import BadBenchmark, Draft
 from shoal.apps.checks.models import Scoring
 from shoal.apps.checks.process import Question, VerifierProcess, spares
 from shoal.apps.workers import isolation
+from shoal.files import cache
 from shoal.sandbox import Unavailable, choose
+from verifiers import kinds
 from verifiers.archive import judge
 from verifiers.audit.report import Audit
 from verifiers.benchmark.spec import Spec
@@ -75,6 +79,30 @@ def score(scoring: Scoring, *, should_stop: Callable[[], bool]) -> Scored:
         controls=verifier.all_controls.model_copy(update={"units": {}}),
         seeds=len(scoring.job.seeds) or 1,
     )
-    reply = spares.take(kind).ask(question, should_stop=should_stop)
+    if verifier.spec.verifier.prepares_key:
+        reply = _with_prepared_key(question, verifier.digest, should_stop)
+    else:
+        reply = spares.take(kind).ask(question, should_stop=should_stop)
     problem = "The verifier gave no verdict. The benchmark's maintainers can see why."
     return reply.scored or Scored(check=Check.error(problem), private=reply.problem)
+
+
+class _NotPrepared(Exception):
+    pass
+
+
+def _with_prepared_key(question: Question, digest: str, should_stop: Callable[[], bool]) -> Reply:
+    """A machine prepares it once for each verifier, in a process that has seen no outputs, and caches it."""
+    kind = question.spec.verifier.kind
+
+    def prepare(target: Path) -> None:
+        asked = Question(question.spec, question.benchmark_files, prepared=target)
+        if problem := VerifierProcess(kind, isolation.sandbox()).ask(asked, should_stop=should_stop).problem:
+            raise _NotPrepared(problem)
+
+    with cache.scratch("prepared") as folder:
+        try:
+            cache.place_derived(f"{digest} {kinds.code_digest(kind)}", folder / "key", prepare)
+        except _NotPrepared as failure:
+            return Reply(problem=str(failure))
+        return spares.take(kind).ask(replace(question, prepared=folder / "key"), should_stop=should_stop)

@@ -1,5 +1,6 @@
 """A verifier's process in its sandbox. It answers once and dies, so no route's outputs touch another's check."""
 
+import shutil
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ from verifiers.results.check import Controls
 _GRACE_SECONDS = 30
 _CHECKS_IN_AN_AUDIT = 12
 _REPLY_BYTES = 64 * limits.MB
+_PREPARED = "prepared"
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,14 @@ class Question:
     outputs: Iterable[tuple[str, str]] | None = None
     controls: Controls | None = None
     seeds: int = 1
+    # The prepared key, which the process takes over. Without `outputs`, the question is to write it there.
+    prepared: Path | None = None
 
     @property
     def action(self) -> Action:
-        return "score" if self.outputs is not None else "controls" if self.controls is None else "audit"
+        if self.outputs is not None:
+            return "score"
+        return "prepare" if self.prepared else "controls" if self.controls is None else "audit"
 
     @property
     def wall_s(self) -> int:
@@ -100,6 +106,9 @@ class VerifierProcess:
             # The kernel may have killed a scorer, and left the process that reports on it.
             if outcome.memory_ran_out and reply.scored and reply.scored.check.verdict == "error":
                 raise Killed(outcome)
+            if question.prepared and question.action == "prepare" and not reply.problem:
+                with open_output(self._work.source, _PREPARED) as file, question.prepared.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
             return reply
         finally:
             self.close()
@@ -108,12 +117,17 @@ class VerifierProcess:
         cache.lay_out(question.benchmark_files, self._input.source / "benchmark")
         cache.lay_out(question.outputs or (), self._input.source / "outputs")
         inputs, work = Path(self._sandbox.locate(self._input)), Path(self._sandbox.locate(self._work))
+        prepared = question.prepared and work / _PREPARED
+        if question.prepared and question.action == "score":
+            question.prepared.rename(self._input.source / _PREPARED)
+            prepared = inputs / _PREPARED
         return Request(
             action=question.action,
             spec=question.spec,
             folder=inputs / "benchmark",
             outputs=inputs / "outputs",
             scratch=work / "scorer",
+            prepared=prepared,
             result=work / "reply.json",
             controls=question.controls,
             seeds=question.seeds,

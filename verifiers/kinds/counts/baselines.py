@@ -10,10 +10,11 @@ from statistics import median_low
 import numpy as np
 
 from verifiers.errors import BenchmarkError
+from verifiers.kinds.counts import ends
 from verifiers.kinds.counts.gathering import Cells
 from verifiers.kinds.counts.key import File, Key, groups_of, open_key
 from verifiers.kinds.counts.measuring import PROFILE_TOTAL, Measured
-from verifiers.kinds.counts.metrics import Side
+from verifiers.kinds.counts.metrics import Side, compare
 from verifiers.kinds.counts.settings import Settings
 from verifiers.kinds.counts.threads import in_parallel
 from verifiers.kinds.profiles import additive, linear, targets
@@ -26,6 +27,8 @@ from verifiers.results.grading import Conditions, Label
 SHARED_DRAWS = 32
 # Of a group's control cells, this many are kept to draw from.
 POOL = 8000
+# The mean response is drawn until this many conditions are, but no more often than the second.
+ENOUGH_DRAWN, MOST_DRAWS = 100, 5
 
 # A condition's cells, from its label and a generator of its own.
 Maker = Callable[[Label, np.random.RandomState], Cells]
@@ -180,7 +183,7 @@ def measure(key: Key, conditions: Conditions, name: str, make: Maker, *, alike: 
     return Side({label: found[each] for label, each in stand_ins.items()}, key.origins)
 
 
-def mean_response(key: Key, conditions: Conditions, own: Training) -> Side:
+def mean_response(key: Key, conditions: Conditions, own: Training) -> ends.Reference:
     """The lower end of the scale. Each gene's mean leaves out the perturbation that aims at it."""
     means = {}
     for members in conditions.peers:
@@ -192,7 +195,10 @@ def mean_response(key: Key, conditions: Conditions, own: Training) -> Side:
     def make(label: Label, generator: np.random.RandomState) -> Cells:
         return own.pools[label[:-1]].scaled_to(means[label[:-1]], own.sizes[label], generator)
 
-    return measure(key, conditions, "mean_response", make)
+    # With few perturbations, one draw would set the scale by its luck.
+    draws = range(min(MOST_DRAWS, -(-ENOUGH_DRAWN // len(conditions.labels))))
+    sides = (measure(key, conditions, f"mean_response {draw}", make) for draw in draws)
+    return ends.mean_of(conditions, [compare(key.genes, conditions, key, side) for side in sides])
 
 
 def with_effects(

@@ -1,5 +1,7 @@
 """The ends of each metric's scale, in each group: the mean response's value and a replicate's, or pinned ones."""
 
+from collections.abc import Sequence
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -12,16 +14,27 @@ from verifiers.results.figures import denominator
 from verifiers.results.grading import Conditions, PerCondition, stratum_of
 from verifiers.text import joined
 
-# Ends that are nearer than this differ by rounding.
-_LEAST_SPAN = 1e-9
+# No skill and a perfect result are about 1 apart on every metric. Between nearer ends than this, one metric's noise
+# would outweigh the other five.
+LEAST_SPAN = 0.05
 
 Reference = tuple[Conditions, PerCondition]
+
+
+def mean_of(conditions: Conditions, draws: Sequence[PerCondition]) -> Reference:
+    """Values whose figure, in each group, is the mean of the figures of those draws that have one."""
+    found = {name: np.zeros(len(conditions.labels)) for name in draws[0]}
+    for values, name, members in product(draws, SIX, conditions.peers):
+        if (total := values[denominator(name)][members].sum()) > 0:
+            for each in (name, denominator(name)):
+                found[each][members] += values[each][members] / total
+    return conditions, found
 
 
 def of(
     table: Settings, conditions: Conditions, worst: Reference | None, best: Reference | None, like: Controls | None
 ) -> Controls:
-    """A metric on which a replicate does no better than the mean response has no scale, and is left out of `overall`.
+    """A metric on which a replicate hardly beats the mean response has no scale, and is left out of `overall`.
 
     The sealed part is `like` the open one: it has the same metrics, and takes the ends that it lacks from there.
     """
@@ -32,7 +45,7 @@ def of(
         own: AllBounds = {}
         for name in SIX:
             low, high = _value(worst, name, stratum), _value(best, name, stratum)
-            if (high - low) * (1 if SIX[name].better == "higher" else -1) > _LEAST_SPAN:
+            if (high - low) * (1 if SIX[name].better == "higher" else -1) >= LEAST_SPAN:
                 own[name] = between(name, low, high)
         known = like.bounds_by_stratum.get(stratum, like.bounds) if like else own
         found[stratum] = {
@@ -67,6 +80,5 @@ def warnings(controls: Controls) -> list[str]:
         return []
     where = " in some groups" if any(name in controls.bounds for name in lacking) else ""
     return [
-        f"overall leaves out {joined(lacking)}{where}: "
-        "the key has too few cells for a replicate to beat the mean response there."
+        f"overall leaves out {joined(lacking)}{where}: on this key, a replicate hardly beats the mean response there."
     ]

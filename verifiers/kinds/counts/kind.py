@@ -80,10 +80,7 @@ class Kind(ProfileKind[Settings]):
             found = baselines.rivals(table, folder, key, conditions, self.training)
             rivals = {name: (self.compare(side), note) for name, side, note in found}
         if len(table.bounds) < len(SIX) or not self.for_verdicts:
-            references["mean_response"] = (
-                conditions,
-                self.compare(baselines.mean_response(key, conditions, self._own_cells)),
-            )
+            references["mean_response"] = baselines.mean_response(key, conditions, self._own_cells)
             del self._own_cells
             references |= {"replicate": halves} if (halves := replicate.measure(table, folder, key, conditions)) else {}
         scale = self._ends = ends.of(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.kinds.counts import metrics
+from verifiers.kinds.counts import ends, metrics
 from verifiers.kinds.counts.baselines import canonical_order, generator_of
 from verifiers.kinds.counts.gathering import Cells, Gathered
 from verifiers.kinds.counts.key import File, Key, groups_of, open_key
@@ -15,14 +15,14 @@ from verifiers.kinds.counts.metrics import Side
 from verifiers.kinds.counts.settings import Settings
 from verifiers.kinds.counts.threads import in_parallel
 from verifiers.kinds.profiles import halving
-from verifiers.metrics.of_counts import NMAE, SIX
+from verifiers.metrics.of_counts import NMAE
 from verifiers.results.figures import denominator
 from verifiers.results.grading import Conditions, Label, PerCondition
 
 SPLITS = 5
 
 
-def measure(table: Settings, folder: Path, key: Key, conditions: Conditions) -> tuple[Conditions, PerCondition] | None:
+def measure(table: Settings, folder: Path, key: Key, conditions: Conditions) -> ends.Reference | None:
     """For the conditions that have two cells, and two controls. Its figures are the means of the splits' figures."""
     with open_key(table, folder) as file:
         sizes = Counter(file.labels)
@@ -31,8 +31,7 @@ def measure(table: Settings, folder: Path, key: Key, conditions: Conditions) -> 
             return None
         divisible = replace(conditions, labels=labels)
         replicates = halving.replicates_of_key(table, folder)
-        splits = [_evened(divisible, _one_split(file, key, divisible, replicates, seed)) for seed in range(SPLITS)]
-    return divisible, {name: np.mean([each[name] for each in splits], axis=0) for name in splits[0]}
+        return ends.mean_of(divisible, [_one_split(file, key, divisible, replicates, seed) for seed in range(SPLITS)])
 
 
 def _by_replicate(file: File, replicates: list[str] | None, seed: int) -> dict[Label, list[int]]:
@@ -83,13 +82,3 @@ def _change_error(key: Key, first: Side, second: Side, label: Label) -> metrics.
     kept &= key.genes.without(key.genes.targets[label[-1]])[genes]
     errors = first.measured[label].changes - second.measured[label].changes
     return metrics.change_error(errors[in_halves[kept]], whole.changes[in_whole[kept]])
-
-
-def _evened(conditions: Conditions, values: PerCondition) -> PerCondition:
-    """Each group's denominators add up to 1, so that every split weighs the same. One with no value has none."""
-    for name in SIX:
-        for members in conditions.peers:
-            total = values[denominator(name)][members].sum()
-            for each in (name, denominator(name)):
-                values[each][members] *= 1 / total if total > 0 else 0
-    return values
