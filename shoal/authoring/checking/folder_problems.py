@@ -33,7 +33,13 @@ def _require_units(spec: Spec, table: ProfileSettings, folder: Path, controls: C
     others = {label[-1] for label in fitness.contents(table, folder, table.train or table.truth)[0]} - hidden
     graded = len(table.graded(hidden))
     if graded < _FEWEST_SAMPLED and (others or (not table.train and graded > 1)):
+        measured = len(hidden | others)
+        advice = (
+            "Hide more, as with --fraction in `shoal benchmark new`."
+            if measured > SMALLEST_GROUP
+            else f"The experiment has just {measured} in all, and some must stay public: it is too small."
+        )
         raise BenchmarkError(
             f"It grades only {counted(graded, 'perturbation')}, which is too few to tell a method from luck, and an "
-            f"interval needs {SMALLEST_GROUP}. Hide more, as with --fraction in `shoal benchmark new`."
+            f"interval needs {SMALLEST_GROUP}. {advice}"
         )

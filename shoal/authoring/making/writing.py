@@ -56,7 +56,9 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         if len(data.targets):
             data.targets.to_csv(draft / _TARGETS, index=False)
         # What is sealed is known only once the key is measured. The statement and the score follow from it.
-        _write(draft, _texts(data, slug, title, counts, scoring.measure_controls(parsed, draft)))
+        controls = scoring.measure_controls(parsed, draft)
+        data.maker.require_a_scale(controls, counts)
+        _write(draft, _texts(data, slug, title, counts, controls))
     return Made(slug, data.maker.kind.value, counts, data.notes)
 
 

@@ -12,6 +12,7 @@ from shoal.authoring.making.choices import Choices, Kind
 from shoal.authoring.making.labelling import Labelled
 from shoal.authoring.making.source import Values
 from verifiers.kinds.profiles.scale import Scale
+from verifiers.results.check import Controls
 
 
 @dataclass(frozen=True)
@@ -82,3 +83,7 @@ class BaseMaker(ABC):
     def quantities(self, *, signed: bool) -> list[str]:
         """Those that benchmark.toml lists. `signed` says that some values are negative."""
         return []
+
+    def require_a_scale(self, controls: Controls, counts: dict[str, int]) -> None:
+        """Refuse a key whose `controls` show that it is too small to score with. `counts` are the files' sizes."""
+        return

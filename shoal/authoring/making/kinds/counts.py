@@ -6,6 +6,8 @@ from shoal.authoring.making.source import Values
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.counts.gathering import MAX_COUNTS
 from verifiers.kinds.profiles.scale import LOOKS, Scale
+from verifiers.metrics.of_counts import SIX
+from verifiers.results.check import Controls
 from verifiers.text import counted
 
 
@@ -33,3 +35,14 @@ class Maker(CellsMaker):
             )
         self.rows.drop(totals == 0, "with no counts")
         super().prepare(matrix, scale)
+
+    def require_a_scale(self, controls: Controls, counts: dict[str, int]) -> None:
+        if 2 * len(controls.bounds) >= len(SIX):
+            return
+        hidden, public = counts["hidden_conditions"], counts["public_conditions"]
+        raise BenchmarkError(
+            f"The screen is too small to be scored as counts. With {hidden:,} of its {hidden + public:,} conditions "
+            f"hidden, in {counts['hidden_rows']:,} cells, a replicate beats the mean response on only "
+            f"{len(controls.bounds)} of the {len(SIX)} metrics, so the others have no scale. It takes more "
+            "perturbations, more cells for each, or stronger effects."
+        )
