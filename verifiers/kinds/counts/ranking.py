@@ -12,9 +12,8 @@ from verifiers.readers.matrix import Floats, Positions
 
 Singles = NDArray[np.float32]
 
-# A search from the table's entry looks at a window of this many values, and is repeated for the few that lie beyond.
-_WINDOW = 8
-_VALUES_PER_BUCKET = 1
+# A search from a bucket looks at a window of this many values. The rare value that lies beyond is found by bisection.
+_WINDOW = 16
 
 
 class _Runs(NamedTuple):
@@ -64,7 +63,7 @@ class SortedControls(NamedTuple):
         # The first bucket is for zeros, far below all else.
         low = np.maximum(bits[np.minimum(runs.firsts + (bits[runs.firsts] == 0), lasts)] - 1, 0)
         high = bits[lasts] + 1
-        shift = np.frexp((high - low) // np.maximum(runs.lengths // _VALUES_PER_BUCKET, 1))[1]
+        shift = np.frexp((high - low) // runs.lengths)[1]
         counts = ((high - low) >> shift) + 1
         buckets = np.array([np.cumsum(counts) - counts, low, high, shift], dtype=np.int32)
         padding = np.arange(genes) * _WINDOW
