@@ -5,6 +5,8 @@ import numpy as np
 from verifiers.readers.matrix import LARGEST, Floats, Positions
 
 TOP = 50
+# Genes that one cell alone expresses have the same t, but for rounding, which the order of the cells would decide.
+_TIE = 1e-9
 # PerturBench adds it to each p before the logarithm.
 _SMALLEST_P = 1e-37
 
@@ -16,8 +18,9 @@ def top_recall(truth: Floats, prediction: Floats) -> Floats:
     constant gets chance. Any that the truth ties for its last place is a hit, but none that did not change.
     """
     top, observed, predicted = max(1, min(TOP, truth.shape[1] // 2)), np.abs(truth), np.abs(prediction)
-    hits, last = (observed >= _largest(observed, top)) & (observed > 0), _largest(predicted, top)
-    above, tied = predicted > last, predicted == last
+    hits, last = (observed >= _largest(observed, top) * (1 - _TIE)) & (observed > 0), _largest(predicted, top)
+    above, tied = predicted > last * (1 + _TIE), predicted >= last * (1 - _TIE)
+    tied &= ~above
     found = (hits & above).sum(axis=1) + (hits & tied).sum(axis=1) * (top - above.sum(axis=1)) / tied.sum(axis=1)
     return np.asarray(found / np.clip(hits.sum(axis=1), 1, top))
 

@@ -9,8 +9,8 @@ import pytest
 
 from shoal.authoring.checking import folder_problems
 from tests.verifiers.kinds import test_cells
-from tests.verifiers.tiny import GENES, NOISE, ROWWISE, TRUTH, Benchmark, criterion, labels, write_h5ad
-from verifiers import scoring
+from tests.verifiers.tiny import GENES, NOISE, ROWWISE, TRAIN, TRUTH, Benchmark, criterion, labels, write_h5ad
+from verifiers import kinds, scoring
 from verifiers.benchmark.folder import check_entries, scan
 from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
@@ -37,6 +37,14 @@ def test_the_ceiling_scores_one_layer_against_the_other_and_is_no_rival(tiny):
     assert controls == before
     assert ceiling.rival is False
     assert ceiling.groups["cell_type"]["B cells"]["mean_rowwise_mae"] == pytest.approx(np.abs(NOISE[::2]).mean() / 2)
+
+
+def test_the_audit_takes_a_metrics_dynamic_range_from_the_replicates(tiny):
+    controls = repeated(tiny).controls()
+    contrast = kinds.of(controls.in_force(load(tiny.folder)), tiny.folder).try_entries(controls).contrast
+    means = [TRAIN[3], TRAIN.mean(axis=0)] * 3
+    for found, values in zip(contrast, (SECOND, means), strict=True):
+        assert found["mean_rowwise_mae"] == pytest.approx(np.abs(FIRST - values).mean(axis=1))
 
 
 def test_the_open_ceiling_does_not_depend_on_the_sealed_rows(tiny):

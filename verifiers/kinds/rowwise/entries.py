@@ -14,13 +14,16 @@ from verifiers.results.check import Scored
 from verifiers.results.grading import Label
 
 
+def mean_response(key: Key, training: Training) -> Floats:
+    return next(values for name, values in controls.predictions(key, training) if name == "mean_across_celltypes")
+
+
 def trials(table: Settings, key: Key, training: Training, grade: Callable[[Floats], Scored]) -> Trials:
     """`grade` takes a prediction of every row and gene, as it is read from a route's file."""
     wanted = list(zip(key.contexts, key.perturbations, strict=True))
-    mean = next(values for name, values in controls.predictions(key, training) if name == "mean_across_celltypes")
     labels = zip(training.contexts, training.perturbations, strict=True)
     effects: dict[Label, Floats] = dict(zip(labels, np.nan_to_num(training.values), strict=True))
-    blind = Blind(wanted, key.genes, mean, effects, table.combinations)
+    blind = Blind(wanted, key.genes, mean_response(key, training), effects, table.combinations)
 
     def whole(values: Floats) -> Floats:
         rows = np.zeros((len(key.rows.ids), len(key.all_genes)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verifiers.audit.entries import Trials
+from verifiers.audit.entries import Contrast, Trials
 from verifiers.errors import BenchmarkError, blaming
 from verifiers.kinds.profiles import additive, prediction_warnings, scale, targets
 from verifiers.kinds.profiles.base import ProfileKind
@@ -84,9 +84,14 @@ class Kind(ProfileKind[Settings]):
         return grading.grade(self.spec, conditions, values, controls, warnings, fingerprint(prediction))
 
     def try_entries(self, controls: Controls) -> Trials:
-        key = load_key(self.table, self.folder)
-        training = load_training(self.table, self.folder, key)
-        return entries.trials(self.table, key, training, lambda rows: self._grade(key, "The entry", rows, [], controls))
+        table, key = self.table, load_key(self.table, self.folder)
+        training = load_training(table, self.folder, key)
+        trials = entries.trials(table, key, training, lambda rows: self._grade(key, "The entry", rows, [], controls))
+        if not (halves := replicates.halves(table, self.folder, key)):
+            return trials
+        first, conditions = replace(key, truth=halves[0]), _conditions(table, key)
+        ends = (_measure(table, first, conditions, each) for each in (halves[1], entries.mean_response(key, training)))
+        return replace(trials, contrast=Contrast(*({name: [*x] for name, x in each.items()} for each in ends)))
 
     def require_fit(self, controls: Controls) -> None:
         if scale.are_levels(load_key(self.table, self.folder).truth):
