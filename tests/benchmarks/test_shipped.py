@@ -10,6 +10,7 @@ from shoal.authoring.checking import folder_warnings
 from shoal.authoring.preparing import prepare
 from tests.authoring.preparing.stand_ins import SHIPPED, official_expecting, stand_ins, unprepared
 from tests.reference import reference
+from verifiers.auditing import audit
 from verifiers.benchmark.folder import check_entries, scan
 from verifiers.benchmark.spec import load
 from verifiers.confirmation.passes import on_a_fresh_budget
@@ -51,6 +52,7 @@ def test_a_collapsed_model_of_the_practice_cells_has_a_good_rmse_and_fails_on_ra
     (folder / "evaluator/seed.txt").write_text(str(seed))
     prepare(folder)
     controls = measure_controls(load(folder), folder)
+    assert audit(load(folder), folder, controls).winners == []
     assert [split.withheld for split in controls.regimes] == ["", ""]
     assert (
         folder_warnings.of_criteria(load(folder), folder, controls)
@@ -72,7 +74,9 @@ def test_the_practice_starter_and_tree_fail_and_ridge_beats_neighbours(seed, tmp
     (folder / "evaluator").mkdir()
     (folder / "evaluator/seed.txt").write_text(str(seed))
     prepare(folder)
-    controls = measure_controls(load(folder), folder).results
+    measured = measure_controls(load(folder), folder)
+    assert audit(load(folder), folder, measured).winners == []
+    controls = measured.results
     to_beat = controls["mean_across_compounds"].quantities["overall"]
 
     starter, tree, neighbours, ridge = results = list(checks(folder, [PRACTICE / "starter/run.py", *EXAMPLES]))

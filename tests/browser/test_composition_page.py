@@ -38,6 +38,7 @@ def test_real_curves_are_drawn_and_the_keyboard_moves_the_mix(shoal, admin, brow
     sums.edit(tmp_path / "norman", "benchmark.toml", "[verifier]\n", "[verifier]\nsealed = false\n")
     shoal.publish(tmp_path / "norman", admin)
     admin.slug = "norman"
+    browser.audit(browser.open("/b/norman/audit/"))
     page = browser.open("/b/norman/composition/")
     for branch, guess in GUESSES.items():
         admin.push(branch, {"run.py": METHOD.replace("GUESS", guess)})

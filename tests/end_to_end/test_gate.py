@@ -9,7 +9,7 @@ def test_on_real_plates_a_route_that_normalises_passes_and_one_that_skips_it_fai
     shoal.run("benchmark", "prepare", folder, "--from", table)
     assert "There is a gap" in shoal.run("benchmark", "calibrate", folder, "--freeze").stdout
     admin = shoal.start_with_admin("planted-morphology")
-    shoal.publish(folder, admin)
+    assert "entries that know no biology, and none wins." in shoal.publish(folder, admin).stdout
 
     for example in ("per_plate", "all_wells"):
         admin.push(example, {"run.py": (folder / f"examples/{example}.py").read_text()})

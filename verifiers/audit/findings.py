@@ -21,6 +21,9 @@ _REMEDIES: dict[Trick, str] = {
     "variance": "Score by, or also require, a metric of the cells' means, which their spread cannot move.",
     "bound": "Set the bound beyond that.",
 }
+# With fewer perturbations, any entry can win by luck.
+_FEW = 8
+_TOO_SMALL = f"The data is too small: with fewer than {_FEW} open perturbations, this may be luck. Hide more of them."
 WAY_OUT = 'To publish it as it is, say why at the top of benchmark.toml: audit_reason = "…". Its pages will show that.'
 
 
@@ -33,11 +36,14 @@ class Finding:
 
 def findings(spec: Spec, audit: Audit) -> list[Finding]:
     winners = {entry.name for entry in audit.winners}
+    units = max((entry.interval.units for entry in audit.entries if entry.interval), default=0)
+    is_small = spec.has_units and units < _FEW
 
     def remedy(name: str) -> str:
         # These entries are the mean response with a trick on top, which is not to blame if that wins without it.
         is_mean = ENTRIES[name].trick in ("origin", "variance") or name == "target_on_mean"
-        return _REMEDIES["average" if is_mean and "mean_response" in winners else ENTRIES[name].trick]
+        trick = "average" if is_mean and "mean_response" in winners else ENTRIES[name].trick
+        return f"{_TOO_SMALL} {_REMEDIES[trick]}" if is_small and trick in ("average", "variance") else _REMEDIES[trick]
 
     return [Finding(entry.name, _sentence(spec, entry, audit.bar), remedy(entry.name)) for entry in audit.winners]
 
@@ -81,5 +87,6 @@ def _sentence(spec: Spec, entry: EntryResult, bar: Figures | None) -> str:
         known = (name for name in _required_quantities(spec) if name in entry.quantities)
         claims.append(f"passes, with {joined([f'{name} = {entry.quantities[name]:g}' for name in known])}")
     if entry.beats and bar:
-        claims.append(f"beats “{bar.title}” in {spec.verifier.score}, with {entry.score:g} against {bar.score:g}")
+        beaten = f"“{bar.title}”" if bar.name in ENTRIES else bar.title.lower()
+        claims.append(f"beats {beaten} in {spec.verifier.score}, with {entry.score:g} against {bar.score:g}")
     return f"“{entry.title}” {'; and it '.join(claims)}."

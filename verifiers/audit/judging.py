@@ -9,13 +9,14 @@ from verifiers.benchmark.spec import Spec
 from verifiers.confirmation import gains, passes
 from verifiers.confirmation.budget import FRESH, Stake
 from verifiers.results import jackknife
-from verifiers.results.check import Check, ControlResult, Controls, Scored
+from verifiers.results.check import Check, Controls, Scored
 from verifiers.results.evidence import Evidence
 from verifiers.results.rounding import to_three_digits
 
 LINEAR = "linear"
 # The chance that any entry is said to beat a baseline that is as good. The entries share it equally.
 LEVEL = 0.05
+_ARITHMETIC = 1e-8
 
 
 def judge(spec: Spec, controls: Controls, trials: Trials) -> Audit:
@@ -30,7 +31,7 @@ def judge(spec: Spec, controls: Controls, trials: Trials) -> Audit:
         meets = scored.check.verdict == "passed" and any(each.role == "required" for each in spec.criteria)
         is_lucky = meets and not controls.unsealed_because and not _would_hold(spec, scored, controls)
         return EntryResult(
-            **_figures(name, scored.check, controls),
+            **_figures(spec, name, scored.check, controls),
             passes=meets and not is_lucky,
             is_lucky=is_lucky,
             beats=bool(bar and name in evidence and gains.holds(spec, evidence[name], evidence[bar], stake)),
@@ -43,7 +44,7 @@ def judge(spec: Spec, controls: Controls, trials: Trials) -> Audit:
         entries=[result(name, trials.scored[name]) for name in ENTRIES if name in trials.scored],
         skipped=[Skipped(name=name, title=ENTRIES[name].title, reason=why) for name, why in trials.skipped.items()],
         source=trials.source,
-        bar=Figures(**_figures(bar, scores[bar].check, controls)) if bar else None,
+        bar=Figures(**_figures(spec, bar, scores[bar].check, controls)) if bar else None,
         bar_note=bar_note,
         dynamic_range=ranges,
         dynamic_range_note=ranges_note,
@@ -78,10 +79,10 @@ def _bar(spec: Spec, scores: dict[str, Scored], evidence: dict[str, Evidence], s
 
 def _best(spec: Spec, scores: dict[str, Scored], names: set[str]) -> str | None:
     """Of equals, the first in `scores`."""
-    best = max if spec.verifier.better == "higher" else min
-    return best(
-        (name for name in scores if name in names), key=lambda name: scores[name].check.score or 0, default=None
-    )
+    found = {
+        name: _shown(spec, spec.verifier.score, each.check.score) for name, each in scores.items() if name in names
+    }
+    return (max if spec.verifier.better == "higher" else min)(found, key=found.__getitem__, default=None)
 
 
 def _as_scored(controls: Controls, name: str) -> Scored:
@@ -100,14 +101,20 @@ def _would_hold(spec: Spec, scored: Scored, controls: Controls) -> bool:
     return scored.units is None or passes.holds(spec, _evidence(spec, scored, controls), controls, FRESH)
 
 
-def _figures(name: str, found: Check | ControlResult, controls: Controls) -> dict[str, Any]:
-    entry, score, interval = ENTRIES.get(name), found.score, found.interval
-    ends = {end: to_three_digits(getattr(interval, end), score or 0) for end in ("low", "high") if interval}
+def _figures(spec: Spec, name: str, found: Check, controls: Controls) -> dict[str, Any]:
+    entry, score, interval = ENTRIES.get(name), spec.verifier.score, found.interval
+    ends = {end: _shown(spec, score, getattr(interval, end), found.score or 0) for end in ("low", "high") if interval}
     return {
         "name": name,
         "title": entry.title if entry else "The linear baseline",
         "note": entry.note if entry else controls.results[name].note,
-        "score": score and to_three_digits(score),
+        "score": found.score and _shown(spec, score, found.score),
         "interval": interval and interval.model_copy(update=ends),
-        "quantities": {quantity: to_three_digits(value) for quantity, value in found.quantities.items()},
+        "quantities": {quantity: _shown(spec, quantity, value) for quantity, value in found.quantities.items()},
     }
+
+
+def _shown(spec: Spec, quantity: str | None, value: float | None, like: float = 0) -> float:
+    """To three digits. What arithmetic leaves of a similarity of 0 is 0, while an error may be of any size."""
+    is_nothing = value is None or (abs(value) < _ARITHMETIC and spec.verifier.perfect(quantity or ""))
+    return 0.0 if is_nothing else to_three_digits(value or 0, like)

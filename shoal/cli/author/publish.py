@@ -10,7 +10,7 @@ def publish(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="The benchmark folder.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the server's answer as JSON.")] = False,
 ) -> None:
-    """Create a benchmark on the server at SHOAL_URL (or the one you joined), or update it."""
+    """Create a benchmark on the server at SHOAL_URL (or the one you joined), or update it. The server audits it."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -25,7 +25,11 @@ def publish(
         publication = publishing.publish(
             client, directory, lambda sent, total: bar.update(task, completed=sent, total=total)
         )
-    report(publication, as_json, describe(publication))
+        sentences, benchmark = describe(publication), publication["benchmark"]
+        if publication["new_version"] and benchmark["status"] != "awaiting data" and not as_json:
+            audit = client.get(f"benchmarks/{benchmark['slug']}/audit/")
+            sentences = f"{audit['summary']}\n{sentences}"
+    report(publication, as_json, sentences)
 
 
 def describe(publication: dict[str, Any]) -> str:

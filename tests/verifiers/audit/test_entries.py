@@ -4,15 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.reference import reference
 from tests.support import knockdowns
 from tests.support.knockdowns import CONTROLS, GENES, HIDDEN, PUBLIC, TARGETS
-from tests.verifiers.tiny import script_benchmark, write_h5ad
-from tests.verifiers.wide import Race
+from tests.verifiers.kinds.counts import screen as counts
+from tests.verifiers.tiny import criterion, rowwise_benchmark, script_benchmark, write_h5ad
+from tests.verifiers.wide import FEATURES, IS_SEALED, Race, wide_gate
 from verifiers import auditing, scoring
 from verifiers.audit.findings import findings, refusal
 from verifiers.audit.guessing import named_genes
+from verifiers.benchmark.sealing import Sealed
 from verifiers.benchmark.spec import load
 from verifiers.results.rounding import to_three_digits
+
+SCORED = criterion("at_least = 0.9", quantity="q")
 
 
 def audit_of(folder):
@@ -102,6 +107,46 @@ def test_but_it_is_a_finding_if_it_passes(tmp_path):
     folder = unseen_drugs(tmp_path, '[[criteria]]\nname = "Good"\nquantity = "overall"\nabove = "controls"\n')
     (finding,) = findings(load(folder), audit_of(folder))
     assert (finding.entry, "require a criterion on a rank" in finding.remedy) == ("scaled_down", True)
+
+
+def test_no_sealed_row_or_class_shows_in_the_audit_of_effects_or_of_a_table(tmp_path):
+    race = Race(tmp_path / "race").build()
+    before = audit_of(race.folder)
+    assert audit_of(race.set_key(np.where(race.is_open, race.truth, race.noise)).folder) == before
+    keys = FEATURES, FEATURES.assign(planted=np.where(IS_SEALED, 1 - FEATURES["planted"], FEATURES["planted"]))
+    gates = (wide_gate(tmp_path / str(n), "signed_auroc", key, extra=SCORED) for n, key in enumerate(keys))
+    one, other = (audit_of(gate.folder) for gate in gates)
+    assert (one, len(one.entries)) == (other, 2)
+
+
+def test_a_win_on_a_handful_of_perturbations_is_put_down_to_too_little_data(tmp_path):
+    folder = rowwise_benchmark(tmp_path, criterion("at_least = 0")).folder
+    assert "The data is too small" in findings(load(folder), audit_of(folder))[0].remedy
+
+
+def counts_audit(root, guides, strength=1.0):
+    """`strength` scales the sealed cells' effects."""
+    screen, hidden = counts.Screen(root), counts.GENES[:20]
+    (values, obs), other = counts.cells(hidden, each=10), counts.cells(hidden, each=10, strength=strength)[0]
+    obs["guide"] = [name if name == "NT" else guides.format(name) for name in obs["guide"]]
+    is_sealed = obs["guide"].isin(Sealed().split(set(obs["guide"]) - {"NT"})[1]).to_numpy()[:, None]
+    bound = criterion("at_least = 0.75", quantity="pds_cosine")
+    screen.with_key(np.where(is_sealed, other, values), obs, counts.COUNTS + counts.PINNED + bound)
+    return audit_of(screen.folder)
+
+
+def test_counts_leave_a_target_out_unless_a_guides_name_hides_it(tmp_path):
+    plain, hidden = (counts_audit(tmp_path / name, guides) for name, guides in (("a", "{}"), ("b", "{}_g1")))
+    assert (plain.winners, "target_alone" in by_name(plain), len(plain.dynamic_range)) == ([], False, 6)
+    assert {"inflated_variance", "collapsed_variance"} <= by_name(plain).keys()
+    assert by_name(hidden)["target_alone"].passes
+    assert counts_audit(tmp_path / "c", "{}", strength=0.5) == plain
+
+
+@pytest.mark.parametrize("name", ["op3-pbmc", "cells-devel", "vcc-h1"])
+def test_no_entry_wins_on_real_measurements(name):
+    audit = audit_of(reference(f"benchmarks/{name}"))
+    assert (audit.winners, len(audit.entries) >= 7) == ([], True)
 
 
 def test_a_script_is_said_not_to_be_audited(tmp_path):
