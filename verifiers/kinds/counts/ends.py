@@ -9,6 +9,7 @@ import numpy as np
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.counts.settings import Settings, between
 from verifiers.metrics.of_counts import SIX
+from verifiers.metrics.quantities import SEE_THROUGH
 from verifiers.results.check import AllBounds, Controls
 from verifiers.results.figures import denominator
 from verifiers.results.grading import Conditions, PerCondition, stratum_of
@@ -28,6 +29,8 @@ def mean_of(conditions: Conditions, draws: Sequence[PerCondition]) -> Reference:
         if (total := values[denominator(name)][members].sum()) > 0:
             for each in (name, denominator(name)):
                 found[each][members] += values[each][members] / total
+    for name in found.keys() & SEE_THROUGH.keys():
+        found[name] = np.mean([values[name] for values in draws], axis=0)
     return conditions, found
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from verifiers.errors import BenchmarkError
+from verifiers.kinds.counts.describing import Described
 from verifiers.kinds.counts.gathering import MAX_IN_CONTROLS, Cells, Gathered, gather
 from verifiers.kinds.counts.measuring import Bulk, Measured, Origin
 from verifiers.kinds.counts.metrics import Genes, Side
@@ -81,7 +82,7 @@ def groups_of(labels: Sequence[Label]) -> list[Label]:
 def load_key(table: Settings, folder: Path) -> Key:
     files = [(folder / name).stat() for name in (table.truth, table.targets) if name]
     stamps = [(each.st_dev, each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files]
-    read_as = repr([stamps, table.label_columns(), table.control, table.combinations])
+    read_as = repr([stamps, table.label_columns(), table.control, table.combinations, table.quantities])
     if read_as not in _last:
         _last.clear()
         _last[read_as] = _read(table, folder)
@@ -102,10 +103,14 @@ def _read(table: Settings, folder: Path) -> Key:
         if missing := sorted({(*label[:-1], table.control) for label in perturbed} - present):
             raise BenchmarkError(f"{name} lacks the control cells {describe(missing)}, which every metric needs.")
         aims = targets.places_by_perturbation(table, folder, {label[-1] for label in perturbed}, genes)
-        origins = {group: Origin.of(cells) for group, cells in file.controls(groups_of(perturbed))}
+        scored = Genes(genes, aims, list(dict.fromkeys(table.quantities)), len(perturbed))
+        if scored.listed and not scored.untargeted.any():
+            raise BenchmarkError(f"Every gene of {name} is a target, so none is left for {scored.listed[0]}.")
+        controls = file.controls(groups_of(perturbed))
+        origins = {group: Origin.of(cells, describe=scored.describer) for group, cells in controls}
         if empty := [(*group, table.control) for group, origin in origins.items() if not len(origin.tested)]:
             raise BenchmarkError(f"The control cells {describe(empty)} of {name} have no counts.")
-        return Key(file.measure(perturbed, origins), origins, Genes(genes, aims))
+        return Key(file.measure(perturbed, origins), origins, scored)
 
 
 def save(key: Key, path: Path) -> None:
@@ -113,14 +118,16 @@ def save(key: Key, path: Path) -> None:
     index = {
         "genes": key.genes.names,
         "targets": key.genes.targets,
+        "listed": key.genes.listed,
         "origins": [[group, len(origin.bands)] for group, origin in key.origins.items()],
         "conditions": list(key.measured),
     }
     arrays: list[Any] = []
     for origin in key.origins.values():
         arrays += [*origin.bulk, origin.tested, origin.levels, *(array for band in origin.bands for array in band)]
+        arrays += origin.described or ()
     for each in key.measured.values():
-        arrays += [*each.bulk, each.changes, each.p]
+        arrays += [*each.bulk, each.changes, each.p, *(each.described or ())]
     with path.open("wb") as file:
         file.write(json.dumps(index).encode() + b"\n")
         for array in arrays:
@@ -133,15 +140,20 @@ def restore(path: Path) -> Key:
         def arrays(count: int) -> list[Any]:
             return [np.load(file)[()] for _ in range(count)]
 
+        def described() -> Described | None:
+            return Described(*arrays(len(Described._fields))) if genes.describer else None
+
         def origin(bands: int) -> Origin:
             bulk, (tested, levels) = Bulk(*arrays(len(Bulk._fields))), arrays(2)
-            return Origin(
-                bulk, tested, levels, [SortedControls(*arrays(len(SortedControls._fields))) for _ in range(bands)]
-            )
+            controls = [SortedControls(*arrays(len(SortedControls._fields))) for _ in range(bands)]
+            return Origin(bulk, tested, levels, controls, genes.describer, described())
+
+        def condition() -> Measured:
+            bulk, (changes, p) = Bulk(*arrays(len(Bulk._fields))), arrays(2)
+            return Measured(bulk, changes, p, described())
 
         index = json.loads(file.readline())
+        genes = Genes(index["genes"], index["targets"], index["listed"], len(index["conditions"]))
         origins = {tuple(group): origin(bands) for group, bands in index["origins"]}
-        measured = {
-            tuple(label): Measured(Bulk(*arrays(len(Bulk._fields))), *arrays(2)) for label in index["conditions"]
-        }
-    return Key(measured, origins, Genes(index["genes"], index["targets"]))
+        measured = {tuple(label): condition() for label in index["conditions"]}
+    return Key(measured, origins, genes)

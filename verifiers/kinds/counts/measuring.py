@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from verifiers.kinds.counts.describing import Described, Describer
 from verifiers.kinds.counts.gathering import Cells
 from verifiers.kinds.counts.ranking import Singles, SortedControls
 from verifiers.kinds.counts.threads import in_parallel
@@ -40,6 +41,7 @@ class Measured:
     bulk: Bulk
     changes: Floats
     p: Floats
+    described: Described | None = None
 
 
 @dataclass(frozen=True)
@@ -50,19 +52,23 @@ class Origin:
     tested: Positions
     levels: Floats
     bands: list[SortedControls]
+    # Where a listed see-through quantity needs more of the cells.
+    describe: Describer | None = None
+    described: Described | None = None
 
     @classmethod
-    def of(cls, cells: Cells, tested: Positions | None = None) -> Self:
+    def of(cls, cells: Cells, tested: Positions | None = None, describe: Describer | None = None) -> Self:
         bulk, scales, levels = _summed(cells)
         genes = np.flatnonzero(levels > EXPRESSED) if tested is None else tested
         bands = in_parallel(lambda band: SortedControls.of(_tile(cells, band, scales)), _bands(genes))
-        return cls(bulk, genes, levels[genes], list(bands))
+        return cls(bulk, genes, levels[genes], list(bands), describe, describe(cells) if describe else None)
 
     def measure(self, cells: Cells) -> Measured:
         bulk, scales, levels = _summed(cells)
         pairs = zip(self.bands, _bands(self.tested), strict=True)
         z = np.concatenate([[], *(controls.z_scores(_tile(cells, genes, scales)) for controls, genes in pairs)])
-        return Measured(bulk, log_fold_changes(levels[self.tested], self.levels), 2 * ndtr(-z))
+        described = self.describe(cells) if self.describe else None
+        return Measured(bulk, log_fold_changes(levels[self.tested], self.levels), 2 * ndtr(-z), described)
 
 
 def log_fold_changes(levels: Floats, controls: Floats) -> Floats:

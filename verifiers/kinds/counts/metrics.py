@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from verifiers.kinds.counts import see_through
+from verifiers.kinds.counts.describing import OF_CELLS, Describer
 from verifiers.kinds.counts.measuring import Bulk, Measured, Origin
 from verifiers.metrics.of_counts import FIDELITY, JACCARD, MSE, NMAE, PDS, REACH, SIX
 from verifiers.readers.matrix import Floats, Positions
@@ -27,10 +29,20 @@ Ratio = tuple[float, float]
 
 @dataclass(frozen=True)
 class Genes:
-    """`targets` has the positions of each perturbation's, for all that the key has."""
+    """`targets` has the positions of each perturbation's, for all that the key has.
+
+    `listed` are the see-through quantities to compute, and `conditions` is the number of the key's.
+    """
 
     names: list[str]
     targets: dict[str, list[int]]
+    listed: Sequence[str] = ()
+    conditions: int = 0
+
+    @cached_property
+    def describer(self) -> Describer | None:
+        is_needed = any(name in OF_CELLS for name in self.listed)
+        return Describer(self.listed, self.names, self.untargeted, self.conditions) if is_needed else None
 
     @cached_property
     def alphabetical(self) -> Positions:
@@ -58,6 +70,7 @@ class Side:
 def compare(genes: Genes, conditions: Conditions, truth: Side, prediction: Side) -> PerCondition:
     """Both sides must have tested the same genes."""
     found = np.zeros((len(SIX), len(conditions.labels), 2))
+    listed = {name: np.empty(len(conditions.labels)) for name in genes.listed}
     for members in conditions.peers:
         labels = [conditions.labels[place] for place in members]
         origin, own_origin = (side.origins[labels[0][:-1]] for side in (truth, prediction))
@@ -74,10 +87,14 @@ def compare(genes: Genes, conditions: Conditions, truth: Side, prediction: Side)
         ratios = {PDS: discrimination(*effects), MSE: squared_errors(bulks[0], bulks[1], origin.bulk, kept)}
         for place, name in enumerate(SIX):
             found[place, members] = ratios[name] if name in ratios else [each[name] for each in of_tests]
+        for name in genes.listed:
+            listed[name][members] = see_through.measure(
+                name, (observed, origin), (predicted, own_origin), genes.untargeted
+            )
     values = {}
     for name, each in zip(SIX, found, strict=True):
         values[name], values[denominator(name)] = each.T
-    return values
+    return values | listed
 
 
 def _effects(bulks: Sequence[Bulk], origin: Bulk, kept: Flags) -> Floats:

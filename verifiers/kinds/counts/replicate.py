@@ -58,8 +58,8 @@ def _one_split(file: File, key: Key, conditions: Conditions, replicates: list[st
     origins: tuple[dict[Label, Origin], dict[Label, Origin]] = {}, {}
     for group, cells in file.controls(groups_of(conditions.labels)):
         first, second = _halves(cells, (*group, file.control), apart, seed)
-        origins[0][group] = Origin.of(first)
-        origins[1][group] = Origin.of(second, origins[0][group].tested)
+        origins[0][group] = Origin.of(first, describe=key.genes.describer)
+        origins[1][group] = Origin.of(second, origins[0][group].tested, key.genes.describer)
 
     def measured(found: Gathered) -> tuple[Label, list[Measured]]:
         halves = zip(origins, _halves(found.cells(), found.label, apart, seed), strict=True)

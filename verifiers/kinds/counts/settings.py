@@ -3,12 +3,13 @@
 import math
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from verifiers.benchmark.fields import Bounds, Name, OpenBounds, Seconds
+from verifiers.benchmark.verifier_table import require_offered
 from verifiers.kinds.profiles.settings import CellSettings
 from verifiers.metrics.of_counts import NMAE, SIX
-from verifiers.metrics.quantities import QUANTITIES, Quantity
+from verifiers.metrics.quantities import QUANTITIES, SEE_THROUGH, Quantity
 from verifiers.metrics.table import Better
 
 
@@ -20,9 +21,14 @@ class Settings(CellSettings):
     # Its baselines and five replicates each take as long as a check.
     timeout_s: Seconds = 3600
     bounds: dict[str, Bounds] = {}
+    # See-through metrics to record as well. An empty list is not stored.
+    quantities: list[Name] = Field([], exclude_if=lambda names: not names)
 
     def quantity_names(self) -> tuple[str, ...]:
-        return ("overall", *SIX)
+        return tuple(dict.fromkeys(["overall", *SIX, *self.quantities]))
+
+    def quantity(self, name: str) -> Quantity | None:
+        return SEE_THROUGH.get(name)
 
     def direction(self, name: str) -> Better | None:
         return SIX[name].better if name in SIX else super().direction(name) or "higher"
@@ -47,6 +53,14 @@ class Settings(CellSettings):
 
     def needs_control_cells(self) -> bool:
         return True
+
+    def public_keys(self) -> set[str]:
+        return super().public_keys() | {"quantities"}
+
+    @field_validator("quantities")
+    @classmethod
+    def _are_known(cls, quantities: list[str]) -> list[str]:
+        return require_offered(quantities, SEE_THROUGH)
 
     @model_validator(mode="after")
     def _has_sound_bounds(self) -> Self:

@@ -33,23 +33,27 @@ def folding(genes: Sequence[str]) -> Any:
     return sparse.csr_array((signs, (by_name, sums)), shape=(len(genes), min(len(genes), WIDTH)))
 
 
-def sample(source: Source, slots: Positions, count: int, genes: Positions, most: int) -> list[Floats]:
-    """For each slot below `count`, up to `most` of its cells, after `folding`. The arguments are as for `average`.
+def ordering(genes: Sequence[str]) -> Floats:
+    """The weights of the total by which cells are put in order. With equal ones, different cells could tie."""
+    weights = np.empty(len(genes))
+    weights[np.argsort(genes)] = np.random.RandomState(_SEED).uniform(0.5, 1.5, len(genes))
+    return weights
 
-    Of a slot with more, they are taken at even steps in the order of a weighted total of their values.
-    """
+
+def spaced(cells: Positions, most: int) -> Positions:
+    """Up to `most` of them, at even steps."""
+    return cells if len(cells) <= most else cells[(2 * np.arange(most) + 1) * len(cells) // max(2 * most, 1)]
+
+
+def sample(source: Source, slots: Positions, count: int, genes: Positions, most: int) -> list[Floats]:
+    """For each slot below `count`, up to `most` of its cells, after `folding`. The arguments are as for `average`."""
     names = [source.genes[place] for place in genes]
     chosen = np.flatnonzero((slots != LEFT_OUT) & (slots < count))
     sizes, totals = np.bincount(slots[chosen], minlength=count), np.zeros(len(chosen))
     if sizes.max(initial=0) > most:
-        # With equal weights, different cells could tie, and the order of the file would decide.
-        weights = np.empty((len(names), 1))
-        weights[np.argsort(names), 0] = np.random.RandomState(_SEED).uniform(0.5, 1.5, len(names))
-        totals = _projected(source, chosen, genes, weights)[:, 0]
+        totals = _projected(source, chosen, genes, ordering(names)[:, None])[:, 0]
     members = np.split(chosen[np.lexsort((totals, slots[chosen]))], np.cumsum(sizes)[:-1])
-    kept = [
-        each if len(each) <= most else each[(2 * np.arange(most) + 1) * len(each) // (2 * most)] for each in members
-    ]
+    kept = [spaced(each, most) for each in members]
     cells = _projected(source, np.concatenate(kept), genes, folding(names))
     return np.split(cells, np.cumsum([len(each) for each in kept])[:-1])
 
