@@ -68,7 +68,7 @@ def load_origins(table: Settings, folder: Path, keys: Sequence[Key]) -> list[Ori
 
     def origins(labels: list[Label]) -> Origins:
         means = np.stack([controls.means.get(label, anywhere) for label in labels])
-        return Origins(means, controls.pools and controls.pools.variances_of(labels))
+        return Origins(means, controls.pools.variances_of(labels) if controls.pools else None)
 
     return [origins(controls_of(table, key.conditions)) for key in keys]
 

@@ -69,8 +69,8 @@ def predict(
     # Each effect in terms of G. The fit is linear, so a mean can be taken off afterwards.
     scores = _ridge(embedding, values.T).T
     groups = _members(labels)
-    means = {group: values[rows].mean(axis=0) for group, rows in groups.items()}
-    overall = np.mean(list(means.values()), axis=0)
+    means: dict[Label, Floats] = {group: values[rows].mean(axis=0) for group, rows in groups.items()}
+    overall: Floats = np.mean(list(means.values()), axis=0)
     found = np.stack([means.get(label[:-1], overall) for label in wanted])
 
     if rows := [row for row, clue in enumerate(clues) if clue == "seen"]:

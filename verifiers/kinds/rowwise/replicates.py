@@ -27,7 +27,7 @@ def halves(table: Settings, folder: Path, key: Key) -> tuple[Floats, Floats] | N
         with blaming(BenchmarkError):
             genes = match_genes(matrix, key.genes).positions
         found.append(matrix.values[np.ix_(rows[key.graded], genes)])
-    if np.array_equal(*found):
+    if np.array_equal(found[0], found[1]):
         raise BenchmarkError(
             f"The layers first and second of {table.replicates} are the same. "
             "Measure each from cells or replicates of its own, and against its own controls."
