@@ -47,7 +47,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
     from verifiers.benchmark.spec import load
     from verifiers.confirmation import passes
     from verifiers.errors import BenchmarkError, InvalidOutputs
-    from verifiers.readers.outputs import are_complete, require_the_output
+    from verifiers.readers.outputs import name_for, require_the_output
     from verifiers.results.check import Check, Scored
 
     digest = None
@@ -62,8 +62,7 @@ def _scored(folder: Path, outputs: Path) -> "Scored":
                 scored = scoring.score(spec, folder, outputs, Path(work) / "scratch", controls)
         else:
             require_the_output(outputs, spec.job.outputs)
-            named_well = are_complete([outputs.name], spec.job.outputs, spec.read_by_content)
-            name = outputs.name if named_well else spec.job.outputs[0]
+            name = name_for(outputs.name, spec.job.outputs, spec.read_by_content)
             scored = scoring.score_copies(spec, folder, {name: outputs}, controls)
         scored = passes.on_a_fresh_budget(spec, scored, controls)
     except InvalidOutputs as invalid:

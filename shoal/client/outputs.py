@@ -11,7 +11,7 @@ from shoal.client.connection import ShoalError
 from shoal.client.shapes import Job, Route
 from shoal.client.uploading import upload
 from verifiers.readers.near_miss import instead_of, near_miss
-from verifiers.readers.outputs import are_complete, left_in
+from verifiers.readers.outputs import left_in, name_for
 
 
 def hand_in(
@@ -43,7 +43,7 @@ def find(names: list[str], by_content: list[str], path: Path) -> dict[str, Path]
     if path.is_dir():
         files = {name: path / name for name in left_in(path, names, by_content)}
     else:
-        files = {path.name if are_complete([path.name], names, by_content) else names[0]: path}
+        files = {name_for(path.name, names, by_content): path}
     if missing := [str(file) for file in files.values() if not file.is_file()]:
         first = next(name for name, file in files.items() if not file.is_file())
         instead = near_miss(path, first, but=set(files) - {first}) if path.is_dir() else instead_of(path)

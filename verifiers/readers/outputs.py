@@ -37,6 +37,14 @@ def are_complete(given: Collection[str], names: Sequence[str], by_content: Colle
     return len(given) == len(names) and all(choice & set(given) for choice in choices)
 
 
+def name_for(given: str, names: Sequence[str], by_content: Collection[str]) -> str:
+    """The name under which one file of any name stands for the one output. Messages then call a .vcc file one."""
+    if are_complete([given], names, by_content):
+        return given
+    packed = [other for other in stand_ins(names[0]) if other.endswith(".vcc")] if names[0] in by_content else []
+    return packed[0] if packed and given.lower().endswith(".vcc") else names[0]
+
+
 def find_outputs(folder: Path, names: Sequence[str], by_content: Collection[str]) -> dict[str, str]:
     """For each of `names`, the regular file under `folder` that stands for it. Raises InvalidOutputs."""
     found, problems = {}, []

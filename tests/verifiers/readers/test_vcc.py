@@ -13,7 +13,7 @@ from scipy import sparse
 from verifiers.errors import Unreadable
 from verifiers.readers.matrices import read_matrix
 from verifiers.readers.matrix import Wanted
-from verifiers.readers.outputs import find_outputs
+from verifiers.readers.outputs import find_outputs, name_for
 from verifiers.readers.vcc import META, PREDICTION, zstd
 
 COUNTS = np.random.default_rng(0).poisson(2, (6, 5)).astype(np.float32)
@@ -125,3 +125,5 @@ def test_a_full_disk_is_not_the_files_fault(plain, tmp_path, monkeypatch):
 def test_a_vcc_file_stands_in_for_the_h5ad_file(tmp_path):
     (tmp_path / "prediction.vcc").touch()
     assert find_outputs(tmp_path, ["prediction.h5ad"], ["prediction.h5ad"]) == {"prediction.h5ad": "prediction.vcc"}
+    assert name_for("pred.prep.vcc", ["prediction.h5ad"], ["prediction.h5ad"]) == "prediction.vcc"
+    assert name_for("pred.prep.vcc", ["prediction.h5ad"], []) == "prediction.h5ad"
