@@ -54,7 +54,7 @@ def test_the_page_the_api_and_the_csv_give_the_share_that_the_shown_figures_impl
     shares = {line["name"]: float(line["to_ceiling"]) if line["to_ceiling"] else None for line in lines}
     assert shares == {name: row["to_ceiling"] for name, row in rows.items()}
     page = site.visitor.page("leaderboard/")
-    assert f">{round(100 * shares['main'])}&nbsp;%<meter" in page
+    assert f">{round(100 * shares['main'])}\xa0%<".replace("-", "−") in page
     assert f"at the best baseline, <i>{baseline}</i>" in page
 
 

@@ -66,6 +66,11 @@ def share(value: float | None) -> SafeString:
 
 
 @register.filter
+def percent(value: float | None) -> SafeString:
+    return _figure(value, lambda share: f"{round(100 * share):,}\N{NO-BREAK SPACE}%".replace("-", "−"))
+
+
+@register.filter
 def in_full(value: float | None) -> SafeString:
     return _figure(value, repr)
 
