@@ -20,6 +20,7 @@ _BLOCK = 1 << 18
 _ROUNDING = 1e-12
 # The search for a median ends when no constant could average more than this, or after this many steps.
 _SETTLED, _MOST_STEPS = 1e-10, 500
+_GRID = 2.0**-36
 
 
 class Spread(NamedTuple):
@@ -52,7 +53,13 @@ def specific_pearson(truth: Floats, prediction: Floats, peers: Sequence[Position
     Seen from their mean, the many weak perturbations lie on one side, and a constant there earns a correlation with
     most of them. The median is the point from which their directions cancel.
     """
-    return _pearson_about(_median, truth, prediction, peers)
+    found = _pearson_about(_median, truth, prediction, peers)
+    for members in peers:
+        if abs(found[members].mean()) <= 10 * _SETTLED:
+            # Sums on this grid have no rounding, so every constant shows as 0, and ties with the others.
+            found[members] = np.rint(found[members] / _GRID) * _GRID
+            found[members[np.abs(found[members]).argmin()]] -= found[members].sum()
+    return found
 
 
 def _pearson_about(

@@ -1,4 +1,4 @@
-"""Average the five training compounds whose T and NK rows look most like the compound's own."""
+"""Average the eight training compounds whose T and NK rows look most like the compound's own."""
 
 import os
 from pathlib import Path
@@ -22,7 +22,7 @@ features = pd.concat([responses.loc["T cells"], responses.loc["NK cells"]], axis
 prediction = np.zeros((len(rows), train.n_vars))
 for cell_type, wanted in rows.groupby("cell_type"):
     known = responses.loc[cell_type]
-    model = KNeighborsRegressor(n_neighbors=5, metric="cosine", weights="distance")
+    model = KNeighborsRegressor(n_neighbors=8, metric="cosine", weights="distance")
     model.fit(features.reindex(known.index, fill_value=0).to_numpy(), known.to_numpy())
     prediction[wanted.index] = model.predict(features.reindex(wanted["sm_name"], fill_value=0).to_numpy())
 

@@ -31,7 +31,7 @@ def test_the_truth_is_perfect_and_a_fair_guess_beats_every_constant(name):
 
 @pytest.mark.parametrize(("name", "chance"), [("specific_pearson", 0), ("centroid_accuracy", 0.5)])
 def test_every_constant_gets_exactly_chance(name, chance):
-    assert [mean_of(name, each) for each in CONSTANTS] == pytest.approx([chance] * len(CONSTANTS), abs=1e-9)
+    assert [mean_of(name, each) for each in CONSTANTS] == pytest.approx([chance] * len(CONSTANTS), abs=0, rel=1e-12)
 
 
 def test_no_change_earns_a_centred_correlation_where_most_perturbations_are_weak():
