@@ -130,7 +130,7 @@ class Table:
                 leads=self.ranking.leads(entry),
                 tied=ties.get(entry.route),
                 attempts=attempts.get(row.owner.id, 0) if row.owner else None,
-                to_ceiling=self.way and self.way.share(entry.score),
+                to_ceiling=self.way.share(entry.score) if self.way else None,
             )
 
         kept = (each for each in items if isinstance(each, Row) or each.route in rows)

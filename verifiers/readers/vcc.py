@@ -138,7 +138,7 @@ def _pieces(archive: tarfile.TarFile, member: tarfile.TarInfo, name: str) -> Ite
     what = f"The {PREDICTION} of {name}"
     if not member.size:
         raise Unreadable(f"{what} is empty. {_AGAIN}")
-    options = {zstd.DecompressionParameter.window_log_max: MAX_WINDOW_LOG}
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: MAX_WINDOW_LOG}
     try:
         with zstd.ZstdFile(_content(archive, member), options=options) as packed:
             while piece := packed.read(_PIECE):

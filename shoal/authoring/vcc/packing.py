@@ -112,7 +112,7 @@ def _write_h5ad(path: Path, source: Source, obs: pd.DataFrame, genes: list[str],
 
 def _bands(source: Source) -> Iterator[tuple[slice, sparse.csr_array]]:
     """Some cells at a time, with all their genes. A file that is stored gene by gene is one band."""
-    waiting = defaultdict(dict[int, sparse.csr_array])
+    waiting: dict[tuple[int, int], dict[int, sparse.csr_array]] = defaultdict(dict)
     for block in source.blocks():
         tiles = waiting[span := (block.rows.start, block.rows.stop)]
         tiles[block.genes.start or 0] = sparse.csr_array(block.values)
@@ -139,7 +139,7 @@ def _require_counts(name: str, counts: sparse.csr_array, perturbations: np.ndarr
 def _write_archive(path: Path, plain: Path, meta: dict[str, Any]) -> None:
     """The members carry no owner and no time, so one prediction always gives the same bytes."""
     setting, packed = vcc.zstd.CompressionParameter, plain.with_name(vcc.PREDICTION)
-    options = {
+    options: dict[int, int] = {
         setting.checksum_flag: 1,
         setting.nb_workers: min(os.cpu_count() or 1, 4, setting.nb_workers.bounds()[1]),
     }
