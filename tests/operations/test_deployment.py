@@ -15,6 +15,7 @@ from shoal.core import paths
 from tests.support import services, sums
 from tests.support.process import SHOAL
 from tests.support.users import Clone, until
+from verifiers.readers import room
 
 PAGE = (paths.BUNDLE / "docs/operate/deployment.md").read_text()
 FILES = dict(re.findall(r"```\w+\n# (/etc/\S+)\n(.*?)```", PAGE, re.DOTALL))
@@ -27,10 +28,12 @@ def installed(name):
 
 
 def test_the_table_of_settings_has_every_variable_and_no_other():
-    sources = "".join((paths.PACKAGE / name).read_text() for name in ("settings.py", "core/paths.py"))
+    sources = "".join((paths.PACKAGE / name).read_text() for name in ("settings.py", "core/paths.py", "core/limits.py"))
     read = set(re.findall(r'(?:env(?:\.\w+)?|environ\.get|env_vars\.\w+)\(\s*"((?!XDG_)[A-Z_]+)"', sources))
     table = PAGE.partition("\n## Settings\n")[2].partition("\n## ")[0]
-    assert read == set(re.findall(r"`([A-Z_]+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE))))
+    assert {*read, room.VARIABLE} == set(
+        re.findall(r"`([A-Z_]+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
+    )
 
 
 @pytest.mark.parametrize("as_worker", [False, True])

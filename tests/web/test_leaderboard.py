@@ -38,7 +38,7 @@ def test_every_metric_shows_raw_and_rescaled_per_group_and_sorts(empty_site, tmp
 
     page = site.visitor.page("leaderboard/")
     assert names(page) == [row["name"] for row in rows]
-    assert sorted(re.findall(r'<tr class="row-(\w+)', page)) == ["control"] * 6 + ["main", "route"]
+    assert sorted(re.findall(r'<tr class="row-(\w+)', page)) == ["control"] * 7 + ["main", "route"]
     assert f'title="{ridge["score"]}">{ridge["score"]:.2f}<' in page
     for value in (*ridge["quantities"].values(), *ridge["rescaled"].values()):
         assert f'value="{value}"' in page

@@ -1,4 +1,4 @@
-"""The six metrics of the Virtual Cell Challenge's 2026 rules. `verifiers.kinds.counts` computes them."""
+"""The six metrics of the Virtual Cell Challenge's 2026 rules. Their kind computes them."""
 
 from typing import NamedTuple
 

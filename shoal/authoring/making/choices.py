@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any
 
 from verifiers.errors import BenchmarkError
 from verifiers.text import joined, some_quoted
@@ -80,20 +80,9 @@ class UndecidedUse(Undecided):
         self.candidates, self.uses = [name], uses
 
 
-class UndecidedCounts(Undecided):
-    """Single cells' raw counts can make a benchmark of any kind. `ways` has the choices that each answer stands for."""
+class UndecidedWay(Undecided):
+    """The file allows several benchmarks. `ways` has, for each answer, the choices that it stands for."""
 
-    ways: ClassVar[dict[str, dict[str, Any]]] = {
-        "counts": {"kind": Kind.COUNTS},
-        "normalise": {"normalise": True},
-        "pseudobulk": {"pseudobulk": True},
-    }
-
-    def __init__(self) -> None:
-        reason = (
-            "The values are whole numbers, like raw counts. They can be scored as counts, by the Virtual Cell "
-            "Challenge's six metrics; or normalised, and scored by each condition's mean; or turned into one "
-            "pseudobulk row of effects for each condition."
-        )
-        super().__init__("kind", "--kind counts, --normalise or --pseudobulk", reason)
-        self.candidates = list(self.ways)
+    def __init__(self, option: str, reason: str, ways: dict[str, dict[str, Any]]) -> None:
+        super().__init__("kind", option, reason)
+        self.candidates, self.ways = list(ways), ways

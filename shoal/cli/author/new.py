@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.authoring.making.choices import Choices, Kind, Task, Undecided, UndecidedCounts, UndecidedUse
+from shoal.authoring.making.choices import Choices, Kind, Task, Undecided, UndecidedUse, UndecidedWay
 from shoal.cli.options import Json
 from shoal.cli.terminal import note, report
 from shoal.client import ShoalError
@@ -112,7 +112,7 @@ def _answer(question: Undecided, choices: Choices) -> dict[str, Any]:
     note(question.reason)
     if field in _YES_OR_NO:
         return {field: typer.confirm(_YES_OR_NO[field], default=field == "normalise" or None, err=True)}
-    if isinstance(question, UndecidedCounts):
+    if isinstance(question, UndecidedWay):
         return question.ways[_pick(candidates, several=False)]
     if isinstance(question, UndecidedUse):
         field = question.uses[_pick(list(question.uses), several=False)]

@@ -1,7 +1,7 @@
 """Making a cells benchmark: the cells stay as they are."""
 
 from shoal.authoring.making import replicates, values
-from shoal.authoring.making.choices import UndecidedCounts
+from shoal.authoring.making.choices import Kind, UndecidedWay
 from shoal.authoring.making.kinds.single_cells import CellsMaker
 from shoal.authoring.making.source import Values
 from verifiers.kinds.profiles.scale import Scale
@@ -22,7 +22,13 @@ class Maker(CellsMaker):
 
     def should_normalise(self, scale: Scale) -> tuple[bool, str]:
         if scale == "counts" and self.choices.normalise is None and not self.choices.kind:
-            raise UndecidedCounts
+            raise UndecidedWay(
+                "--kind counts, --normalise or --pseudobulk",
+                "The values are whole numbers, like raw counts. They can be scored as counts, by the Virtual Cell "
+                "Challenge's six metrics; or normalised, and scored by each condition's mean; or turned into one "
+                "pseudobulk row of effects for each condition.",
+                {"counts": {"kind": Kind.COUNTS}, "normalise": {"normalise": True}, "pseudobulk": {"pseudobulk": True}},
+            )
         return super().should_normalise(scale)
 
     def prepare(self, matrix: Values, scale: Scale) -> None:
