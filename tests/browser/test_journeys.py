@@ -57,7 +57,7 @@ def test_a_visitor_finds_the_leader_and_how_it_got_there(browser, shoal, admin, 
     expect(button(page, "Adopt")).to_be_disabled()
     browser.audit(page)
     link(page, "The whole check").click()
-    expect(page.get_by_role("img", name="from the worst control to the best")).to_have_count(5)
+    expect(page.get_by_role("img", name="from one end of its scale to the other")).to_have_count(5)
     browser.audit(page)
 
 

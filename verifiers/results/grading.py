@@ -11,7 +11,7 @@ from verifiers.errors import BenchmarkError
 from verifiers.metrics import ranks, rows, see_through
 from verifiers.metrics.quantities import QUANTITIES, SeeThrough
 from verifiers.readers.matrix import Floats, Positions
-from verifiers.results import compare, criteria, figures
+from verifiers.results import compare, criteria, figures, rounding
 from verifiers.results.check import AllBounds, Check, ControlResult, Controls, Quantities, Scored, Units
 from verifiers.text import quoted, suggestion
 
@@ -89,7 +89,11 @@ def summarise(
     def of(chosen: slice | Positions, names: Iterable[str], *, rescaled: bool = False) -> Quantities:
         means = {term: each[chosen].mean() for term, each in terms.items()}
         found = {name: float(figures.figure(units, name, means.__getitem__, rescaled=rescaled)) for name in names}
-        return {name: value for name, value in found.items() if not np.isnan(value)}
+        # A control at the end of its scale is at 0, and not at what the order of a sum leaves.
+        ends = {
+            name: 0.0 for name in found if (rescaled or name == "overall") and abs(found[name]) < rounding.ARITHMETIC
+        }
+        return {name: value for name, value in (found | ends).items() if not np.isnan(value)}
 
     quantities = of(slice(None), names)
     return ControlResult(

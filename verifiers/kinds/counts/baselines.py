@@ -115,11 +115,13 @@ class Training:
     def typical_effects(self, groups: Sequence[Label]) -> dict[Label, Floats]:
         """The mean of each group's, or of all groups' where it has none. Empty with no perturbed cells."""
         effects = self.effects()
-        own = {
+        own: dict[Label, Floats] = {
             group: np.mean([each for label, each in effects.items() if label[:-1] == group], axis=0)
             for group in groups_of([*effects])
         }
-        return {group: own.get(group, np.mean([*own.values()], axis=0)) for group in groups} if own else {}
+        return (
+            {group: own[group] if group in own else np.mean([*own.values()], axis=0) for group in groups} if own else {}
+        )
 
 
 def profile_of(means: Floats) -> Floats:

@@ -120,7 +120,7 @@ def _require_size(source: Source, wanted: Sequence[Label], sizes: Positions, lim
         )
     if int(sizes.max(initial=0)) * width > limit:
         raise Unreadable(
-            f"{source.name} has {sizes.max():,} cells of {describe([wanted[sizes.argmax()]])}. "
+            f"{source.name} has {sizes.max():,} cells of {describe([wanted[int(sizes.argmax())]])}. "
             f"With {width:,} genes, the limit is {limit // width:,}."
         )
 

@@ -73,7 +73,8 @@ class Origin:
 
 def log_fold_changes(levels: Floats, controls: Floats) -> Floats:
     """Rounded, so that the order in which cells were summed decides no sign and breaks no tie."""
-    return np.round(np.log2((levels + PSEUDOCOUNT) / (controls + PSEUDOCOUNT)), 11)
+    changes: Floats = np.log2((levels + PSEUDOCOUNT) / (controls + PSEUDOCOUNT))
+    return changes.round(11)
 
 
 def _scales(depths: Floats) -> Floats:
@@ -92,7 +93,8 @@ def _rows(cells: Cells) -> Iterator[slice]:
 def _tile(cells: Cells, genes: Positions, scales: Floats) -> Singles:
     """A row for each gene. Rounding from double precision makes equal shares tie, such as 1 in 10 and 3 in 30."""
     band = np.ascontiguousarray(cells[:, genes[0] : genes[-1] + 1].T[genes - genes[0]])
-    return np.multiply(band, scales, out=np.empty(band.shape, dtype=np.float32), casting="same_kind")
+    np.multiply(band, scales, out=(tile := np.empty(band.shape, dtype=np.float32)), casting="same_kind")
+    return tile
 
 
 def _summed(cells: Cells) -> tuple[Bulk, Floats, Floats]:
@@ -123,5 +125,5 @@ def _jackknife(cells: Cells, sums: Floats, depths: Floats, shares: Floats) -> fl
         moves += 1 - q
         np.log(moves, out=moves)
         moved += moves.sum(axis=0)
-        squares += np.vdot(moves, moves)
+        squares += float(np.vdot(moves, moves))
     return max(0.0, float((len(cells) - 1) / len(cells) * (squares - moved @ moved / len(cells))))

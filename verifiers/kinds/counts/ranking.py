@@ -116,7 +116,7 @@ class SortedControls(NamedTuple):
 
 def _bucket_of(buckets: NDArray[np.int32], bits: NDArray[np.int32], lengths: Positions) -> NDArray[np.int32]:
     first, low, high, shift = (np.repeat(each, lengths) for each in buckets)
-    found = np.minimum(bits, high, out=high)
+    found: NDArray[np.int32] = np.minimum(bits, high, out=high)
     np.maximum(found, low, out=found)
     found -= low
     found >>= shift

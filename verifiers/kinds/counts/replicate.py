@@ -69,7 +69,7 @@ def _one_split(file: File, key: Key, conditions: Conditions, replicates: list[st
     sides = [Side({label: each[half] for label, each in both.items()}, origins[half]) for half in (0, 1)]
     values = metrics.compare(key.genes, conditions, *sides)
     values[NMAE], values[denominator(NMAE)] = np.array(
-        [_change_error(key, *sides, label) for label in conditions.labels]
+        [_change_error(key, sides[0], sides[1], label) for label in conditions.labels]
     ).T
     return values
 
