@@ -46,7 +46,7 @@ class Client:
         self.token = token or None
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token}"} if token else {},
-            # Publishing measures the controls before it answers, which takes as long as the key is large.
+            # After the last piece of an upload, the server reads the whole file before it answers.
             timeout=httpx.Timeout(900, connect=10),
             # The server closes an idle connection after 5 s, and a request sent just then would be lost.
             limits=httpx.Limits(keepalive_expiry=2),

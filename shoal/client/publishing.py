@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import httpx
+
 from shoal.client import secrets, uploading
 from shoal.client.connection import Client
 from verifiers.benchmark import folder, spec
@@ -39,5 +41,7 @@ def publish(client: Client, directory: Path, progress: Progress = lambda sent, t
         else:
             with uploading.naming(entry.path):
                 client.request("PUT", f"uploads/{entry.digest}/", content=chunks(entry))
-    publication: dict[str, Any] = client.post("benchmarks/", files=[entry.model_dump() for entry in entries])
+    # The server measures the controls and audits the folder before it answers, each within the verifier's time limit.
+    files, patience = [entry.model_dump() for entry in entries], httpx.Timeout(900, connect=10, read=None)
+    publication: dict[str, Any] = client.request("POST", "benchmarks/", json={"files": files}, timeout=patience)
     return publication
