@@ -14,7 +14,7 @@ from shoal.authoring.making import splitting
 from shoal.authoring.making.choices import TASKS, Choices
 from shoal.authoring.making.dataset import Dataset, build
 from shoal.authoring.new_folder import new_folder
-from verifiers import scoring
+from verifiers import auditing, scoring
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
 from verifiers.matching.perturbations import parts
@@ -24,6 +24,7 @@ from verifiers.text import joined
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _TARGETS = "data/targets.csv"
+_SEES_THROUGH = "specific_pearson"
 _PLAIN_RANKING = "That is the score. To pass, beat every simple baseline."
 
 
@@ -59,7 +60,22 @@ def make(source: Path, folder: Path, choices: Choices) -> Made:
         controls = scoring.measure_controls(parsed, draft)
         data.maker.require_a_scale(controls, counts)
         _write(draft, _texts(data, slug, title, counts, controls))
+        if note := _why_another_score(data, draft, controls):
+            data.notes.append(note)
+            _write(draft, _texts(data, slug, title, counts, controls, is_won=True))
     return Made(slug, data.maker.kind.value, counts, data.notes)
+
+
+def _why_another_score(data: Dataset, folder: Path, controls: Controls) -> str:
+    """Empty unless the folder is ranked by its kind's `measure`, and an entry of the audit beats the bar in that."""
+    if not (data.maker.ranks_by_measure and _has_peers(data, controls)):
+        return ""
+    if not (winners := [each for each in auditing.audit(spec.load(folder), folder, controls).entries if each.beats]):
+        return ""
+    return (
+        f"The score is {_SEES_THROUGH}, because on this screen {data.maker.measure} can be won with no biology: by "
+        f"{joined([f'“{each.title}”' for each in winners])}."
+    )
 
 
 def _write(folder: Path, texts: dict[str, str]) -> None:
@@ -83,7 +99,10 @@ def _counts(data: Dataset) -> dict[str, int]:
     }
 
 
-def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], controls: Controls) -> dict[str, str]:
+def _texts(
+    data: Dataset, slug: str, title: str, counts: dict[str, int], controls: Controls, *, is_won: bool = False
+) -> dict[str, str]:
+    """`is_won` says that the kind's `measure` can be won with no biology."""
     labels = [*data.covariates, data.perturbation]
     test = data.rows[labels].itertuples(index=False, name=None)
     tasks = splitting.tasks_of(_public_conditions(data), test, data.separator)
@@ -92,7 +111,7 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
     combined = any(len(parts(name, data.separator)) > 1 for name in data.rows[data.perturbation])
     apart = _has_peers(data, controls)
     quantities = maker.quantities(signed=data.signed)
-    score = "specific_pearson" if apart else maker.measure
+    score = _SEES_THROUGH if apart and (is_won or not maker.ranks_by_measure) else maker.measure
     settings = {
         "slug": slug,
         "title": title,
@@ -113,6 +132,7 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
     toml["targets"] = _fill("targets.toml", {"path": _toml(_TARGETS)}) if len(data.targets) else ""
     toml["rank"] = _fill("rank.toml", {}) if apart else ""
     toml["discrimination"] = _fill("discrimination.toml", {}) if apart else ""
+    toml["also"] = f"quantities = {_toml([score])}\n" if is_won else ""
     toml["ceiling"] = _ceiling(data)
     prose = {
         "title": _markdown(title),
@@ -121,6 +141,7 @@ def _texts(data: Dataset, slug: str, title: str, counts: dict[str, int], control
         "control": _markdown(data.control),
         "apart": " and tell the perturbations apart" if apart else "",
         "ranking": _fill("rank.md", {"measure": f"`{maker.measure}`"}) if apart else _PLAIN_RANKING,
+        "scored": _fill("see_through.md", {}).strip() if is_won else "That is the score.",
         "sealing": _sealing(controls),
         "choices": "\n".join(f"- {_markdown(note)}" for note in data.notes),
         **{name: f"{count:,}" for name, count in counts.items()},

@@ -13,7 +13,7 @@ from shoal.authoring.making.choices import Choices
 from shoal.authoring.making.writing import make
 from tests.authoring.making.lab import built, checked, logs, made_folder, starters
 from tests.reference import reference
-from verifiers import scoring, validating
+from verifiers import auditing, scoring, validating
 from verifiers.benchmark import spec
 from verifiers.errors import BenchmarkError
 from verifiers.output_format import Layout
@@ -21,9 +21,9 @@ from verifiers.output_format import Layout
 GENES = [f"GENE{number}" for number in range(60)]
 
 
-def knock_downs(cells=30):
-    generator, names = np.random.default_rng(0), ["non-targeting"] * 6 + GENES[:18]
-    effects = generator.normal(0, 0.3, 60) + generator.normal(0, 0.5, (len(names), 60))
+def knock_downs(cells=30, genes=18, own=0.5):
+    generator, names = np.random.default_rng(0), ["non-targeting"] * 6 + GENES[:genes]
+    effects = generator.normal(0, 0.3, 60) + generator.normal(0, own, (len(names), 60))
     effects[:6] = 0
     counts = generator.poisson(8 * np.exp(effects.repeat(cells, axis=0)))
     obs = pd.DataFrame({"target_gene": np.repeat(names, cells)}).rename(index=str)
@@ -48,6 +48,15 @@ def test_the_starter_scores_and_fails_where_a_repeated_experiment_passes(folder,
     assert validating.validate(Layout.of(spec.load(folder)), folder, folder.parent / "outputs").result == "valid"
     again = knock_downs(cells=31)
     assert checked(folder, again[again.obs["target_gene"].isin(guess.obs["target_gene"])].copy()).verdict == "passed"
+
+
+def test_the_score_is_overall_unless_an_entry_with_no_biology_wins_that(folder, tmp_path):
+    assert spec.load(folder).verifier.score == "overall"
+    won = made_folder(knock_downs(cells=15, genes=40, own=0.3), tmp_path, kind="counts", fraction=0.48)
+    loaded = spec.load(won)
+    assert loaded.verifier.score == "specific_pearson"
+    assert "overall can be won with no biology: by “" in (won / "README.md").read_text()
+    assert auditing.audit(loaded, won, scoring.measure_controls(loaded, won)).winners == []
 
 
 def test_the_starter_follows_its_seed(folder, monkeypatch):

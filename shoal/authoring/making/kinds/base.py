@@ -36,6 +36,8 @@ class BaseMaker(ABC):
     predicts: ClassVar[str]
     # How near a prediction is to the truth. It is the score where no group has two perturbations to tell apart.
     measure: ClassVar[str] = "overall"
+    # The field ranks by `measure`, so it is the score unless the audit shows that it can be won with no biology.
+    ranks_by_measure: ClassVar[bool] = False
     # Where the files have their values. None is X.
     layer: ClassVar[str | None] = None
     # The control cells are divided between the training data and the key.

@@ -14,6 +14,7 @@ from verifiers.text import counted
 class Maker(CellsMaker):
     rows_are = "single cells, to be scored as raw counts"
     predicts = "single cells' raw counts after"
+    ranks_by_measure = True
     unscored_targets = "No perturbation is scored on the gene that it aims at, as a name alone tells how that changes"
 
     def should_normalise(self, scale: Scale) -> tuple[bool, str]:
