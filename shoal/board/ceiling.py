@@ -8,6 +8,8 @@ from verifiers.results.check import Group, within
 from verifiers.results.rounding import slack
 
 CEILING = "replicate"
+# It has seen the key, so it is no rival. But it knows only the average, and the way starts no lower.
+FLOOR = "mean_response"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def way_of(verifier: Verifier, group: Group | None) -> Way | None:
         name: within(each.quantities, each.groups, group).get(table.score or "") for name, each in results.items()
     }
     keys = {name: key for name, score in scores.items() if (key := sort_key(score, table.better)) is not None}
-    rivals = [name for name in keys if results[name].rival]
+    rivals = [name for name in keys if results[name].rival or name == FLOOR]
     if CEILING not in keys or not rivals:
         return None
     best = min(rivals, key=keys.__getitem__)

@@ -19,7 +19,7 @@ def verifier(better="higher", **scores):
             score=whole,
             quantities={"overall": whole},
             groups={"cell_type": {"B": {"overall": in_group}}},
-            rival=name not in ("replicate", "ground_truth"),
+            rival=name not in ("replicate", "ground_truth", "mean_response"),
         )
         for name, (whole, in_group) in scores.items()
     }
@@ -33,6 +33,11 @@ def test_the_way_runs_from_the_best_rival_to_the_replicate_in_each_group():
     assert [way_of(measured, None).share(score) for score in (0.1, 0.5, 0.8)] == pytest.approx([-0.25, 0.75, 1.5])
     errors = verifier("lower", zeros=(5, 5), linear=(4, 4), replicate=(2, 2))
     assert way_of(errors, None).share(3.5) == 0.25
+
+
+def test_the_keys_own_mean_response_has_come_none_of_the_way():
+    measured = verifier(linear=(-0.6, 0.2), mean_response=(0, 0), replicate=(1, 1))
+    assert (way_of(measured, None), way_of(measured, IN_B)) == (Way("mean_response", 0, 1), Way("linear", 0.2, 1))
 
 
 @pytest.mark.parametrize(
