@@ -78,12 +78,23 @@ class Blind:
         return effects
 
     @cached_property
-    def _singles(self) -> dict[Label, set[str]]:
-        return {label: set(parts(label[-1], self.separator)) for label in (*self.wanted, *self.effects)}
+    def _to_draw_from(self) -> dict[Label | None, tuple[list[Label], dict[str, list[int]]]]:
+        """By group, and under None for all: the training conditions, and the places of those that have each part."""
+        found: dict[Label | None, tuple[list[Label], dict[str, list[int]]]] = {}
+        for label in self.effects:
+            for labels, places in (found.setdefault(group, ([], {})) for group in (label[:-1], None)):
+                for single in parts(label[-1], self.separator):
+                    places.setdefault(single, []).append(len(labels))
+                labels.append(label)
+        return found
 
     def _another(self, wanted: Label, generator: np.random.RandomState) -> Floats:
         """The effect of a perturbation that shares no part with this one, from the same group if there is one."""
-        others = [label for label in self.effects if self._singles[label].isdisjoint(self._singles[wanted])]
-        if not (choices := [label for label in others if label[:-1] == wanted[:-1]] or others):
-            return np.zeros(len(self.genes))
-        return self.effects[choices[generator.randint(len(choices))]]
+        for labels, places in filter(None, map(self._to_draw_from.get, (wanted[:-1], None))):
+            related = sorted({place for each in parts(wanted[-1], self.separator) for place in places.get(each, ())})
+            if len(related) < len(labels):
+                drawn = generator.randint(len(labels) - len(related))
+                for place in related:
+                    drawn += place <= drawn
+                return self.effects[labels[drawn]]
+        return np.zeros(len(self.genes))

@@ -21,6 +21,20 @@ _REMEDIES: dict[Trick, str] = {
     "variance": "Score by, or also require, a metric of the cells' means, which their spread cannot move.",
     "bound": "Set the bound beyond that.",
 }
+# Where the entry beats the bar, no criterion can mend that: only another score can.
+_RESCORE = (
+    'Score by a metric that sees through the average response: list "specific_pearson" under verifier.quantities, and '
+    'set score = "specific_pearson" and better = "higher".'
+)
+_OF_THE_SCORE: dict[Trick, str] = {
+    "average": f"One answer for every perturbation must not do well. {_RESCORE}",
+    "luck": f"The score rewards changes of the right size, whichever perturbation they belong to. {_RESCORE}",
+    "variance": f"The score rewards a spread of the cells that is not the real one. {_RESCORE}",
+}
+_BY_CHANCE = (
+    "Such an entry averages 0 in this score, so this is luck, which the audit allows once in twenty. Hide more "
+    "perturbations, or others."
+)
 # With fewer perturbations, any entry can win by luck.
 _FEW = 8
 _TOO_SMALL = f"The data is too small: with fewer than {_FEW} open perturbations, this may be luck. Hide more of them."
@@ -39,13 +53,18 @@ def findings(spec: Spec, audit: Audit) -> list[Finding]:
     units = max((entry.interval.units for entry in audit.entries if entry.interval), default=0)
     is_small = spec.has_units and units < _FEW
 
-    def remedy(name: str) -> str:
+    def remedy(entry: EntryResult) -> str:
+        name = entry.name
         # These entries are the mean response with a trick on top, which is not to blame if that wins without it.
         is_mean = ENTRIES[name].trick in ("origin", "variance") or name == "target_on_mean"
         trick = "average" if is_mean and "mean_response" in winners else ENTRIES[name].trick
+        if not entry.passes and trick in _OF_THE_SCORE and spec.verifier.score != "specific_pearson":
+            return _OF_THE_SCORE[trick]
+        if not entry.passes and trick in _OF_THE_SCORE:
+            return _BY_CHANCE
         return f"{_TOO_SMALL} {_REMEDIES[trick]}" if is_small and trick in ("average", "variance") else _REMEDIES[trick]
 
-    return [Finding(entry.name, _sentence(spec, entry, audit.bar), remedy(entry.name)) for entry in audit.winners]
+    return [Finding(entry.name, _sentence(spec, entry, audit.bar), remedy(entry)) for entry in audit.winners]
 
 
 def explain(spec: Spec, audit: Audit) -> str:

@@ -30,8 +30,11 @@ def print_audit(spec: "Spec", audit: "Audit") -> None:
         return [each.title, *(f"{each.quantities[x]:g}" if x in each.quantities else "" for x in shown), outcome]
 
     if audit.entries:
-        rows = [row(entry, "" if entry.outcome == "does not win" else entry.outcome) for entry in audit.entries]
-        print_table([["", *shown, ""], *rows, *([row(audit.bar, "is the bar")] if audit.bar else [])])
+        listed: dict[str, Figures] = {each.name: each for each in (*audit.entries, audit.bar) if each}
+        outcomes = {each.name: [each.outcome] * (each.outcome != "does not win") for each in audit.entries}
+        if audit.bar:
+            outcomes.setdefault(audit.bar.name, []).append("is the bar")
+        print_table([["", *shown, ""], *(row(each, ", and ".join(outcomes[name])) for name, each in listed.items())])
         say(" ".join(filter(None, [audit.source, audit.bar_note])))
         ranges = ", ".join(f"{name} {value:.2f}" for name, value in audit.dynamic_range.items())
         say(f"Dynamic range fraction: {f'{ranges}. ' if ranges else ''}{audit.dynamic_range_note}")

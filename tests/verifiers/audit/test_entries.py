@@ -11,6 +11,7 @@ from tests.verifiers.kinds.counts import screen as counts
 from tests.verifiers.tiny import criterion, rowwise_benchmark, script_benchmark, write_h5ad
 from tests.verifiers.wide import FEATURES, IS_SEALED, Race, wide_gate
 from verifiers import auditing, scoring
+from verifiers.audit.effects import Blind
 from verifiers.audit.findings import findings, refusal
 from verifiers.audit.guessing import named_genes
 from verifiers.benchmark.sealing import Sealed
@@ -107,6 +108,23 @@ def test_but_it_is_a_finding_if_it_passes(tmp_path):
     folder = unseen_drugs(tmp_path, '[[criteria]]\nname = "Good"\nquantity = "overall"\nabove = "controls"\n')
     (finding,) = findings(load(folder), audit_of(folder))
     assert (finding.entry, "require a criterion on a rank" in finding.remedy) == ("scaled_down", True)
+
+
+@pytest.mark.parametrize("name", ["scaled_up", "shuffled_labels", "collapsed_variance"])
+def test_what_beats_the_bar_is_mended_by_another_score_and_not_by_criteria(tmp_path, name):
+    folder = unseen_drugs(tmp_path)
+    audit = audit_of(folder)
+    winner = audit.entries[0].model_copy(update={"name": name, "beats": True})
+    (finding,) = findings(load(folder), audit.model_copy(update={"entries": [winner]}))
+    assert ('set score = "specific_pearson"' in finding.remedy, "require" in finding.remedy) == (True, False)
+
+
+def test_shuffled_labels_share_no_part_with_the_perturbation_and_keep_to_its_group_if_they_can():
+    known = [("T", "A"), ("T", "B"), ("T", "A+C"), ("T", "D"), ("B", "A"), ("NK", "E")]
+    wanted = [("T", "A+F")] * 30 + [("B", "A+B")] * 30
+    effects = {label: np.array([float(place)]) for place, label in enumerate(known)}
+    drawn = dict(Blind(wanted, ["gene"], np.zeros((60, 1)), effects, "+").entries())["shuffled_labels"][:, 0]
+    assert (set(drawn[:30]), set(drawn[30:])) == ({1, 3}, {3, 5})
 
 
 def test_no_sealed_row_or_class_shows_in_the_audit_of_effects_or_of_a_table(tmp_path):
