@@ -16,6 +16,7 @@ from verifiers.audit.findings import findings, refusal
 from verifiers.audit.guessing import named_genes
 from verifiers.benchmark.sealing import Sealed
 from verifiers.benchmark.spec import load
+from verifiers.kinds.profiles.aggregating import variation
 from verifiers.results.rounding import to_three_digits
 
 SCORED = criterion("at_least = 0.9", quantity="q")
@@ -90,6 +91,21 @@ def test_the_mean_response_is_the_control_of_that_name(tmp_path):
     folder = knockdowns.folder(tmp_path, criteria=CONTROLS)
     control = scoring.measure_controls(load(folder), folder).results["mean_perturbed"]
     assert by_name(audit_of(folder))["mean_response"].score == to_three_digits(control.score)
+
+
+def test_an_entrys_cells_vary_as_the_baselines_do_in_each_group(tmp_path):
+    folder = knockdowns.folder(tmp_path, 'covariates = ["line"]', score="energy_distance")
+    for name, guides, seed in (("data/train.h5ad", PUBLIC, 1), ("evaluator/truth.h5ad", HIDDEN[:6], 2)):
+        values, labels = knockdowns.cells(guides, seed)
+        obs = {"perturbation": [*labels] * 2, "line": np.repeat(["calm", "noisy"], len(labels))}
+        noisy = values * np.random.default_rng(seed).uniform(0.5, 1.5, values.shape)
+        write_h5ad(folder / name, np.vstack([values, noisy]), layer="X", genes=GENES, obs=obs)
+    control = scoring.measure_controls(load(folder), folder).results["mean_perturbed"]
+    assert by_name(audit_of(folder))["mean_response"].score == to_three_digits(control.score)
+
+
+def test_a_gene_whose_cells_cancel_has_no_huge_variation():
+    assert variation(np.array([[1e-17, 0.5]]), np.array([[2.0, 2.0]]), np.array([2])).tolist() == [[0, 2]]
 
 
 def unseen_drugs(root, extra=""):

@@ -1,5 +1,6 @@
 """The audit's entries for the cells kind. Each is a file of cells, held in memory."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from verifiers.kinds.cells import baselines
 from verifiers.kinds.cells.key import Key
 from verifiers.kinds.cells.profiles import Profiles, aggregate, compare
 from verifiers.kinds.cells.settings import BEYOND_MEANS, Settings
+from verifiers.kinds.profiles import sampling
 from verifiers.kinds.profiles.aggregating import LEFT_OUT, average
 from verifiers.kinds.profiles.cell_labels import controls_of, own_cells
 from verifiers.matching import match_genes
@@ -23,7 +25,7 @@ from verifiers.results import grading
 from verifiers.results.check import Check, Controls, Scored
 from verifiers.results.grading import Label
 
-# For each condition, where a quantity depends on more than the cells' mean.
+# For each condition, where a quantity depends on more than the cells' mean. The energy distance takes more.
 _CELLS = 40
 # These change nothing but a few genes or by chance, and so borrow none of the noise of the key's controls.
 _UNSHIFTED = ("target_alone", "noise", "no_gene")
@@ -45,17 +47,19 @@ class _Entry:
 
 @dataclass(frozen=True)
 class _Maker:
-    """`resting` is the mean of each group's control cells, and `deviations` how some of them differ from their own."""
+    """`resting` is the mean of each group's control cells, and `deviations` how some of its cells differ."""
 
     table: Settings
     key: Key
     resting: dict[Label, Floats]
-    deviations: Floats
+    deviations: dict[Label, Floats]
+
+    def made(self) -> list[Label]:
+        return [*self.key.conditions.labels, *controls_of(self.table, self.key.conditions)]
 
     def labels(self) -> list[Label]:
-        conditions = self.key.conditions
-        made = [*conditions.labels, *controls_of(self.table, conditions)]
-        return [*(label for label in made for _ in self.deviations), *conditions.withheld]
+        made = (label for label in self.made() for _ in self.deviations[label[:-1]])
+        return [*made, *self.key.conditions.withheld]
 
     def source(self, entry: _Entry) -> Source:
         table, conditions, genes = self.table, self.key.conditions, self.key.genes
@@ -66,10 +70,10 @@ class _Maker:
         controls = [entry.origin * self.resting[label[:-1]] for label in controls_of(table, conditions)]
 
         def blocks() -> Iterator[Block]:
-            count, across = len(self.deviations), slice(0, len(genes))
-            for place, mean in enumerate([*means, *controls]):
-                spread = entry.spread if place < len(means) else 1
-                yield Block(slice(place * count, (place + 1) * count), across, mean + spread * self.deviations)
+            start = 0
+            for place, (label, mean) in enumerate(zip(self.made(), [*means, *controls], strict=True)):
+                cells = mean + (entry.spread if place < len(means) else 1) * self.deviations[label[:-1]]
+                yield Block(slice(start, start := start + len(cells)), slice(0, len(genes)), cells)
 
         # The withheld conditions are listed and, as in a sparse file, left at zero: no figure depends on them.
         columns = dict(zip(table.label_columns(), map(list, zip(*self.labels(), strict=True)), strict=True))
@@ -83,7 +87,9 @@ def trials(spec: Spec, folder: Path, key: Key, controls: Controls, grade: Callab
         return Trials({}, source="No entry can be made, as the training data has no perturbed cells.")
     sees_variance = table.uses(*BEYOND_MEANS)
     needs_cells = sees_variance or table.uses("changes")
-    deviations = _deviations(table, folder, key) if needs_cells else np.zeros((1, len(key.genes)))
+    groups = sorted({label[:-1] for label in key.conditions.labels})
+    one_row = dict.fromkeys(groups, np.zeros((1, len(key.genes))))
+    deviations = _deviations(table, folder, key, groups) if needs_cells else one_row
     maker, skipped = _Maker(table, key, dict(blind.resting or {}), deviations), blind.skipped()
 
     def entries() -> Iterator[tuple[str, _Entry]]:
@@ -127,17 +133,24 @@ def _blind(table: Settings, key: Key, training: baselines.Training) -> Blind | N
     return Blind(wanted, key.genes, shift, effects, table.combinations, resting)
 
 
-def _deviations(table: Settings, folder: Path, key: Key) -> Floats:
-    """Of cells from one condition, which is the controls where there are some."""
+def _deviations(table: Settings, folder: Path, key: Key, groups: list[Label]) -> dict[Label, Floats]:
+    """As for the baselines: of each group's perturbed cells, or else of its controls, or else of the largest pool."""
     withheld = set(() if table.train else key.conditions.withheld)
+    room = sampling.MOST_VALUES // (len(groups) * len(key.genes)) if table.uses("sample") else 0
+    count, generator = max(_CELLS, min(room, sampling.MOST_CELLS)), np.random.RandomState(SEED)
     with own_cells(table, folder, table.train or table.truth) as (source, labels):
-        chosen = min(set(labels) - withheld, key=lambda label: (label[-1] != table.control, label))
-        members = np.flatnonzero([label == chosen for label in labels])
-        drawn = np.random.RandomState(SEED).permutation(members)[:_CELLS]
-        slots = np.full(len(labels), LEFT_OUT)
-        slots[drawn] = np.arange(len(drawn))
-        cells = average(source, slots, len(drawn), match_genes(source, key.genes).positions).means
-    return np.asarray(cells - cells.mean(axis=0))
+        pools = defaultdict(list)
+        for place, label in enumerate(labels):
+            if label not in withheld:
+                pools[label[:-1], label[-1] == table.control].append(place)
+        largest = max(pools, key=lambda pool: len(pools[pool]))
+        chosen = {x: next((pool for pool in ((x, False), (x, True)) if pool in pools), largest) for x in groups}
+        drawn = {pool: generator.permutation(pools[pool])[:count] for pool in sorted(set(chosen.values()))}
+        slots, places = np.full(len(labels), LEFT_OUT), np.concatenate([*drawn.values()])
+        slots[places] = np.arange(len(places))
+        cells = average(source, slots, len(places), match_genes(source, key.genes).positions).means
+    found = {pool: cells[slots[own]] - cells[slots[own]].mean(axis=0) for pool, own in drawn.items()}
+    return {group: found[pool] for group, pool in chosen.items()}
 
 
 def _contrast(folder: Path, maker: _Maker, mean: _Entry) -> Contrast | None:

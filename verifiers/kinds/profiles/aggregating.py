@@ -94,9 +94,9 @@ def variances_of(cells: Positions, sums: Floats, squares: Floats) -> Floats:
 
 
 def variation(means: Floats, variances: Floats, cells: Positions) -> Floats:
-    """The standard deviation (with n) over the mean. It is 0 where the mean is."""
+    """The standard deviation (with n) over the mean. It is 0 where the mean is, or is what rounding left of 0."""
     deviations = np.sqrt(variances * ((cells - 1) / np.maximum(cells, 1))[:, None])
-    return np.divide(deviations, means, out=np.zeros_like(means), where=np.abs(means) * LARGEST > deviations)
+    return np.divide(deviations, means, out=np.zeros_like(means), where=np.abs(means) > 1e-12 * deviations)
 
 
 def log_fold_changes(means: Floats, controls: Floats) -> Floats:
