@@ -60,7 +60,8 @@ def of_scoring(spec: Spec, folder: Path, controls: Controls) -> list[str]:
 
 def _of_targets(table: ProfileSettings, folder: Path) -> list[str]:
     hidden, genes = hidden_contents(table, folder)
-    aimed_at = {stem(one) for label in hidden for one in parts(label[-1], table.combinations)}.intersection(genes)
+    singles = {one for label in hidden for one in parts(label[-1], table.combinations)}
+    aimed_at = set(map(stem, singles.difference(genes) if table.knows_targets else singles)).intersection(genes)
     if table.targets or not aimed_at:
         return []
     return [

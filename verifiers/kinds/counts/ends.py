@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from verifiers.benchmark.sealing import CannotSeal
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.counts.settings import Settings, between
 from verifiers.metrics.of_counts import SIX
@@ -60,6 +61,8 @@ def of(
         for name, each in ends.items()
         if each
     }
+    if not bounds and conditions.withheld:
+        raise CannotSeal("With a part sealed, the rest would be too small for any metric to have a scale.")
     if not bounds:
         raise BenchmarkError(
             f"On no metric does one half of {table.truth} predict the other better than the mean response does, so "

@@ -28,9 +28,10 @@ from verifiers.matching import match_genes
 from verifiers.metrics.of_counts import SIX
 from verifiers.output_format import Layout
 from verifiers.readers.fingerprint import fingerprint
-from verifiers.results import grading, jackknife
-from verifiers.results.check import ControlResult, Controls, Scored
+from verifiers.results import grading, jackknife, parts
+from verifiers.results.check import ControlResult, Controls, Scored, within
 from verifiers.results.grading import Conditions, PerCondition
+from verifiers.text import quoted
 
 _NOTES = {
     "mean_response": "Control cells, scaled to the mean of the key's perturbations",
@@ -135,6 +136,16 @@ class Kind(ProfileKind[Settings]):
         return grading.grade(
             self.spec, self.conditions, self.compare(prediction), controls, [*warnings, *ends.warnings(controls)], read
         )
+
+    def require_fit(self, controls: Controls) -> None:
+        results = controls.results.values()
+        for name, group in parts.asked_about(self.spec):
+            if not any(name in within(each.quantities, each.groups, group) for each in results):
+                where = f" in {quoted(group[1])}" if group else ""
+                raise BenchmarkError(
+                    f"No open perturbation{where} has a value of {name}, as too few of their genes change, or none has "
+                    "a peer. So it can be neither the score nor a required criterion's quantity."
+                )
 
     def try_entries(self, controls: Controls) -> Trials:
         grade = partial(self.grade, warnings=[], controls=controls)

@@ -15,6 +15,7 @@ from verifiers.metrics.table import Better
 
 class Settings(CellSettings):
     prepares_key = True
+    knows_targets = True
 
     kind: Literal["counts"]
     score: Name | None = "overall"

@@ -22,6 +22,8 @@ class ProfileSettings(VerifierTable):
     gives_units = True
     # The key has many cells for each condition, and control cells. Otherwise it has a row for each line of `rows`.
     holds_cells: ClassVar[bool] = False
+    # The gene of a perturbation's very name is left out of its score, even with no `targets`.
+    knows_targets: ClassVar[bool] = False
 
     truth: HiddenPath
     perturbation: Name

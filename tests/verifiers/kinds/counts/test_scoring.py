@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from shoal.authoring.checking import folder_warnings
 from tests.reference import reference
 from tests.verifiers.kinds.counts.screen import COUNTS, GENES, PINNED, Screen, cells, write
 from tests.verifiers.tiny import criterion
-from verifiers import kinds, scoring
+from verifiers import fitness, kinds, scoring
 from verifiers.benchmark.spec import load
 from verifiers.errors import BenchmarkError
 from verifiers.kinds.counts import baselines, gathering, replicate
 from verifiers.metrics.of_counts import FIDELITY, JACCARD, MSE, NMAE, PDS, REACH, SIX
 from verifiers.readers import h5ad_values
 from verifiers.results import compare
+from verifiers.results.check import Controls
 from verifiers.results.figures import denominator
 
 GUESS = cells(seed=2, strength=0.6)
@@ -155,6 +157,32 @@ def test_a_metric_that_cannot_tell_a_replicate_from_the_mean_response_is_left_ou
     assert check.score == pytest.approx(np.mean([*check.rescaled.values()]))
     assert NMAE in check.warnings[0]
     assert all(name in check.warnings[0] for name in SIX.keys() - check.rescaled.keys())
+
+
+@pytest.mark.parametrize("asked", [f'score = "{NMAE}"\nbetter = "lower"\n', criterion("below = 1", quantity=NMAE)])
+def test_a_quantity_that_the_key_gives_no_value_can_neither_rank_nor_be_required(screen, asked):
+    controls = screen.with_key(*cells(strength=0.15), COUNTS + asked).controls()
+    with pytest.raises(BenchmarkError, match=f"No open perturbation has a value of {NMAE}"):
+        fitness.require_fit(load(screen.folder), screen.folder, [], controls)
+
+
+def test_a_key_whose_open_part_would_have_no_scale_says_so_and_stays_whole(screen):
+    guides = GENES[:20]
+    values, obs = cells(guides, each=12)
+    is_sealed = obs.guide.isin(load(screen.folder).sealed.split(guides)[1]).to_numpy()
+    # An open perturbation keeps one cell, which has no halves.
+    kept = is_sealed | (obs.guide == "NT") | ~obs.guide.duplicated()
+    assert "any metric to have a scale" in screen.with_key(values[kept], obs[kept], COUNTS).controls().unsealed_because
+
+
+def test_a_target_is_said_to_be_scored_only_where_a_guides_name_hides_it(screen):
+    def warnings():
+        return " ".join(folder_warnings.of_scoring(load(screen.folder), screen.folder, Controls()))
+
+    assert warnings() == ""
+    values, obs = cells()
+    screen.with_key(values, obs.replace({"G1": "G1_g2"}))
+    assert "a name alone earns marks: 'G1'." in warnings()
 
 
 def test_an_interval_resamples_both_sums_of_the_ratio(screen):
