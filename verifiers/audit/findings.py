@@ -32,7 +32,7 @@ _OF_THE_SCORE: dict[Trick, str] = {
     "variance": f"The score rewards a spread of the cells that is not the real one. {_RESCORE}",
 }
 _BY_CHANCE = (
-    "Such an entry averages 0 in this score, so this is luck, which the audit allows once in twenty. Hide more "
+    "Such an entry averages 0 in this score, so this is luck, as in up to one audit in twenty. Hide more "
     "perturbations, or others."
 )
 # With fewer perturbations, any entry can win by luck.
