@@ -1,7 +1,7 @@
 """Run one command under limits, cut off from the rest of the machine. `docs/operate/sandbox.md` is the manual."""
 
 from .choice import NoSuchSandbox, Unavailable, choose, still_works
-from .command import Command, Ending, Limits, Mount, Outcome
+from .command import Command, Devices, Ending, Limits, Mount, Outcome, Root
 from .interruptions import Broken, Interrupted, Killed, require_own_ending
 from .outputs import BadOutput, MissingOutput, OutputError, open_output
 from .running import Running
@@ -12,6 +12,7 @@ __all__ = [
     "BadOutput",
     "Broken",
     "Command",
+    "Devices",
     "Ending",
     "Interrupted",
     "Killed",
@@ -21,6 +22,7 @@ __all__ = [
     "NoSuchSandbox",
     "Outcome",
     "OutputError",
+    "Root",
     "Running",
     "Sandbox",
     "Unavailable",

@@ -23,6 +23,26 @@ class Mount:
 
 
 @dataclass(frozen=True)
+class Root:
+    """A folder that stands in for the host's system and Python, read-only. Nothing in it is trusted."""
+
+    folder: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Devices:
+    """Device nodes of the host, and what of the host their driver needs in order to work."""
+
+    nodes: Sequence[Path]
+    # Each is found by its file's name, whichever system the command has.
+    libraries: Sequence[Path] = ()
+    programs: Sequence[Path] = ()
+    # Paths in /sys, shown read-only where they are.
+    facts: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
 class Limits:
     """What a command and all its children may use together. Threads count as processes."""
 
@@ -50,6 +70,8 @@ class Command:
     hidden: Sequence[Path] = ()
     # A person waits for it at a terminal. It keeps their umask and priority, and their Ctrl-C reaches it.
     attended: bool = False
+    root: Root | None = None
+    devices: Devices | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.argv, str) or not self.argv:

@@ -5,14 +5,16 @@ import platform
 import re
 import secrets
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import machine
+from .command import Command
 
 USER_NAME = "sandbox"
 OWN_FOLDER = "/run/sandbox"
+DRIVER_LIBRARIES = f"{OWN_FOLDER}/lib"
+USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 NOBODY = 65534
 # Above the ids that distributions give to people and containers, and below 2**31, which some tools misread.
 SPARE_USERS = range(0x7000_0000, 0x7800_0000)
@@ -42,16 +44,23 @@ def pick_user() -> User:
     return User(NOBODY, NOBODY, counted_alone=False)
 
 
-def variables(extra: Mapping[str, str]) -> dict[str, str]:
+def variables(command: Command, *, isolated: bool) -> dict[str, str]:
     """Everything in a command's environment."""
     path = [f"{OWN_FOLDER}/bin", str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]
-    return {
-        "PATH": ":".join(dict.fromkeys(path)),
-        "HOME": "/tmp",
+    if root := command.root:
+        path = [root.variables.get("PATH") or USUAL_PATH, *[f"{OWN_FOLDER}/bin"] * bool(command.devices)]
+    found = {
         "LANG": "C.UTF-8",
         "PYTHONUNBUFFERED": "1",
         # Left alone, each library starts a thread for every core of a machine that the command shares.
         **dict.fromkeys(THREAD_VARIABLES, str(min(machine.cores(), MAX_THREADS))),
         **{name: os.environ[name] for name in ("OPENBLAS_CORETYPE",) if name in os.environ},
-        **extra,
+        **(root.variables if root else {}),
+        "PATH": ":".join(dict.fromkeys(path)),
+        "HOME": "/tmp",
+        **command.env,
     }
+    if command.devices and isolated:
+        # First, as an image may have libraries of the same names that are stubs, or are for another driver.
+        found["LD_LIBRARY_PATH"] = ":".join(filter(None, [DRIVER_LIBRARIES, found.get("LD_LIBRARY_PATH")]))
+    return found

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from .command import MB, Command, Mount
-from .environment import OWN_FOLDER, USER_NAME, User
+from .command import MB, Command, Devices, Mount
+from .environment import DRIVER_LIBRARIES, OWN_FOLDER, USER_NAME, User
 
 # An action, the path inside the sandbox, and the action's argument (a source, a size, a text) or "".
 Step = tuple[str, str, str]
@@ -19,6 +19,11 @@ OWN_PACKAGES = ("shoal", "verifiers")
 ENVIRONMENT_PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 INSIDE = Path(__file__).resolve().parent / "inside"
 MAX_LINKS = 40
+# Where bubblewrap builds a command's own root, for the first process to move into.
+NEW_ROOT = f"{OWN_FOLDER}/root"
+# The files of /etc that differ for each command. A root sees them if its own are links into `OWN_ETC`.
+ETC_FILES = ("passwd", "group", "hosts")
+OWN_ETC = f"{OWN_FOLDER}/etc"
 
 
 def place(mount: Mount) -> str:
@@ -33,7 +38,25 @@ def place(mount: Mount) -> str:
 def plan(command: Command, user: User) -> list[Step]:
     """Every step from an empty root to the command's file system, in order."""
     hidden = {path.resolve() for path in command.hidden}
-    steps = [*_basics(command, user), *_system(hidden), *_mounts(command.mounts, hidden)]
+    steps = [*_basics(command, user), *_devices(command.devices), *_mounts(command.mounts, hidden)]
+    if command.root is None:
+        return _in_order([*_for_first_process(hidden), *steps])
+    return _in_order([*_root(command.root.folder, steps), *steps])
+
+
+def staged(steps: Sequence[Step], command: Command) -> list[Step]:
+    """The steps of a command with a root of its own, moved to `NEW_ROOT` within a view of the host's system.
+
+    The first process starts with privileges, so it must start on the host's libraries and never on the root's.
+    """
+    host = _for_first_process({path.resolve() for path in command.hidden})
+    around = _in_order([*host, ("proc", "/proc", ""), ("mask", NEW_ROOT, "")])
+    first_seal = next(number for number, step in enumerate(around) if step[0] == "seal")
+    inner = [(action, NEW_ROOT + path.rstrip("/"), argument) for action, path, argument in steps]
+    return [*around[:first_seal], *inner, *around[first_seal:]]
+
+
+def _in_order(steps: list[Step]) -> list[Step]:
     steps.sort(key=lambda step: len(Path(step[1]).parts))
     # Masks and the root are sealed last, because later steps make their mount points in them.
     seals = [("seal", path, "") for action, path, _ in steps if action == "mask"]
@@ -65,9 +88,36 @@ def _basics(command: Command, user: User) -> Iterator[Step]:
     yield "scratch", "/dev/shm", size
     yield from (("device", f"/dev/{name}", f"/dev/{name}") for name in DEVICES)
     yield from (("link", f"/dev/{name}", f"/proc/self/fd{number}") for name, number in STREAMS.items())
-    yield "file", "/etc/passwd", f"{USER_NAME}:x:{user.uid}:{user.gid}::/tmp:/bin/sh\n"
-    yield "file", "/etc/group", f"{USER_NAME}:x:{user.gid}:\n"
-    yield "file", "/etc/hosts", f"127.0.0.1 localhost {USER_NAME}\n"
+    etc = OWN_ETC if command.root else "/etc"
+    yield "file", f"{etc}/passwd", f"{USER_NAME}:x:{user.uid}:{user.gid}::/tmp:/bin/sh\n"
+    yield "file", f"{etc}/group", f"{USER_NAME}:x:{user.gid}:\n"
+    yield "file", f"{etc}/hosts", f"127.0.0.1 localhost {USER_NAME}\n"
+
+
+def _devices(devices: Devices | None) -> Iterator[Step]:
+    if devices is None:
+        return
+    yield from (("device", f"/dev/{node.name}", str(node)) for node in devices.nodes)
+    for folder, files in ((DRIVER_LIBRARIES, devices.libraries), (f"{OWN_FOLDER}/bin", devices.programs)):
+        yield from (("read", f"{folder}/{file.name}", str(file.resolve())) for file in files)
+    yield from (_as_it_is(path, str(path)) for path in devices.facts)
+
+
+def _root(folder: Path, others: Sequence[Step]) -> Iterator[Step]:
+    """Whatever is at the top of `folder`, but for the names that other steps use.
+
+    So nothing is mounted inside it, where one of its links could lead the set-up astray.
+    """
+    taken = {Path(path).parts[1] for _, path, _ in others}
+    yield from (_as_it_is(path, f"/{path.name}") for path in folder.resolve().iterdir() if path.name not in taken)
+
+
+def _as_it_is(path: Path, inside: str) -> Step:
+    return ("link", inside, str(path.readlink())) if path.is_symlink() else ("read", inside, str(path))
+
+
+def _for_first_process(hidden: set[Path]) -> Iterator[Step]:
+    yield from _system(hidden)
     yield "read", f"{OWN_FOLDER}/{INSIDE.name}", str(INSIDE)
     if sys.prefix == sys.base_prefix:
         # Outside a virtual environment, `python` may be missing or be another version.

@@ -1,8 +1,10 @@
 """Measure the memory of all of a command's processes together, and of the files that it keeps in memory."""
 
 import os
+import sys
 import time
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from . import machine
@@ -17,7 +19,8 @@ REST_NEAR_THE_LIMIT = 10
 class MemoryGauge:
     """Adds up cheap figures, and divides shared pages fairly only when their sum would be a new peak."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, *, nameless_files: bool = False) -> None:
+        self._nameless_files = nameless_files
         self.peak = self.files = 0
         self._limit = limit
         self._folders = DiskGauge(limit, holes_count=False)
@@ -33,6 +36,8 @@ class MemoryGauge:
         files += self._folders.grown(self._limit - files - sum(process.memory for process in processes), census)
         self.files = files
         self.peak = max([self.peak, files, *(each.memory + max(0, files - each.shared) for each in processes)])
+        if self._nameless_files and (held := _in_nameless_files(census)):
+            self.peak = max(self.peak, files + held + max((each.memory - each.shared for each in processes), default=0))
         # Between vfork and exec a child reports all of its parent's memory as its own, so newcomers wait a turn.
         settled = [process for process in processes if process.id in self._seen]
         self._seen = {process.id for process in processes}
@@ -60,3 +65,17 @@ class MemoryGauge:
             total = min(total, sum(census.share(process, devices) for process in processes))
         self._measured_at, self._cost = time.monotonic(), time.thread_time() - began
         return total
+
+
+def _in_nameless_files(census: Census) -> int:
+    """The bytes in open files that memfd_create made. They belong to no folder, and need not be mapped."""
+    device = _device_of_nameless_files()
+    files = (status for status in census.deleted_files() if status and status.st_dev == device)
+    return sum({status.st_ino: 512 * status.st_blocks for status in files}.values())
+
+
+@cache
+def _device_of_nameless_files() -> int:
+    assert sys.platform == "linux"
+    with os.fdopen(os.memfd_create("probe"), "rb") as file:
+        return os.fstat(file.fileno()).st_dev

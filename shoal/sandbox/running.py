@@ -46,7 +46,7 @@ class Running:
     def __init__(self, command: Command, prepare: Callable[[ExitStack], Launch]) -> None:
         self._limits, self._attended = command.limits, command.attended
         self._log = Log(command.limits.log_bytes)
-        self._memory = MemoryGauge(command.limits.memory_mb * MB)
+        self._memory = MemoryGauge(command.limits.memory_mb * MB, nameless_files=command.devices is not None)
         self._disk = DiskGauge(command.limits.disk_mb * MB)
         self._control = Control()
         self._launcher: subprocess.Popen[bytes] | None = None

@@ -51,7 +51,9 @@ class Unsandboxed(Sandbox):
         return str(mount.source.absolute())
 
     def _prepare(self, command: Command, cleanup: ExitStack) -> Launch:
-        return Launch(_first_process(str(layout.INSIDE.parent)), _orders(command))
+        if command.root is not None:
+            raise OSError("a command with a root of its own needs bubblewrap or unshare.")
+        return Launch(_first_process(str(layout.INSIDE.parent)), _orders(command, isolated=False))
 
 
 class Isolating(Sandbox):
@@ -69,18 +71,17 @@ class Isolating(Sandbox):
     def _prepare(self, command: Command, cleanup: ExitStack) -> Launch:
         user = pick_user()
         layout.make_mount_points(command.mounts)
-        orders = _orders(command)
-        orders["isolated"] = True
+        orders = _orders(command, isolated=True)
         if user.counted_alone:
             orders["processes"] = command.limits.processes + SPARE_PROCESSES
         if user.uid != os.geteuid():
             orders["user"] = user.uid
             _open_to(user, command.mounts)
-        launch = self._launch(layout.plan(command, user), orders, cleanup)
+        launch = self._launch(command, layout.plan(command, user), orders, cleanup)
         return replace(launch, argv=[self.find_program() or self.program, *launch.argv])
 
     @abstractmethod
-    def _launch(self, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
+    def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
         """The program's arguments, and the orders for the first process."""
 
 
@@ -88,7 +89,7 @@ class Bubblewrap(Isolating):
     name = "bubblewrap"
     program = "bwrap"
 
-    def _launch(self, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
+    def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
         # No --die-with-parent: it fires when the starting *thread* ends. The first process watches the worker.
         argv = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
         argv += ["--as-pid-1", "--hostname", USER_NAME, "--chdir", "/", "--cap-drop", "ALL"]
@@ -96,6 +97,9 @@ class Bubblewrap(Isolating):
             argv += ["--unshare-user"]
         else:
             argv += [word for capability in ROOT_CAPABILITIES for word in ("--cap-add", capability)]
+        if command.root is not None:
+            argv += ["--cap-add", "CAP_SYS_ADMIN"]  # To move into it.
+            steps, orders["root"] = layout.staged(steps, command), layout.NEW_ROOT
         files = {path: _readable(text, cleanup) for action, path, text in steps if action == "file"}
         for action, path, argument in steps:
             argv += _bubblewrap_options(action, path, str(files[path]) if action == "file" else argument)
@@ -106,7 +110,7 @@ class Unshare(Isolating):
     name = "unshare"
     program = "unshare"
 
-    def _launch(self, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
+    def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
         argv = ["--mount", "--pid", "--net", "--ipc", "--uts", "--cgroup", "--fork"]
         if orders["user"] is None:
             argv += ["--user", "--map-current-user", "--keep-caps"]
@@ -119,18 +123,21 @@ def _first_process(folder: str) -> list[str]:
     return [sys.executable, "-I", "-S", "-X", "utf8", "-c", code]
 
 
-def _orders(command: Command) -> Orders:
+def _orders(command: Command, *, isolated: bool) -> Orders:
+    env = variables(command, isolated=isolated)
     return Orders(
         argv=[os.fsencode(word) for word in command.argv],
-        env={os.fsencode(name): os.fsencode(value) for name, value in variables(command.env).items()},
+        env={os.fsencode(name): os.fsencode(value) for name, value in env.items()},
         cwd=os.fsencode(command.cwd),
         file_bytes=(command.limits.disk_mb + 1) * MB,
         niceness=0 if command.attended else NICENESS,
-        isolated=False,
+        isolated=isolated,
+        memory_files=command.devices is not None,
         processes=None,
         user=None,
         steps=[],
         hostname="",
+        root="",
     )
 
 

@@ -26,7 +26,7 @@ class Bench:
         self.tag = uuid.uuid4().hex
         self.started = []
 
-    def start(self, argv, *, mounts=(), hidden=(), env=None, in_folder=True, **limits):
+    def start(self, argv, *, mounts=(), hidden=(), env=None, in_folder=True, root=None, devices=None, **limits):
         command = Command(
             argv,
             cwd=self.sandbox.locate(self.mount) if in_folder else "/",
@@ -34,6 +34,8 @@ class Bench:
             limits=replace(Limits(wall_s=60, memory_mb=1024), **limits),
             env={"TAG": self.tag, **(env or {})},
             hidden=hidden,
+            root=root,
+            devices=devices,
         )
         self.started.append(self.sandbox.start(command))
         return self.started[-1]

@@ -32,11 +32,15 @@ class Orders(TypedDict):
     file_bytes: int
     niceness: int
     isolated: bool
+    # Whether memfd_create works. CUDA cannot start without it.
+    memory_files: bool
     processes: int | None
     user: int | None
     # Only for a launcher that leaves the file system as it was.
     steps: list[tuple[str, str, str]]
     hostname: str
+    # A folder that the launcher has made ready to be the root.
+    root: str
 
 
 def main() -> None:
@@ -61,10 +65,14 @@ def main() -> None:
 def _set_up(orders: Orders) -> None:
     # Done from outside, this would miss a process that the launcher was just then forking.
     os.nice(max(0, orders["niceness"] - os.nice(0)))
+    # From here on, Python's folders may be an image's, so nothing more may be imported.
+    sys.meta_path.clear()
+    if orders["root"]:
+        pivot.move_into(orders["root"])
     if orders["steps"]:
         pivot.enter(orders["steps"], orders["hostname"])
     if orders["isolated"]:
-        confine.confine(orders["user"])
+        confine.confine(orders["user"], orders["memory_files"])
     else:
         confine.adopt_orphans()
     os.chdir(orders["cwd"])

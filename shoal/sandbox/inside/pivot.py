@@ -30,13 +30,17 @@ def enter(steps: list[tuple[str, str, str]], hostname: str) -> None:
             _make(action, STAGE + path, argument)
     for source in sources.values():
         os.close(source)
+    move_into(STAGE)
+    _socket.sethostname(hostname)
+    _raise_loopback()
+
+
+def move_into(root: str) -> None:
     # With "." for both, the old root ends up on top of the new one, from where it can be detached.
-    os.chdir(STAGE)
+    os.chdir(root)
     call("pivot_root", ".", ".")
     call("umount2", ".", MNT_DETACH)
     os.chdir("/")
-    _socket.sethostname(hostname)
-    _raise_loopback()
 
 
 def _make(action: str, path: str, argument: str) -> None:

@@ -45,16 +45,16 @@ Instruction = tuple[int, int, int, int]
 ALLOW = (RETURN, 0, 0, 0x7FFF0000)
 
 
-def install() -> None:
+def install(but: tuple[str, ...]) -> None:
     machine = os.uname().machine
     if machine not in PROCESSORS:
         raise OSError(f"it runs on x86_64 and aarch64 processors, and this one is {machine}.")
-    program = _program(*PROCESSORS[machine])
+    program = _program(*PROCESSORS[machine], but)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *instruction) for instruction in program))
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, struct.pack("HP", len(program), ctypes.addressof(code)))
 
 
-def _program(column: int, processor: int) -> list[Instruction]:
+def _program(column: int, processor: int, but: tuple[str, ...]) -> list[Instruction]:
     absent = _refuse(errno.ENOSYS)
     # In a user namespace of its own, a command would have capabilities again.
     no_new_user = [(LOAD, 0, 0, FIRST_ARGUMENT), (IF_ANY_BIT, 0, 1, CLONE_NEWUSER), _refuse(errno.EPERM), ALLOW]
@@ -67,7 +67,7 @@ def _program(column: int, processor: int) -> list[Instruction]:
     program = [(LOAD, 0, 0, PROCESSOR), (IF_EQUAL, 1, 0, processor), absent]
     program += [(LOAD, 0, 0, CALL_NUMBER), (IF_AT_LEAST, 0, 1, FIRST_X32_CALL), absent]
     for name, numbers in NUMBERS.items():
-        verdict = verdicts.get(name, [absent])
+        verdict = verdicts.get(name, [ALLOW if name in but else absent])
         program += [(IF_EQUAL, 0, len(verdict), numbers[column]), *verdict]
     return [*program, ALLOW]
 
