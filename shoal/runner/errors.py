@@ -15,5 +15,17 @@ class BadRequirements(Refused):
     code = "bad_requirements"
 
 
+class BadImage(Refused):
+    code = "bad_image"
+
+
 class InstallerFailed(Exception):
     """The machine's fault, or the index's. The text may hold the index's password, so it is for their owner alone."""
+
+
+class ImageUnavailable(InstallerFailed):
+    """A registry that is down, or a machine that cannot unpack images."""
+
+
+class GpusUnavailable(InstallerFailed):
+    """The machine has too few GPUs, or their driver does not work."""
