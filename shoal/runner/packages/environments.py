@@ -1,4 +1,7 @@
-"""The packages that trees ask for: each list is built once, into a folder that jobs see in front of Shoal's own."""
+"""The packages that trees ask for: each list is built once, into a folder that jobs see in front of Shoal's own.
+
+Unpacked images are kept among them, within the same limit.
+"""
 
 import errno
 import fcntl
@@ -41,7 +44,16 @@ class Environments:
         return cls(cache / "shoal/packages", _USERS_BYTES, Uv(dict(os.environ)))
 
     def get(self, requirements: Sequence[str], try_out: wheels.TryOut, should_stop: Callable[[], bool]) -> Path:
-        identity = wheels.identity(requirements) + self.uv.index
+        def build(work: Path) -> tuple[Path, list[str]]:
+            draft, pins = wheels.install(requirements, work, self.uv, try_out, should_stop)
+            if _size(draft) > (most := limits.ENVIRONMENT_BYTES):
+                raise BadRequirements(f"The packages of {NAME} take more than {most // limits.GB} GB.")
+            return draft, pins
+
+        return self.built(wheels.identity(requirements) + self.uv.index, build)
+
+    def built(self, identity: str, build: Callable[[Path], tuple[Path, list[str]]]) -> Path:
+        """The folder that is kept for `identity`. If there is none, `build` makes one, and names what is in it."""
         environment = self.folder / hashlib.sha256(identity.encode()).hexdigest()
         with self._lock(fcntl.LOCK_SH), suppress(FileNotFoundError):
             os.utime(environment)
@@ -51,10 +63,8 @@ class Environments:
         with self._lock(fcntl.LOCK_SH):
             work = Path(tempfile.mkdtemp(prefix=".", dir=self.folder))
             try:
-                draft, pins = wheels.install(requirements, work, self.uv, try_out, should_stop)
+                draft, pins = build(work)
                 (draft / _PINS).write_text("\n".join(pins))
-                if _size(draft) > (most := limits.ENVIRONMENT_BYTES):
-                    raise BadRequirements(f"The packages of {NAME} take more than {most // limits.GB} GB.")
                 durable.rename(draft, environment)
             except OSError as error:  # Another job has built the same one meanwhile.
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
