@@ -70,6 +70,8 @@ PASSWORD_RESET_TIMEOUT = 86_400
 RATE_LIMITS = env_vars.switch("SHOAL_RATE_LIMITS", True)
 
 WORKERS = env_vars.switch("SHOAL_WORKERS", True)
+# Off where all jobs are left to runners.
+JOBS = env_vars.switch("SHOAL_JOBS", True)
 JOB_SLOTS = env_vars.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
 WORKER_MEMORY_MB = env_vars.whole("SHOAL_WORKER_MEMORY_MB", machine.memory_bytes() // limits.MB)
@@ -89,6 +91,7 @@ INSTALLED_APPS = [
     "shoal.apps.routes",
     "shoal.apps.trees",
     "shoal.apps.workers",
+    "shoal.apps.runners",
     "shoal.apps.jobs",
     "shoal.apps.checks",
     "shoal.apps.confirmations",

@@ -5,6 +5,7 @@ from shoal.web import git
 
 urlpatterns = [
     path("healthz", health.healthz),
+    path("runner/", include("shoal.api.for_runners")),
     path("api/v1/", include("shoal.api.urls")),
     path("b/<slug:slug>/activity.json", feed.Feed.as_view(), name="feed"),
     path("b/<slug:slug>/activity.atom", feed.AtomFeed.as_view()),

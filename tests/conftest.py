@@ -12,7 +12,7 @@ from shoal.api import rate_counters, rate_limits
 from shoal.apps.checks.process import Spares
 from shoal.core.garbage_collection import collect_seldom
 from shoal.git import process as git
-from shoal.http.long_poll import watcher
+from shoal.http import idle_runners, long_poll
 from shoal.sandbox import Unavailable, choose
 from tests.support import services
 from tests.support.process import Shoal
@@ -69,9 +69,10 @@ def sandbox_name():
 def site_url(django_db_setup, django_db_blocker):
     with web_server() as url:
         yield url
-    # The feed's watcher keeps its connection, and PostgreSQL drops no database that is in use.
+    # A watcher keeps its connection, and PostgreSQL drops no database that is in use.
     with django_db_blocker.unblock():
-        watcher._thread.submit(lambda: connection.close()).result()
+        for watcher in (long_poll.watcher, idle_runners.watcher):
+            watcher._thread.submit(lambda: connection.close()).result()
 
 
 def _without_syncing(environment):

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.accounts.services import authenticate
+from shoal.runner.protocol import JOB_PREFIX, RUNNER_PREFIX
 
 _HOLDER = "shoal.token_holder"
 
@@ -19,6 +20,11 @@ def token_holder(request: HttpRequest) -> Account | None:
         request.META[_HOLDER] = authenticate(secret) if secret else None
     holder: Account | None = request.META[_HOLDER]
     return holder
+
+
+def is_a_machines(request: HttpRequest) -> bool:
+    """Whether it bears a runner's token or a job's."""
+    return _secret(request.headers.get("Authorization", "")).startswith((RUNNER_PREFIX, JOB_PREFIX))
 
 
 def _secret(header: str) -> str:

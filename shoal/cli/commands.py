@@ -8,7 +8,7 @@ import typer
 from shoal.cli import verify
 from shoal.cli.author import analyse, calibrate, check, closing, exporting, importing, new, prepare, publish
 from shoal.cli.failures import ReportingGroup
-from shoal.cli.operator import accounts, admin, demo, doctor, maintenance, serve, worker
+from shoal.cli.operator import accounts, admin, demo, doctor, maintenance, runner, serve, worker
 from shoal.cli.options import Where
 from shoal.cli.participant import (
     activity,
@@ -91,6 +91,7 @@ def mcp(benchmark: Where = None) -> None:
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(worker.worker)
+app.command()(runner.runner)
 app.command()(doctor.doctor)
 app.command()(verify.verify)
 app.add_typer(analyse.app, name="analyse")
@@ -110,6 +111,7 @@ app.add_typer(benchmark_app, name="benchmark")
 admin_app = typer.Typer(help="Work directly on the server's state under SHOAL_HOME.", no_args_is_help=True)
 admin_app.command()(admin.add_user)
 admin_app.command()(admin.add_token)
+admin_app.command()(admin.add_runner)
 admin_app.command()(accounts.invite)
 admin_app.command()(accounts.reset_link)
 admin_app.command()(accounts.suspend)

@@ -1,15 +1,15 @@
 """Content-addressed storage. Nothing here knows who may read a file: the row that owns it decides."""
 
-import hashlib
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol, cast
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 
+from shoal.files.blobs import Blob as Blob
+from shoal.files.blobs import measure as measure
 from shoal.files.folder import FolderStorage
 
 RESERVED = "reserved/"
@@ -30,26 +30,9 @@ class Backend(Protocol):
     def move(self, name: str, to: str) -> None: ...
 
 
-@dataclass(frozen=True)
-class Blob:
-    digest: str
-    size: int
-
-
 def name_of(digest: str) -> str:
     figures = digest.removeprefix("sha256:")
     return f"{figures[:2]}/{figures}"
-
-
-def measure(file: IO[bytes], *, copy_to: IO[bytes] | None = None) -> Blob:
-    """The digest and size of what is left to read, in steady memory."""
-    hasher, size = hashlib.sha256(), 0
-    while chunk := file.read(1 << 20):
-        hasher.update(chunk)
-        size += len(chunk)
-        if copy_to:
-            copy_to.write(chunk)
-    return Blob(f"sha256:{hasher.hexdigest()}", size)
 
 
 def put(file: IO[bytes]) -> Blob:

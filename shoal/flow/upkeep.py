@@ -18,6 +18,7 @@ from shoal.apps.adoptions.services import pending_merges
 from shoal.apps.benchmarks import uploads
 from shoal.apps.benchmarks.models import Benchmark, repository_of
 from shoal.apps.checks.models import Scoring
+from shoal.apps.jobs import deliveries
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Push
 from shoal.apps.routes.pushes import end_push
@@ -173,7 +174,7 @@ def land_merges() -> None:
 def sweep(*, leases: bool = True) -> None:
     """Pick up after dead workers, and servers that died in a push or a publication."""
     for job in Job.expired() if leases else ():
-        _guarded(partial(work.abandon_job, job, Setback.SILENCE))
+        _guarded(partial(work.abandon_job, job, Setback.RUNNER_SILENT if job.runner_id else Setback.SILENCE))
     for scoring in Scoring.expired() if leases else ():
         _guarded(partial(work.abandon_scoring, scoring, Setback.SILENCE))
     unsettled: defaultdict[int, list[Push]] = defaultdict(list)
@@ -188,6 +189,7 @@ def sweep(*, leases: bool = True) -> None:
     _guarded(clear_abandoned_scratch)
     _guarded(presence.forget_old)
     _guarded(uploads.forget_abandoned)
+    _guarded(deliveries.forget_ended)
 
 
 def _sweep_pushes(pushes: list[Push]) -> None:

@@ -15,7 +15,7 @@ from shoal.apps.checks.models import Scoring
 from shoal.apps.checks.process import spares
 from shoal.apps.jobs import capacity, queue
 from shoal.apps.jobs import services as jobs
-from shoal.apps.jobs.execution import Result, execute
+from shoal.apps.jobs.execution import execute
 from shoal.apps.jobs.models import Job, Priority
 from shoal.apps.workers import isolation
 from shoal.apps.workers.attempts import logged
@@ -24,6 +24,7 @@ from shoal.flow.advancing import advance_after_check, advance_users_of, step
 from shoal.recovery import outages
 from shoal.recovery.leases import Leased, Setback, held
 from shoal.recovery.outages import Outage
+from shoal.runner.protocol import Result
 from shoal.sandbox import Interrupted, Killed
 from verifiers.results.check import Scored
 
@@ -48,16 +49,18 @@ def run_next_job() -> bool:
                 return True
         with _attempt(job, abandon_job) as should_stop:
             result = execute(job, should_stop=should_stop)
-            outages.patiently(partial(_finish_job, job, result), should_stop=should_stop)
+            outages.patiently(partial(finish_job, job, result), should_stop=should_stop)
     return True
 
 
-def _finish_job(job: Job, result: Result) -> None:
+def finish_job(job: Job, result: Result) -> bool:
+    """Return False if the lease had passed to another."""
     with step(job.benchmark_id) as benchmark:
-        if jobs.finish(job, result):
+        if finished := jobs.finish(job, result):
             # Also where its route has moved on: work that was done gets its verdict.
             checks.ensure_scoring(job=job, verifier=benchmark.verifier, priority=Priority(job.priority))
             advance_users_of(job, benchmark)
+    return finished
 
 
 def run_next_scoring() -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
+from typing import IO
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -20,7 +21,9 @@ def download(request: HttpRequest, *, name: str, digest: str, size: int) -> Http
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
     spare_connection()  # Storage may be slow to open the file.
     # Django would read all of a stream in answer to HEAD.
-    response = HttpResponse() if request.method == "HEAD" else StreamingHttpResponse(_Chunks(digest, start))
+    response = (
+        HttpResponse() if request.method == "HEAD" else StreamingHttpResponse(_Chunks(store.open_blob(digest), start))
+    )
     response["Content-Type"] = "application/octet-stream"
     response["Content-Disposition"] = content_disposition_header(True, name.rpartition("/")[2]) or "attachment"
     response["Content-Length"] = size - start
@@ -32,10 +35,16 @@ def download(request: HttpRequest, *, name: str, digest: str, size: int) -> Http
     return response
 
 
+def stream(file: IO[bytes]) -> HttpResponseBase:
+    """All of a seekable file, which is closed afterwards."""
+    headers = {"Content-Length": str(file.seek(0, 2))}
+    return StreamingHttpResponse(_Chunks(file, 0), content_type="application/octet-stream", headers=headers)
+
+
 class _Chunks:
-    def __init__(self, digest: str, start: int) -> None:
+    def __init__(self, file: IO[bytes], start: int) -> None:
         # Opened before the status is sent, so that storage which is down gives a 503 and not an empty 200.
-        self._file = store.open_blob(digest)
+        self._file = file
         self._file.seek(start)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

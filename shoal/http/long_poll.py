@@ -97,21 +97,26 @@ def _look(waiting: dict[feed.Query, _Readers]) -> dict[feed.Query, _Answer | Non
 watcher = Watcher()
 
 
+async def held_back(application: Application, scope: Scope, receive: Receive, send: Send, mark: str) -> list[Message]:
+    """The answer, unsent, if the view has put `mark` in the scope. Any other answer is sent."""
+    kept: list[Message] = []
+
+    async def send_or_keep(message: Message) -> None:
+        if mark in scope:
+            kept.append(message)
+        else:
+            await send(message)
+
+    await application(scope, receive, send_or_keep)
+    return kept
+
+
 @dataclass
 class LongPoll:
     application: Application
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        kept: list[Message] = []
-
-        async def send_or_keep(message: Message) -> None:
-            if _HOLD in scope:
-                kept.append(message)
-            else:
-                await send(message)
-
-        await self.application(scope, receive, send_or_keep)
-        if not kept:
+        if not (kept := await held_back(self.application, scope, receive, send, _HOLD)):
             return
         query, seconds = scope[_HOLD]
         gone = asyncio.ensure_future(receive())

@@ -30,10 +30,15 @@ class Setback(Enum):
     NO_ROOM = auto()  # The disk has room again now that its files are gone.
     NO_MEMORY = auto()
     KILLED = auto()
+    PREEMPTED = auto()
+    RUNNER_STOPPED = auto()
+    RUNNER_SILENT = auto()
+    RUNNER_NO_ROOM = auto()
+    RUNNER_FAILED = auto()
 
     @property
     def is_loss(self) -> bool:
-        return self not in (Setback.STOPPED, Setback.OUTAGE)
+        return self not in (Setback.STOPPED, Setback.OUTAGE, Setback.PREEMPTED, Setback.RUNNER_STOPPED)
 
     @property
     def cause(self) -> str:
@@ -43,6 +48,11 @@ class Setback(Enum):
             Setback.NO_ROOM: "the server's disk is nearly full, and had no room for its files",
             Setback.NO_MEMORY: "its worker's machine, container or service ran out of memory",
             Setback.KILLED: "it was killed by a signal that Shoal did not send",
+            Setback.PREEMPTED: "its cluster took the allocation back",
+            Setback.RUNNER_STOPPED: "its runner was stopped",
+            Setback.RUNNER_SILENT: "its runner was no longer heard from",
+            Setback.RUNNER_NO_ROOM: "its runner's disk had no room for its files",
+            Setback.RUNNER_FAILED: "its runner met an error, which is in that machine's log",
         }.get(self, "its worker stopped")
 
 
@@ -92,7 +102,7 @@ class Leased(models.Model):
     def expired(cls) -> models.QuerySet[Self]:
         return cls._default_manager.filter(state=State.RUNNING, lease_until__lt=timezone.now())
 
-    def claim(self) -> bool:
+    def claim(self, **fields: Any) -> bool:
         """Take this queued row. Return False if another worker was quicker."""
         return self._change(
             State.QUEUED,
@@ -100,6 +110,7 @@ class Leased(models.Model):
             attempt=self.attempt + 1,
             lease_until=_deadline(),
             started_at=timezone.now(),
+            **fields,
         )
 
     def renew(self) -> bool:
@@ -108,7 +119,7 @@ class Leased(models.Model):
     def release(self, setback: Setback) -> bool:
         """Put this attempt's row back in the queue. What has just gone wrong is given ever longer to pass."""
         until = None
-        if setback not in (Setback.STOPPED, Setback.SILENCE):
+        if setback not in (Setback.STOPPED, Setback.SILENCE, Setback.RUNNER_STOPPED, Setback.RUNNER_SILENT):
             pause = settings.LEASE_SECONDS / 6 * 2 ** min(self.attempt - 1, _MOST_DOUBLINGS)
             until = timezone.now() + timedelta(seconds=pause)
         losses = self.losses + setback.is_loss

@@ -17,6 +17,7 @@ NAME = "shoal.toml"
 MAX_BYTES = 64 * 1024
 ASSET_NAME = r"^[a-z0-9][a-z0-9._-]{0,63}$"
 
+Label = Annotated[str, Field(pattern=ASSET_NAME)]
 Amount = Annotated[int, Field(strict=True, gt=0, lt=2**31)]
 
 
@@ -30,6 +31,7 @@ class Resources:
     cores: int | None = None
     # How many runs it gets, each within the limits above.
     seeds: int = 1
+    gpus: int = 0
 
 
 class JobConfig(BaseModel):
@@ -39,6 +41,9 @@ class JobConfig(BaseModel):
     memory_mb: Amount | None = None
     cores: Amount | None = None
     seeds: Amount | None = None
+    gpus: Annotated[int, Field(strict=True, ge=0, lt=2**15)] | None = None
+    # Only a runner that has all of them takes the job.
+    labels: Annotated[list[Label], Field(max_length=16)] = []
     assets: Annotated[list[Annotated[str, Field(pattern=ASSET_NAME)]], Field(max_length=50)] = []
 
     def resources(self, job: Job) -> Resources:

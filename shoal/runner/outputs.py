@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 
 from shoal.core import limits
-from shoal.runner.backends.base import Task
+from shoal.runner.backends.base import Room, Task
 from shoal.sandbox import MissingOutput, OutputError, open_output
 from verifiers.readers.near_miss import near_miss
 from verifiers.readers.outputs import left_for
@@ -22,19 +22,19 @@ def declared(task: Task, by_content: Collection[str]) -> Outputs:
     found = left_among(folders, task.outputs, by_content)
     for name, folder in found.items():
         try:
-            _require_fit(folder, name)
+            _require_fit(folder, name, task.room)
         except MissingOutput as error:
             raise MissingOutput(f"{error}{left_instead(folders, task.folders.code, name, task.outputs)}") from error
     return found
 
 
-def everything(folder: Path) -> Outputs:
+def everything(folder: Path, room: Room) -> Outputs:
     """Raises OutputError."""
     names = list(islice(_names(folder, ""), limits.EXPLORATORY_FILES + 1))
     if len(names) > limits.EXPLORATORY_FILES:
         raise OutputError(f"The job left more than {limits.EXPLORATORY_FILES} files. Put them in an archive.")
     for name in names:
-        _require_fit(folder, name)
+        _require_fit(folder, name, room)
     return dict.fromkeys(names, folder)
 
 
@@ -84,8 +84,8 @@ def _names(folder: Path, above: str) -> Iterator[str]:
                 yield above + entry.name
 
 
-def _require_fit(folder: Path, name: str) -> None:
+def _require_fit(folder: Path, name: str, room: Room) -> None:
     with open_output(folder, name) as file:
         size = os.fstat(file.fileno()).st_size
-        if size > limits.OUTPUT_BYTES:
-            raise OutputError(f"{name} has {size:,} bytes; the limit is {limits.OUTPUT_BYTES:,}.")
+        if size > room.output_bytes:
+            raise OutputError(f"{name} has {size:,} bytes; the limit is {room.output_bytes:,}.")

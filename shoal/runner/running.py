@@ -4,9 +4,8 @@ import signal
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
-from shoal.core import limits
 from shoal.runner import job_config
-from shoal.runner.backends.base import Backend, Folders, OnLog, Report, ShouldStop, Task
+from shoal.runner.backends.base import Backend, Folders, OnLog, Report, Room, ShouldStop, Task
 from shoal.runner.outputs import Outputs, declared
 from shoal.runner.packages.requirements import requirements_in
 from shoal.sandbox import Ending, OutputError, require_own_ending
@@ -33,6 +32,7 @@ def run_tree(
     bring_assets: Callable[[Sequence[str]], object] = lambda names: None,
     seed: int = 0,
     install: bool = True,
+    room: Room | None = None,
     on_log: OnLog = lambda content: None,
     should_stop: ShouldStop = lambda: False,
 ) -> Run:
@@ -51,6 +51,7 @@ def run_tree(
         requirements=requirements_in(folders.code) if install else [],
         outputs=job.outputs,
         variables={"SHOAL_SEED": str(seed)},
+        room=room or Room(),
     )
     report = backend.run(task, on_log=on_log, should_stop=should_stop)
     require_own_ending(report.outcome)
@@ -73,7 +74,7 @@ def _problem(task: Task, report: Report) -> str:
         case Ending.PROCESSES:
             return "The job was stopped for starting too many processes."
         case Ending.DISK:
-            return f"The job was stopped for writing more than {limits.JOB_DISK_MB:,} MB."
+            return f"The job was stopped for writing more than {task.room.disk_mb:,} MB."
     if not (status := outcome.exit_code):
         return ""
     number = status - 128  # A shell reports a signal as 128 plus its number.

@@ -8,13 +8,14 @@ import threading
 from collections.abc import Callable
 
 import uvicorn
+from django.conf import settings
 from django.urls import get_resolver
 
 from shoal.asgi import application
 from shoal.celery import Queue
 from shoal.core.threads import Chore, in_background
 from shoal.flow.upkeep import keep_renewing, keep_sending_trees, keep_tidy, keep_up
-from shoal.http.long_poll import watcher
+from shoal.http import idle_runners, long_poll
 from shoal.operations.published_tokens import revoke_them_once
 from shoal.server.checkpoints import keep_log_short
 from shoal.server.supervisor import supervised
@@ -22,7 +23,8 @@ from shoal.server.supervisor import supervised
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        watcher.release_all()
+        long_poll.watcher.release_all()
+        idle_runners.watcher.release_all()
         await super().shutdown(sockets)
 
 
@@ -31,7 +33,9 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM. `beside` runs meanwhile, in a thread of its own."""
     chores: list[Chore] = [keep_up, keep_tidy, keep_log_short, keep_sending_trees, keep_renewing, revoke_them_once]
-    chores += [supervised("worker", queue.value) for queue in Queue if workers]
+    chores += [
+        supervised("worker", queue.value) for queue in Queue if workers and (settings.JOBS or queue != Queue.JOBS)
+    ]
     chores += [supervised("web", str(listener.fileno()), descriptors=[listener.fileno()])] * (processes - 1)
     server = web_server()
     with in_background(chores):

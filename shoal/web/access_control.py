@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.utils.cache import add_never_cache_headers, patch_cache_control, patch_vary_headers
 
 from shoal.api import rate_limits
-from shoal.api.authentication import token_holder
+from shoal.api.authentication import is_a_machines, token_holder
 from shoal.core.errors import TooManyRequests
 from shoal.web import errors
 from shoal.web.middleware import is_api
@@ -32,6 +32,16 @@ def admit(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[
                 response = errors.plain(429, refusal.detail) if is_git else errors.too_many(request, refusal)
                 response["Retry-After"] = refusal.seconds
                 return response
+        if request.path.startswith("/runner/"):
+            return get_response(request)
+        if is_a_machines(request):
+            return JsonResponse(
+                {
+                    "detail": "A runner's token takes jobs, and a job's opens that job. Neither does anything else.",
+                    "code": "bad_token",
+                },
+                status=401,
+            )
         if not settings.REQUIRE_LOGIN or _WAYS_IN.fullmatch(request.path):
             return get_response(request)
         if not (token_holder(request) or request.user.is_authenticated):

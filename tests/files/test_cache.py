@@ -43,9 +43,9 @@ def test_another_machines_scratch_folder_stays_although_its_process_is_unknown_h
     settings.SCRATCH = tmp_path / "scratch"
     live = cache.new_scratch("live")
     with monkeypatch.context() as patch:
-        patch.setattr(cache.os, "getpid", lambda: 2**22 + 1)  # Above any that the kernel gives.
+        patch.setattr("os.getpid", lambda: 2**22 + 1)  # Above any that the kernel gives.
         cache.new_scratch("dead")
-        patch.setattr(cache.socket, "gethostname", lambda: "another")
+        patch.setattr("socket.gethostname", lambda: "another")
         theirs, old = cache.new_scratch("publishing"), cache.new_scratch("old")
     os.utime(old, (0, 0))
     cache.clear_abandoned_scratch()

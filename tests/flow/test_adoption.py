@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shoal.apps.accounts.services import find_account
-from shoal.apps.jobs.execution import Result
 from shoal.flow import work
 from shoal.flow.suspending import suspend
 from shoal.git.repository import Repository
+from shoal.runner.protocol import Result
 from tests.support import sums
 from tests.support.snapshots import scenario
 

@@ -10,7 +10,6 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Scoring
 from shoal.apps.jobs import queue
 from shoal.apps.jobs import services as jobs
-from shoal.apps.jobs.execution import Result
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Push, Route
 from shoal.board.models import Standing
@@ -19,6 +18,7 @@ from shoal.flow import publishing, receiving, refs, upkeep, work
 from shoal.flow.advancing import advance
 from shoal.git import process
 from shoal.git.repository import Repository
+from shoal.runner.protocol import Result
 from shoal.sandbox import Sandbox
 from tests.support import sums
 

@@ -53,6 +53,7 @@ class Job(Table):
     max_timeout_s: Seconds | None = None
     max_memory_mb: Annotated[int, Field(strict=True, gt=0, le=1 << 24)] | None = None
     max_cores: Annotated[int, Field(strict=True, gt=0, le=1 << 12)] = 4
+    max_gpus: Annotated[int, Field(strict=True, ge=0, le=64)] = 1
     max_seeds: Annotated[int, Field(strict=True, gt=0, le=100)] | None = None
 
     def ceilings(self) -> dict[str, float]:
@@ -60,6 +61,7 @@ class Job(Table):
             "timeout_s": self.max_timeout_s or self.timeout_s,
             "memory_mb": self.max_memory_mb or self.memory_mb,
             "cores": self.max_cores,
+            "gpus": self.max_gpus,
             "seeds": self.max_seeds or max(self.seeds, 10),
         }
 
@@ -199,6 +201,8 @@ class Spec(Table):
     implausible: Number | None = None
     # Why it is published although the audit finds that it can be won with no biology. Empty, it is not stored.
     audit_reason: Annotated[Text, StringConstraints(strip_whitespace=True)] = Field("", exclude_if=lambda x: not x)
+    # How long a person's jobs may hold trusted runners' GPUs in 24 hours.
+    gpu_hours: Annotated[Number, Field(gt=0)] = 24
     adopt_uploaded: Flag = False
     adopt_only_better: Flag = False
     adopt_automatically: Flag = False

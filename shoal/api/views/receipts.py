@@ -27,6 +27,8 @@ class JobReceipt(Shape):
     assets = _by_name()
     packages = serializers.ListField(child=serializers.CharField())
     versions = _by_name()
+    runner = serializers.CharField(allow_null=True, help_text="Null for the server's own worker, and for an upload.")
+    hardware = serializers.DictField(help_text="The `processor`, `gpus` and `driver`, as the runner gave them.")
 
 
 class VerifierReceipt(Shape):

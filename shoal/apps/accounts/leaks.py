@@ -7,7 +7,7 @@ from typing import IO
 
 from django.utils import timezone
 
-from shoal.apps.accounts.models import Token
+from shoal.apps.accounts.models import MachineToken, Token
 from shoal.apps.accounts.services import digest_of
 from shoal.core.errors import Refusal
 
@@ -20,17 +20,19 @@ _TOKEN = re.compile(PATTERN.encode())
 _FIGURES = re.compile("(?<![0-9a-f])(?<!sha256:)[0-9a-f]{64}")
 _AT_ONCE = 500
 
+AnyToken = Token | MachineToken
+
 
 class HoldsToken(Refusal):
     code = "holds_token"
 
 
-def live_in(content: bytes) -> list[Token]:
+def live_in(content: bytes) -> list[AnyToken]:
     # Without its NULs, UTF-16 reads as ASCII.
     digests = iter({digest_of(found.decode()) for found in _TOKEN.findall(content.replace(b"\0", b""))})
-    live = Token.objects.filter(revoked_at=None).select_related("account")
+    kinds = Token.objects.select_related("account"), MachineToken.objects.all()
     batches = iter(lambda: list(islice(digests, _AT_ONCE)), [])
-    return [token for batch in batches for token in live.filter(digest__in=batch)]
+    return [token for batch in batches for kind in kinds for token in kind.filter(digest__in=batch, revoked_at=None)]
 
 
 def require_none(content: bytes, where: str, advice: str = "Take it out, and send it again.") -> None:
@@ -65,9 +67,10 @@ def revoke_in(content: bytes) -> str:
     return "".join(f"\nThis job has shown {named(token)}, so Shoal has revoked it.\n" for token in tokens)
 
 
-def revoke(token: Token) -> None:
-    Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now())
+def revoke(token: AnyToken) -> None:
+    type(token).objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now())
 
 
-def named(token: Token) -> str:
-    return f"{token.account.name}'s token that ends in {token.ending}"
+def named(token: AnyToken) -> str:
+    holder = token.account.name if isinstance(token, Token) else f"the runner {token.name}"
+    return f"{holder}'s token that ends in {token.ending}"

@@ -76,6 +76,15 @@ class Token(models.Model):
     revoked_at = models.DateTimeField(null=True)
 
 
+class MachineToken(models.Model):
+    """A runner's. It stands for no account."""
+
+    name = models.CharField(max_length=39)
+    digest = models.CharField(max_length=64, unique=True)
+    ending = models.CharField(max_length=4)
+    revoked_at = models.DateTimeField(null=True)
+
+
 class Invitation(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     note = models.CharField(max_length=200)

@@ -35,6 +35,8 @@ def receipt(check: Check) -> dict[str, Any]:
             "assets": dict(assets.values_list("name", "digest")),
             "packages": job.packages,
             "versions": job.versions,
+            "runner": job.runner and job.runner.name,
+            "hardware": job.hardware,
         },
         "outputs": check.outputs,
         "verifier": {

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from django.conf import settings
 
 from shoal.apps.jobs import queue
+from shoal.apps.jobs.fitting import Fit
 from shoal.apps.jobs.models import Job
 
 _lock = threading.Lock()
@@ -18,8 +19,10 @@ def next_that_fits() -> Iterator[Job | None]:
     """Its memory and cores stay set aside until the block ends."""
     with _lock:
         job = queue.next_job(
-            memory_mb=settings.WORKER_MEMORY_MB - sum(each.needs_memory_mb for each in _held),
-            cores=settings.WORKER_CORES - sum(each.needs_cores for each in _held),
+            Fit(
+                memory_mb=settings.WORKER_MEMORY_MB - sum(each.needs_memory_mb for each in _held),
+                cores=settings.WORKER_CORES - sum(each.needs_cores for each in _held),
+            )
         )
         if job:
             _held.append(job)

@@ -4,9 +4,11 @@ import time
 from collections.abc import Iterable
 
 from django.db import Error, connection
+from django.db.models import QuerySet
 
 from shoal.apps.accounts import leaks
 from shoal.apps.jobs.models import Job, LogChunk
+from shoal.core import limits
 from shoal.files import store
 
 _FLUSH_SECONDS = 0.5
@@ -17,47 +19,53 @@ class LiveLog:
     """Gathers a running job's output, and writes it to the database at most twice a second."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self._whole, self._unwritten = b"", bytearray()
-        self._written_at = time.monotonic()
-        # The end of what was written, in which a token may have begun.
-        self._tail = b""
-        self._revoked = ""
-
-    def begin(self, title: str) -> None:
-        self.add(line := f"── {title} ──\n".encode())
-        self._whole += line
-
-    def keep(self, ended: bytes) -> None:
-        """A run's log as it is in the end, which may lack the middle of what `add` was given."""
-        self._whole += ended
+        self._job, self._unwritten, self._written_at = job, bytearray(), time.monotonic()
 
     def add(self, content: bytes) -> None:
         self._unwritten += content
-
-    def flush_if_due(self) -> None:
         if self._unwritten and time.monotonic() - self._written_at > _FLUSH_SECONDS:
             try:
-                self._revoked += leaks.revoke_in(recent := self._tail + self._unwritten)
-                LogChunk.objects.create(job=self._job, attempt=self._job.attempt, content=bytes(self._unwritten))
-                self._tail = recent[-leaks.OVERLAP :]
+                append(self._job, bytes(self._unwritten))
                 self._unwritten.clear()
             except Error:  # The job goes on without its database, and the text is kept for later.
                 connection.close()
             self._written_at = time.monotonic()
 
-    def finish(self, outputs: Iterable[store.Blob]) -> str:
-        """Return the digest of the finished log, which also tells of tokens in the job's small outputs."""
-        self._revoked += leaks.revoke_in(self._whole)
-        for blob in (each for each in outputs if each.size <= _SEARCHED_BYTES):
-            self._revoked += leaks.revoke_in(store.read(blob.digest))
-        return store.put_bytes(self._whole + self._revoked.encode()).digest
+
+def _chunks(job: Job) -> QuerySet[LogChunk]:
+    return job.log_chunks.filter(attempt=job.attempt).order_by("id")
+
+
+def most_bytes(job: Job) -> int:
+    """Each run has a log of its own, under a title."""
+    return (len(job.seeds) or 1) * (limits.LOG_BYTES + limits.KB)
+
+
+def append(job: Job, content: bytes) -> None:
+    # A token may have begun in what was written last.
+    last = _chunks(job).last()
+    tail = bytes(last.content)[-leaks.OVERLAP :] if last else b""
+    end = (last.end if last else 0) + len(content)
+    LogChunk.objects.create(
+        job=job, attempt=job.attempt, content=content, end=end, revoked=leaks.revoke_in(tail + content)
+    )
+
+
+def append_at(job: Job, offset: int, content: bytes) -> None:
+    """For a runner, which may send a part twice. What goes past the limit is dropped."""
+    written = _chunks(job).values_list("end", flat=True).last() or 0
+    if offset <= written and (new := content[written - offset : max(0, most_bytes(job) - offset)]):
+        append(job, new)
+
+
+def finish(job: Job, content: bytes, outputs: Iterable[store.Blob]) -> str:
+    """Return the digest of the finished log, which also tells of tokens in the job's small outputs."""
+    revoked = "".join(_chunks(job).exclude(revoked="").values_list("revoked", flat=True)) + leaks.revoke_in(content)
+    for blob in (each for each in outputs if each.size <= _SEARCHED_BYTES):
+        revoked += leaks.revoke_in(store.read(blob.digest))
+    return store.put_bytes(content + revoked.encode()).digest
 
 
 def read_log(job: Job) -> str:
-    if job.log:
-        content = store.read(job.log)
-    else:
-        chunks = job.log_chunks.filter(attempt=job.attempt).order_by("id")
-        content = b"".join(chunks.values_list("content", flat=True))
+    content = store.read(job.log) if job.log else b"".join(_chunks(job).values_list("content", flat=True))
     return content.decode(errors="replace")

@@ -5,6 +5,7 @@ from django.db import models
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, Verifier, address_of
 from shoal.apps.routes.models import Commit, Route
+from shoal.apps.runners.models import Runner
 from shoal.recovery.leases import LIVE, Leased, State
 from shoal.runner.errors import BadConfig
 from shoal.runner.job_config import JobConfig, Resources
@@ -63,6 +64,12 @@ class Job(Leased):
     # What a worker must have free. Zero where the route asks for nothing.
     needs_memory_mb = models.PositiveIntegerField(default=0)
     needs_cores = models.PositiveIntegerField(default=0)
+    needs_gpus = models.PositiveSmallIntegerField(default=0)
+    needs_labels = models.JSONField(default=list)
+    # Who made the latest attempt, if that was no worker of the server's, and the digest of that attempt's token.
+    runner = models.ForeignKey(Runner, null=True, on_delete=models.PROTECT, related_name="jobs")
+    machine = models.CharField(max_length=32, blank=True)
+    token = models.CharField(max_length=64, blank=True)
     # The $SHOAL_SEED of each of its runs. Empty for uploads, and for jobs that were given none.
     seeds = models.JSONField(default=list)
 
@@ -76,6 +83,8 @@ class Job(Leased):
     packages = models.JSONField(default=list)
     # Of the worker's Python and libraries.
     versions = models.JSONField(default=dict)
+    # As its runner described it.
+    hardware = models.JSONField(default=dict)
 
     class Meta:
         constraints = [
@@ -155,3 +164,7 @@ class LogChunk(models.Model):
     job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="log_chunks")
     attempt = models.PositiveIntegerField()
     content = models.BinaryField()
+    # How many bytes the log has with it.
+    end = models.PositiveIntegerField(default=0)
+    # Sentences on the tokens that it showed.
+    revoked = models.TextField(blank=True)

@@ -1,9 +1,10 @@
 """Whose job is next. Limits are per owning person, so that more agents buy nothing."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Literal
 
 from django.conf import settings
@@ -12,10 +13,14 @@ from django.db.models import Count, F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
-from shoal.apps.jobs.models import Fault, Job
+from shoal.apps.jobs import fitting, gpu_hours
+from shoal.apps.jobs.fitting import Fit, Needs
+from shoal.apps.jobs.models import Fault, Job, Origin
+from shoal.apps.runners import services as runners
+from shoal.apps.runners.models import Machine
 from shoal.apps.workers import services as workers
 from shoal.recovery.leases import State, rested
-from verifiers.text import counted, joined
+from verifiers.text import counted
 
 DAY = timedelta(days=1)
 
@@ -53,6 +58,8 @@ class Waiting:
     hindrance: str = ""
     # Whether its owner has as many jobs running as one person may.
     at_limit: bool = False
+    on_a_runner: bool = False
+    for_gpus: bool = False
 
     @property
     def sentence(self) -> str:
@@ -64,11 +71,22 @@ class Waiting:
             return (
                 f"Its owner has {counted(settings.JOBS_PER_PERSON, 'job')} running, which is the most for one person."
             )
+        if self.reason == "worker" and self.on_a_runner:
+            if not self.needs:
+                return "This site leaves jobs to runners, and none that may take it is online. It waits for one."
+            return f"It needs {self.needs}, and no runner with that is online. It waits for one, such as your own."
         if self.reason == "worker":
             return f"It needs {self.needs}, and no worker is that large. Ask for less, or ask the operator."
+        if self.until and self.for_gpus:
+            return (
+                f"Its owner's GPU hours are used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC at the latest."
+            )
         if self.until:
             return f"Its owner's daily quota is used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC."
-        return f"It is number {self.place} in the queue{self.needs and f', and needs a worker with {self.needs} free'}."
+        where = (
+            f", and needs a {'runner' if self.on_a_runner else 'worker'} with {self.needs} free" if self.needs else ""
+        )
+        return f"It is number {self.place} in the queue{where}."
 
 
 @dataclass(frozen=True)
@@ -76,6 +94,7 @@ class _Entry:
     job: int
     owner: int | None
     until: datetime | None
+    for_gpus: bool = False
 
 
 def runnable() -> QuerySet[Job]:
@@ -114,9 +133,12 @@ def _quotas(keys: set[tuple[int, int]]) -> dict[tuple[int, int], Quota]:
     return quotas
 
 
-def next_job(*, memory_mb: int = 2**31, cores: int = 2**31) -> Job | None:
-    """The first in line that may start and needs no more than is given."""
-    if not (line := _line(memory_mb, cores)):
+def next_job(fit: Fit = Fit()) -> Job | None:  # noqa: B008 - it is frozen.
+    """The first in line that may start and that fits."""
+    others = cache(fitting.everywhere)
+    if not (
+        line := _line(lambda job: fit.takes(job) and not fitting.is_better_left(job, fit, others), own=bool(fit.owner))
+    ):
         return None
     full = _owners_at_their_limit()
     pausing = set(Job.objects.filter(~rested(), state=State.QUEUED).values_list("id", flat=True))
@@ -125,19 +147,45 @@ def next_job(*, memory_mb: int = 2**31, cores: int = 2**31) -> Job | None:
     return None if number is None else Job.objects.select_related("route", "commit").get(id=number)
 
 
+def could_take_one(machines: list[Machine]) -> list[Machine]:
+    """Of idle machines, in their order: at most as many as there are jobs that they could start now."""
+    if not (queued := Needs.of_all(runnable().filter(rested()))):
+        return []
+    taking = runners.in_good_standing().in_bulk({machine.runner_id for machine in machines})
+    running = defaultdict(list)
+    for job in Job.objects.filter(state=State.RUNNING, runner__isnull=False):
+        running[job.runner_id, job.machine].append(job)
+    # Whether a job may start seldom depends on the machine, so that is asked once for each choice of jobs.
+    others, chosen, startable = cache(fitting.everywhere), list[Machine](), dict[object, int]()
+    for machine in (each for each in machines if each.runner_id in taking):
+        machine.runner = taking[machine.runner_id]
+        if fit := fitting.free_on(machine, running[machine.runner_id, machine.name]):
+            choice = frozenset(
+                job.id for job in queued if fit.takes(job) and not fitting.is_better_left(job, fit, others)
+            )
+            if (key := (choice, fit.owner)) not in startable:
+                startable[key] = len(choice) if choice and next_job(fit) else 0
+            if startable[key]:
+                startable[key] -= 1
+                chosen.append(machine)
+    return chosen
+
+
 def is_past_quota(owner_id: int, benchmark_id: int) -> bool:
     allowance = quota(owner_id, benchmark_id)
     return bool(allowance and allowance.frees_at)
 
 
 @transaction.atomic(savepoint=False)
-def may_start(job: Job) -> bool:
+def may_start(job: Job, *, own: bool = False) -> bool:
     """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
     if job.owner_id is None:
         return True
     # The benchmark's lock does not cover the person's jobs on other benchmarks.
     Account.objects.select_for_update(no_key=True).get(id=job.owner_id)
     held_back = job.counted and is_past_quota(job.owner_id, job.benchmark_id)
+    if job.needs_gpus and not own and job.origin != Origin.RESEEDED:
+        held_back = held_back or bool(gpu_hours.used_up_until(job.owner_id, job.benchmark_id))
     return not held_back and job.owner_id not in _owners_at_their_limit()
 
 
@@ -146,51 +194,57 @@ def waiting(job: Job) -> Waiting | None:
         return None
     if not job.benchmark.verifier.has_data:
         return Waiting("data")
-    if hindrance := workers.hindrance():
+    needs, fits = Needs.of(job), fitting.everywhere()
+    fitted = [fit for fit in fits if fit.takes(needs)]
+    if all(fit.runner is None for fit in fitted) and not needs.wants_a_runner and (hindrance := workers.hindrance()):
         return Waiting("worker", hindrance=hindrance)
-    sizes = workers.sizes()
-    if not any(job.needs_memory_mb <= memory_mb and job.needs_cores <= cores for memory_mb, cores in sizes):
-        return Waiting("worker", needs=_needs(job))
-    place = 0
-    for entry in _line(*map(max, zip(*sizes, strict=True))):
+    if not fitted:
+        return Waiting("worker", needs=needs.words, on_a_runner=needs.wants_a_runner or not workers.sizes())
+    place, own = 0, all(fit.owner for fit in fitted)
+    for entry in _line(lambda other: any(fit.takes(other) for fit in fitted), own=own):
         place += entry.until is None
         if entry.job == job.id:
             if entry.until:
-                return Waiting("quota", until=entry.until)
-            return Waiting("turn", place, needs=_needs(job), at_limit=job.owner_id in _owners_at_their_limit())
+                return Waiting("quota", until=entry.until, for_gpus=entry.for_gpus)
+            on_a_runner = all(fit.runner for fit in fitted)
+            return Waiting(
+                "turn",
+                place,
+                needs=needs.words,
+                on_a_runner=on_a_runner,
+                at_limit=job.owner_id in _owners_at_their_limit(),
+            )
     return None
 
 
-def _needs(job: Job) -> str:
-    memory = [f"{job.needs_memory_mb:,} MB"] if job.needs_memory_mb else []
-    return joined(memory + ([counted(job.needs_cores, "core")] if job.needs_cores else []))
+def _line(fits: Callable[[Needs], bool], *, own: bool) -> list[_Entry]:
+    """Owners take turns, beginning with the one who has waited longest since their last start.
 
-
-def _line(memory_mb: int, cores: int) -> list[_Entry]:
-    """Owners take turns, beginning with the one who has waited longest since their last start."""
+    On a participant's `own` runner, GPUs have no quota.
+    """
     # A job that cannot be taken must not hold one of its owner's places in the quota.
-    fitting = runnable().filter(needs_memory_mb__lte=max(0, memory_mb), needs_cores__lte=max(0, cores))
-    queued = list(fitting.values_list("id", "priority", "owner", "benchmark", "counted"))
+    queued = list(filter(fits, Needs.of_all(runnable())))
     if not queued:
         return []
     starts = Job.objects.filter(owner=OuterRef("id"), started_at__isnull=False).order_by("-started_at")
-    owners = Account.objects.filter(id__in={row[2] for row in queued}).annotate(
+    owners = Account.objects.filter(id__in={job.owner_id for job in queued}).annotate(
         at=Subquery(starts.values("started_at")[:1])
     )
     served = {owner: at.timestamp() for owner, at in owners.values_list("id", "at") if at}
-    quotas = _quotas({(row[2], row[3]) for row in queued if row[2] and row[4]})
+    quotas = _quotas({(job.owner_id, job.benchmark_id) for job in queued if job.owner_id and job.counted})
+    gpus_until = cache(gpu_hours.used_up_until)
     turns: Counter[tuple[int, int | None]] = Counter()
     ahead: Counter[tuple[int, int]] = Counter()
     line = []
-    for number, priority, owner, benchmark, counts in queued:
-        until = None
-        if owner and counts and (allowance := quotas.get((owner, benchmark))):
-            until = allowance.room_for(ahead[owner, benchmark])
+    for job in queued:
+        entry, owner, benchmark = _Entry(job.id, job.owner_id, None), job.owner_id, job.benchmark_id
+        if owner and job.needs_gpus and not own and job.origin != Origin.RESEEDED and gpus_until(owner, benchmark):
+            entry = _Entry(job.id, owner, gpus_until(owner, benchmark), for_gpus=True)
+        elif owner and job.counted and (allowance := quotas.get((owner, benchmark))):
+            entry = _Entry(job.id, owner, allowance.room_for(ahead[owner, benchmark]))
             ahead[owner, benchmark] += 1
-        line.append(
-            ((priority, turns[priority, owner], served.get(owner or 0, 0.0), number), _Entry(number, owner, until))
-        )
-        turns[priority, owner] += until is None
+        line.append(((job.priority, turns[job.priority, owner], served.get(owner or 0, 0.0), job.id), entry))
+        turns[job.priority, owner] += entry.until is None
     return [entry for _, entry in sorted(line, key=lambda pair: pair[0])]
 
 

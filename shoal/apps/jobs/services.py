@@ -9,15 +9,16 @@ from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.services import may_change
 from shoal.apps.jobs import queue
-from shoal.apps.jobs.execution import Result
 from shoal.apps.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
 from shoal.apps.routes.models import Commit, Route
+from shoal.apps.runners.models import Machine
 from shoal.apps.workers import services as workers
 from shoal.celery import Queue, wake
 from shoal.core.errors import NotAllowed
 from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State
 from shoal.runner.errors import BadConfig
 from shoal.runner.job_config import JobConfig
+from shoal.runner.protocol import Result
 from shoal.runner.versions import versions
 
 
@@ -39,7 +40,7 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
     With `again`, neither a job that failed nor uploaded outputs count.
     """
     job = job_of(route, commit)
-    if job is None or (again and (job.state == State.FAILED or job.origin == Origin.UPLOADED)):
+    if job is None or (again and (job.state == State.FAILED or (job.origin == Origin.UPLOADED and not job.is_live))):
         job = _same_tree(route, commit, again=again)
         if job is None:
             job = _queue(route, commit, priority)
@@ -68,7 +69,9 @@ def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
         # Main takes over the outputs of the route that it adopted, as it may be unable to compute them here.
         adopted = jobs.filter(route__state=Route.State.ADOPTED)
-        job = adopted.filter(origin=Origin.UPLOADED, commit=F("route__head")).order_by("id").last()
+        job = (
+            adopted.filter(origin=Origin.UPLOADED, state=State.SUCCEEDED, commit=F("route__head")).order_by("id").last()
+        )
     job = job or next((run for run in runs if run.is_live), None)
     failed = [run for run in runs[-1:] if run.state == State.FAILED and run.fault != Fault.SERVER]
     return job or (failed[0] if failed and not again else None)
@@ -76,7 +79,11 @@ def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
 
 def _would_be_alike(run: Job) -> bool:
     """A result stays with the routes that have it, but is lent to no other once libraries or sandbox have changed."""
-    return workers.would_run_as(run.versions, sandboxed=run.sandboxed)
+    if run.runner_id is None:
+        return workers.would_run_as(run.versions, sandboxed=run.sandboxed)
+    # Runners may differ from each other, and a result would never be lent if all had to be alike.
+    theirs = [machine.offer.versions for machine in Machine.objects.filter(runner=run.runner_id)]
+    return not theirs or run.versions in theirs
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
@@ -109,6 +116,8 @@ def new_job(
         priority=priority,
         needs_memory_mb=config.memory_mb or 0,
         needs_cores=config.cores or 0,
+        needs_gpus=config.gpus or 0,
+        needs_labels=sorted(set(config.labels)),
         seeds=fresh_seeds(config.resources(verifier.spec.job).seeds) if seeds is None else seeds,
         **fields,
     )
@@ -174,10 +183,21 @@ def require_a_say(actor: Account, job: Job) -> None:
 
 
 @change(savepoint=False)
-def start(job: Job) -> bool:
-    if not job.claim():
+def start(job: Job, machine: Machine | None = None) -> bool:
+    """On a runner's `machine`, or else here."""
+    runner = machine and machine.runner
+    where = {"runner": runner, "machine": machine.name if machine else "", "token": ""}
+    where |= {
+        "hardware": machine.offer.hardware.model_dump() if machine else {},
+        "versions": machine.offer.versions if machine else {},
+    }
+    # Outputs from a participant's own machine are worth what an upload is, and are lent to no other route.
+    if not job.claim(
+        **where, origin=Origin.UPLOADED if runner and runner.owner_id and job.origin == Origin.RUN else job.origin
+    ):
         return False
-    _record(EventType.JOB_STARTED, job, "started", attempt=job.attempt)
+    deed = f"started on the runner {runner.name}" if runner else "started"
+    _record(EventType.JOB_STARTED, job, deed, attempt=job.attempt, runner=runner and runner.name)
     return True
 
 
@@ -195,7 +215,8 @@ def finish(job: Job, result: Result) -> bool:
         peak_memory_mb=result.peak_memory_mb,
         sandboxed=result.sandboxed,
         packages=result.packages,
-        versions=versions(),
+        versions=job.versions if job.runner_id else versions(),
+        hardware=result.hardware.model_dump() if result.hardware else job.hardware,
     ):
         return False
     Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())
@@ -213,10 +234,25 @@ def abandon(job: Job, setback: Setback) -> bool:
         if ended := job.end(State.FAILED, fault=Fault.SERVER, message=message):
             record_end(job)
         return ended
+    if job.origin == Origin.UPLOADED and not _is_a_run_again(job):
+        return True
     if released := job.release(setback):
         _record(EventType.JOB_QUEUED, job, f"is queued again, as {setback.cause}")
         wake(Queue.JOBS)
     return released
+
+
+def _is_a_run_again(job: Job) -> bool:
+    """Any machine may take what a participant's own has given up, unless the tree has another job by now."""
+    if Job.objects.filter(
+        benchmark=job.benchmark_id, tree=job.tree, digest=job.digest, origin=Origin.RUN, state__in=LIVE
+    ).exists():
+        if job.end(State.CANCELLED, counted=False, message="Its runner gave it up, and another job has the same tree."):
+            record_end(job)
+        return False
+    if Job.objects.filter(id=job.id, attempt=job.attempt, state=State.RUNNING).update(origin=Origin.RUN):
+        job.origin = Origin.RUN
+    return True
 
 
 def record_end(job: Job) -> None:

@@ -44,14 +44,14 @@ def alive() -> QuerySet[Worker]:
 
 
 def sizes() -> list[tuple[int, int]]:
-    """The memory and cores of those that run jobs. With none alive, what a worker on this machine would have."""
+    """The memory and cores of those that run jobs. With none alive, what one would have here, if one is wanted."""
     found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores").distinct()
-    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)]
+    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)] * settings.JOBS
 
 
 def hindrance() -> str:
     """Why no job can start, as far as this machine can tell."""
-    if not settings.WORKERS:
+    if not (settings.WORKERS and settings.JOBS):
         return ""
     others = alive().filter(queue=Queue.JOBS)
     try:

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli.operator.site import on_the_site, open_state
-from shoal.cli.terminal import note, say
+from shoal.cli.terminal import fail, note, say
 
 
 def add_user(
@@ -32,3 +32,20 @@ def add_token(name: str) -> None:
     if account.is_suspended:
         note(f"{account.name} is suspended, so this token works only once that is lifted.")
     say(f"This token is shown only once:\n{new.secret}")
+
+
+def add_runner(
+    name: str,
+    benchmark: Annotated[str | None, typer.Option(metavar="SLUG", help="Take this benchmark's jobs alone.")] = None,
+) -> None:
+    """Add a trusted runner. The last line printed is its token."""
+    open_state()
+    with on_the_site():
+        from shoal.apps.benchmarks.models import Benchmark
+        from shoal.apps.runners import services as runners
+
+        found = Benchmark.objects.filter(slug=benchmark).first()
+        if benchmark and not found:
+            fail(f"There is no benchmark {benchmark}.")
+        new = runners.add(actor=None, name=name, benchmark=found)
+    say(f"Added the runner {name}. This is SHOAL_TOKEN for `shoal runner`, and is shown only once:\n{new.secret}")

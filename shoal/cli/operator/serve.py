@@ -22,12 +22,17 @@ def serve(
     workers: Annotated[
         bool | None, typer.Option(help="Run jobs and checks here too, as by default. See `shoal worker`.")
     ] = None,
+    jobs: Annotated[
+        bool | None, typer.Option(help="Run jobs here, as by default, or leave them all to runners.")
+    ] = None,
 ) -> None:
     """Migrate, then run the site and its workers until Ctrl-C."""
     if trust_code:
         os.environ["SHOAL_SANDBOX"] = "none"
     if workers is not None:
         os.environ["SHOAL_WORKERS"] = "on" if workers else "off"
+    if jobs is not None:
+        os.environ["SHOAL_JOBS"] = "on" if jobs else "off"
     listener = listen(host, port)
     open_for_serving()
     from django.conf import settings

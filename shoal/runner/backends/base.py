@@ -1,10 +1,11 @@
 """What a back end is asked, and what it answers. Both are plain data, so the work may be done on another machine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from shoal.core import limits
 from shoal.runner.job_config import Resources
 from shoal.sandbox import Outcome
 
@@ -25,6 +26,14 @@ class Folders:
 
 
 @dataclass(frozen=True)
+class Room:
+    """What a job may write. A site's own limits hold on its runners too."""
+
+    disk_mb: int = field(default_factory=lambda: limits.JOB_DISK_MB)
+    output_bytes: int = field(default_factory=lambda: limits.OUTPUT_BYTES)
+
+
+@dataclass(frozen=True)
 class Task:
     """A shell command, to be run in `folders.code`."""
 
@@ -35,6 +44,7 @@ class Task:
     # The names of the files that it is to leave.
     outputs: list[str]
     variables: dict[str, str]
+    room: Room = field(default_factory=Room)
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,10 @@ class Report:
     sandboxed: bool
     # What the requirements came to, as name==version.
     packages: list[str]
+
+
+class Preempted(Exception):
+    """A cluster has taken the job's allocation back. That is nobody's fault, and it will run again."""
 
 
 class Backend(Protocol):

@@ -57,7 +57,7 @@ class Local:
             mounts["SHOAL_APP"] = Mount(folders.app, "/app", writable=True)
             link_data(folders.data, self.sandbox.locate(mounts["SHOAL_DATA"]), folders.app, but=task.outputs)
         threads = dict.fromkeys(THREAD_VARIABLES, str(given.cores)) if given.cores else {}
-        most = Limits(given.timeout_s, given.memory_mb, disk_mb=limits.JOB_DISK_MB, log_bytes=limits.LOG_BYTES)
+        most = Limits(given.timeout_s, given.memory_mb, disk_mb=task.room.disk_mb, log_bytes=limits.LOG_BYTES)
         argv, most = ["sh", "-c", "--", task.command], _NO_LIMITS if self.attended else most
         command = self._in_sandbox(argv, folders.code, packages, most, mounts, threads | task.variables)
         return replace(command, attended=self.attended)

@@ -1,0 +1,84 @@
+"""`shoal runner`: a site's jobs, on a machine that knows only its address and a token."""
+
+import ipaddress
+import logging
+import re
+import signal
+from contextlib import suppress
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from shoal.cli.terminal import fail, say
+from shoal.core import env_vars
+
+
+def runner(
+    labels: Annotated[
+        list[str] | None, typer.Option("--label", metavar="NAME", help="What jobs may ask for. Repeatable.")
+    ] = None,
+    slots: Annotated[int, typer.Option(min=1, max=10_000, help="How many jobs run at once.")] = 2,
+    memory_mb: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, help="By default, all of this machine's.")
+    ] = None,
+    cores: Annotated[int | None, typer.Option(min=1, max=2**31 - 1, help="By default, all of this machine's.")] = None,
+    allow_http: Annotated[
+        bool, typer.Option("--allow-http", help="Send the token unencrypted, on a network that you trust.")
+    ] = False,
+) -> None:
+    """Take jobs from the site at SHOAL_URL with the runner's token SHOAL_TOKEN, until Ctrl-C."""
+    from shoal.runner.backends.local import Local
+    from shoal.runner.job_config import ASSET_NAME
+    from shoal.runner.remote import this_machine
+    from shoal.runner.remote.home import Home
+    from shoal.runner.remote.serving import Serving
+    from shoal.runner.remote.site import Away, Refused, Site
+    from shoal.sandbox import Interrupted, Unavailable, choose
+
+    url, token = address_and_token(allow_http=allow_http)
+    for label in labels or ():
+        if not re.fullmatch(ASSET_NAME, label):
+            fail(f"A label has up to 64 lower-case letters, digits, dots, hyphens and underscores, unlike {label!r}.")
+    try:
+        home, sandbox = Home.open(), choose(env_vars.text("SHOAL_SANDBOX", "auto"))
+    except (ValueError, Unavailable) as error:
+        fail(error)
+    offer = this_machine.offer(sandbox, slots=slots, memory_mb=memory_mb, cores=cores, labels=labels or [])
+    serving = Serving(Site(url), token, offer, home, Local(sandbox, home.environments, home.hidden))
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("shoal").setLevel(logging.INFO)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: serving.stopping.set())
+    try:
+        with suppress(Interrupted):
+            welcome = serving.greet()
+            trust = "trusted" if welcome.trusted else "your own: its results are marked as uploads are"
+            say(
+                f"The runner {welcome.name} ({trust}) is {'paused at' if welcome.paused else 'taking jobs from'} {url}."
+            )
+            serving.serve()
+    except (Refused, Away) as error:
+        fail(error)
+
+
+def address_and_token(*, allow_http: bool) -> tuple[str, str]:
+    from shoal.client.addresses import server_of
+
+    url, token = env_vars.text("SHOAL_URL"), env_vars.text("SHOAL_TOKEN")
+    if not (url and token):
+        fail("Set SHOAL_URL to the site's address, and SHOAL_TOKEN to the runner's token. Its Runners page makes one.")
+    if not (token.isascii() and token.isprintable()):
+        fail("The token holds characters that no token has. Copy it again.")
+    url = server_of(url)
+    if url.startswith("http://") and not (allow_http or _is_loopback(urlsplit(url).hostname or "")):
+        fail(
+            f"Over {url}, anyone on the network could read the token and forge results. Use https://, or --allow-http."
+        )
+    return url, token
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
