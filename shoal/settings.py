@@ -74,6 +74,9 @@ WORKERS = env_vars.switch("SHOAL_WORKERS", True)
 JOBS = env_vars.switch("SHOAL_JOBS", True)
 JOB_SLOTS = env_vars.whole("SHOAL_JOB_SLOTS", 2)
 PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
+IMAGE_REGISTRIES = env_vars.text("SHOAL_IMAGE_REGISTRIES").lower().replace(",", " ").split()
+if any("://" in registry or "*" in registry for registry in IMAGE_REGISTRIES):
+    raise ValueError("SHOAL_IMAGE_REGISTRIES takes hosts, such as ghcr.io or docker.io/rocker, with no https:// or *")
 WORKER_MEMORY_MB = env_vars.whole("SHOAL_WORKER_MEMORY_MB", machine.memory_bytes() // limits.MB)
 WORKER_CORES = env_vars.whole("SHOAL_WORKER_CORES", machine.cores())
 JOBS_PER_PERSON = env_vars.whole("SHOAL_JOBS_PER_PERSON", 2)
@@ -87,6 +90,7 @@ INSTALLED_APPS = [
     "shoal.apps.activity",
     "shoal.apps.benchmarks",
     "shoal.apps.assets",
+    "shoal.apps.images",
     "shoal.apps.issues",
     "shoal.apps.routes",
     "shoal.apps.trees",

@@ -12,7 +12,7 @@ from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from shoal.apps.jobs import deliveries, logs
+from shoal.apps.jobs import deliveries, images, logs
 from shoal.apps.jobs.execution import order_of
 from shoal.apps.jobs.models import Job
 from shoal.apps.runners import services as runners
@@ -25,6 +25,7 @@ from shoal.git.archive import BadTree
 from shoal.http import idle_runners
 from shoal.http.body_limit import was_cut
 from shoal.http.downloads import download, stream
+from shoal.runner.images.image import ARCHITECTURES
 from shoal.runner.protocol import JOB_PREFIX, RELEASE, RELEASE_HEADER, Asking, GivingBack, Result, Welcome
 
 T = TypeVar("T")
@@ -159,10 +160,17 @@ def tree(request: HttpRequest, job: Job) -> HttpResponseBase:
 
 @_endpoint("GET", _job)
 def given_file(request: HttpRequest, job: Job, digest: str) -> HttpResponseBase:
-    """Of those that its order names."""
-    if (blob := order_of(job).blobs().get(digest)) is None:
+    """Of those that its order names, and its image."""
+    if (blob := order_of(job).blobs().get(digest) or images.archive_of(job, digest)) is None:
         return JsonResponse({"detail": "This job has no such file.", "code": "not_found"}, status=404)
     return download(request, name="file", digest=blob.digest, size=blob.size)
+
+
+@_endpoint("GET", _job)
+def image(request: HttpRequest, job: Job) -> HttpResponse:
+    if (architecture := request.GET.get("architecture", "")) not in ARCHITECTURES.values():
+        raise Refusal(f"architecture must be {' or '.join(ARCHITECTURES.values())}.")
+    return _json(images.answer(job, architecture))
 
 
 @_endpoint("PUT", _job)
@@ -190,6 +198,7 @@ urlpatterns = [
     path("leave/", leave),
     path("job/renew/", renew),
     path("job/tree/", tree),
+    path("job/image/", image),
     path("job/files/<str:digest>/", given_file),
     path("job/outputs/<str:digest>/", deliver),
     path("job/finish/", finish),

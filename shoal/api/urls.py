@@ -34,6 +34,7 @@ _of_a_benchmark = [
     path("verifiers/", benchmarks.Verifiers.as_view(), name="verifiers"),
     path("data/", benchmarks.Data.as_view(), name="data"),
     path("data/<path:name>", benchmarks.DataDownload.as_view(), name="data-file"),
+    path("pins/", real_methods.Pins.as_view()),
     path("assets/", real_methods.Assets.as_view()),
     path("assets/<str:name>/", real_methods.AssetDownload.as_view()),
     path("card/", benchmarks.Card.as_view(), name="card"),

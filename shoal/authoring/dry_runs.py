@@ -8,6 +8,7 @@ from pathlib import Path
 from shoal.runner.backends.local import Local
 from shoal.runner.errors import InstallerFailed, Refused
 from shoal.runner.folders import empty_folders, lay_out
+from shoal.runner.images.own_machine import OwnImages
 from shoal.runner.outputs import gather
 from shoal.runner.running import run_tree
 from shoal.sandbox import Broken, Killed
@@ -58,7 +59,13 @@ def dry_run(
         left, scratch = folders.code.with_name("left"), folders.code.with_name("scratch")
         try:
             run = run_tree(
-                job, folders, backend, by_content=spec.read_by_content, bring_assets=assets.extend, seed=seed
+                job,
+                folders,
+                backend,
+                by_content=spec.read_by_content,
+                bring_assets=assets.extend,
+                bring_image=OwnImages(folder, folders.data, backend.environments).find,
+                seed=seed,
             )
         except (Refused, InstallerFailed, Killed, Broken) as error:
             yield DryRun(str(error), left)

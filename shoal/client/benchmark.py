@@ -32,6 +32,10 @@ class Benchmark:
     def assets(self) -> list[shapes.Asset]:
         return list(self.client.each(self.path("assets/"), limit=500))
 
+    def pins(self) -> dict[str, str]:
+        """By the full reference of an image, the digest that its tag is pinned to."""
+        return {pin["reference"]: pin["digest"] for pin in self.client.each(self.path("pins/"), limit=500)}
+
     def leaderboard(self, limit: int = 100) -> list[shapes.Row]:
         return self._first(limit, "leaderboard/")
 

@@ -15,8 +15,10 @@ from shoal.client.shapes import JobTable
 from shoal.client.workplace import Workplace
 from shoal.runner.backends.base import OnLog
 from shoal.runner.backends.local import Local
-from shoal.runner.errors import InstallerFailed, Refused
+from shoal.runner.errors import GpusUnavailable, ImageUnavailable, InstallerFailed, Refused
 from shoal.runner.folders import empty_folders, lay_out
+from shoal.runner.images.image import Image
+from shoal.runner.images.own_machine import OwnImages
 from shoal.runner.outputs import gather
 from shoal.runner.running import Run, run_tree
 from shoal.sandbox import Broken, Killed, choose, machine, remove_tree
@@ -50,11 +52,24 @@ def run(
     fetch_assets: Callable[[Sequence[str]], dict[str, Path]],
     install: bool,
     on_log: OnLog,
+    on_note: Callable[[str], None],
 ) -> Run:
     """Afterwards `output` has the job's outputs, wherever it left them."""
     checkout, isolated = here.checkout, on.sandbox.isolates
     checkout.ignore("__pycache__/")
     _remove_old_outputs(layout, output)
+
+    def bring_image(name: str) -> Image | None:
+        if not isolated:
+            on_note(f"With no sandbox, the image {name} is left aside, and the job uses your own programs.")
+            return None
+        on_note(f"Getting the image {name}.")
+        # `data` may be the part that a holdout leaves, which has only what the benchmark's kind reads.
+        places = checkout.root, checkout.root / "data", on.environments
+        return OwnImages(*places, lambda asset: next(iter(fetch_assets([asset]).values())), here.benchmark.pins).find(
+            name
+        )
+
     # Inside .git, no commit takes them in, and the data is near enough for hard links.
     with empty_folders(checkout.git_path(".")) as folders:
         if isolated:
@@ -69,11 +84,14 @@ def run(
                 on,
                 by_content=layout.by_content,
                 bring_assets=lambda names: lay_out(fetch_assets(names), folders.assets, link=True),
+                bring_image=bring_image,
                 install=install,
                 on_log=on_log,
             )
         except Refused as error:
             raise ShoalError(str(error), code=error.code) from error
+        except (ImageUnavailable, GpusUnavailable) as error:
+            raise ShoalError(str(error), code="machine") from error
         except InstallerFailed as error:
             advice = "With --no-install, the run uses only Shoal's own packages."
             raise ShoalError(f"{error}\n{advice}", code="bad_requirements") from error
@@ -83,6 +101,8 @@ def run(
             if isolated:
                 _bring_back(folders.output, output)
         gather({name: folder for name, folder in ran.outputs.items() if folder == folders.app}, output)
+    if isolated and (lent := on.gpus_for(ran.task)) < (asked := ran.task.resources.gpus):
+        on_note(f"shoal.toml asks for gpus = {asked}. The job had {lent}, as nvidia-smi shows no more that it may use.")
     if len(ran.outputs) > len(layout.outputs):
         return replace(ran, problem=f"The job left one output in several formats: {', '.join(ran.outputs)}.")
     return ran

@@ -22,6 +22,7 @@ _SETBACKS = {
     "no_room": Setback.RUNNER_NO_ROOM,
     "no_memory": Setback.NO_MEMORY,
     "killed": Setback.KILLED,
+    "no_image": Setback.NO_IMAGE,
     "failed": Setback.RUNNER_FAILED,
 }
 # Others may take the first in line again and again. After so often, the machine asks anew.

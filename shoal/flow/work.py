@@ -24,6 +24,7 @@ from shoal.flow.advancing import advance_after_check, advance_users_of, step
 from shoal.recovery import outages
 from shoal.recovery.leases import Leased, Setback, held
 from shoal.recovery.outages import Outage
+from shoal.runner.errors import RegistryDown
 from shoal.runner.protocol import Result
 from shoal.sandbox import Interrupted, Killed
 from verifiers.results.check import Scored
@@ -147,6 +148,9 @@ def _setback(error: Exception, work: Leased) -> Setback:
         return Setback.STOPPED
     if isinstance(error, Killed):
         return _lost(work, Setback.NO_MEMORY if error.for_memory else Setback.KILLED)
+    if isinstance(error, RegistryDown):
+        logger.error("%r got no image. %s", work, error)
+        return Setback.NO_IMAGE
     if (outage := outages.explaining(error)) is None:
         logger.error("The server failed at %r", work, exc_info=error)
         return Setback.FAILED

@@ -26,6 +26,7 @@ from shoal.files import store
 from shoal.git import process
 from shoal.operations import site, status
 from shoal.recovery import outages
+from shoal.runner.images import unpacking
 from shoal.runner.versions import versions
 from shoal.sandbox import Unavailable
 from verifiers.text import counted, some
@@ -56,6 +57,7 @@ def examine(connect: Callable[[], None]) -> list[Diagnosis]:
     return [
         _try("git", _git, "Install a recent git, as with `apt install git`."),
         _try("sandbox", _sandbox, "See docs/operate/sandbox.md."),
+        *([_try("images", _images, "")] if settings.IMAGE_REGISTRIES else []),
         database,
         *([_try("sqlite", _sqlite, "")] if connection.vendor == "sqlite" else []),
         _try("repositories", _repositories if has_site else _needs_a_site, "Set SHOAL_HOME as on the other web nodes."),
@@ -115,6 +117,14 @@ def _sandbox() -> str:
         raise _Unwell("warning", "Pushed code runs with no sandbox.", "Unset SHOAL_SANDBOX.")
     size = f"{settings.WORKER_MEMORY_MB:,} MB and {counted(settings.WORKER_CORES, 'core')}"
     return f"{sandbox.name} ran Python. Jobs may ask for {size} here."
+
+
+def _images() -> str:
+    if missing := unpacking.missing_tools():
+        state: State = "failed" if "skopeo" in missing else "warning"
+        detail = f"This machine lacks {some(missing)}. Fetching an image takes skopeo, and running one takes umoci too."
+        raise _Unwell(state, detail, "apt install skopeo umoci")
+    return f"They may come from {some(settings.IMAGE_REGISTRIES)}."
 
 
 def _database(connect: Callable[[], None]) -> str:

@@ -6,6 +6,7 @@ from django.db.models import Model
 
 from shoal.apps.assets.models import Asset
 from shoal.apps.benchmarks.models import Benchmark, Upload, VerifierFile
+from shoal.apps.images.models import Archive
 from shoal.apps.jobs.models import Job, Output
 from shoal.git.repository import HEADS, KEPT
 
@@ -15,6 +16,7 @@ Column = tuple[type[Model], str]
 FILE_COLUMNS: tuple[Column, ...] = (
     (VerifierFile, "digest"),
     (Asset, "digest"),
+    (Archive, "digest"),
     (Output, "digest"),
     (Job, "log"),
     (Upload, "digest"),

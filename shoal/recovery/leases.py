@@ -30,6 +30,7 @@ class Setback(Enum):
     NO_ROOM = auto()  # The disk has room again now that its files are gone.
     NO_MEMORY = auto()
     KILLED = auto()
+    NO_IMAGE = auto()
     PREEMPTED = auto()
     RUNNER_STOPPED = auto()
     RUNNER_SILENT = auto()
@@ -48,6 +49,7 @@ class Setback(Enum):
             Setback.NO_ROOM: "the server's disk is nearly full, and had no room for its files",
             Setback.NO_MEMORY: "its worker's machine, container or service ran out of memory",
             Setback.KILLED: "it was killed by a signal that Shoal did not send",
+            Setback.NO_IMAGE: "the server could not fetch its image from the registry",
             Setback.PREEMPTED: "its cluster took the allocation back",
             Setback.RUNNER_STOPPED: "its runner was stopped",
             Setback.RUNNER_SILENT: "its runner was no longer heard from",

@@ -14,7 +14,8 @@ from shoal.runner import checkout, job_config, outputs
 from shoal.runner.backends.base import Backend, ShouldStop
 from shoal.runner.errors import Refused
 from shoal.runner.folders import folders_in
-from shoal.runner.protocol import Order, Result
+from shoal.runner.images.image import Image, architecture
+from shoal.runner.protocol import Order, Result, StoredImage
 from shoal.runner.running import Run, run_tree
 from shoal.sandbox import Killed, OutputError
 from verifiers.readers.outputs import seed_folder
@@ -30,6 +31,9 @@ class Supplies(Protocol):
         """As a tar. Raises BadTree."""
 
     def lay_out(self, files: dict[str, Blob], folder: Path) -> None: ...
+
+    def image(self, architecture: str) -> StoredImage:
+        """The one that the tree names. Raises BadImage, or RegistryDown."""
 
     def show(self, content: bytes) -> None:
         """Add to the log of the running job. It is also called with nothing, several times a second."""
@@ -95,6 +99,7 @@ def _run_once(
                 backend,
                 by_content=order.by_content,
                 bring_assets=partial(_bring_assets, order, supplies, folders.assets),
+                bring_image=partial(_bring_image, supplies, work / "image"),
                 seed=seed,
                 room=order.room,
                 on_log=supplies.show,
@@ -128,6 +133,12 @@ def _bring_assets(order: Order, supplies: Supplies, folder: Path, names: Sequenc
         advice = "Add it with `shoal asset add`, then run the job again."
         raise Refused(f"{job_config.NAME} names {some(missing)}, and the benchmark has no such asset. {advice}")
     supplies.lay_out({f"{name}/{order.assets[name].filename}": order.assets[name].blob for name in names}, folder)
+
+
+def _bring_image(supplies: Supplies, folder: Path, name: str) -> Image:
+    stored = supplies.image(architecture())
+    supplies.lay_out({"archive": stored.archive}, folder)
+    return Image(name, stored.digest, folder / "archive")
 
 
 def _explored(run: Run) -> tuple[str, outputs.Outputs]:

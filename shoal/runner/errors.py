@@ -24,7 +24,11 @@ class InstallerFailed(Exception):
 
 
 class ImageUnavailable(InstallerFailed):
-    """A registry that is down, or a machine that cannot unpack images."""
+    """The machine cannot fetch or unpack images."""
+
+
+class RegistryDown(ImageUnavailable):
+    pass
 
 
 class GpusUnavailable(InstallerFailed):

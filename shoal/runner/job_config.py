@@ -44,6 +44,8 @@ class JobConfig(BaseModel):
     gpus: Annotated[int, Field(strict=True, ge=0, lt=2**15)] | None = None
     # Only a runner that has all of them takes the job.
     labels: Annotated[list[Label], Field(max_length=16)] = []
+    # `images/names.py` reads it.
+    image: Annotated[str, Field(min_length=1, max_length=400, pattern=r"^[^\x00-\x1f]*$")] | None = None
     assets: Annotated[list[Annotated[str, Field(pattern=ASSET_NAME)]], Field(max_length=50)] = []
 
     def resources(self, job: Job) -> Resources:

@@ -13,7 +13,7 @@ from shoal.runner.job_config import Label
 from verifiers.benchmark.spec import Job
 
 # Raise it with any change to these messages, or to what a job sees.
-_REVISION = 1
+_REVISION = 2
 RELEASE = f"{version('shoal')}+{_REVISION}"
 RELEASE_HEADER = "Shoal-Release"
 
@@ -53,6 +53,8 @@ class Offer(Message):
     # On a cluster, each job has an allocation of its own, of up to the size above.
     per_job: bool = False
     sandboxed: bool = True
+    # Whether it can run a job in an image.
+    images: bool = False
     hardware: Hardware = Hardware()
     versions: Annotated[dict[Words, Words], Field(max_length=50)] = {}
 
@@ -75,6 +77,23 @@ class Welcome(Message):
 class Asset(Message):
     filename: str
     blob: Blob
+
+
+class StoredImage(Message):
+    """`digest` is what the site has pinned the job's image to."""
+
+    digest: str
+    archive: Blob
+
+
+class ImageAnswer(Message):
+    """With none of these, the site is still fetching the image, and is to be asked again."""
+
+    image: StoredImage | None = None
+    # Why the route may not have it.
+    problem: str = ""
+    # The site could not reach its registry.
+    unavailable: bool = False
 
 
 class Order(Message):
@@ -126,7 +145,7 @@ class Result:
 class GivingBack(Message):
     """An attempt that came to nothing, for a cause that is not the route's."""
 
-    cause: Literal["stopped", "preempted", "no_room", "no_memory", "killed", "failed"]
+    cause: Literal["stopped", "preempted", "no_room", "no_memory", "killed", "no_image", "failed"]
 
 
 class Received(Message):

@@ -1,12 +1,16 @@
 """The one way to run a tree: on a worker, in `shoal run`, in `shoal benchmark check` and in a calibration."""
 
+import os
 import signal
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from shoal.runner import job_config
 from shoal.runner.backends.base import Backend, Folders, OnLog, Report, Room, ShouldStop, Task
+from shoal.runner.errors import BadImage
+from shoal.runner.images.image import Image
 from shoal.runner.outputs import Outputs, declared
+from shoal.runner.packages.requirements import NAME as REQUIREMENTS
 from shoal.runner.packages.requirements import requirements_in
 from shoal.sandbox import Ending, OutputError, require_own_ending
 from verifiers.benchmark.spec import Job
@@ -23,6 +27,10 @@ class Run:
     outputs: Outputs
 
 
+def _no_image(name: str) -> Image:
+    raise BadImage(f"{job_config.NAME} names the image {name}, and no image can be had here.")
+
+
 def run_tree(
     job: Job,
     folders: Folders,
@@ -30,6 +38,7 @@ def run_tree(
     *,
     by_content: Collection[str] = (),
     bring_assets: Callable[[Sequence[str]], object] = lambda names: None,
+    bring_image: Callable[[str], Image | None] = _no_image,
     seed: int = 0,
     install: bool = True,
     room: Room | None = None,
@@ -48,14 +57,17 @@ def run_tree(
         command=job.run,
         folders=folders if job.app else replace(folders, app=None),
         resources=resources,
-        requirements=requirements_in(folders.code) if install else [],
+        requirements=requirements_in(folders.code) if install and not config.image else [],
         outputs=job.outputs,
         variables={"SHOAL_SEED": str(seed)},
         room=room or Room(),
+        image=bring_image(config.image) if config.image else None,
     )
     report = backend.run(task, on_log=on_log, should_stop=should_stop)
     require_own_ending(report.outcome)
     if problem := _problem(task, report):
+        if config.image and report.outcome.exit_code and os.path.lexists(folders.code / REQUIREMENTS):
+            problem += f" {REQUIREMENTS} is not installed beside an image."
         return Run(task, report, problem, {})
     try:
         return Run(task, report, "", declared(task, by_content))

@@ -112,6 +112,7 @@ TABLE = WAYS_IN | {
     API + "verifiers/": READ,
     API + "data/": READ,
     API + "data/<name>": READ,
+    API + "pins/": READ,
     API + "assets/": READ | {"POST": ACCOUNTS},
     API + "assets/<name>/": READ,
     API + "card/": {"GET": MAINTAINERS},

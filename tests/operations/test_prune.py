@@ -29,6 +29,9 @@ NOT_FILES = {
     "Verifier.digest",
     "Verifier.job_digest",
     "Job.digest",
+    "Job.image_digest",
+    "Job.image_archive",  # An archive, an asset or a public file names it too.
+    "Pin.image_digest",
     "Token.digest",
     "Invitation.digest",
     "SentForm.digest",

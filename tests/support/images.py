@@ -89,8 +89,9 @@ class Built:
         return tar(*(member(name, content) for name, content in files.items()))
 
 
-def as_image(archive, name="asset:tiny"):
-    return Image(name, digest_of(archive), lambda path: path.write_bytes(archive))
+def as_image(archive, folder):
+    (folder / "tiny.tar").write_bytes(archive)
+    return Image("asset:tiny", digest_of(archive), folder / "tiny.tar")
 
 
 class Registry(ThreadingHTTPServer):

@@ -47,6 +47,8 @@ class JobShape(JobSummary):
     tree = serializers.CharField()
     sandboxed = serializers.BooleanField(allow_null=True)
     command = serializers.CharField(allow_blank=True, help_text="Of an exploratory job.")
+    image = serializers.CharField(allow_blank=True)
+    image_digest = serializers.CharField(allow_blank=True)
     packages = serializers.ListField(child=serializers.CharField())
     outputs = OutputShape(many=True)
 

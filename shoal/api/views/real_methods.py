@@ -35,6 +35,11 @@ class AssetShape(NewAsset):
         return absolute(self.context["request"], f"/api/v1/benchmarks/{asset.benchmark.slug}/assets/{asset.name}/")
 
 
+class PinShape(Shape):
+    reference = serializers.CharField()
+    digest = serializers.CharField(source="image_digest")
+
+
 class Exploration(Shape):
     command = serializers.CharField()
     commit = serializers.CharField(default=None, allow_null=True, help_text="A whole id. By default, the route's head.")
@@ -69,6 +74,12 @@ class AssetDownload(Endpoint):
             lookups.benchmark(slug).assets.filter(name=name, added_by__is_hidden=False), f"such asset in {slug}"
         )
         return download(request, name=asset.filename, digest=asset.digest, size=asset.size)
+
+
+class Pins(Endpoint):
+    @operation("The digests to which images' tags are pinned", page_of(PinShape))
+    def get(self, request: Request, slug: str) -> Response:
+        return self.page(PinShape, lookups.benchmark(slug).pins.all(), "id")
 
 
 class Explore(Endpoint):

@@ -25,6 +25,8 @@ class JobReceipt(Shape):
     run = serializers.CharField()
     data = _by_name()  # type: ignore[assignment]
     assets = _by_name()
+    image = serializers.CharField(allow_null=True, help_text="As shoal.toml names it.")
+    image_digest = serializers.CharField(allow_null=True, help_text="What a tag was pinned to, or an archive's digest.")
     packages = serializers.ListField(child=serializers.CharField())
     versions = _by_name()
     runner = serializers.CharField(allow_null=True, help_text="Null for the server's own worker, and for an upload.")

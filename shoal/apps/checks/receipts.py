@@ -33,6 +33,8 @@ def receipt(check: Check) -> dict[str, Any]:
             "seeds": job.seeds,
             "data": dict(verifier.public_files().values_list("path", "digest")),
             "assets": dict(assets.values_list("name", "digest")),
+            "image": job.image or None,
+            "image_digest": job.image_digest or None,
             "packages": job.packages,
             "versions": job.versions,
             "runner": job.runner and job.runner.name,

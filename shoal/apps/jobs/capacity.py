@@ -9,6 +9,7 @@ from django.conf import settings
 from shoal.apps.jobs import queue
 from shoal.apps.jobs.fitting import Fit
 from shoal.apps.jobs.models import Job
+from shoal.apps.workers import isolation
 
 _lock = threading.Lock()
 _held: list[Job] = []
@@ -22,6 +23,7 @@ def next_that_fits() -> Iterator[Job | None]:
             Fit(
                 memory_mb=settings.WORKER_MEMORY_MB - sum(each.needs_memory_mb for each in _held),
                 cores=settings.WORKER_CORES - sum(each.needs_cores for each in _held),
+                images=isolation.runs_images(),
             )
         )
         if job:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from shoal.apps.jobs import logs
+from shoal.apps.jobs import images, logs
 from shoal.apps.jobs.backend import backend
 from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.trees.checkout import open_tree
@@ -15,7 +15,7 @@ from shoal.files.blobs import Blob
 from shoal.recovery import outages
 from shoal.runner.backends.base import Room
 from shoal.runner.carrying_out import carry_out
-from shoal.runner.protocol import Asset, Order, Result
+from shoal.runner.protocol import Asset, Order, Result, StoredImage
 from shoal.sandbox import open_output
 
 
@@ -54,6 +54,9 @@ class _AtHand:
 
     def lay_out(self, files: dict[str, Blob], folder: Path) -> None:
         cache.lay_out(((name, blob.digest) for name, blob in files.items()), folder)
+
+    def image(self, architecture: str) -> StoredImage:
+        return images.settle(self._job, architecture, self._should_stop)
 
     def show(self, content: bytes) -> None:
         self._log.add(content)

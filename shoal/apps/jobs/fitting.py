@@ -27,6 +27,7 @@ class Needs(NamedTuple):
     needs_cores: int
     needs_gpus: int
     needs_labels: list[str]
+    needs_images: bool
     losses: int
     runner_id: int | None
 
@@ -50,7 +51,8 @@ class Needs(NamedTuple):
             counted(self.needs_cores, "core"): self.needs_cores,
         }
         labels = [f"the label {quoted(label)}" for label in self.needs_labels]
-        return joined([*(words for words, amount in amounts.items() if amount), *labels])
+        tools = ["the tools for images (a sandbox, skopeo and umoci)"] * self.needs_images
+        return joined([*(words for words, amount in amounts.items() if amount), *labels, *tools])
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,13 @@ class Fit:
     runner: int | None = None
     benchmark: int | None = None
     owner: int | None = None
+    images: bool = False
 
     @classmethod
     def of(cls, machine: Machine) -> Self:
         offer, runner = machine.offer, machine.runner
         has = offer.memory_mb, offer.cores, offer.gpus, frozenset(offer.labels)
-        return cls(*has, runner.id, runner.benchmark_id, runner.owner_id)
+        return cls(*has, runner.id, runner.benchmark_id, runner.owner_id, offer.images)
 
     def takes(self, job: Needs) -> bool:
         # A rerun and fresh seeds are there to test a result, which its author's own machine cannot do.
@@ -81,6 +84,7 @@ class Fit:
             and job.needs_cores <= max(0, self.cores)
             and job.needs_gpus <= max(0, self.gpus)
             and self.labels.issuperset(job.needs_labels)
+            and (self.images or not job.needs_images)
         )
 
 
@@ -106,7 +110,8 @@ def free_on(machine: Machine, running: Iterable[Job]) -> Fit | None:
 def everywhere() -> list[Fit]:
     """The whole size of each worker and machine that is taking jobs."""
     machines = runners.online().filter(runner__is_paused=False)
-    return list(dict.fromkeys([*(Fit(*size) for size in workers.sizes()), *map(Fit.of, machines)]))
+    here = (Fit(memory_mb, cores, images=images) for memory_mb, cores, images in workers.sizes())
+    return list(dict.fromkeys([*here, *map(Fit.of, machines)]))
 
 
 def is_better_left(job: Needs, fit: Fit, others: Callable[[], list[Fit]]) -> bool:

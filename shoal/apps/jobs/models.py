@@ -66,6 +66,7 @@ class Job(Leased):
     needs_cores = models.PositiveIntegerField(default=0)
     needs_gpus = models.PositiveSmallIntegerField(default=0)
     needs_labels = models.JSONField(default=list)
+    needs_images = models.BooleanField(default=False)
     # Who made the latest attempt, if that was no worker of the server's, and the digest of that attempt's token.
     runner = models.ForeignKey(Runner, null=True, on_delete=models.PROTECT, related_name="jobs")
     machine = models.CharField(max_length=32, blank=True)
@@ -81,6 +82,9 @@ class Job(Leased):
     sandboxed = models.BooleanField(null=True)
     # What its requirements.txt came to, as name==version.
     packages = models.JSONField(default=list)
+    # Of the image that the server gave it, and of the stored file that holds that.
+    image_digest = models.CharField(max_length=71, blank=True)
+    image_archive = models.CharField(max_length=71, blank=True)
     # Of the worker's Python and libraries.
     versions = models.JSONField(default=dict)
     # As its runner described it.
@@ -115,6 +119,11 @@ class Job(Leased):
     @property
     def run(self) -> str:
         return self.command or self.verifier.spec.job.run
+
+    @property
+    def image(self) -> str:
+        """The name of the image that it was given."""
+        return (self.image_digest and self.commit.config.image) or ""
 
     @cached_property
     def resources(self) -> Resources:

@@ -199,7 +199,10 @@ def waiting(job: Job) -> Waiting | None:
     if all(fit.runner is None for fit in fitted) and not needs.wants_a_runner and (hindrance := workers.hindrance()):
         return Waiting("worker", hindrance=hindrance)
     if not fitted:
-        return Waiting("worker", needs=needs.words, on_a_runner=needs.wants_a_runner or not workers.sizes())
+        lacks_tools = needs.needs_images and not any(fit.images for fit in fits)
+        return Waiting(
+            "worker", needs=needs.words, on_a_runner=needs.wants_a_runner or lacks_tools or not workers.sizes()
+        )
     place, own = 0, all(fit.owner for fit in fitted)
     for entry in _line(lambda other: any(fit.takes(other) for fit in fitted), own=own):
         place += entry.until is None

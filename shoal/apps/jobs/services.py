@@ -8,7 +8,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.services import may_change
-from shoal.apps.jobs import queue
+from shoal.apps.jobs import images, queue
 from shoal.apps.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
 from shoal.apps.routes.models import Commit, Route
 from shoal.apps.runners.models import Machine
@@ -83,7 +83,7 @@ def _would_be_alike(run: Job) -> bool:
         return workers.would_run_as(run.versions, sandboxed=run.sandboxed)
     # Runners may differ from each other, and a result would never be lent if all had to be alike.
     theirs = [machine.offer.versions for machine in Machine.objects.filter(runner=run.runner_id)]
-    return not theirs or run.versions in theirs
+    return not theirs or any(run.versions.items() <= each.items() for each in theirs)
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
@@ -117,6 +117,7 @@ def new_job(
         needs_memory_mb=config.memory_mb or 0,
         needs_cores=config.cores or 0,
         needs_gpus=config.gpus or 0,
+        needs_images=images.is_needed(config.image, verifier),
         needs_labels=sorted(set(config.labels)),
         seeds=fresh_seeds(config.resources(verifier.spec.job).seeds) if seeds is None else seeds,
         **fields,
@@ -215,7 +216,7 @@ def finish(job: Job, result: Result) -> bool:
         peak_memory_mb=result.peak_memory_mb,
         sandboxed=result.sandboxed,
         packages=result.packages,
-        versions=job.versions if job.runner_id else versions(),
+        versions=_versions_of(job),
         hardware=result.hardware.model_dump() if result.hardware else job.hardware,
     ):
         return False
@@ -223,6 +224,12 @@ def finish(job: Job, result: Result) -> bool:
     job.log_chunks.all().delete()
     record_end(job)
     return True
+
+
+def _versions_of(job: Job) -> dict[str, str]:
+    """A job in an image had none of the machine's libraries."""
+    found = job.versions if job.runner_id else versions()
+    return {name: found[name] for name in found if name in ("shoal", "platform") or not job.image_digest}
 
 
 @change(savepoint=False)

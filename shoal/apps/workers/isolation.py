@@ -5,6 +5,7 @@ from pathlib import Path
 from django.conf import settings
 
 from shoal.core import paths
+from shoal.runner.images import unpacking
 from shoal.sandbox import Sandbox, choose
 
 
@@ -15,6 +16,10 @@ def sandbox() -> Sandbox:
 def is_wanted() -> bool:
     """False where the operator has chosen to trust pushed code."""
     return bool(settings.SANDBOX != "none")
+
+
+def runs_images() -> bool:
+    return is_wanted() and not unpacking.missing_tools()
 
 
 def hidden_paths() -> list[Path]:

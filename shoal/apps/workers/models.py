@@ -14,6 +14,7 @@ class Worker(models.Model):
     cores = models.PositiveIntegerField()
     versions = models.JSONField()
     sandboxed = models.BooleanField(default=True)
+    runs_images = models.BooleanField(default=False)
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField()
 

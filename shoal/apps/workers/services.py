@@ -28,6 +28,7 @@ def report(*, queue: Queue, busy: int) -> None:
         "cores": settings.WORKER_CORES,
         "versions": versions(),
         "sandboxed": isolation.is_wanted(),
+        "runs_images": isolation.runs_images(),
         "seen_at": timezone.now(),
     }
     if not Worker.objects.filter(**_this_process()).update(**state):
@@ -43,10 +44,10 @@ def alive() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS))
 
 
-def sizes() -> list[tuple[int, int]]:
-    """The memory and cores of those that run jobs. With none alive, what one would have here, if one is wanted."""
-    found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores").distinct()
-    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES)] * settings.JOBS
+def sizes() -> list[tuple[int, int, bool]]:
+    """The memory and cores of those that run jobs, and whether they run images. With none alive, as one would here."""
+    found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores", "runs_images").distinct()
+    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES, isolation.runs_images())] * settings.JOBS
 
 
 def hindrance() -> str:

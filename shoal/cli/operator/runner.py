@@ -29,6 +29,7 @@ def runner(
 ) -> None:
     """Take jobs from the site at SHOAL_URL with the runner's token SHOAL_TOKEN, until Ctrl-C."""
     from shoal.runner.backends.local import Local
+    from shoal.runner.gpus import Pool
     from shoal.runner.job_config import ASSET_NAME
     from shoal.runner.remote import this_machine
     from shoal.runner.remote.home import Home
@@ -44,8 +45,9 @@ def runner(
         home, sandbox = Home.open(), choose(env_vars.text("SHOAL_SANDBOX", "auto"))
     except (ValueError, Unavailable) as error:
         fail(error)
-    offer = this_machine.offer(sandbox, slots=slots, memory_mb=memory_mb, cores=cores, labels=labels or [])
-    serving = Serving(Site(url), token, offer, home, Local(sandbox, home.environments, home.hidden))
+    gpus = this_machine.lendable_gpus()
+    offer = this_machine.offer(sandbox, slots=slots, memory_mb=memory_mb, cores=cores, labels=labels or [], gpus=gpus)
+    serving = Serving(Site(url), token, offer, home, Local(sandbox, home.environments, home.hidden, gpus=Pool(gpus)))
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("shoal").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):

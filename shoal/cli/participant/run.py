@@ -57,7 +57,15 @@ def run(
         def attempt(inputs: Path, output: Path) -> "Run":
             log = _Log(as_json)
             ran = working_tree.run(
-                here, layout, inputs, output, backend, fetch_assets=fetch_assets, install=not no_install, on_log=log.add
+                here,
+                layout,
+                inputs,
+                output,
+                backend,
+                fetch_assets=fetch_assets,
+                install=not no_install,
+                on_log=log.add,
+                on_note=note,
             )
             log.add(b"\n" if log.rest else b"")
             _advise(ran)
@@ -95,4 +103,4 @@ def _advise(ran: "Run") -> None:
     if ran.problem and ran.task.folders.app and not ran.report.sandboxed:
         note("Here the folder that the server shows as /app is $SHOAL_APP, so take its path from there.")
     if outcome.exit_code and ran.report.sandboxed:
-        note("As on the server, it had no network, GPU, variables or ignored files. With --no-sandbox it runs as you.")
+        note("As on the server, it had no network, variables or ignored files. With --no-sandbox it runs as you.")

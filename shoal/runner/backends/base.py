@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from shoal.core import limits
+from shoal.runner.images.image import Image
 from shoal.runner.job_config import Resources
 from shoal.sandbox import Outcome
 
@@ -31,6 +32,7 @@ class Room:
 
     disk_mb: int = field(default_factory=lambda: limits.JOB_DISK_MB)
     output_bytes: int = field(default_factory=lambda: limits.OUTPUT_BYTES)
+    image_bytes: int = field(default_factory=lambda: limits.IMAGE_BYTES)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Task:
     outputs: list[str]
     variables: dict[str, str]
     room: Room = field(default_factory=Room)
+    image: Image | None = None
 
 
 @dataclass(frozen=True)
@@ -63,5 +66,5 @@ class Backend(Protocol):
     def run(self, task: Task, *, on_log: OnLog, should_stop: ShouldStop) -> Report:
         """Return once the task's processes are dead, and what they wrote is in its `output` and `app`.
 
-        Ask `should_stop` several times a second. Raise BadRequirements for packages that cannot be had.
+        Ask `should_stop` several times a second. Raise BadRequirements or BadImage for what the tree may not have.
         """

@@ -2,20 +2,27 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 from shoal.core import limits
+from shoal.runner import nvidia
 from shoal.runner.app_folder import link_data
 from shoal.runner.backends.base import OnLog, Report, ShouldStop, Task
+from shoal.runner.errors import GpusUnavailable, ImageUnavailable
+from shoal.runner.gpus import VISIBLE, Pool, find
+from shoal.runner.images import unpacking
+from shoal.runner.images.image import Image, architecture
 from shoal.runner.packages.environments import Environments, in_use, pins_of
 from shoal.sandbox import Command, Limits, Mount, Outcome, Sandbox, Unavailable, choose, require_own_ending
 from shoal.sandbox.environment import THREAD_VARIABLES
 
 _TRIAL_LIMITS = Limits(wall_s=300, memory_mb=4096, disk_mb=100)
+# Libraries start several pools of threads, each as large as the cores. CUDA and NCCL start their own.
+_THREADS_PER_CORE, _THREADS_PER_GPU = 8, 256
 _NO_LIMITS = Limits(wall_s=2**31, memory_mb=2**31, processes=2**20, disk_mb=2**31, log_bytes=limits.GB)
 
 
@@ -29,6 +36,9 @@ class Local:
     variables: Mapping[str, str] = field(default_factory=dict)
     # A person waits for it, so it is theirs to stop, and no limit does.
     attended: bool = False
+    gpus: Pool = field(default_factory=Pool)
+    # On one's own machine, a task that asks for more GPUs than there are gets those that there are.
+    makes_do: bool = False
 
     @classmethod
     def of_user(cls, *hidden: Path) -> Self:
@@ -37,14 +47,45 @@ class Local:
             sandbox = choose()
         except Unavailable:
             sandbox = choose("none")
-        return cls(sandbox, Environments.of_user(), [path.resolve() for path in hidden])
+        return cls(sandbox, Environments.of_user(), [path.resolve() for path in hidden], gpus=Pool(find), makes_do=True)
 
     def run(self, task: Task, *, on_log: OnLog, should_stop: ShouldStop) -> Report:
         try_out = partial(self._try_out, should_stop)
         packages = self.environments.get(task.requirements, try_out, should_stop) if task.requirements else None
-        with in_use(packages) if packages else nullcontext():
-            outcome = self.sandbox.start(self._command(task, packages)).wait(on_log=on_log, should_stop=should_stop)
+        with ExitStack() as held:
+            if packages:
+                held.enter_context(in_use(packages))
+            command = self._command(task, packages)
+            if task.image:
+                held.enter_context(in_use(unpacked := self._unpacked(task.image, task.room.image_bytes, should_stop)))
+                command = replace(command, argv=[unpacking.SHELL, *command.argv[1:]], root=unpacking.root_in(unpacked))
+            lent = held.enter_context(self.gpus.borrow(self.gpus_for(task), should_stop))
+            outcome = self.sandbox.start(self._with_gpus(command, lent)).wait(on_log=on_log, should_stop=should_stop)
             return Report(outcome, self.sandbox.isolates, pins_of(packages) if packages else [])
+
+    def gpus_for(self, task: Task) -> int:
+        asked = task.resources.gpus
+        if not (asked and self.makes_do):
+            return asked
+        with suppress(GpusUnavailable):
+            return min(asked, len(self.gpus.gpus))
+        return 0
+
+    def _with_gpus(self, command: Command, lent: Sequence[nvidia.Gpu]) -> Command:
+        if not self.sandbox.isolates and self.makes_do:
+            return command  # It runs as its user, with whatever they have.
+        # With no sandbox, this variable is all that keeps a job from the others' GPUs.
+        if lent or not self.sandbox.isolates:
+            command = replace(command, env={**command.env, VISIBLE: ",".join(gpu.uuid for gpu in lent)})
+        return replace(command, devices=nvidia.devices(lent)) if lent and self.sandbox.isolates else command
+
+    def _unpacked(self, image: Image, most_bytes: int, should_stop: ShouldStop) -> Path:
+        def unpack(work: Path) -> tuple[Path, list[str]]:
+            if obstacle := unpacking.obstacle(self.sandbox):
+                raise ImageUnavailable(f"This machine cannot run the image {image.name}, as {obstacle}.")
+            return unpacking.Unpacking(image, self.sandbox, self.hidden, should_stop, most_bytes).into(work), []
+
+        return self.environments.built(f"image {image.digest} {architecture()}", unpack)
 
     def _command(self, task: Task, packages: Path | None) -> Command:
         folders, given = task.folders, task.resources
@@ -57,7 +98,8 @@ class Local:
             mounts["SHOAL_APP"] = Mount(folders.app, "/app", writable=True)
             link_data(folders.data, self.sandbox.locate(mounts["SHOAL_DATA"]), folders.app, but=task.outputs)
         threads = dict.fromkeys(THREAD_VARIABLES, str(given.cores)) if given.cores else {}
-        most = Limits(given.timeout_s, given.memory_mb, disk_mb=task.room.disk_mb, log_bytes=limits.LOG_BYTES)
+        processes = Limits.processes + _THREADS_PER_CORE * (given.cores or 0) + _THREADS_PER_GPU * given.gpus
+        most = Limits(given.timeout_s, given.memory_mb, processes, task.room.disk_mb, limits.LOG_BYTES)
         argv, most = ["sh", "-c", "--", task.command], _NO_LIMITS if self.attended else most
         command = self._in_sandbox(argv, folders.code, packages, most, mounts, threads | task.variables)
         return replace(command, attended=self.attended)

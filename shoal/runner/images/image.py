@@ -1,9 +1,10 @@
-"""An image whose content is settled, and which can be fetched by a machine that does not have it yet."""
+"""An image whose content is settled, and whose archive is at hand."""
 
 import platform
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 @dataclass(frozen=True)
@@ -12,10 +13,10 @@ class Image:
     name: str
     # What its tag was pinned to, or the digest of its archive. It starts with "sha256:".
     digest: str
-    # Writes an OCI or Docker archive at this path.
-    fetch: Callable[[Path], object]
+    # An OCI or a Docker archive.
+    archive: Path
 
 
 def architecture() -> str:
     """This machine's, as images name it."""
-    return {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+    return ARCHITECTURES.get(platform.machine(), platform.machine())

@@ -1,4 +1,4 @@
-"""What `image` may say in shoal.toml: a reference in a registry, an asset, or a file of one's own machine."""
+"""What `image` may say in shoal.toml: a reference in a registry, or an archive in one of three places."""
 
 import re
 from collections.abc import Collection
@@ -46,17 +46,30 @@ class InAsset:
 
 
 @dataclass(frozen=True)
+class InData:
+    """A file of the benchmark's public data."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class InFile:
+    """On one's own machine. No site takes it."""
+
     path: str
 
 
-def parse(image: str) -> Reference | InAsset | InFile:
+def parse(image: str) -> Reference | InAsset | InData | InFile:
     if len(image) <= MAX_CHARACTERS and image.isprintable():
         if found := re.fullmatch(r"asset:([a-z0-9][a-z0-9._-]{0,63})", image):
             return InAsset(found[1])
+        if image.startswith("data:") and not {"", ".", ".."} & set(image.removeprefix("data:").split("/")):
+            return InData(image.removeprefix("data:"))
         if image.startswith(("/", "./", "../", "~/")):
             return InFile(image)
-        if not image.startswith("asset:") and (found := _REFERENCE.fullmatch(image.removeprefix("docker://"))):
+        if not image.startswith(("asset:", "data:")) and (
+            found := _REFERENCE.fullmatch(image.removeprefix("docker://"))
+        ):
             registry, path = found["registry"] or DOCKER_HUB, found["path"]
             path = f"library/{path}" if registry == DOCKER_HUB and "/" not in path else path
             return Reference(registry, path, found["tag"] or "latest", found["digest"] or "")

@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from shoal.core import limits
-from shoal.runner.errors import BadImage, ImageUnavailable
+from shoal.runner.errors import BadImage, ImageUnavailable, RegistryDown
 from shoal.runner.images.names import DIGEST, Reference
 from shoal.sandbox import Interrupted
 
@@ -74,7 +74,7 @@ class Registry:
 
     def _manifest(self, reference: Reference) -> _Manifest:
         if f"sha256:{hashlib.sha256(raw := self._raw(reference)).hexdigest()}" != reference.digest:
-            raise ImageUnavailable(f"{reference.registry} sent something other than {reference}.")
+            raise RegistryDown(f"{reference.registry} sent something other than {reference}.")
         try:
             return _Manifest.model_validate_json(raw)
         except ValidationError:
@@ -133,7 +133,7 @@ def _failure(reference: Reference, log: str) -> Exception:
     if _NO_IMAGE.search(reason):
         return _no_image(reference)
     words = limits.one_line(log.rpartition("msg=")[2])[:500]
-    return ImageUnavailable(f"The image {reference} could not be fetched from {reference.registry}: {words}")
+    return RegistryDown(f"The image {reference} could not be fetched from {reference.registry}: {words}")
 
 
 def _no_image(reference: Reference) -> BadImage:

@@ -40,8 +40,11 @@ def obstacle(sandbox: Sandbox) -> str:
     """Why this machine cannot run a job in an image, or "" if it can."""
     if not sandbox.isolates:
         return "it runs jobs with no sandbox"
-    missing = [tool for tool in TOOLS if shutil.which(tool) is None]
-    return f"it lacks {' and '.join(missing)}" if missing else ""
+    return f"it lacks {' and '.join(missing)}" if (missing := missing_tools()) else ""
+
+
+def missing_tools() -> list[str]:
+    return [tool for tool in TOOLS if shutil.which(tool) is None]
 
 
 def root_in(unpacked: Path) -> Root:
@@ -54,11 +57,12 @@ class Unpacking:
     sandbox: Sandbox
     hidden: Sequence[Path]
     should_stop: Callable[[], bool]
+    most_bytes: int
 
     def into(self, work: Path) -> Path:
         """Return a folder inside `work`, for `root_in`. Each stage's files go as soon as the next has read them."""
-        given, files, layout, unpacked = (lay_out({}, work / name) for name in ("given", "files", "layout", "unpacked"))
-        self.image.fetch(given / "archive")
+        given = lay_out({"archive": self.image.archive}, work / "given", link=True)
+        files, layout, unpacked = (lay_out({}, work / name) for name in ("files", "layout", "unpacked"))
         self._convert(given, files, layout)
         variables = self._variables(layout)
         self._tool("umoci raw unpack --rootless --image /from/image:it root", layout, unpacked)
@@ -111,10 +115,10 @@ class Unpacking:
         """Run `script` in `target`, with `source` at /from, and return what it printed."""
         shown, path = _tools()
         mounts = [Mount(target, "/to", writable=True), Mount(source, "/from"), *shown]
-        most = Limits(limits.IMAGE_SECONDS, _MEMORY_MB, disk_mb=limits.IMAGE_BYTES // limits.MB)
+        most = Limits(limits.IMAGE_SECONDS, _MEMORY_MB, disk_mb=self.most_bytes // limits.MB)
         outcome = self._run(["sh", "-c", f'PATH="{path}:$PATH"; cd /to && {script}'], mounts, most)
         if outcome.ending is Ending.DISK or (outcome.exit_code and b"file too large" in outcome.log.lower()):
-            raise self._bad(f"takes more than the limit of {limits.IMAGE_BYTES / limits.GB:g} GB when it is unpacked.")
+            raise self._bad(f"takes more than the limit of {self.most_bytes / limits.GB:g} GB when it is unpacked.")
         if outcome.ending is not Ending.EXITED:
             raise self._bad(f"passed the limit on {outcome.ending} while it was being unpacked.")
         if outcome.exit_code in (126, 127):

@@ -45,6 +45,7 @@ class Environments:
 
     def get(self, requirements: Sequence[str], try_out: wheels.TryOut, should_stop: Callable[[], bool]) -> Path:
         def build(work: Path) -> tuple[Path, list[str]]:
+            self.on_build()
             draft, pins = wheels.install(requirements, work, self.uv, try_out, should_stop)
             if _size(draft) > (most := limits.ENVIRONMENT_BYTES):
                 raise BadRequirements(f"The packages of {NAME} take more than {most // limits.GB} GB.")
@@ -58,7 +59,6 @@ class Environments:
         with self._lock(fcntl.LOCK_SH), suppress(FileNotFoundError):
             os.utime(environment)
             return environment
-        self.on_build()
         self.prune()
         with self._lock(fcntl.LOCK_SH):
             work = Path(tempfile.mkdtemp(prefix=".", dir=self.folder))

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from shoal.core.threads import in_background
 from shoal.runner.backends.base import Backend, Preempted
 from shoal.runner.carrying_out import carry_out
+from shoal.runner.errors import RegistryDown
 from shoal.runner.protocol import PROBLEM_CHARACTERS, Asking, GivingBack, Lease, Offer, Result, Welcome
 from shoal.runner.remote.home import Home
 from shoal.runner.remote.site import Away, LeaseEnded, Refused, Site, SiteError, patiently
@@ -131,6 +132,8 @@ def _why(error: Exception) -> GivingBack:
         return GivingBack(cause="preempted")
     if isinstance(error, Interrupted):
         return GivingBack(cause="stopped")
+    if isinstance(error, RegistryDown):
+        return GivingBack(cause="no_image")
     if isinstance(error, Killed):
         return GivingBack(cause="no_memory" if error.for_memory else "killed")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -15,7 +15,8 @@ from shoal.files import scratch
 from shoal.files.blobs import Blob, measure
 from shoal.files.file_cache import make_readable_folder
 from shoal.git.archive import BadTree
-from shoal.runner.protocol import PART_BYTES, Lease, Received
+from shoal.runner.errors import BadImage, RegistryDown
+from shoal.runner.protocol import PART_BYTES, ImageAnswer, Lease, Received, StoredImage
 from shoal.runner.remote.home import Home
 from shoal.runner.remote.site import Away, LeaseEnded, Refused, Site, patiently
 from shoal.sandbox import Interrupted, open_output
@@ -85,6 +86,19 @@ class FromTheSite:
             )
         if fetched:
             self._home.files.trim()
+
+    def image(self, architecture: str) -> StoredImage:
+        while not self.should_stop():
+            answer = ImageAnswer.model_validate_json(
+                self.request("GET", "image/", params={"architecture": architecture})
+            )
+            if answer.image:
+                return answer.image
+            if answer.problem:
+                raise BadImage(answer.problem)
+            if answer.unavailable:
+                raise RegistryDown
+        raise Interrupted
 
     def _fetch(self, blob: Blob, target: Path) -> None:
         self._download(f"files/{blob.digest}/", f'"{blob.digest}"', target)

@@ -1,30 +1,65 @@
 """What a runner that runs jobs itself has to offer."""
 
+import logging
 import platform
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from shoal.core import limits
+from shoal.runner import nvidia
+from shoal.runner.errors import GpusUnavailable
+from shoal.runner.gpus import find
+from shoal.runner.images import unpacking
+from shoal.runner.nvidia import Gpu
 from shoal.runner.protocol import Hardware, Offer
 from shoal.runner.versions import versions
 from shoal.sandbox import Sandbox, machine
 
+logger = logging.getLogger(__name__)
 
-def hardware() -> Hardware:
+
+def lendable_gpus() -> list[Gpu]:
+    """With a driver that does not work, the machine still takes the jobs that need no GPU."""
+    try:
+        if found := find():
+            nvidia.devices(found)
+    except GpusUnavailable as error:
+        logger.warning("No GPU is lent. %s", error)
+        return []
+    return found
+
+
+def hardware(gpus: Sequence[Gpu] = ()) -> Hardware:
+    names = [limits.one_line(gpu.name)[:150] + f" ({gpu.memory_mb:,} MB)" * bool(gpu.memory_mb) for gpu in gpus]
+    return Hardware(processor=_processor(), gpus=names, driver=gpus[0].driver if gpus else "")
+
+
+def _processor() -> str:
     with suppress(OSError):
         if named := re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
-            return Hardware(processor=limits.one_line(named[1])[:200])
-    return Hardware(processor=platform.machine())
+            return limits.one_line(named[1])[:200]
+    return platform.machine()
 
 
-def offer(sandbox: Sandbox, *, slots: int, memory_mb: int | None, cores: int | None, labels: list[str]) -> Offer:
+def offer(
+    sandbox: Sandbox,
+    *,
+    slots: int,
+    memory_mb: int | None,
+    cores: int | None,
+    labels: list[str],
+    gpus: Sequence[Gpu] = (),
+) -> Offer:
     return Offer(
         slots=slots,
         memory_mb=memory_mb or machine.memory_bytes() // limits.MB,
         cores=cores or machine.cores(),
+        gpus=len(gpus),
         labels=labels,
+        images=not unpacking.obstacle(sandbox),
         sandboxed=sandbox.isolates,
-        hardware=hardware(),
+        hardware=hardware(gpus),
         versions=versions(),
     )

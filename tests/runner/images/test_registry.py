@@ -4,7 +4,7 @@ import pytest
 
 from shoal.core import limits
 from shoal.runner.errors import BadImage, ImageUnavailable
-from shoal.runner.images.names import InAsset, InFile, parse
+from shoal.runner.images.names import InAsset, InData, InFile, parse
 from shoal.runner.images.registry import Registry
 from tests.support.images import Built, member, require_tools, serving, tar
 
@@ -38,11 +38,14 @@ def test_a_reference_is_spelt_in_full(written, meant):
     assert str(parse(written)) == meant
 
 
-def test_archives_are_named_as_assets_or_by_path():
-    assert (parse("asset:r-4.4"), parse("./r.tar")) == (InAsset("r-4.4"), InFile("./r.tar"))
+def test_archives_are_named_as_assets_as_data_or_by_path():
+    found = [parse(each) for each in ("asset:r-4.4", "data:a/r.tar", "./r.tar")]
+    assert found == [InAsset("r-4.4"), InData("a/r.tar"), InFile("./r.tar")]
 
 
-@pytest.mark.parametrize("written", ["", "--help", "oci:/etc", "asset:A", "a.io/../b", "https://a.io/b", "a\n", "a@b"])
+@pytest.mark.parametrize(
+    "written", ["", "--help", "oci:/etc", "asset:A", "a.io/../b", "https://a.io/b", "a\n", "data:../a"]
+)
 def test_anything_else_is_refused(written):
     with pytest.raises(BadImage, match="names no image"):
         parse(written)

@@ -14,8 +14,12 @@ from tests.support.images import Built, as_image, busybox, link, member, require
 @pytest.fixture
 def unpack(tmp_path):
     require_tools()
-    (tmp_path / "work").mkdir()
-    return lambda archive: root_in(Unpacking(as_image(archive), choose(), [], lambda: False).into(tmp_path / "work"))
+    (work := tmp_path / "work").mkdir()
+
+    def unpacked(archive):
+        return root_in(Unpacking(as_image(archive, tmp_path), choose(), [], lambda: False, 8 * limits.MB).into(work))
+
+    return unpacked
 
 
 @pytest.mark.parametrize("archive", [Built.oci_archive, Built.docker_archive])
@@ -72,8 +76,7 @@ def _with(*members):
         (_with(member("zeros", bytes(20 * limits.MB))), "takes more than the limit"),
     ],
 )
-def test_a_bad_image_is_refused_with_the_cause(unpack, monkeypatch, archive, sentence):
-    monkeypatch.setattr(limits, "IMAGE_BYTES", 8 * limits.MB)
+def test_a_bad_image_is_refused_with_the_cause(unpack, archive, sentence):
     with pytest.raises(BadImage, match=f"^The image asset:tiny .*{sentence}"):
         unpack(archive())
 
