@@ -16,7 +16,7 @@ SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/tes
 	tests/flow/test_checks.py tests/flow/test_sealed.py tests/flow/test_seeds.py tests/web/test_leaderboard.py \
 	tests/flow/test_real_wins.py
 
-.PHONY: setup demo test test-slow test-scaled test-browser lint bench lock
+.PHONY: setup demo test test-slow test-scaled test-browser test-machines lint bench lock
 
 setup: .venv/.installed
 
@@ -39,7 +39,7 @@ demo: setup
 	SHOAL_HOME="$${SHOAL_HOME:-.demo}" exec $(BIN)/shoal demo --port $(PORT) $(if $(BENCHMARK),--benchmark "$(BENCHMARK)")
 
 test: setup
-	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/database)
+	$(PYTEST) $(addprefix --ignore=,$(SLOW) tests/database tests/real_machines)
 
 # These often wait for a lease, a server or a browser, so one more process keeps the cores busy.
 test-slow: setup
@@ -51,6 +51,10 @@ test-scaled: setup
 # make test-browser TEST_BROWSER=firefox STACK=scaled
 test-browser: setup
 	$(if $(filter scaled,$(STACK)),$(BIN)/python -m tests.scaled) $(PYTEST) tests/browser
+
+# Too slow for CI. docs/develop/README.md says what these need.
+test-machines: setup
+	$(BIN)/pytest -o faulthandler_timeout=1200 tests/real_machines
 
 lint: setup
 	$(BIN)/ruff check .

@@ -49,7 +49,7 @@ def answer(job: Job, architecture: str) -> ImageAnswer:
         if found := images.at_hand(job.commit.config.image or "", job.verifier, architecture):
             _downloads.pop(key, None)
             return ImageAnswer(image=_noted(job, found))
-        if (download := _downloads.setdefault(key, fresh := Future())) is fresh:
+        if (download := _downloads.setdefault(key, fresh := Future[StoredImage]())) is fresh:
             threading.Thread(target=_download, args=(job, architecture, fresh), daemon=True).start()
         if not wait([download], _HOLD_SECONDS).done:
             return ImageAnswer()
