@@ -98,7 +98,8 @@ class Bubblewrap(Isolating):
         else:
             argv += [word for capability in ROOT_CAPABILITIES for word in ("--cap-add", capability)]
         if command.root is not None:
-            argv += ["--cap-add", "CAP_SYS_ADMIN"]  # To move into it.
+            # The first is for moving into it, and the second for giving up the first for good.
+            argv += ["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_SETPCAP"]
             steps, orders["root"] = layout.staged(steps, command), layout.NEW_ROOT
         files = {path: _readable(text, cleanup) for action, path, text in steps if action == "file"}
         for action, path, argument in steps:
