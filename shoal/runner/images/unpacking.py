@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,7 +34,10 @@ SHELL = "/bin/sh"
 TOOLS = ("skopeo", "umoci")
 _VARIABLES = "variables.json"
 _JSON_BYTES = 4 * limits.MB
+_GZIP = b"\x1f\x8b"
 _MEMORY_MB = 2048
+_FILE_TOO_LARGE = re.compile(rb"file too large|file size limit exceeded", re.IGNORECASE)
+_FULL_BYTES = 16 * limits.MB
 
 
 def obstacle(sandbox: Sandbox) -> str:
@@ -61,7 +65,7 @@ class Unpacking:
 
     def into(self, work: Path) -> Path:
         """Return a folder inside `work`, for `root_in`. Each stage's files go as soon as the next has read them."""
-        given = lay_out({"archive": self.image.archive}, work / "given", link=True)
+        given = self._plain_archive(work)
         files, layout, unpacked = (lay_out({}, work / name) for name in ("files", "layout", "unpacked"))
         self._convert(given, files, layout)
         variables = self._variables(layout)
@@ -73,6 +77,16 @@ class Unpacking:
         if tried.exit_code != 0:
             raise self._bad(f"has no {SHELL} that works, and a job's command needs one. {_last_words(tried)}".strip())
         return unpacked
+
+    def _plain_archive(self, work: Path) -> Path:
+        """A folder that holds it as `archive`. Debian 12's skopeo misreads one that is compressed."""
+        given = lay_out({"archive": self.image.archive}, work / "given", link=True)
+        with self.image.archive.open("rb") as file:
+            if file.read(len(_GZIP)) != _GZIP:
+                return given
+        self._tool("gzip --decompress < /from/archive > archive", given, plain := lay_out({}, work / "plain"))
+        remove_tree(given)
+        return plain
 
     def _convert(self, given: Path, files: Path, layout: Path) -> None:
         """umoci reads only OCI's layout, with one image in it, and its older versions know no zstd."""
@@ -117,14 +131,14 @@ class Unpacking:
         mounts = [Mount(target, "/to", writable=True), Mount(source, "/from"), *shown]
         most = Limits(limits.IMAGE_SECONDS, _MEMORY_MB, disk_mb=self.most_bytes // limits.MB)
         outcome = self._run(["sh", "-c", f'PATH="{path}:$PATH"; cd /to && {script}'], mounts, most)
-        if outcome.ending is Ending.DISK or (outcome.exit_code and b"file too large" in outcome.log.lower()):
+        if outcome.ending is Ending.DISK or (outcome.exit_code and _FILE_TOO_LARGE.search(outcome.log)):
             raise self._bad(f"takes more than the limit of {self.most_bytes / limits.GB:g} GB when it is unpacked.")
         if outcome.ending is not Ending.EXITED:
             raise self._bad(f"passed the limit on {outcome.ending} while it was being unpacked.")
         if outcome.exit_code in (126, 127):
             raise ImageUnavailable(f"The tools that unpack images do not start in the sandbox. {_last_words(outcome)}")
         if outcome.exit_code:
-            _require_room(outcome)
+            _require_room(target, outcome)
             raise self._bad(f"cannot be unpacked. {_last_words(outcome)}")
         return outcome.log
 
@@ -148,13 +162,15 @@ def _tools() -> tuple[list[Mount], str]:
     return mounts, ":".join(f"/image-tools/{tool}/bin" for tool in TOOLS)
 
 
-def _require_room(outcome: Outcome) -> None:
-    """A full disk is not the image's fault."""
-    for number in (errno.ENOSPC, errno.EDQUOT):
-        if os.strerror(number).lower().encode() in outcome.log.lower():
-            raise OSError(number, os.strerror(number))
+def _require_room(folder: Path, outcome: Outcome) -> None:
+    """A full disk is not the image's fault. The tools may have cleared up, and a quota leaves a disk looking empty."""
+    ends = [line.lower().rstrip('" ') for line in outcome.log.decode(errors="replace").splitlines()]
+    causes = tuple(f": {os.strerror(number).lower()}" for number in (errno.ENOSPC, errno.EDQUOT))
+    if shutil.disk_usage(folder).free < _FULL_BYTES or any(end.endswith(causes) for end in ends):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _last_words(outcome: Outcome) -> str:
-    lines = [line for line in outcome.log.decode(errors="replace").splitlines() if "Exiting with failure" not in line]
+    """Of those that name a cause. tar ends by saying only that it is exiting."""
+    lines = [line for line in outcome.log.decode(errors="replace").splitlines() if "exiting " not in line.lower()]
     return clipped(limits.one_line(lines[-1].rpartition("msg=")[2]), 300) if lines else ""

@@ -1,3 +1,4 @@
+import gzip
 import os
 import stat
 import tarfile
@@ -22,7 +23,7 @@ def unpack(tmp_path):
     return unpacked
 
 
-@pytest.mark.parametrize("archive", [Built.oci_archive, Built.docker_archive])
+@pytest.mark.parametrize("archive", [Built.oci_archive, lambda built: gzip.compress(built.docker_archive(), 1)])
 def test_layers_are_applied_in_order_and_the_variables_are_kept(unpack, archive):
     first = tar(member("opt/gone", b"1"), member("opt/changed", b"1"))
     second = tar(member("opt/.wh.gone"), member("opt/changed", b"2"))
@@ -74,6 +75,7 @@ def _with(*members):
         (_with(member("a/" * 150 + "deep")), "has a path of more than 100 folders"),
         (_with(*(member(f"{number}") for number in range(201))), "more than 200 files and folders directly under"),
         (_with(member("zeros", bytes(20 * limits.MB))), "takes more than the limit"),
+        (lambda: gzip.compress(bytes(20 * limits.MB), 1), "takes more than the limit"),
     ],
 )
 def test_a_bad_image_is_refused_with_the_cause(unpack, archive, sentence):
