@@ -10,6 +10,7 @@ from tests.support.images import digest_of, require_tools
 from tests.support.process import Shoal
 from tests.support.runners import start_runner
 
+PIECE = 8 << 20
 # The line through these points has 68 at 34, which is 2 from the key.
 METHOD = """
 fit <- lm(y ~ x, data.frame(x = 1:10, y = 2 * (1:10)))
@@ -40,15 +41,20 @@ def archive(tmp_path_factory):
 
 def check_the_method(server, admin, archive, tmp_path, runner):
     server.publish(sums.write(tmp_path / "sums", sums.FILES), admin)
-    asset = {"filename": "r.tar", "digest": admin.upload(archive), "source": "Debian", "licence": "Various"}
+    digest = digest_of(archive)
+    for offset in range(0, len(archive), PIECE):
+        address = f"/api/v1/uploads/{digest}/?offset={offset}&size={len(archive)}"
+        assert admin.request("PATCH", address, content=archive[offset : offset + PIECE]).is_success
+    asset = {"filename": "r.tar", "digest": digest, "source": "Debian", "licence": "Various"}
     assert admin.post("assets/", name="r", **asset).status_code == 201
     admin.push("in-r", {"shoal.toml": 'image = "asset:r"', "run.sh": "Rscript method.R", "method.R": METHOD})
     route = admin.finished("in-r")
     log = admin.request("GET", f"jobs/{route['job']['id']}/log/").text
     assert "as sandbox with debian" in log, (route["job"], log)
     assert route["check"]["score"] == 98
+    print(f"An archive of {len(archive) / 2**20:.0f} MB. {log}")
     receipt = admin.get(f"checks/{route['check']['id']}/receipt/")["job"]
-    assert (receipt["image"], receipt["image_digest"], receipt["runner"]) == ("asset:r", digest_of(archive), runner)
+    assert (receipt["image"], receipt["image_digest"], receipt["runner"]) == ("asset:r", digest, runner)
 
 
 def test_an_r_method_is_run_by_the_servers_worker_under_bubblewrap(archive, tmp_path):
