@@ -19,6 +19,8 @@ from shoal.runner.protocol import JOB_PREFIX, GivingBack, Lease, Result
 _SETBACKS = {
     "stopped": Setback.RUNNER_STOPPED,
     "preempted": Setback.PREEMPTED,
+    "no_allocation": Setback.NO_ALLOCATION,
+    "no_time": Setback.NO_TIME,
     "no_room": Setback.RUNNER_NO_ROOM,
     "no_memory": Setback.NO_MEMORY,
     "killed": Setback.KILLED,

@@ -1,15 +1,12 @@
 """Trying everything that Shoal needs of this machine, and saying how to fix what fails."""
 
-import fcntl
 import os
 import secrets
 import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from django.conf import settings
 from django.core.files.base import ContentFile
@@ -20,7 +17,7 @@ from shoal.apps.benchmarks.models import VerifierFile
 from shoal.apps.workers import isolation
 from shoal.celery import app
 from shoal.core import limits
-from shoal.core.redacting import redacted
+from shoal.core.diagnoses import Diagnosis, State, Unwell, diagnose, require_locks
 from shoal.database.config import sqlite_has_reset_bug
 from shoal.files import store
 from shoal.git import process
@@ -31,55 +28,33 @@ from shoal.runner.versions import versions
 from shoal.sandbox import Unavailable
 from verifiers.text import counted, some
 
-State = Literal["ok", "warning", "failed", "skipped"]
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    check: str
-    state: State
-    detail: str
-    fix: str = ""
-
-
-class _Unwell(Exception):
-    def __init__(self, state: State, detail: str, fix: str = "") -> None:
-        self.state, self.detail, self.fix = state, detail, fix
-
 
 def examine(connect: Callable[[], None]) -> list[Diagnosis]:
     """`connect` raises at once if the database is out of reach."""
-    database = _try("database", lambda: _database(connect), "Start the database, and check DATABASE_URL.")
+    database = diagnose("database", lambda: _database(connect), "Start the database, and check DATABASE_URL.")
     has_site = database.state == "ok"
     storage = (
         "Check SHOAL_STORAGE_URL: the bucket or folder must exist, and let this user read, write, list and delete."
     )
     return [
-        _try("git", _git, "Install a recent git, as with `apt install git`."),
-        _try("sandbox", _sandbox, "See docs/operate/sandbox.md."),
-        *([_try("images", _images, "")] if settings.IMAGE_REGISTRIES else []),
+        diagnose("git", _git, "Install a recent git, as with `apt install git`."),
+        diagnose("sandbox", _sandbox, "See docs/operate/sandbox.md."),
+        *([diagnose("images", _images, "")] if settings.IMAGE_REGISTRIES else []),
         database,
-        *([_try("sqlite", _sqlite, "")] if connection.vendor == "sqlite" else []),
-        _try("repositories", _repositories if has_site else _needs_a_site, "Set SHOAL_HOME as on the other web nodes."),
-        _try("clock", _clock if has_site else _needs_a_site, "Check the database."),
-        _try("broker", _broker, "Start Redis, and check SHOAL_BROKER_URL. Until then, work starts late."),
-        _try("storage", lambda: _storage(has_site), storage),
-        _try("disk", _disk, "Let this user write to SHOAL_HOME."),
-        _try("workers", _workers if has_site else _needs_a_site, "Check the database."),
+        *([diagnose("sqlite", _sqlite, "")] if connection.vendor == "sqlite" else []),
+        diagnose(
+            "repositories", _repositories if has_site else _needs_a_site, "Set SHOAL_HOME as on the other web nodes."
+        ),
+        diagnose("clock", _clock if has_site else _needs_a_site, "Check the database."),
+        diagnose("broker", _broker, "Start Redis, and check SHOAL_BROKER_URL. Until then, work starts late."),
+        diagnose("storage", lambda: _storage(has_site), storage),
+        diagnose("disk", _disk, "Let this user write to SHOAL_HOME."),
+        diagnose("workers", _workers if has_site else _needs_a_site, "Check the database."),
     ]
 
 
-def _try(name: str, check: Callable[[], str], fix: str) -> Diagnosis:
-    try:
-        return Diagnosis(name, "ok", redacted(check()))
-    except _Unwell as unwell:
-        return Diagnosis(name, unwell.state, redacted(unwell.detail), unwell.fix)
-    except Exception as error:
-        return Diagnosis(name, "failed", " ".join(redacted(str(error) or repr(error)).split()), fix)
-
-
 def _needs_a_site() -> str:
-    raise _Unwell("skipped", "This needs the site's database.")
+    raise Unwell("skipped", "This needs the site's database.")
 
 
 def _may_be_a_worker() -> bool:
@@ -88,10 +63,10 @@ def _may_be_a_worker() -> bool:
 
 def _repositories() -> str:
     if _may_be_a_worker() and not any(settings.REPOSITORIES.glob("*.git")):
-        raise _Unwell("skipped", f"{settings.HOME} has none. A worker needs none, but a web node does.")
+        raise Unwell("skipped", f"{settings.HOME} has none. A worker needs none, but a web node does.")
     if foreign := [str(path) for path in outages.foreign_repositories()]:
         detail = f"{some(foreign, 2)} must be this user's, and writable, or git refuses to serve."
-        raise _Unwell("failed", detail, f"Run Shoal as their owner, or: chown -R {os.geteuid()} {settings.HOME}")
+        raise Unwell("failed", detail, f"Run Shoal as their owner, or: chown -R {os.geteuid()} {settings.HOME}")
     site.require_repositories()
     return "Each holds the commits that the database names."
 
@@ -101,7 +76,7 @@ def _git() -> str:
         process.require_git()
     except process.GitError as error:
         if _may_be_a_worker():
-            raise _Unwell("warning", str(error), "Install it if this is to be a web node. Workers need none.") from None
+            raise Unwell("warning", str(error), "Install it if this is to be a web node. Workers need none.") from None
         raise
     return process.run(Path(os.devnull), "version").stdout.decode().strip()
 
@@ -110,11 +85,11 @@ def _sandbox() -> str:
     try:
         sandbox = isolation.sandbox()
     except Unavailable as error:
-        raise _Unwell(
+        raise Unwell(
             "failed", str(error), "See docs/operate/sandbox.md. Until then, no job runs on this machine."
         ) from None
     if not sandbox.isolates:
-        raise _Unwell("warning", "Pushed code runs with no sandbox.", "Unset SHOAL_SANDBOX.")
+        raise Unwell("warning", "Pushed code runs with no sandbox.", "Unset SHOAL_SANDBOX.")
     size = f"{settings.WORKER_MEMORY_MB:,} MB and {counted(settings.WORKER_CORES, 'core')}"
     return f"{sandbox.name} ran Python. Jobs may ask for {size} here."
 
@@ -123,7 +98,7 @@ def _images() -> str:
     if missing := unpacking.missing_tools():
         state: State = "failed" if "skopeo" in missing else "warning"
         detail = f"This machine lacks {some(missing)}. Fetching an image takes skopeo, and running one takes umoci too."
-        raise _Unwell(state, detail, "apt install skopeo umoci")
+        raise Unwell(state, detail, "apt install skopeo umoci")
     return f"They may come from {some(settings.IMAGE_REGISTRIES)}."
 
 
@@ -131,10 +106,10 @@ def _database(connect: Callable[[], None]) -> str:
     connect()
     if not (applied := site.applied_migrations()):
         fix = "`shoal serve` makes one. On a worker's machine, set DATABASE_URL as on the server."
-        raise _Unwell("warning", f"{connection.display_name} holds no site yet.", fix)
+        raise Unwell("warning", f"{connection.display_name} holds no site yet.", fix)
     if applied != site.known_migrations():
         fix = "Install one release on all machines, and start `shoal serve`, which migrates."
-        raise _Unwell("failed", "The database is not that of this release.", fix)
+        raise Unwell("failed", "The database is not that of this release.", fix)
     if connection.vendor == "sqlite":
         return f"SQLite, in {connection.settings_dict['NAME']}."
     with connection.cursor() as cursor:
@@ -150,7 +125,7 @@ def _sqlite() -> str:
             "never letting a checkpoint meet a write, but another program that writes to the file would not."
         )
         fix = "Let no other program write to it, or use a Python with SQLite 3.51.3 or later, 3.50.7 or 3.44.6."
-        raise _Unwell("warning", detail, fix)
+        raise Unwell("warning", detail, fix)
     return f"{sqlite3.sqlite_version}."
 
 
@@ -164,7 +139,7 @@ def _clock() -> str:
     apart = max(0, asked_at - theirs, theirs - time.time())
     detail = f"It is {apart:.1f} s from the database's."
     if apart > settings.LEASE_SECONDS / 6:
-        raise _Unwell("failed", detail, "Run NTP on both machines, as with `timedatectl set-ntp true`.")
+        raise Unwell("failed", detail, "Run NTP on both machines, as with `timedatectl set-ntp true`.")
     return detail
 
 
@@ -173,7 +148,7 @@ def _broker() -> str:
         tempfile.TemporaryFile(dir=settings.HOME / "queue").close()
         if connection.vendor == "postgresql":
             detail = "A folder, which wakes no worker on another machine."
-            raise _Unwell("warning", detail, "Set SHOAL_BROKER_URL if there are any.")
+            raise Unwell("warning", detail, "Set SHOAL_BROKER_URL if there are any.")
         return "A folder."
     with app.connection_for_write() as broker:
         broker.ensure_connection(max_retries=0, timeout=5)
@@ -195,24 +170,17 @@ def _storage(has_site: bool) -> str:
     known = VerifierFile.objects.filter(path__startswith="data/").last() if has_site else None
     if known and not default_storage.exists(store.name_of(known.digest)):
         fix = "Set SHOAL_STORAGE_URL as on the server. If it is, run `shoal admin fsck` there."
-        raise _Unwell("failed", "It works, but lacks a file that the database names.", fix)
+        raise Unwell("failed", "It works, but lacks a file that the database names.", fix)
     return "A file was written, read back and deleted."
 
 
 def _disk() -> str:
-    with tempfile.NamedTemporaryFile(dir=settings.HOME) as first, Path(first.name).open("r+") as second:
-        fcntl.flock(first, fcntl.LOCK_EX)
-        try:
-            fcntl.flock(second, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            pass
-        else:
-            raise _Unwell("failed", f"flock locks nothing in {settings.HOME}.", "Move SHOAL_HOME to another volume.")
+    require_locks(settings.HOME)
     free, folder = outages.least_room()
     detail = f"{free / limits.GB:,.1f} GB is free in {folder}."
     if free < 10 * limits.GB:
         fix = "Make room: run `shoal admin prune`, or lower SHOAL_CACHE_GB and SHOAL_ENVIRONMENTS_GB."
-        raise _Unwell("failed" if free < outages.SCANT_BYTES else "warning", detail, fix)
+        raise Unwell("failed" if free < outages.SCANT_BYTES else "warning", detail, fix)
     return detail
 
 
@@ -221,8 +189,8 @@ def _workers() -> str:
     if unserved := [queue for queue in now.queues if not queue.workers]:
         waiting = sum(queue.queued for queue in unserved)
         detail = f"No worker serves {' or '.join(queue.name for queue in unserved)}; {waiting:,} queued."
-        raise _Unwell("failed" if waiting else "warning", detail, "Start `shoal serve`, or `shoal worker`.")
+        raise Unwell("failed" if waiting else "warning", detail, "Start `shoal serve`, or `shoal worker`.")
     if unlike := sorted({str(worker.host) for worker in now.workers if worker.versions != versions()}):
         detail = f"The libraries on {some(unlike)} are not this machine's, so results may differ."
-        raise _Unwell("warning", detail, "Install from one requirements.lock everywhere, and restart the workers.")
+        raise Unwell("warning", detail, "Install from one requirements.lock everywhere, and restart the workers.")
     return ", ".join(f"{counted(queue.workers, 'worker')} for {queue.name}" for queue in now.queues) + "."

@@ -32,6 +32,8 @@ class Setback(Enum):
     KILLED = auto()
     NO_IMAGE = auto()
     PREEMPTED = auto()
+    NO_ALLOCATION = auto()
+    NO_TIME = auto()
     RUNNER_STOPPED = auto()
     RUNNER_SILENT = auto()
     RUNNER_NO_ROOM = auto()
@@ -51,6 +53,8 @@ class Setback(Enum):
             Setback.KILLED: "it was killed by a signal that Shoal did not send",
             Setback.NO_IMAGE: "the server could not fetch its image from the registry",
             Setback.PREEMPTED: "its cluster took the allocation back",
+            Setback.NO_ALLOCATION: "its cluster refused the allocation that it needs",
+            Setback.NO_TIME: "it takes longer than its cluster allows",
             Setback.RUNNER_STOPPED: "its runner was stopped",
             Setback.RUNNER_SILENT: "its runner was no longer heard from",
             Setback.RUNNER_NO_ROOM: "its runner's disk had no room for its files",

@@ -125,6 +125,7 @@ def _run_once(
             peak_memory_mb=outcome.peak_memory_mb,
             sandboxed=run.report.sandboxed,
             packages=run.report.packages,
+            hardware=run.report.hardware,
         )
 
 

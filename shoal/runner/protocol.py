@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from shoal.core import limits
 from shoal.files.blobs import Blob
 from shoal.runner.backends.base import Room
+from shoal.runner.hardware import Hardware, Words
 from shoal.runner.job_config import Label
 from verifiers.benchmark.spec import Job
 
@@ -25,21 +26,12 @@ PROBLEM_CHARACTERS = 4000
 # Each kind of token has its own prefix, so that it is known wherever else it is shown.
 RUNNER_PREFIX, JOB_PREFIX = "runner_", "job_"
 
-Words = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]*$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")]
 
 
 class Message(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Hardware(Message):
-    """As a receipt names it. `gpus` has each one's model."""
-
-    processor: Words = ""
-    gpus: Annotated[list[Words], Field(max_length=64)] = []
-    driver: Words = ""
 
 
 class Offer(Message):
@@ -145,7 +137,9 @@ class Result:
 class GivingBack(Message):
     """An attempt that came to nothing, for a cause that is not the route's."""
 
-    cause: Literal["stopped", "preempted", "no_room", "no_memory", "killed", "no_image", "failed"]
+    cause: Literal[
+        "stopped", "preempted", "no_allocation", "no_time", "no_room", "no_memory", "killed", "no_image", "failed"
+    ]
 
 
 class Received(Message):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from shoal.core import limits
+from shoal.runner.hardware import Hardware
 from shoal.runner.images.image import Image
 from shoal.runner.job_config import Resources
 from shoal.sandbox import Outcome
@@ -56,10 +57,20 @@ class Report:
     sandboxed: bool
     # What the requirements came to, as name==version.
     packages: list[str]
+    # Where the task ran on another machine.
+    hardware: Hardware | None = None
 
 
 class Preempted(Exception):
     """A cluster has taken the job's allocation back. That is nobody's fault, and it will run again."""
+
+
+class NoAllocation(Exception):
+    """A cluster refuses the allocation that the job needs. The text is for the runner's operator."""
+
+
+class OutOfTime(Exception):
+    """The allocation ended before the job's own limit, as its cluster allows no longer one."""
 
 
 class Backend(Protocol):

@@ -1,8 +1,8 @@
 """The back end that runs a task on this machine, in one of the sandboxes of `shoal.sandbox`."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,14 @@ _TRIAL_LIMITS = Limits(wall_s=300, memory_mb=4096, disk_mb=100)
 # Libraries start several pools of threads, each as large as the cores. CUDA and NCCL start their own.
 _THREADS_PER_CORE, _THREADS_PER_GPU = 8, 256
 _NO_LIMITS = Limits(wall_s=2**31, memory_mb=2**31, processes=2**20, disk_mb=2**31, log_bytes=limits.GB)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The folders of a task's packages and of its image."""
+
+    packages: Path | None = None
+    image: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -50,18 +58,29 @@ class Local:
         return cls(sandbox, Environments.of_user(), [path.resolve() for path in hidden], gpus=Pool(find), makes_do=True)
 
     def run(self, task: Task, *, on_log: OnLog, should_stop: ShouldStop) -> Report:
-        try_out = partial(self._try_out, should_stop)
-        packages = self.environments.get(task.requirements, try_out, should_stop) if task.requirements else None
+        with self.prepare(task, should_stop) as prepared:
+            return self.run_prepared(task, prepared, on_log=on_log, should_stop=should_stop)
+
+    @contextmanager
+    def prepare(self, task: Task, should_stop: ShouldStop) -> Iterator[Prepared]:
+        """Install the task's packages and unpack its image. Neither is pruned until the block ends."""
+        packages = image = None
         with ExitStack() as held:
-            if packages:
+            if task.requirements:
+                packages = self.environments.get(task.requirements, partial(self._try_out, should_stop), should_stop)
                 held.enter_context(in_use(packages))
-            command = self._command(task, packages)
             if task.image:
-                held.enter_context(in_use(unpacked := self._unpacked(task.image, task.room.image_bytes, should_stop)))
-                command = replace(command, argv=[unpacking.SHELL, *command.argv[1:]], root=unpacking.root_in(unpacked))
-            lent = held.enter_context(self.gpus.borrow(self.gpus_for(task), should_stop))
+                held.enter_context(in_use(image := self._unpacked(task.image, task.room.image_bytes, should_stop)))
+            yield Prepared(packages, image)
+
+    def run_prepared(self, task: Task, prepared: Prepared, *, on_log: OnLog, should_stop: ShouldStop) -> Report:
+        """This needs no network, so another machine that shares the folders may do it."""
+        command = self._command(task, prepared.packages)
+        if image := prepared.image:
+            command = replace(command, argv=[unpacking.SHELL, *command.argv[1:]], root=unpacking.root_in(image))
+        with self.gpus.borrow(self.gpus_for(task), should_stop) as lent:
             outcome = self.sandbox.start(self._with_gpus(command, lent)).wait(on_log=on_log, should_stop=should_stop)
-            return Report(outcome, self.sandbox.isolates, pins_of(packages) if packages else [])
+        return Report(outcome, self.sandbox.isolates, pins_of(prepared.packages) if prepared.packages else [])
 
     def gpus_for(self, task: Task) -> int:
         asked = task.resources.gpus

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from shoal.core.threads import in_background
-from shoal.runner.backends.base import Backend, Preempted
+from shoal.runner.backends.base import Backend, NoAllocation, OutOfTime, Preempted
 from shoal.runner.carrying_out import carry_out
 from shoal.runner.errors import RegistryDown
 from shoal.runner.protocol import PROBLEM_CHARACTERS, Asking, GivingBack, Lease, Offer, Result, Welcome
@@ -130,6 +130,9 @@ class Serving:
 def _why(error: Exception) -> GivingBack:
     if isinstance(error, Preempted):
         return GivingBack(cause="preempted")
+    if isinstance(error, NoAllocation | OutOfTime):
+        logger.warning("%s", error)
+        return GivingBack(cause="no_time" if isinstance(error, OutOfTime) else "no_allocation")
     if isinstance(error, Interrupted):
         return GivingBack(cause="stopped")
     if isinstance(error, RegistryDown):

@@ -1,19 +1,16 @@
 """What a runner that runs jobs itself has to offer."""
 
 import logging
-import platform
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from shoal.core import limits
 from shoal.runner import nvidia
 from shoal.runner.errors import GpusUnavailable
 from shoal.runner.gpus import find
+from shoal.runner.hardware import hardware
 from shoal.runner.images import unpacking
 from shoal.runner.nvidia import Gpu
-from shoal.runner.protocol import Hardware, Offer
+from shoal.runner.protocol import Offer
 from shoal.runner.versions import versions
 from shoal.sandbox import Sandbox, machine
 
@@ -29,18 +26,6 @@ def lendable_gpus() -> list[Gpu]:
         logger.warning("No GPU is lent. %s", error)
         return []
     return found
-
-
-def hardware(gpus: Sequence[Gpu] = ()) -> Hardware:
-    names = [limits.one_line(gpu.name)[:150] + f" ({gpu.memory_mb:,} MB)" * bool(gpu.memory_mb) for gpu in gpus]
-    return Hardware(processor=_processor(), gpus=names, driver=gpus[0].driver if gpus else "")
-
-
-def _processor() -> str:
-    with suppress(OSError):
-        if named := re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
-            return limits.one_line(named[1])[:200]
-    return platform.machine()
 
 
 def offer(
