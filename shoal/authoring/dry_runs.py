@@ -64,7 +64,7 @@ def dry_run(
                 backend,
                 by_content=spec.read_by_content,
                 bring_assets=assets.extend,
-                bring_image=OwnImages(folder, folders.data, backend.environments).find,
+                bring_image=OwnImages(folders.data, backend.environments).find,
                 seed=seed,
             )
         except (Refused, InstallerFailed, Killed, Broken) as error:

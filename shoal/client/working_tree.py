@@ -65,7 +65,7 @@ def run(
             return None
         on_note(f"Getting the image {name}.")
         # `data` may be the part that a holdout leaves, which has only what the benchmark's kind reads.
-        places = checkout.root, checkout.root / "data", on.environments
+        places = checkout.root / "data", on.environments, checkout.root
         return OwnImages(*places, lambda asset: next(iter(fetch_assets([asset]).values())), here.benchmark.pins).find(
             name
         )

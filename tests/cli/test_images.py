@@ -29,4 +29,12 @@ def test_a_run_takes_the_image_that_the_site_has_pinned(cli, checkout):
 def test_a_starter_runs_in_an_image_from_the_public_data(cli, tmp_path):
     files = {"data/tiny.tar": answering(55).docker_archive(), "starter/shoal.toml": 'image = "data:tiny.tar"'}
     folder = sums.write(tmp_path / "benchmark", {**sums.FILES, **files, "starter/run.sh": RUN})
-    assert '"score": 85' in json.dumps(json.loads(cli("benchmark", "check", str(folder), "--json").stdout))
+    assert '"score": 85' in json.dumps(cli.json("benchmark", "check", folder))
+
+
+def test_a_run_takes_a_path_and_says_when_it_has_too_few_gpus(cli, checkout, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    (tmp_path / "tiny.tar").write_bytes(answering(61).docker_archive())
+    sums.write(checkout, {"shoal.toml": f'image = "{tmp_path}/tiny.tar"\ngpus = 1', "run.sh": RUN})
+    assert "asks for gpus = 1. The job had 0" in cli("run").output
+    assert (checkout / "output/answer.txt").read_text() == "61\n"

@@ -6,7 +6,8 @@ import pytest
 
 from shoal.runner import gpus, nvidia
 from shoal.runner.errors import GpusUnavailable
-from shoal.sandbox import Interrupted
+from shoal.runner.remote import this_machine
+from shoal.sandbox import Interrupted, choose
 from tests.support import stand_in_gpus
 
 
@@ -51,6 +52,17 @@ def test_a_driver_that_does_not_work_is_named(driver):
     (driver / "bin/nvidia-smi").write_text("#!/bin/sh\necho Driver/library version mismatch; exit 18")
     with pytest.raises(GpusUnavailable, match="nvidia-smi failed: Driver/library version mismatch"):
         gpus.find()
+
+
+def test_a_runner_offers_the_gpus_that_work(driver):
+    offer = this_machine.offer(choose(), slots=1, memory_mb=1, cores=1, labels=[], gpus=this_machine.lendable_gpus())
+    assert (offer.gpus, offer.hardware.gpus, offer.hardware.driver) == (
+        3,
+        ["Stand-in GPU (16,384 MB)"] * 3,
+        "0.0-stand-in",
+    )
+    (driver / "dev/nvidiactl").unlink()
+    assert this_machine.lendable_gpus() == []
 
 
 def test_jobs_borrow_distinct_gpus_and_wait_for_those_that_are_lent(driver):

@@ -11,17 +11,19 @@ from shoal.runner.images.image import Image, architecture
 from shoal.runner.images.registry import Registry
 from shoal.runner.packages.environments import Environments
 
+_USE_DATA = 'Put its archive in data/, and write image = "data:FILE".'
+
 
 def _no_asset(name: str) -> Path:
-    raise BadImage(f'The image asset:{name} is on a server. Put its archive in data/, and write image = "data:FILE".')
+    raise BadImage(f"The image asset:{name} is on a server. {_USE_DATA}")
 
 
 @dataclass(frozen=True)
 class OwnImages:
-    # What relative paths start from.
-    tree: Path
     data: Path
     environments: Environments
+    # What relative paths start from. Without it a path is refused, as it would be by a site.
+    checkout: Path | None = None
     fetch_asset: Callable[[str], Path] = _no_asset
     # The digests to which a site has pinned references.
     pins: Callable[[], Mapping[str, str]] = dict
@@ -35,7 +37,9 @@ class OwnImages:
             case names.InData():
                 archive = self.data / source.name
             case names.InFile():
-                archive = self.tree / Path(source.path).expanduser()
+                if self.checkout is None:
+                    raise BadImage(f"The image {name} is a path, which no site takes. {_USE_DATA}")
+                archive = self.checkout / Path(source.path).expanduser()
         if not archive.is_file():
             raise BadImage(f"There is no file for the image {name}. It must be an OCI or a Docker archive.")
         with archive.open("rb") as file:
