@@ -116,6 +116,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "shoal.web.middleware.local",
     "django.middleware.security.SecurityMiddleware",
+    "shoal.web.access_control.keep_machines_out",
     "shoal.web.middleware.cors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "shoal.web.middleware.Common",

@@ -19,6 +19,7 @@ from shoal.api.views import (
     receipts,
     reference,
     routes,
+    runners,
     status,
     teamwork,
 )
@@ -86,6 +87,9 @@ urlpatterns = [
     path("schema/", reference.Schema.as_view(), name="schema"),
     path("docs/", reference.pages, name="reference"),
     path("me/", accounts.Me.as_view(), name="me"),
+    path("runners/", runners.Runners.as_view()),
+    path("runners/<str:name>/pause/", runners.Pause.as_view()),
+    path("runners/<str:name>/revoke/", runners.Revoke.as_view()),
     path("status/", status.Status.as_view()),
     path("overview/", board.Overview.as_view()),
     path("accounts/<str:name>/", board.Profile.as_view()),

@@ -7,6 +7,11 @@ from shoal.board.models import Standing
 
 def why_not_standing(check: Check) -> tuple[str, str] | None:
     """A word and a sentence, unless some route stands on the check."""
+    if check.job.discredited and (runner := check.job.runner):
+        return (
+            "withdrawn",
+            f"The runner {runner.name} was revoked as untrustworthy, so this result counts nowhere.",
+        )
     if check.verifier_id != check.benchmark.current_id or check.verdict not in ("passed", "failed"):
         return None
     holders = Standing.objects.filter(head_check=check, is_hidden=False).select_related("route").order_by("route")

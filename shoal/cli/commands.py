@@ -112,6 +112,7 @@ admin_app = typer.Typer(help="Work directly on the server's state under SHOAL_HO
 admin_app.command()(admin.add_user)
 admin_app.command()(admin.add_token)
 admin_app.command()(admin.add_runner)
+admin_app.command()(admin.revoke_runner)
 admin_app.command()(accounts.invite)
 admin_app.command()(accounts.reset_link)
 admin_app.command()(accounts.suspend)

@@ -70,7 +70,8 @@ class Watcher:
                 self._thread, _guarded, self._look, list(waiting.values()), arrivals
             )
             for woken, machine in waiting.items():
-                if any(machine is each for each in chosen or ()) and self._waiting.pop(woken, None):
+                if any(machine is each for each in chosen or ()) and woken in self._waiting:
+                    del self._waiting[woken]
                     woken.set_result(None)
             await asyncio.sleep(_POLL_SECONDS)
 

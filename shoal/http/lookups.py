@@ -13,6 +13,7 @@ from shoal.apps.checks.models import Check
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Route
+from shoal.apps.runners.models import Runner
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
@@ -99,3 +100,7 @@ def check(slug: str, number: int) -> Check:
     return one(
         benchmark(slug).checks.filter(id=number, job__links__route__is_hidden=False), f"check {number} in {slug}"
     )
+
+
+def runner(name: str) -> Runner:
+    return one(Runner.objects.filter(name__iexact=name), f"runner {name}")

@@ -11,7 +11,6 @@ from django.db import connection
 from django.db.models import CharField, TextField
 
 from shoal.apps.accounts import leaks
-from shoal.apps.accounts.models import Token
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.jobs.models import Job
 from shoal.files import store
@@ -41,7 +40,7 @@ def revoke_them_once(stop: threading.Event) -> None:
         connection.close()
 
 
-def published_tokens() -> dict[Token, str]:
+def published_tokens() -> dict[leaks.AnyToken, str]:
     """Each with one place where it stands."""
     return {token: place for place, content in _readable() for token in leaks.live_in(content)}
 

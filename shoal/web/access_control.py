@@ -16,8 +16,21 @@ from shoal.web.middleware import is_api
 from shoal.web.pages import is_update
 
 _FREE = re.compile(r"/healthz|/static/.*")
-_WAYS_IN = re.compile(r"/login/?|/(reset|invitation)(/.*)?")
+# A runner's addresses ask for a token themselves.
+_WAYS_IN = re.compile(r"/runner/.*|/login/?|/(reset|invitation)(/.*)?")
 _GIT = re.compile(r"/b/[^/]+\.git/.*")
+
+
+def keep_machines_out(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[HttpRequest], HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if is_a_machines(request) and not request.path.startswith("/runner/"):
+            detail = "A runner's token takes jobs, and a job's opens that job. Neither does anything else."
+            return JsonResponse({"detail": detail, "code": "bad_token"}, status=401)
+        return get_response(request)
+
+    return middleware
 
 
 def admit(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
@@ -32,16 +45,6 @@ def admit(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[
                 response = errors.plain(429, refusal.detail) if is_git else errors.too_many(request, refusal)
                 response["Retry-After"] = refusal.seconds
                 return response
-        if request.path.startswith("/runner/"):
-            return get_response(request)
-        if is_a_machines(request):
-            return JsonResponse(
-                {
-                    "detail": "A runner's token takes jobs, and a job's opens that job. Neither does anything else.",
-                    "code": "bad_token",
-                },
-                status=401,
-            )
         if not settings.REQUIRE_LOGIN or _WAYS_IN.fullmatch(request.path):
             return get_response(request)
         if not (token_holder(request) or request.user.is_authenticated):

@@ -21,6 +21,7 @@ from shoal.web.views import (
     maintainers,
     preview,
     route,
+    runners,
     status,
 )
 
@@ -58,6 +59,7 @@ _of_a_benchmark = [
 
 urlpatterns = [
     path("", home.home),
+    path("runners/", runners.runners),
     path("status/", status.site_status),
     path("llms.txt", guides.site_guide),
     path("signup/", auth.sign_up),

@@ -8,6 +8,7 @@ from shoal.apps.accounts import invitations, resets
 from shoal.apps.accounts.services import find_account
 from shoal.apps.benchmarks.models import VerifierFile
 from shoal.apps.routes.models import Route
+from shoal.apps.runners import services as runners
 
 
 def views(resolver=None, prefix="/"):
@@ -41,6 +42,7 @@ def addresses(site):
         "tokens/<number>": f"tokens/{find_account('agent').tokens.get().id}",
         "data/<name>": VerifierFile.objects.filter(path__startswith="data/").first().path,
         "outputs/<name>": f"outputs/{standing.job.outputs.first().name}",
+        "runners/<name>": f"runners/{runners.add(actor=find_account('owner'), name='mine', own=True).runner.name}",
         "assets/<name>": "assets/weights",
         "<name>": "owner",
         "<slug>": "sums",

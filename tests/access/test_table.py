@@ -3,6 +3,7 @@
 import ast
 import inspect
 import json
+from itertools import product
 
 import pytest
 from django.db import connection, transaction
@@ -14,13 +15,22 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes.models import Route
 from shoal.git import transfer
 from tests.access.addresses import addresses, views
-from tests.access.table import ANYONE, PEOPLE, PUSHES, TABLE, WAYS_IN
+from tests.access.table import ANYONE, FOR_JOBS, FOR_RUNNERS, PEOPLE, PUSHES, TABLE, WAYS_IN
 from tests.support import busy
+from tests.support.runners import ByHand
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 # Enough for every request to get past the check of its form, and short of what would change the repository.
 FIELDS = {"title": "T", "body": "B", "reason": "R", "why": "R", "command": "true", "head": "0" * 40, "label": "L"}
-FIELDS |= {"name": "newcomer", "account": "agent", "filename": "f", "digest": "d", "licence": "L", "source": "S"}
+FIELDS |= {
+    "name": "newcomer",
+    "account": "agent",
+    "filename": "f",
+    "digest": "d",
+    "licence": "L",
+    "source": "S",
+    "runner": "mine",
+}
 # What is someone else's is not found, so that its existence does not show.
 REFUSED_AS_MISSING = {("/api/v1/tokens/<number>/", "DELETE"), ("/settings/", "POST revoke")}
 # The benchmark has no sealed part.
@@ -133,6 +143,13 @@ def test_everyone_may_do_what_the_table_says_and_no_more(site, cast, settings, m
         answers = {name: role.send("POST", "/b/sums.git/git-receive-pack", content) for name, role in cast.items()}
         if {name for name, answer in answers.items() if b"let through" in answer.content} != allowed:
             wrong.append(f"Pushing {push}")
+
+    box = ByHand.added(site)
+    for token, own in ((box.token, FOR_RUNNERS), (box.take()["token"], FOR_JOBS)):
+        machine = Role("machine", "", token)
+        for (pattern, address), method in product(found.items(), METHODS):
+            if is_refusal(machine.send(method, address)) == (pattern in own):
+                wrong.append(f"{method} {pattern} with the token {token[:4]}")
 
     settings.REQUIRE_LOGIN, settings.SIGNUP = True, "invitation"
     for pattern, address in found.items():

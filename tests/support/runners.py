@@ -31,7 +31,7 @@ class ByHand:
 
     def request(self, method, path, token=None, release=RELEASE, **options):
         headers = {"Authorization": f"Bearer {token or self.token}", RELEASE_HEADER: release}
-        return httpx.request(method, f"{self.url}/runner/{path}", headers=headers, verify=False, timeout=60, **options)
+        return httpx.request(method, f"{self.url}/runner/{path}", headers=headers, verify=False, timeout=90, **options)
 
     def ask(self, *, wait=False):
         return self.request("POST", "take/", json={**self.asking, "holding": self.holding, "wait": wait})

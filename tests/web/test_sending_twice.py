@@ -97,6 +97,11 @@ def administer(admin, twice):
     twice(admin, f"/admin/?ask=withdraw&invitation={Invitation.objects.latest('id').id}", "withdraw")
     for action in ("reset", "suspend", "hide", "unhide", "unsuspend"):
         twice(admin, f"/admin/?ask={action}&name=outsider", action)
+    assert "shoal runner" in twice(admin, "/runners/", "add", name="box")
+    for action in ("pause", "resume"):
+        twice(admin, "/runners/", action)
+    for action in ("revoke", "distrust"):
+        twice(admin, f"/runners/?ask={action}&runner=box", action)
     twice(admin, "maintainers/", "add", name="outsider")
     twice(admin, "maintainers/?ask=remove&name=outsider", "remove")
     for action in ("close", "reopen"):
@@ -152,7 +157,7 @@ def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings):
     administer(site.admin.logged_in(), twice)
     work(site, twice)
     twice(race.publish_before_sealing(site).admin.logged_in(), "maintainers/", "seal")
-    no_forms = ("/api/", "/b/<slug>.git", "/b/<slug>/preview/")
+    no_forms = ("/api/", "/runner/", "/b/<slug>.git", "/b/<slug>/preview/")
     pages = {each: asked for each, asked in TABLE.items() if not each.startswith(no_forms)}
     assert twice.covered == {(each, name) for each, asked in pages.items() for name in asked if name != "GET"}
 

@@ -51,6 +51,8 @@ class JobShape(JobSummary):
     image_digest = serializers.CharField(allow_blank=True)
     packages = serializers.ListField(child=serializers.CharField())
     outputs = OutputShape(many=True)
+    runner = serializers.CharField(source="runner.name", allow_null=True, help_text="Of its latest attempt.")
+    discredited = serializers.BooleanField(help_text="Its runner was revoked as untrustworthy, so it counts nowhere.")
 
 
 class WaitingShape(Shape):

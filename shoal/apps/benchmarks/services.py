@@ -140,10 +140,28 @@ def _add_verifier(actor: Account | None, benchmark: Benchmark, draft: Draft, con
     )
     HiddenControls.objects.create(verifier=verifier, document=controls.model_dump(mode="json"))
     VerifierFile.objects.bulk_create(VerifierFile(verifier=verifier, **entry.model_dump()) for entry in entries)
-    benchmark.current = verifier
+    _make_current(actor, benchmark, verifier)
+
+
+def reissue(*, actor: Account | None, benchmark: Benchmark, why: str) -> None:
+    """The same verifier as the next version, so that nothing which the last one said stands. It must be locked."""
+    last, verifier = benchmark.verifier, Verifier.objects.get(id=benchmark.verifier.id)
+    verifier.pk, verifier._state.adding = None, True
+    verifier.version, verifier.changes, verifier.created_at = last.version + 1, [why], timezone.now()
+    verifier.save()
+    HiddenControls.objects.create(verifier=verifier, document=last.all_controls.model_dump(mode="json"))
+    VerifierFile.objects.bulk_create(
+        VerifierFile(verifier=verifier, **file.entry.model_dump()) for file in last.files.all()
+    )
+    _make_current(actor, benchmark, verifier)
+    keep_audit(benchmark, last.audit)
+
+
+def _make_current(actor: Account | None, benchmark: Benchmark, verifier: Verifier) -> None:
+    benchmark.current, changes = verifier, verifier.changes
     benchmark.save(update_fields=["current"])
     if benchmark.is_closed:
-        _note_reveal(benchmark, draft.spec)
+        _note_reveal(benchmark, verifier.spec)
     summary = f"{actor or 'The server'} published verifier v{verifier.version}"
     record(
         EventType.VERIFIER_PUBLISHED,

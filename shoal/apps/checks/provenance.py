@@ -50,9 +50,11 @@ def hand_back(route: Route) -> None:
 
 
 def firsts(job_ids: Collection[int]) -> dict[int, Provenance]:
-    """By job, the earliest outputs that equal its own, which may be its own. A hidden account's count for nothing."""
+    """By job, the earliest outputs that equal its own, which may be its own. A hidden account's count for nothing,
+    nor do those from a runner that is no longer trusted.
+    """
     equal = Provenance.objects.filter(benchmark=OuterRef("benchmark"), fingerprint=OuterRef("fingerprint"))
-    earliest = equal.filter(route__is_hidden=False).order_by("since", "job").values("job")[:1]
+    earliest = equal.filter(route__is_hidden=False, job__discredited=False).order_by("since", "job").values("job")[:1]
     pairs = dict(Provenance.objects.filter(job__in=job_ids).values_list("job", Subquery(earliest)))
     found = Provenance.objects.select_related("route__author").in_bulk([job for job in pairs.values() if job])
     return {job: found[first] for job, first in pairs.items() if first}

@@ -50,7 +50,7 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
         or Reproduction.objects.filter(job=job, scores=True, of__verifier=verifier).exists()
         or Reseeding.objects.filter(job=job, of__verifier=verifier).exists()
     )
-    if not (fits and wanted):
+    if job.discredited or not (fits and wanted):
         return
     if (scoring := job.scorings.filter(verifier=verifier).last()) is None:
         _queue(job, verifier, priority)
@@ -61,7 +61,9 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
 def recheck_the_past(benchmark: Benchmark) -> None:
     """Queue for a new verifier the outputs that routes have moved on from, so that the history stays whole."""
     verifier, heads = benchmark.verifier, benchmark.standings.filter(job__isnull=False).values("job")
-    past = benchmark.jobs.filter(digest=verifier.job_digest, state=State.SUCCEEDED).exclude(origin__in=ASIDE)
+    past = benchmark.jobs.filter(digest=verifier.job_digest, state=State.SUCCEEDED, discredited=False).exclude(
+        origin__in=ASIDE
+    )
     jobs = past.exclude(id__in=heads).order_by("id").values_list("id", flat=True) if verifier.has_data else []
     rows = (Scoring(job_id=job, verifier=verifier, priority=Priority.PAST_AGAIN) for job in jobs)
     if Scoring.objects.bulk_create(rows, batch_size=1000):

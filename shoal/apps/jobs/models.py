@@ -87,6 +87,8 @@ class Job(Leased):
     image_archive = models.CharField(max_length=71, blank=True)
     # Of the worker's Python and libraries.
     versions = models.JSONField(default=dict)
+    # Its runner was revoked as untrustworthy, so it stands for nothing.
+    discredited = models.BooleanField(default=False)
     # As its runner described it.
     hardware = models.JSONField(default=dict)
 

@@ -25,7 +25,7 @@ from shoal.runner.versions import versions
 def job_of(route: Route, commit: Commit) -> Job | None:
     """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
     jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
-    own = sorted((job for job in jobs if job.origin not in ASIDE), key=lambda job: job.id)
+    own = sorted((job for job in jobs if job.origin not in ASIDE and not job.discredited), key=lambda job: job.id)
     # A failure is outdated by the job that was asked for in its place, even if that is then cancelled.
     standing = [job for job in own if job.state != State.CANCELLED and (job.state != State.FAILED or job is own[-1])]
     return max(
@@ -63,7 +63,7 @@ def _take_over_if_held_back(job: Job, route: Route) -> None:
 
 
 def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
-    jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest)
+    jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest, discredited=False)
     runs = [run for run in jobs.filter(origin=Origin.RUN).order_by("id") if run.is_live or _would_be_alike(run)]
     job = next((run for run in runs if run.state == State.SUCCEEDED), None)
     if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
@@ -186,8 +186,8 @@ def require_a_say(actor: Account, job: Job) -> None:
 @change(savepoint=False)
 def start(job: Job, machine: Machine | None = None) -> bool:
     """On a runner's `machine`, or else here."""
-    runner = machine and machine.runner
-    where = {"runner": runner, "machine": machine.name if machine else "", "token": ""}
+    runner = machine.runner if machine else None
+    where: dict[str, Any] = {"runner": runner, "machine": machine.name if machine else "", "token": ""}
     where |= {
         "hardware": machine.offer.hardware.model_dump() if machine else {},
         "versions": machine.offer.versions if machine else {},

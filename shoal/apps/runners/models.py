@@ -54,4 +54,5 @@ class Machine(models.Model):
 
     @cached_property
     def offer(self) -> Offer:
-        return Offer.model_validate(self.document)
+        """The row may be from before an upgrade."""
+        return Offer.model_validate(self.document, extra="ignore")

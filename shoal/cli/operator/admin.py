@@ -49,3 +49,22 @@ def add_runner(
             fail(f"There is no benchmark {benchmark}.")
         new = runners.add(actor=None, name=name, benchmark=found)
     say(f"Added the runner {name}. This is SHOAL_TOKEN for `shoal runner`, and is shown only once:\n{new.secret}")
+
+
+def revoke_runner(
+    name: str,
+    untrustworthy: Annotated[
+        bool, typer.Option("--untrustworthy", help="Also withdraw its results, and run its jobs again.")
+    ] = False,
+) -> None:
+    """Stop a runner's token from working."""
+    with on_the_site():
+        from shoal.apps.runners.models import Runner
+        from shoal.flow import revoking
+        from shoal.operations.site import require_repositories
+
+        require_repositories()
+        if not (runner := Runner.objects.filter(name__iexact=name).first()):
+            fail(f"There is no runner {name}.")
+        revoking.revoke(actor=None, runner=runner, untrustworthy=untrustworthy)
+    say(f"The runner {name} is revoked{', and its results are withdrawn' * untrustworthy}.")

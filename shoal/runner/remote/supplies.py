@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from shoal.core.downloading import Download, Incomplete
 from shoal.files import scratch
@@ -20,6 +20,8 @@ from shoal.runner.protocol import PART_BYTES, ImageAnswer, Lease, Received, Stor
 from shoal.runner.remote.home import Home
 from shoal.runner.remote.site import Away, LeaseEnded, Refused, Site, patiently
 from shoal.sandbox import Interrupted, open_output
+
+T = TypeVar("T")
 
 _LOG_SECONDS = 0.5
 # After the last part, the site stores the whole file before it answers.
@@ -57,7 +59,7 @@ class FromTheSite:
     def request(self, method: str, path: str, **options: Any) -> bytes:
         return self._patiently(partial(self._site.request, method, f"job/{path}", self._lease.token, **options))
 
-    def _patiently(self, act: Callable[[], Any]) -> Any:
+    def _patiently(self, act: Callable[[], T]) -> T:
         return patiently(act, self.should_stop, longest_pause=min(5, self._lease.seconds / 6))
 
     def scratch(self) -> AbstractContextManager[Path]:
