@@ -7,7 +7,7 @@ from shoal.core import limits
 from shoal.runner import nvidia
 from shoal.runner.errors import GpusUnavailable
 from shoal.runner.gpus import find
-from shoal.runner.hardware import hardware
+from shoal.runner.hardware import Hardware, hardware
 from shoal.runner.images import unpacking
 from shoal.runner.nvidia import Gpu
 from shoal.runner.protocol import Offer
@@ -48,3 +48,8 @@ def offer(
         hardware=hardware(gpus),
         versions=versions(),
     )
+
+
+def as_cluster(login_node: Offer, *, gpus: int) -> Offer:
+    """Which hardware a job gets is known only once it has run."""
+    return login_node.model_copy(update={"per_job": True, "gpus": gpus, "hardware": Hardware()})
