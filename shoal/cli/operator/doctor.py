@@ -1,17 +1,43 @@
 """`shoal doctor`."""
 
 from dataclasses import asdict
+from functools import partial
+from typing import Annotated
 
 import typer
 
+from shoal.cli.operator import runner, slurm_options
 from shoal.cli.options import Json
-from shoal.cli.terminal import print_json, say
+from shoal.cli.terminal import note, print_json, say
+from shoal.core import env_vars
 from shoal.core.redacting import redacted
 
 
-def doctor(as_json: Json = False) -> None:
-    """Try git, the sandbox, the database, the broker, storage, the disk and the workers. Exits with 1 if one fails."""
-    checks = _examine()
+def doctor(
+    as_json: Json = False,
+    for_runner: Annotated[
+        bool, typer.Option("--runner", help="Try a runner's machine. The default where SHOAL_TOKEN is a runner's.")
+    ] = False,
+    allow_http: runner.AllowHttp = False,
+    slurm: slurm_options.OnSlurm = False,
+    partition: slurm_options.Partition = None,
+    account: slurm_options.Account = None,
+    gpus: slurm_options.Gpus = 0,
+    gpu_type: slurm_options.GpuType = None,
+    max_minutes: slurm_options.Minutes = None,
+    further: slurm_options.Further = None,
+) -> None:
+    """Try what a site or a runner needs of this machine, and say how to mend it. Exits with 1 if a check fails."""
+    from shoal.runner.protocol import RUNNER_PREFIX
+
+    cluster = slurm_options.read(slurm, partition, account, gpus, gpu_type, max_minutes, further)
+    if for_runner or cluster or env_vars.text("SHOAL_TOKEN").startswith(RUNNER_PREFIX):
+        from shoal.runner.remote.doctor import examine
+
+        found = examine(partial(runner.address_and_token, allow_http=allow_http), cluster, gpus, _show_progress)
+        checks = list(map(asdict, found))
+    else:
+        checks = _examine_site()
     well = all(each["state"] != "failed" for each in checks)
     if as_json:
         print_json({"ok": well, "checks": checks})
@@ -21,7 +47,11 @@ def doctor(as_json: Json = False) -> None:
     raise typer.Exit(not well)
 
 
-def _examine() -> list[dict[str, str]]:
+def _show_progress(content: bytes) -> None:
+    note(content.decode(errors="replace").rstrip())
+
+
+def _examine_site() -> list[dict[str, str]]:
     from shoal.server.startup import load_django, require_database
 
     try:
