@@ -183,9 +183,10 @@ def test_a_controller_that_is_away_and_files_that_come_late_are_waited_for(slurm
 
 
 @pytest.mark.usefixtures("needs_sandbox")
-def test_a_job_gets_the_gpu_of_its_allocation_and_the_report_names_it(login, tmp_path, monkeypatch):
+def test_a_job_gets_the_gpu_of_its_allocation_and_the_report_names_it(slurm, login, tmp_path, monkeypatch):
     stand_in_gpus.install(tmp_path / "driver", monkeypatch)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2")  # As Slurm does.
+    slurm.show("RUNNING|None")
     running = login.submit("echo /dev/nvidia[0-9]", gpus=1)
     with monkeypatch.context() as patch:
         # The stand-in's devices exist only for this process, so the node's program runs in it.
