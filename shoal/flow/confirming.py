@@ -8,7 +8,7 @@ from django.db.models import Q
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Check, Scoring
-from shoal.apps.checks.provenance import fingerprint_of
+from shoal.apps.checks.provenance import fingerprint_of, settled_at
 from shoal.apps.confirmations import answers
 from shoal.apps.confirmations import services as confirmations
 from shoal.apps.confirmations.fresh_runs import first_evidence
@@ -39,7 +39,7 @@ def finish_with_answer(scoring: Scoring, scored: Scored, finish: Callable[[Score
         # From then on anyone could copy that pass, and edge it along the bar to read the sealed part bit by bit.
         return finish(scored)
     ruling = confirmations.rule_on_pass(verifier, scored.evidence, fingerprint, account)
-    if ruling.confirmed and job.benchmark.is_after_reveal(job.queued_at):
+    if ruling.confirmed and job.benchmark.is_after_reveal(settled_at(job)):
         return finish(scored)
     if check := finish(answered(ruling.confirmed)):
         confirmations.keep_pass(check, ruling, account)

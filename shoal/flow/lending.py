@@ -63,11 +63,18 @@ def _start(job: Job, machine: Machine) -> bool:
 
 def _keep_to_its_owner(job: Job, runner: Runner) -> None:
     """Other people's routes, main and merges that shared the job get one of their own."""
-    for link in job.links.select_related("route__author"):
+    kept = []
+    for link in job.links.select_related("route__author").order_by("id"):
         route = link.route
-        if not (route.author and route.author.person_id == runner.owner_id and link.commit_id == route.head_id):
+        if route.author and route.author.person_id == runner.owner_id and link.commit_id == route.head_id:
+            kept.append(link)
+        else:
             link.delete()
             advance(route)
+    # Another person's route may have asked for it first, and must not answer for what this runner sends.
+    if kept and job.route_id not in {link.route_id for link in kept}:
+        job.route, job.commit = kept[0].route, kept[0].commit
+        job.save(update_fields=["route", "commit"])
     advance_users_of(job)
 
 
@@ -88,6 +95,10 @@ def job_opened_by(token: str) -> Job | None:
 
 
 def finish(job: Job, result: Result) -> bool:
+    # A closed benchmark takes no upload. A trusted machine may still run the job.
+    if job.origin == Origin.UPLOADED and job.benchmark.is_closed:
+        work.abandon_job(job, Setback.RUNNER_STOPPED)
+        return False
     return work.finish_job(job, deliveries.accepted(job, result))
 
 

@@ -11,6 +11,7 @@ from shoal.apps.benchmarks.models import Benchmark, VerifierFile
 from shoal.apps.jobs import deliveries
 from shoal.apps.jobs.models import Job
 from shoal.apps.runners import services as runners
+from shoal.board.models import Standing
 from shoal.core import limits
 from shoal.flow import upkeep, work
 from shoal.http import idle_runners
@@ -233,3 +234,37 @@ def test_a_new_job_wakes_one_idle_runner_that_fits(site, settings):
         assert machines[woken[0]].take()
         for waiter in list(idle_runners.watcher._waiting):
             waiter.get_loop().call_soon_threadsafe(idle_runners.watcher.release_all)
+
+
+def test_a_result_from_ones_own_runner_dates_from_its_arrival_and_not_from_the_push(site):
+    mine = ByHand.added(site, "mine", by=site.owner, own=True, gpus=1)
+    site.agent.push("early", GPU)
+    lease = mine.take()
+    honest = site.checked("honest", {"a.txt": "69"}, by=site.outsider)
+    mine.answer(lease, "69")
+    site.work()
+    same_as = dict(Standing.objects.values_list("route__branch", "same_as"))
+    assert (same_as["honest"], same_as["early"]) == (0, honest["number"])
+
+
+def test_a_closed_benchmark_takes_nothing_from_ones_own_runner(site):
+    mine = ByHand.added(site, "mine", by=site.owner, own=True, gpus=1)
+    site.agent.push("held", GPU)
+    lease = mine.take()
+    site.admin.post("close/")
+    assert mine.end(lease, outputs={"answer.txt": mine.deliver(lease, b"70")}).status_code == 410
+    assert mine.take() is None
+    assert waiting(site, "held").endswith("It waits for a trusted one.")
+    assert ByHand.added(site, gpus=1).take()["order"]["job"] == lease["order"]["job"]
+
+
+def test_another_persons_route_does_not_answer_for_what_ones_own_runner_sends(site):
+    mine = ByHand.added(site, "mine", by=site.owner, own=True, gpus=1)
+    site.outsider.push("theirs", GPU)
+    site.agent.push("joined", GPU)
+    # As when the first route's quota is used up.
+    Job.objects.filter(state="queued").update(owner=find_account(site.owner.name))
+    mine.answer(mine.take(), "70")
+    site.work()
+    assert site.visitor.events("check.finished")[-1]["data"]["branch"] == "joined"
+    assert site.agent.route("theirs")["check"] is None

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from datetime import datetime
 
 from django.db.models import F, Max, OuterRef, Subquery
 
@@ -23,14 +24,24 @@ def fingerprint_of(job: Job, scored: Scored) -> str:
     return f"sha256:{hashlib.sha256(' '.join(digests).encode()).hexdigest()}"
 
 
+def settled_at(job: Job) -> datetime:
+    """From when its author had no more say in its outputs."""
+    if job.origin == Origin.UPLOADED:  # One's own runner can send anything, until the job ends.
+        return max(job.queued_at, job.finished_at or job.queued_at)
+    replaced = Job.objects.filter(
+        benchmark=job.benchmark_id, tree=job.tree, digest=job.digest, origin=Origin.RUN, discredited=True
+    )
+    return min([job.queued_at, *replaced.values_list("queued_at", flat=True)])
+
+
 def record(check: Check, fingerprint: str) -> None:
     job = first = check.job
     if Provenance.objects.filter(job=job).update(fingerprint=fingerprint):
         return
     if job.origin == Origin.RUN:
         runs = Job.objects.filter(benchmark=job.benchmark_id, tree=job.tree, origin=Origin.RUN)
-        first = runs.exclude(fault=Fault.ROUTE).select_related("route").earliest("id")
-    since, maker = first.queued_at, first.route
+        first = runs.exclude(fault=Fault.ROUTE, discredited=False).select_related("route").earliest("id")
+    since, maker = first.queued_at if job.origin == Origin.RUN else settled_at(job), first.route
     if names := job.commit.config.assets:  # A job can wait in the queue for an asset that is someone's output by then.
         assets = job.benchmark.assets.filter(name__in=names)
         since = max(since, assets.aggregate(at=Max("created_at", default=since))["at"])

@@ -44,6 +44,11 @@ class Needs(NamedTuple):
         return bool(self.needs_gpus or self.needs_labels)
 
     @property
+    def suits_an_own_runner(self) -> bool:
+        """A rerun and fresh seeds are there to test a result, which its author's own machine cannot do."""
+        return self.owner_id is not None and self.origin in (Origin.RUN, Origin.EXPLORATORY)
+
+    @property
     def words(self) -> str:
         amounts = {
             counted(self.needs_gpus, "GPU"): self.needs_gpus,
@@ -75,11 +80,9 @@ class Fit:
         return cls(*has, runner.id, runner.benchmark_id, runner.owner_id, offer.images)
 
     def takes(self, job: Needs) -> bool:
-        # A rerun and fresh seeds are there to test a result, which its author's own machine cannot do.
-        is_own = job.owner_id == self.owner and job.origin in (Origin.RUN, Origin.EXPLORATORY)
         return (
             self.benchmark in (None, job.benchmark_id)
-            and (self.owner is None or is_own)
+            and (self.owner is None or (job.owner_id == self.owner and job.suits_an_own_runner))
             and job.needs_memory_mb <= max(0, self.memory_mb)
             and job.needs_cores <= max(0, self.cores)
             and job.needs_gpus <= max(0, self.gpus)

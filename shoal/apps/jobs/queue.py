@@ -60,6 +60,8 @@ class Waiting:
     at_limit: bool = False
     on_a_runner: bool = False
     for_gpus: bool = False
+    # Whether its owner's own runner could take it.
+    may_be_own: bool = False
 
     @property
     def sentence(self) -> str:
@@ -74,7 +76,8 @@ class Waiting:
         if self.reason == "worker" and self.on_a_runner:
             if not self.needs:
                 return "This site leaves jobs to runners, and none that may take it is online. It waits for one."
-            return f"It needs {self.needs}, and no runner with that is online. It waits for one, such as your own."
+            which = "one, such as your own" if self.may_be_own else "a trusted one"
+            return f"It needs {self.needs}, and no runner with that is online. It waits for {which}."
         if self.reason == "worker":
             return f"It needs {self.needs}, and no worker is that large. Ask for less, or ask the operator."
         if self.until and self.for_gpus:
@@ -195,14 +198,14 @@ def waiting(job: Job) -> Waiting | None:
     if not job.benchmark.verifier.has_data:
         return Waiting("data")
     needs, fits = Needs.of(job), fitting.everywhere()
-    fitted = [fit for fit in fits if fit.takes(needs)]
+    may_be_own = needs.suits_an_own_runner and not job.benchmark.is_closed
+    fitted = [fit for fit in fits if fit.takes(needs) and (may_be_own or not fit.owner)]
     if all(fit.runner is None for fit in fitted) and not needs.wants_a_runner and (hindrance := workers.hindrance()):
         return Waiting("worker", hindrance=hindrance)
     if not fitted:
         lacks_tools = needs.needs_images and not any(fit.images for fit in fits)
-        return Waiting(
-            "worker", needs=needs.words, on_a_runner=needs.wants_a_runner or lacks_tools or not workers.sizes()
-        )
+        on_a_runner = needs.wants_a_runner or lacks_tools or not workers.sizes()
+        return Waiting("worker", needs=needs.words, on_a_runner=on_a_runner, may_be_own=may_be_own)
     place, own = 0, all(fit.owner for fit in fitted)
     for entry in _line(lambda other: any(fit.takes(other) for fit in fitted), own=own):
         place += entry.until is None
@@ -223,10 +226,10 @@ def waiting(job: Job) -> Waiting | None:
 def _line(fits: Callable[[Needs], bool], *, own: bool) -> list[_Entry]:
     """Owners take turns, beginning with the one who has waited longest since their last start.
 
-    On a participant's `own` runner, GPUs have no quota.
+    On a participant's `own` runner, GPUs have no quota, and a closed benchmark has no jobs, as it takes no uploads.
     """
     # A job that cannot be taken must not hold one of its owner's places in the quota.
-    queued = list(filter(fits, Needs.of_all(runnable())))
+    queued = list(filter(fits, Needs.of_all(runnable().filter(benchmark__is_closed=False) if own else runnable())))
     if not queued:
         return []
     starts = Job.objects.filter(owner=OuterRef("id"), started_at__isnull=False).order_by("-started_at")
