@@ -10,6 +10,7 @@ from django.db.models.signals import post_migrate
 
 from shoal.api import rate_counters, rate_limits
 from shoal.apps.checks.process import Spares
+from shoal.apps.jobs import deliveries
 from shoal.core.garbage_collection import collect_seldom
 from shoal.git import process as git
 from shoal.http import idle_runners, long_poll
@@ -95,6 +96,7 @@ def open_site(transactional_db, site_url, tmp_path, settings, sandbox_name, monk
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(git, "environment", _without_syncing(git.environment))
     cache.clear()
+    deliveries.forget_ended()  # Jobs' numbers start again in each test.
     monkeypatch.setattr(rate_limits, "hourly", rate_counters.Counter(seconds=3600))
     with ExitStack() as stack:
         yield lambda tokens=None: stack.enter_context(closing(Site(site_url, tmp_path, tokens)))

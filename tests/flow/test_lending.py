@@ -240,11 +240,11 @@ def test_a_result_from_ones_own_runner_dates_from_its_arrival_and_not_from_the_p
     mine = ByHand.added(site, "mine", by=site.owner, own=True, gpus=1)
     site.agent.push("early", GPU)
     lease = mine.take()
-    honest = site.checked("honest", {"a.txt": "69"}, by=site.outsider)
+    site.checked("honest", {"a.txt": "69"}, by=site.outsider)
     mine.answer(lease, "69")
     site.work()
     same_as = dict(Standing.objects.values_list("route__branch", "same_as"))
-    assert (same_as["honest"], same_as["early"]) == (0, honest["number"])
+    assert (same_as["honest"], same_as["early"]) == (0, site.agent.route("honest")["number"])
 
 
 def test_a_closed_benchmark_takes_nothing_from_ones_own_runner(site):

@@ -1,7 +1,10 @@
 """Pausing and revoking runners, and the page that shows them."""
 
-from shoal.apps.jobs import queue
+from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.jobs import gpu_hours, queue
 from shoal.apps.jobs.models import Job
+from shoal.board.final import final
+from tests.support import race
 from tests.support.html import text
 from tests.support.runners import ByHand
 
@@ -37,9 +40,40 @@ def test_an_untrustworthy_runners_results_count_nowhere_and_its_jobs_run_again(s
     assert queue.quota(job.owner_id, job.benchmark_id).used == 3
     assert "was revoked as untrustworthy" in text(site.visitor.page(f"checks/{forged['id']}/"))
     assert "From an untrustworthy runner" in text(site.visitor.page("main/"))
+    assert [each["verified"] for each in site.visitor.get("adoptions/")["results"]] == [False]
+    assert "whose runner was revoked" in text(site.visitor.page(f"routes/{site.agent.route('forged')['number']}/"))
+    assert site.visitor.get(f"checks/{forged['id']}/receipt/")["job"]["discredited"]
 
     post(site.admin, "box/revoke/", untrustworthy=True)
     assert site.visitor.get()["verifier"]["version"] == 2
+
+
+def test_an_untrustworthy_runners_rerun_agrees_with_nothing_and_its_gpu_hours_are_given_back(site):
+    honest, box = ByHand.added(site, "honest", gpus=1), ByHand.added(site, gpus=1)
+    site.agent.push("try", {"shoal.toml": "gpus = 1"})
+    honest.answer(honest.take(), "60", seconds=3600)
+    site.work()
+    reruns = f"checks/{site.agent.route('try')['check']['id']}/reproductions/"
+    job = Job.objects.get(id=site.agent.post(reruns).json()["job"]["id"])
+    box.answer(box.take(), "60", seconds=7200)
+    assert site.visitor.get(f"{reruns}{job.id}/")["same_outputs"]
+    post(site.admin, "box/revoke/", untrustworthy=True)
+    assert site.visitor.get(f"{reruns}{job.id}/")["same_outputs"] is None
+    assert [hours for _, hours in gpu_hours.used(job.owner_id, job.benchmark_id)] == [1]
+
+
+def test_a_route_that_an_untrustworthy_runner_failed_has_its_place_in_the_final_table(empty_site):
+    bound = '[[criteria]]\nname = "Close"\nquantity = "mean_rowwise_rmse"\nbelow = 1.15'
+    site = race.publish(empty_site, verifier=f"sealed = {{ share = 0.5 }}\n{bound}", start=0 * race.SIGNAL)
+    box = ByHand.added(site)
+    site.agent.push("sabotaged", race.route(race.SIGNAL))
+    box.end(box.take(), problem="It crashed.")
+    site.admin.post("close/")
+    post(site.admin, "box/revoke/", untrustworthy=True)
+    site.work()
+    (result,) = (each for each in final(Benchmark.objects.get()).results if each.kind == "route")
+    assert (result.sealed_rank, result.after_reveal) == (1, False)
+    assert site.visitor.route("sabotaged")["check"]["pass_confirmed"]
 
 
 def test_a_paused_runner_finishes_its_job_and_a_revoked_ones_results_stand(site):

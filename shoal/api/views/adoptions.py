@@ -152,5 +152,7 @@ class Merges(Endpoint):
 class Adoptions(Endpoint):
     @operation("What main has taken in", page_of(AdoptionShape))
     def get(self, request: Request, slug: str) -> Response:
-        adoptions = lookups.benchmark(slug).adoptions.select_related("route", "base", "commit", "maintainer")
+        adoptions = lookups.benchmark(slug).adoptions.select_related(
+            "route", "base", "commit", "maintainer", "evidence__job"
+        )
         return self.page(AdoptionShape, adoptions, "-id")

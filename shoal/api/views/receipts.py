@@ -30,6 +30,7 @@ class JobReceipt(Shape):
     packages = serializers.ListField(child=serializers.CharField())
     versions = _by_name()
     runner = serializers.CharField(allow_null=True, help_text="Null for the server's own worker, and for an upload.")
+    discredited = serializers.BooleanField(help_text="That runner was revoked as untrustworthy.")
     hardware = serializers.DictField(help_text="The `processor`, `gpus` and `driver`, as the runner gave them.")
 
 
@@ -58,7 +59,7 @@ class ReceiptShape(Shape):
 AgreementShape = shape_of(
     Agreement,
     job=JobSummary(),
-    same_outputs="Null until the job has succeeded.",
+    same_outputs="Null until the job has succeeded, and if its runner was revoked as untrustworthy.",
     same_score="This and the next two are for maintainers.",
 )
 

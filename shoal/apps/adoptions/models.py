@@ -87,4 +87,4 @@ class Adoption(AppendOnly):
 
     @property
     def verified(self) -> bool:
-        return self.evidence_id is not None
+        return self.evidence is not None and not self.evidence.job.discredited

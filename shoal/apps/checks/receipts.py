@@ -38,6 +38,7 @@ def receipt(check: Check) -> dict[str, Any]:
             "packages": job.packages,
             "versions": job.versions,
             "runner": job.runner and job.runner.name,
+            "discredited": job.discredited,
             "hardware": job.hardware,
         },
         "outputs": check.outputs,
@@ -77,9 +78,9 @@ class Agreement:
 
 def agreement(reproduction: Reproduction, reader: Account | None) -> Agreement:
     check, job = reproduction.of, reproduction.job
-    outputs = dict(job.outputs.values_list("name", "digest"))
+    outputs = {} if job.discredited else dict(job.outputs.values_list("name", "digest"))
     different = sorted(name for name in {*outputs, *check.outputs} if outputs.get(name) != check.outputs.get(name))
-    shown = reproduction.document and reader and check.benchmark.is_maintained_by(reader)
+    shown = outputs and reproduction.document and reader and check.benchmark.is_maintained_by(reader)
     again = verifiers.results.check.Check.model_validate(reproduction.document) if shown else None
     return Agreement(
         check=check.id,

@@ -16,9 +16,8 @@ def used(owner_id: int, benchmark_id: int) -> list[tuple[datetime, float]]:
     jobs = Job.objects.filter(
         owner=owner_id, benchmark=benchmark_id, needs_gpus__gt=0, runner__isnull=False, runner__owner=None
     )
-    recent = (
-        jobs.filter(started_at__gt=timezone.now() - _DAY).exclude(fault=Fault.SERVER).exclude(origin=Origin.RESEEDED)
-    )
+    recent = jobs.filter(started_at__gt=timezone.now() - _DAY, discredited=False)
+    recent = recent.exclude(fault=Fault.SERVER).exclude(origin=Origin.RESEEDED)
     return [
         (job.started_at + _DAY, job.needs_gpus * _seconds(job, job.started_at) / 3600)
         for job in recent.select_related("commit", "verifier").order_by("started_at")

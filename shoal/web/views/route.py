@@ -54,7 +54,7 @@ def main(request: HttpRequest, slug: str) -> HttpResponse:
     route = main_of(benchmark)
     if response := act(request, run=lambda actor: run_head(actor=actor, route=route)):
         return response
-    moves = benchmark.adoptions.select_related("route__author", "commit", "evidence", "maintainer").order_by("-id")
+    moves = benchmark.adoptions.select_related("route__author", "commit", "evidence__job", "maintainer").order_by("-id")
     context = {**_results(request, route), "adoptions": moves[:50]}
     return benchmark_page(
         request, benchmark, "routes/main.html", context, tab="routes", json=api_path(benchmark, "main/")
