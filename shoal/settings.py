@@ -8,6 +8,7 @@ import environ
 from shoal.core import env_vars, limits, logs, paths
 from shoal.database.config import database_from_url
 from shoal.files.config import storage_from_url
+from shoal.runner.images import image
 from shoal.sandbox import machine
 from verifiers.readers import room
 
@@ -77,6 +78,9 @@ PACKAGE_INDEX = env.str("SHOAL_PACKAGE_INDEX", "")
 IMAGE_REGISTRIES = env_vars.text("SHOAL_IMAGE_REGISTRIES").lower().replace(",", " ").split()
 if any("://" in registry or "*" in registry for registry in IMAGE_REGISTRIES):
     raise ValueError("SHOAL_IMAGE_REGISTRIES takes hosts, such as ghcr.io or docker.io/rocker, with no https:// or *")
+ARCHITECTURE = env_vars.text("SHOAL_ARCHITECTURE") or image.architecture()
+if ARCHITECTURE not in (*image.ARCHITECTURES.values(), image.architecture()):
+    raise ValueError(f"SHOAL_ARCHITECTURE must be {' or '.join(image.ARCHITECTURES.values())}")
 WORKER_MEMORY_MB = env_vars.whole("SHOAL_WORKER_MEMORY_MB", machine.memory_bytes() // limits.MB)
 WORKER_CORES = env_vars.whole("SHOAL_WORKER_CORES", machine.cores())
 JOBS_PER_PERSON = env_vars.whole("SHOAL_JOBS_PER_PERSON", 2)

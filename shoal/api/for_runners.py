@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import path
@@ -115,7 +116,11 @@ def _json(message: BaseModel) -> HttpResponse:
 
 @_endpoint("GET", _runner)
 def welcome(request: HttpRequest, runner: Runner) -> HttpResponse:
-    return _json(Welcome(name=runner.name, trusted=runner.is_trusted, paused=runner.is_paused))
+    return _json(
+        Welcome(
+            name=runner.name, trusted=runner.is_trusted, paused=runner.is_paused, architecture=settings.ARCHITECTURE
+        )
+    )
 
 
 @_endpoint("POST", _runner)

@@ -24,6 +24,10 @@ class Hardware(BaseModel):
     gpus: Annotated[list[Words], Field(max_length=64)] = []
     driver: Words = ""
 
+    def with_gpus(self, count: int) -> "Hardware":
+        """A job's share of the machine."""
+        return Hardware(processor=self.processor, gpus=self.gpus[:count], driver=self.driver if count else "")
+
 
 def hardware(gpus: Sequence[Gpu] = ()) -> Hardware:
     names = [limits.one_line(gpu.name)[:150] + f" ({gpu.memory_mb:,} MB)" * bool(gpu.memory_mb) for gpu in gpus]

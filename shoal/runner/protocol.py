@@ -10,11 +10,12 @@ from shoal.core import limits
 from shoal.files.blobs import Blob
 from shoal.runner.backends.base import Room
 from shoal.runner.hardware import Hardware, Words
+from shoal.runner.images import image
 from shoal.runner.job_config import Label
 from verifiers.benchmark.spec import Job
 
 # Raise it with any change to these messages, or to what a job sees.
-_REVISION = 2
+_REVISION = 3
 RELEASE = f"{version('shoal')}+{_REVISION}"
 RELEASE_HEADER = "Shoal-Release"
 
@@ -42,6 +43,7 @@ class Offer(Message):
     cores: Count
     gpus: Count = 0
     labels: Annotated[list[Label], Field(max_length=64)] = []
+    architecture: Label = image.architecture()
     # On a cluster, each job has an allocation of its own, of up to the size above.
     per_job: bool = False
     sandboxed: bool = True
@@ -64,6 +66,8 @@ class Welcome(Message):
     name: str
     trusted: bool
     paused: bool
+    # The one that the site's jobs expect, unless they ask for another as a label.
+    architecture: str
 
 
 class Asset(Message):

@@ -33,7 +33,7 @@ def waiting(site, branch):
 
 def test_a_trusted_runners_result_is_checked_and_adopted_and_its_receipt_names_the_machine(site):
     hardware = {"processor": "A stand-in", "gpus": ["Stand-in GPU"], "driver": "0.0"}
-    box = ByHand.added(site, gpus=1, hardware=hardware, versions={"python": "3.99"})
+    box = ByHand.added(site, gpus=2, hardware={**hardware, "gpus": hardware["gpus"] * 2}, versions={"python": "3.99"})
     site.agent.push("better", {"a.txt": "60", **GPU})
     assert not work.run_next_job()
     box.answer(box.take(), "60")
@@ -268,3 +268,13 @@ def test_another_persons_route_does_not_answer_for_what_ones_own_runner_sends(si
     site.work()
     assert site.visitor.events("check.finished")[-1]["data"]["branch"] == "joined"
     assert site.agent.route("theirs")["check"] is None
+
+
+def test_a_machine_of_another_architecture_takes_only_jobs_that_ask_for_it(site, settings):
+    settings.ARCHITECTURE = "amd64"
+    other = ByHand.added(site, "other", architecture="arm64", labels=["big"])
+    site.agent.push("usual", {"shoal.toml": 'labels = ["big"]'})
+    site.agent.push("asks", {"shoal.toml": 'labels = ["arm64"]'})
+    assert other.take()["order"]["job"] == site.agent.route("asks")["job"]["id"]
+    assert other.take() is None
+    assert ByHand.added(site, architecture="amd64", labels=["big"]).take()

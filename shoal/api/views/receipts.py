@@ -31,7 +31,9 @@ class JobReceipt(Shape):
     versions = _by_name()
     runner = serializers.CharField(allow_null=True, help_text="Null for the server's own worker, and for an upload.")
     discredited = serializers.BooleanField(help_text="That runner was revoked as untrustworthy.")
-    hardware = serializers.DictField(help_text="The `processor`, `gpus` and `driver`, as the runner gave them.")
+    hardware = serializers.DictField(
+        help_text="The `processor`, `gpus` and `driver` that the job had, as the runner gave them."
+    )
 
 
 class VerifierReceipt(Shape):

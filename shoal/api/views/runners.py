@@ -21,6 +21,7 @@ class MachinesShape(Shape):
     slots = serializers.IntegerField()
     memory_mb = serializers.IntegerField()
     cores = serializers.IntegerField()
+    architecture = serializers.CharField()
     gpus = serializers.IntegerField()
     labels = serializers.ListField(child=serializers.CharField())
     per_job = serializers.BooleanField(help_text="On a cluster, the sizes are those of one job's allocation.")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from shoal.apps.jobs.models import Job, Origin
@@ -72,12 +73,15 @@ class Fit:
     benchmark: int | None = None
     owner: int | None = None
     images: bool = False
+    # Its architecture, if that is not the site's. Images, wheels and programs that work elsewhere may fail there.
+    only_on_request: str = ""
 
     @classmethod
     def of(cls, machine: Machine) -> Self:
         offer, runner = machine.offer, machine.runner
-        has = offer.memory_mb, offer.cores, offer.gpus, frozenset(offer.labels)
-        return cls(*has, runner.id, runner.benchmark_id, runner.owner_id, offer.images)
+        has = offer.memory_mb, offer.cores, offer.gpus, frozenset([*offer.labels, offer.architecture])
+        other = "" if offer.architecture == settings.ARCHITECTURE else offer.architecture
+        return cls(*has, runner.id, runner.benchmark_id, runner.owner_id, offer.images, other)
 
     def takes(self, job: Needs) -> bool:
         return (
@@ -87,6 +91,7 @@ class Fit:
             and job.needs_cores <= max(0, self.cores)
             and job.needs_gpus <= max(0, self.gpus)
             and self.labels.issuperset(job.needs_labels)
+            and (not self.only_on_request or self.only_on_request in job.needs_labels)
             and (self.images or not job.needs_images)
         )
 

@@ -189,7 +189,7 @@ def start(job: Job, machine: Machine | None = None) -> bool:
     runner = machine.runner if machine else None
     where: dict[str, Any] = {"runner": runner, "machine": machine.name if machine else "", "token": ""}
     where |= {
-        "hardware": machine.offer.hardware.model_dump() if machine else {},
+        "hardware": machine.offer.hardware.with_gpus(job.needs_gpus).model_dump() if machine else {},
         "versions": machine.offer.versions if machine else {},
     }
     # Outputs from a participant's own machine are worth what an upload is, and are lent to no other route.

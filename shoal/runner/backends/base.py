@@ -57,7 +57,7 @@ class Report:
     sandboxed: bool
     # What the requirements came to, as name==version.
     packages: list[str]
-    # Where the task ran on another machine.
+    # Where the task had GPUs, or ran on another machine.
     hardware: Hardware | None = None
 
 

@@ -14,6 +14,7 @@ from shoal.runner.app_folder import link_data
 from shoal.runner.backends.base import OnLog, Report, ShouldStop, Task
 from shoal.runner.errors import GpusUnavailable, ImageUnavailable
 from shoal.runner.gpus import VISIBLE, Pool, find
+from shoal.runner.hardware import hardware
 from shoal.runner.images import unpacking
 from shoal.runner.images.image import Image, architecture
 from shoal.runner.packages.environments import Environments, in_use, pins_of
@@ -80,7 +81,8 @@ class Local:
             command = replace(command, argv=[unpacking.SHELL, *command.argv[1:]], root=unpacking.root_in(image))
         with self.gpus.borrow(self.gpus_for(task), should_stop) as lent:
             outcome = self.sandbox.start(self._with_gpus(command, lent)).wait(on_log=on_log, should_stop=should_stop)
-        return Report(outcome, self.sandbox.isolates, pins_of(prepared.packages) if prepared.packages else [])
+        packages = pins_of(prepared.packages) if prepared.packages else []
+        return Report(outcome, self.sandbox.isolates, packages, hardware(lent) if lent else None)
 
     def gpus_for(self, task: Task) -> int:
         asked = task.resources.gpus

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from shoal.core.threads import in_background
 from shoal.runner.backends.base import Backend, NoAllocation, OutOfTime, Preempted
@@ -43,7 +43,14 @@ class Serving:
 
     def greet(self) -> Welcome:
         """Raises Refused, or Interrupted."""
-        return Welcome.model_validate_json(self._request("GET", ""))
+        try:
+            welcome = Welcome.model_validate_json(self._request("GET", ""))
+        except ValidationError:
+            raise Refused(f"{self._site.url} does not answer as a Shoal site does.", "") from None
+        if (ours := self._asking.offer.architecture) != welcome.architecture:
+            words = 'This machine is %s, and the site is %s. So it takes only jobs that ask for labels = ["%s"].'
+            logger.warning(words, ours, welcome.architecture, ours)
+        return welcome
 
     def serve(self) -> None:
         """Until `stopping` is set. Jobs in hand then go back to the queue. Raises Refused if it is turned away."""
