@@ -67,6 +67,8 @@ def test_a_trial_allocation_that_is_refused_gives_slurms_words(doctor, tmp_path,
     trial = doctor("--slurm", "--account", "lab", status=1)["slurm"]
     assert (trial["state"], trial["detail"]) == ("failed", "sbatch: error: Invalid account")
     assert "--account=lab" in slurm.calls("sbatch")[0]
+    slurm.fail("sinfo", "Unable to contact slurm controller")
+    assert doctor("--slurm", status=1)["slurm"]["detail"] == "Unable to contact slurm controller"
 
 
 def test_the_runners_doctor_loads_no_django():

@@ -220,8 +220,7 @@ def test_time_that_passed_while_the_allocation_was_suspended_is_not_the_routes(s
     running = login.submit(WAITING, timeout_s=1)
     node = slurm.start_node()
     login.shows("begun")
-    node.send_signal(signal.SIGCONT)
-    node.wait()
+    until(lambda: node.send_signal(signal.SIGCONT) or node.poll() is not None)
     slurm.show("COMPLETED|None")
     with pytest.raises(Killed):
         running.result()

@@ -26,7 +26,7 @@ def runner(
     slots: Annotated[int, typer.Option(min=1, max=10_000, help="How many jobs run at once.")] = 2,
     memory_mb: Annotated[
         int | None,
-        typer.Option(min=1, max=2**31 - 1, help="By default, this machine's. With --slurm, one job's most."),
+        typer.Option(min=1, max=2**31 - 1, help="By default, all there is. With --slurm, the most for a job."),
     ] = None,
     cores: Annotated[int | None, typer.Option(min=1, max=2**31 - 1, help="As for the memory.")] = None,
     allow_http: AllowHttp = False,

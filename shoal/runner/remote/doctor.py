@@ -25,6 +25,7 @@ from shoal.runner.protocol import RELEASE, Welcome
 from shoal.runner.remote.home import Home
 from shoal.runner.remote.site import Away, Refused, Site
 from shoal.sandbox import Command, Interrupted, Limits, Sandbox, Unavailable, choose
+from shoal.sandbox.choice import LAST_RESORT
 from verifiers.text import joined
 
 _ANSWER_SECONDS = 30
@@ -101,7 +102,8 @@ def _sandbox_works() -> str:
     try:
         sandbox = _sandbox()
     except Unavailable as error:
-        raise Unwell("failed", str(error), "See docs/operate/sandbox.md. Until then, no job runs here.") from None
+        detail = str(error).removesuffix(LAST_RESORT).strip()  # That option is a server's.
+        raise Unwell("failed", detail, "See docs/operate/sandbox.md. Until then, no job runs here.") from None
     if not sandbox.isolates:
         raise Unwell("warning", "Jobs run with no sandbox. A trusted runner is refused so.", "Unset SHOAL_SANDBOX.")
     return f"{sandbox.name} ran Python."
@@ -173,6 +175,7 @@ def _gpus() -> str:
 def _slurm(options: commands.Options, gpus_each: int, on_log: OnLog) -> str:
     if missing := commands.missing_programs():
         raise Unwell("failed", f"This machine lacks {joined(missing)}.", "Use a login node, with Slurm on the PATH.")
+    commands.longest_minutes(options.partition, lambda: False)  # It fails at once if the controller is away.
     home = Home.open()
     local = Local(_sandbox(), home.environments, home.hidden)
     with Slurm.open(local, home.files.scratch, options, most_cores=1, sandbox=_sandbox_name()) as slurm:

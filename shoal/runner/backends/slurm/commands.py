@@ -19,7 +19,7 @@ _PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "HOME", "USER", "LOGNAME", "SLURM_CONF"
 _CALL_SECONDS = 120
 _PASSING = re.compile(
     r"unable to contact|timed out|zero bytes|temporarily|standby mode|connection (refused|reset|failure)"
-    r"|communication (connection|send|receive)|MaxSubmit|GrpSubmit|inactive or drain",
+    r"|communication (connection|send|receive)|authentication|MaxSubmit|GrpSubmit|inactive or drain",
     re.IGNORECASE,
 )
 # Shoal sets these, or could not follow an allocation that had them.
@@ -102,7 +102,7 @@ def submit(script: str, name: str, output: Path, size: Size, options: Options, s
     # A cluster's own wrapper may print more.
     if not (ids := re.findall(r"^(\d+)(?:;\S+)?$", printed, re.MULTILINE)):
         raise NoAllocation(f"sbatch named no allocation: {printed.strip()}")
-    return ids[-1]
+    return str(ids[-1])
 
 
 def rows(name: str, should_stop: ShouldStop) -> list[Row]:
@@ -127,7 +127,7 @@ def longest_minutes(partition: str | None, should_stop: ShouldStop) -> int | Non
 
 def cancel(ids: Iterable[str], should_stop: ShouldStop) -> None:
     """It may fail, as the next look at the queue finds what is left."""
-    with suppress(ControllerAway, NoAllocation, Interrupted):
+    with suppress(ControllerAway, NoAllocation, Interrupted, OSError):
         _call(["scancel", "--quiet", *ids], should_stop)
 
 

@@ -28,7 +28,7 @@ def try_out(slurm: Slurm, *, gpus: int, on_log: OnLog) -> str:
             report = slurm.run(task, on_log=on_log, should_stop=lambda: time.monotonic() > deadline)
             outcome = require_own_ending(report.outcome)
         except NoAllocation as error:
-            fix = "Give a --partition and an --account that you may use, and with --sbatch what else the cluster wants."
+            fix = "Check --partition, --account and --gpu-type, and pass whatever else the cluster wants with --sbatch."
             raise Unwell("failed", str(error), fix) from None
         except Interrupted:
             detail = f"The trial was not over after {_MINUTES} minutes, and was cancelled."
