@@ -1,5 +1,6 @@
 """What all of the API's views share."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -71,9 +72,13 @@ class Endpoint(APIView):
         return self.request.user
 
     def body(self, shape: type[Shape]) -> dict[str, Any]:
-        asked = _valid(shape(data=json_object(self.request._request)))
+        asked = self.body_with_secrets(shape)
         leaks.require_none_in_texts([str(asked)])
         return asked
+
+    def body_with_secrets(self, shape: type[Shape]) -> dict[str, Any]:
+        """For a caller that removes them itself."""
+        return _valid(shape(data=json_object(self.request._request)))
 
     def query(self, shape: type[Shape]) -> dict[str, Any]:
         return _valid(shape(data=self.request.query_params.dict()))
@@ -140,6 +145,23 @@ class SameOutputs(serializers.IntegerField):
             "The number of another person's route that had the same outputs first, and keeps the credit and the place."
         )
         super().__init__(**{"allow_null": True, "help_text": text, **options})
+
+
+class Finite(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if not math.isfinite(number := super().to_internal_value(data)):
+            self.fail("invalid")
+        return number
+
+
+class OrNull(serializers.ChoiceField):
+    """A choice that the database keeps as an empty text when there is none."""
+
+    def __init__(self, choices: Any, **options: Any) -> None:
+        super().__init__(choices, **{"allow_null": True, **options})
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
 
 
 class Body(Shape):

@@ -1,5 +1,7 @@
 """What someone who has just arrived needs to know, so as to repeat nobody's work."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -12,22 +14,47 @@ from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.issues.models import Issue, IssueComment
-from shoal.apps.jobs.queue import Quota, quota
-from shoal.board import confirmations, standings
+from shoal.apps.jobs import quotas
+from shoal.apps.jobs.models import JobLink
+from shoal.apps.jobs.quotas import Quota
+from shoal.apps.notes import services as notes
+from shoal.apps.notes.models import Note, Outcome
+from shoal.board import comparisons, confirmations, history, lineage, results, standings
 from shoal.board.lead import Leading, leading
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
-from verifiers.ranking import MAIN
+from verifiers.ranking import MAIN, sort_key
+from verifiers.results.check import within
+from verifiers.results.compare import Comparison
 from verifiers.text import clipped, joined
 
 _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
+_BETTER_BEFORE, _SCORES, _NOTES, _GROUPS = 5, 8, 15, 12
 _TOLD = (
+    "route__has_branch",
+    "job__last_line",
+    "head_check__created_at",
     "route__issue__number",
     "route__started_from__number",
     "job__message",
-    "head_check__document",
     "confirmation_note",
 )
+
+
+@dataclass(frozen=True)
+class Try:
+    commit: str
+    subject: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Strength:
+    group: str
+    route: int
+    branch: str
+    score: float
+    main_score: float | None
 
 
 @dataclass(frozen=True)
@@ -36,6 +63,15 @@ class Attempt:
     notes: str
     rank: int | None
     tied: bool | None
+    best_attempt: Try | None
+    # Its last few, oldest first.
+    scores: list[float]
+    versus_main: Comparison | None
+    children: int
+
+    @property
+    def last_line(self) -> str:
+        return self.standing.job.last_line if self.standing.job else ""
 
     @property
     def uploaded(self) -> bool:
@@ -66,30 +102,54 @@ class Briefing:
     free_issues: list[Issue]
     best: list[Attempt]
     latest: list[Attempt]
+    # Routes that are not among the best, though an earlier head was.
+    better_before: list[Attempt]
+    strengths: list[Strength]
+    dead_ends: list[Note]
+    notes: list[Note]
     quota: Quota | None
+    share: Quota | None
+    better: str
+    confirms_gains: bool
+    adopts_by_itself: bool
 
 
 def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     # Read first, so that following the feed from here misses nothing.
     cursor = feed.newest_id_in(benchmark.id)
-    # The two lists overlap, and one wide query costs far less than three.
+    # The lists overlap, and one wide query costs far less than four.
     ranking = ranking_of(benchmark)
-    leaders = list(islice((each for each in ranking.entries if each.route != MAIN), _BEST))
+    leaders = [each.route for each in islice((each for each in ranking.entries if each.route != MAIN), _BEST)]
     pushed = standings.of_routes(benchmark).order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
-    numbers = [[each.route for each in leaders], list(pushed), [MAIN]]
+    numbers = [leaders, list(pushed), _once_among_the_best(benchmark, leaders), [MAIN]]
     wanted = standings.listed(benchmark, *_TOLD).filter(
         route__benchmark=benchmark, route__number__in={*chain(*numbers)}
     )
-    rows = {row.route.number: row for row in wanted}
-    best, latest, (main,) = ([rows[number] for number in each] for each in numbers)
+    rows = {row.route.number: row for row in results.filled(wanted)}
+    best, latest, earlier, (main,) = ([rows[number] for number in each] for each in numbers)
     ties = ranking.ties(each for each in ranking.entries if each.route in rows)
-    notes = _notes([*best, *latest])
+    listed = [row for row in rows.values() if not row.is_main]
+    said, tries = _notes(listed), _tries(benchmark, listed)
+    gains = comparisons.versus_each(benchmark, [row.head_check for row in listed if row.head_check], main.head_check)
+    children, better = lineage.children_of([row.route_id for row in listed]), benchmark.spec.verifier.better
 
     def attempt(row: Standing) -> Attempt:
-        return Attempt(row, notes[row.route_id], ranking.places.get(row.route.number), ties.get(row.route.number))
+        own, number = tries[row.route_id], row.route.number
+        return Attempt(
+            row,
+            said[row.route_id],
+            ranking.places.get(number),
+            ties.get(number),
+            best_attempt=min(reversed(own), key=lambda each: sort_key(each.score, better) or 0, default=None),
+            scores=[each.score for each in own[-_SCORES:]],
+            versus_main=gains.get(row.head_check_id or 0),
+            children=children.get(row.route_id, 0),
+        )
 
     unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
     free = benchmark.issues.filter(unclaimed, state=Issue.State.OPEN)
+    newest = notes.readable(benchmark).order_by("-id")
+    others = (note for outcome in ("", Outcome.WORKED) for note in newest.filter(outcome=outcome)[:_NOTES])
     return Briefing(
         cursor=cursor,
         main=main,
@@ -98,8 +158,64 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
         free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
         best=list(map(attempt, best)),
         latest=list(map(attempt, latest)),
-        quota=quota(reader.person_id, benchmark.id) if reader else None,
+        better_before=[
+            each for each in map(attempt, earlier) if each.best_attempt and each.best_attempt.score != _score(each)
+        ],
+        strengths=_strengths(benchmark, best, main),
+        dead_ends=_shortened(newest.filter(outcome=Outcome.FAILED)[:_NOTES]),
+        notes=_shortened(sorted(others, key=lambda note: -note.id)[:_NOTES]),
+        quota=quotas.quota(reader.person_id, benchmark.id) if reader else None,
+        share=quotas.share(quotas.as_agent(reader), benchmark.id),
+        better=better,
+        confirms_gains=benchmark.verifier.confirms_gains,
+        adopts_by_itself=benchmark.spec.adopt_automatically and benchmark.verifier.confirms_gains,
     )
+
+
+def _score(attempt: Attempt) -> float | None:
+    return attempt.standing.head_check.score if attempt.standing.head_check else None
+
+
+def _shortened(found: Iterable[Note]) -> list[Note]:
+    """Only these copies change."""
+    found = list(found)
+    for note in found:
+        note.body = clipped(note.body, _NOTE_CHARACTERS)
+    return found
+
+
+def _once_among_the_best(benchmark: Benchmark, leaders: list[int]) -> list[int]:
+    order = "score" if benchmark.spec.verifier.better == "lower" else "-score"
+    top = history.counting(benchmark).filter(score__isnull=False).order_by(order)[:_BEST]
+    routes = top.values_list("job__provenance__route__number", flat=True)
+    return [number for number in dict.fromkeys(routes) if number not in (*leaders, MAIN)][:_BETTER_BEFORE]
+
+
+def _tries(benchmark: Benchmark, rows: list[Standing]) -> dict[int, list[Try]]:
+    """By route, oldest first: the scores of its heads, under the current verifier."""
+    links = JobLink.objects.filter(route__in=[row.route_id for row in rows if not row.route.disqualified])
+    heads = links.filter(commit__first_route__isnull=False, job__checks__verifier=benchmark.current_id).order_by("id")
+    tries = defaultdict(list)
+    for route, sha, subject, score in heads.values_list(
+        "route", "commit__sha", "commit__subject", "job__checks__score"
+    ):
+        if score is not None:
+            tries[route].append(Try(sha, subject, score))
+    return tries
+
+
+def _strengths(benchmark: Benchmark, best: list[Standing], main: Standing) -> list[Strength]:
+    table = benchmark.spec.verifier
+    scored = [(row.route, row.head_check.result) for row in best if row.head_check]
+    groups = [(column, name) for column, names in scored[0][1].groups.items() for name in names] if scored else []
+    mains, found = main.head_check.result if main.head_check else None, []
+    for group in groups[:_GROUPS] if table.score else ():
+        scores = [(route, within(each.quantities, each.groups, group).get(table.score)) for route, each in scored]
+        if known := [(route, score) for route, score in scores if score is not None]:
+            route, score = min(known, key=lambda pair: sort_key(pair[1], table.better) or 0)
+            own = within(mains.quantities, mains.groups, group).get(table.score) if mains else None
+            found.append(Strength(" = ".join(group), route.number, route.branch, score, own))
+    return found
 
 
 def _notes(rows: list[Standing]) -> dict[int, str]:
@@ -120,7 +236,7 @@ def _notes(rows: list[Standing]) -> dict[int, str]:
         id__in=on_issues.values("issue", "author").annotate(last=Max("id")).values("last")
     )
     said: dict[tuple[int | None, int | None], str] = {(each.issue_id, each.author_id): each.body for each in latest}
-    notes = {}
+    told = {}
     for route in routes:
         parts = (
             route.head.subject,
@@ -128,5 +244,5 @@ def _notes(rows: list[Standing]) -> dict[int, str]:
             remarks.get(route.id),
             said.get((route.issue_id, route.author_id)),
         )
-        notes[route.id] = "\n\n".join(clipped(part, _NOTE_CHARACTERS) for part in parts if part)
-    return notes
+        told[route.id] = "\n\n".join(clipped(part, _NOTE_CHARACTERS) for part in parts if part)
+    return told

@@ -37,7 +37,7 @@ def issues(benchmark: Benchmark, *, q: str = "", author: str = "", state: str = 
     if q.strip().startswith("#") and (number := q.strip()[1:]).isascii() and number.isdigit():
         return rows.filter(number=int(number[:18]))
     if author:
-        rows = rows.filter(_by("author", author) | _by("claimant", author))
+        rows = rows.filter(by("author", author) | by("claimant", author))
     return _with_words(
         rows.filter(state=_text(state)) if state else rows,
         q,
@@ -49,7 +49,7 @@ def issues(benchmark: Benchmark, *, q: str = "", author: str = "", state: str = 
 def routes(benchmark: Benchmark, *, q: str = "", author: str = "", stage: str = "") -> QuerySet[Standing]:
     rows = standings.of_routes(benchmark)
     if author:
-        rows = rows.filter(_by("route__author", author))
+        rows = rows.filter(by("route__author", author))
     if stage:
         rows = rows.filter(stage=_text(stage))
     proposals = Also(PullRequest.objects.filter(route__benchmark=benchmark), "route", ["title", "body"])
@@ -65,7 +65,7 @@ def proposed(rows: QuerySet[Standing], wanted: bool = True) -> QuerySet[Standing
     return rows.filter(has_one if wanted else ~has_one)
 
 
-def _by(field: str, name: str) -> Q:
+def by(field: str, name: str) -> Q:
     """A person's name also finds their agents' work."""
     name = _text(name).strip().removeprefix("@")
     return Q(**{f"{field}__name__iexact": name}) | Q(**{f"{field}__owner__name__iexact": name})

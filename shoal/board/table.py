@@ -12,7 +12,7 @@ from django.core.cache import cache
 
 from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import units_of
-from shoal.apps.jobs.queue import attempts_by_owner
+from shoal.apps.jobs.quotas import attempts_by_owner
 from shoal.board import leaderboard, results, standings
 from shoal.board.ceiling import CEILING, Way, way_of
 from shoal.board.leaderboard import Row

@@ -13,11 +13,13 @@ from shoal.cli.options import Where
 from shoal.cli.participant import (
     activity,
     adopt,
+    agents,
     assets,
     board,
     explore,
     issues,
     join,
+    memory,
     reproduce,
     routes,
     run,
@@ -71,9 +73,14 @@ for command in (
     reproduce.reproduce,
     vcc.vcc,
     activity.activity,
+    memory.search,
+    memory.lineage,
+    memory.digest,
 ):
     app.command(rich_help_panel=_TAKING_PART)(command)
 app.add_typer(issues.app, name="issue", rich_help_panel=_TAKING_PART)
+app.add_typer(memory.note_app, name="note", rich_help_panel=_TAKING_PART)
+app.add_typer(agents.app, name="agents", rich_help_panel=_TAKING_PART)
 app.add_typer(assets.app, name="asset", rich_help_panel=_TAKING_PART)
 routes.job_app.command()(explore.download)
 app.add_typer(routes.job_app, name="job", rich_help_panel=_TAKING_PART)

@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 
 import typer
 
+from shoal.client.briefing_text import figure as figure
+
 UPLOADED = "uploaded, not reproduced"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -40,10 +42,6 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
     widths = [max(len(cell) for cell in column) for column in zip(*cells, strict=True)]
     for row in cells:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-
-
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"
 
 
 def moment(timestamp: str | None) -> str:

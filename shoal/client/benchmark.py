@@ -23,8 +23,37 @@ class Benchmark:
     def set_closed(self, closed: bool) -> shapes.Details:
         return cast(shapes.Details, self._post("close/" if closed else "reopen/"))
 
-    def briefing(self) -> shapes.Briefing:
-        return cast(shapes.Briefing, self._get("briefing/"))
+    def briefing(self, size: int | None = None) -> shapes.Briefing:
+        """`size` is the most bytes of JSON."""
+        return cast(shapes.Briefing, self.client.get(self.path("briefing/"), **({"size": size} if size else {})))
+
+    def add_note(
+        self, body: str, *, route: int | None = None, outcome: str | None = None, holdout: shapes.Holdout | None = None
+    ) -> shapes.Note:
+        """`outcome` is "worked" or "failed"."""
+        return cast(shapes.Note, self._post("notes/", body=body, route=route, outcome=outcome, holdout=holdout))
+
+    def notes(self, *, words: str = "", author: str = "", limit: int = 100) -> list[shapes.Note]:
+        """Newest first."""
+        return self._first(limit, "notes/", q=words, author=author)
+
+    def withdraw_note(self, note: int) -> shapes.Note:
+        return cast(shapes.Note, self._delete(f"notes/{note}/"))
+
+    def search(self, words: str, *, kind: str = "", limit: int = 20) -> list[shapes.Found]:
+        """Newest first."""
+        return self._first(limit, "search/", q=words, **({"kind": kind} if kind else {}))
+
+    def line(self, route: int = 0) -> shapes.Line:
+        """The steps that led to a route, or to main."""
+        return cast(shapes.Line, self._get(f"lineage/{route}/"))
+
+    def digest(self, since: str = "12h", *, owner: str = "") -> shapes.Digest:
+        return cast(shapes.Digest, self.client.get(self.path("digest/"), since=since, owner=owner))
+
+    def rounds(self, *, author: str = "", limit: int = 100) -> list[shapes.Round]:
+        """Newest first."""
+        return self._first(limit, "rounds/", author=author)
 
     def data(self) -> list[shapes.DataFile]:
         return list(self.client.each(self.path("data/"), limit=500))

@@ -13,7 +13,7 @@ from shoal.client.connection import Client, ShoalError
 
 
 def save(server: str, account: str, token: str) -> None:
-    _root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    root().mkdir(mode=0o700, parents=True, exist_ok=True)
     _folder(server).mkdir(mode=0o700, exist_ok=True)
     # mkstemp's file is its owner's alone from the first byte.
     descriptor, draft = tempfile.mkstemp(dir=_folder(server))
@@ -55,16 +55,16 @@ def connect(server: str, account: str = "", *, named: bool = False) -> Client:
     return Client(server, token_for(server, account, named=named))
 
 
-def _root() -> Path:
+def root() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "shoal" / "logins"
 
 
 def _folder(server: str) -> Path:
-    return _root() / quote(server, safe="")
+    return root() / quote(server, safe="")
 
 
 def _servers() -> list[str]:
-    return sorted({unquote(path.parent.name) for path in _root().glob("*/*.token")})
+    return sorted({unquote(path.parent.name) for path in root().glob("*/*.token")})
 
 
 def _saved(server: str) -> dict[str, str]:

@@ -27,6 +27,7 @@ _SECRET_FILE = re.compile(
         | \.?(credentials|secrets?|kaggle|auth)(\.(json|toml|ya?ml|ini|txt))? | \.(ssh|aws|gnupg|kube|docker)/.*
     )"""
 )
+REMOVED = "[secret removed]"
 _SHORTEST, _LARGE = 12, 1 << 20
 _PATCH = ("--patch", "--unified=0", "--text", "--no-color", "--no-ext-diff", "--no-textconv", "--dst-prefix=b/")
 
@@ -41,6 +42,16 @@ def secret_in(text: str) -> str:
         if _SECRET_VARIABLE.fullmatch(name) and len(value) >= _SHORTEST and value in text:
             return f"the value of ${name}"
     return ""
+
+
+def without_secrets(text: str, known: Iterable[str] = ()) -> str:
+    """With those of a known shape removed, and the `known` ones."""
+    for secret in sorted({each for each in known if len(each) >= _SHORTEST}, key=len, reverse=True):
+        text = text.replace(secret, REMOVED)
+    text = re.sub(rf"{_SHAPES['a private key']}([\w\s+/=:,\\]|-(?!-))*", REMOVED, text)
+    # In JSON, a line's first word follows the n of \n.
+    shapes = "|".join(_SHAPES.values()).replace(r"\b(", r"(?:\b|(?<=\\[nt]))(")
+    return re.sub(rf"(?:{shapes})[\w-]*", REMOVED, text)
 
 
 def require_none_in_changes(checkout: Checkout, message: str) -> None:

@@ -23,6 +23,7 @@ class Details(TypedDict):
     statement: str
     job: JobTable
     read_by_content: list[str]
+    verifier: dict[str, Any]
     url: str
 
 
@@ -80,6 +81,7 @@ class Job(TypedDict):
     origin: Literal["run", "exploratory", "uploaded", "rerun", "reseeded"]
     fault: str | None
     message: str
+    last_line: str
     seconds: float | None
     url: str
     outputs: NotRequired[list[DataFile]]
@@ -160,7 +162,125 @@ class Row(TypedDict):
     verdict: Verdict | None
 
 
+class Gain(TypedDict):
+    verdict: Literal["better", "tie", "worse"]
+    delta: float
+    low: float
+    high: float
+
+
+class Holdout(TypedDict):
+    seed: int
+    score: float
+    main_score: float | None
+    main_commit: str | None
+    versus_main: Gain | None
+
+
+class Note(TypedDict):
+    id: int
+    author: str
+    body: str
+    route: int | None
+    outcome: Literal["worked", "failed"] | None
+    holdout: Holdout | None
+    created_at: str
+    url: str
+
+
+class Found(TypedDict):
+    kind: str
+    author: str | None
+    route: int | None
+    issue: int | None
+    excerpt: str
+    at: str
+    url: str
+
+
+class Step(TypedDict):
+    route: int
+    branch: str
+    author: str | None
+    commit: str
+    score: float | None
+    gain: float | None
+    also_from: list[int]
+
+
+class Credit(TypedDict):
+    author: str | None
+    owner: str | None
+    gain: float
+    steps: int
+
+
+class Line(TypedDict):
+    steps: list[Step]
+    credit: list[Credit]
+    is_cut: bool
+
+
+class Round(TypedDict):
+    id: int
+    agent: str
+    number: int
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    seconds: float | None
+    ending: str | None
+    routes: list[int]
+    published: bool
+    url: str
+
+
+class Item(TypedDict):
+    sentence: str
+    author: str | None
+    words: str
+    url: str
+
+
+class Section(TypedDict):
+    name: str
+    title: str
+    count: int
+    items: list[Item]
+
+
+class Digest(TypedDict):
+    since: str
+    headline: str
+    sections: list[Section]
+    cost: dict[str, Any]
+    url: str
+
+
+class Try(TypedDict):
+    commit: str
+    subject: str
+    score: float
+
+
+class Strength(TypedDict):
+    group: str
+    route: int
+    branch: str
+    score: float
+    main_score: float | None
+
+
 class Attempt(TypedDict):
+    best_attempt: Try | None
+    scores: list[float]
+    versus_main: Gain | None
+    conflicts: list[str]
+    last_line: str
+    head: str
+    has_branch: bool
+    children: int
     confirmation: Confirmation
     route: int
     branch: str
@@ -173,6 +293,7 @@ class Attempt(TypedDict):
     problem: str | None
     notes: str
     uploaded: bool
+    same_outputs_as: int | None
     started_from: int | None
 
 
@@ -208,7 +329,16 @@ class Briefing(TypedDict):
     free_issues: list[FreeIssue]
     best: list[Attempt]
     latest: list[Attempt]
+    better_before: list[Attempt]
+    strengths: list[Strength]
+    dead_ends: list[Note]
+    notes: list[Note]
     quota: Quota | None
+    share: Quota | None
+    better: Literal["higher", "lower"]
+    confirms_gains: bool
+    adopts_by_itself: bool
+    is_cut: bool
     cursor: int
 
 

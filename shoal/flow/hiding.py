@@ -21,6 +21,7 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Check
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs.models import Fault, Job
+from shoal.apps.notes.models import Note
 from shoal.apps.routes.models import Commit, Route
 from shoal.apps.routes.services import record_on
 from shoal.core.errors import Conflict
@@ -125,7 +126,10 @@ def _hide_words(author: Account, benchmark: int) -> None:
     _withhold(author, PullRequest.objects.filter(author=author, route__benchmark=benchmark), title=HIDDEN, body="")
     remarks = PullRequestComment.objects.filter(author=author, pull_request__route__benchmark=benchmark)
     _withhold(author, remarks, body=HIDDEN)
-    _withhold(author, Job.objects.filter(route__author=author, benchmark=benchmark), message="", command="")
+    _withhold(
+        author, Job.objects.filter(route__author=author, benchmark=benchmark), message="", command="", last_line=""
+    )
+    _withhold(author, Note.objects.filter(author=author, benchmark=benchmark), body=HIDDEN, holdout=None, outcome="")
     # A commit that main or another's route stands on is theirs too.
     heads = Route.objects.filter(benchmark=benchmark, is_hidden=False).values("head")
     commits = Commit.objects.filter(first_route__author=author, benchmark=benchmark).exclude(id__in=heads)

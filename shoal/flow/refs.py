@@ -12,7 +12,7 @@ from shoal.apps.routes.models import Commit, Push, Route, main_of
 from shoal.apps.routes.pushes import push_behind
 from shoal.core.errors import Conflict
 from shoal.database.connections import spare_connection, take_connection_back
-from shoal.flow import repeats
+from shoal.flow import repeats, tracing
 from shoal.flow.advancing import advance, step
 from shoal.flow.teamwork import conflicts_between
 from shoal.git import squashes
@@ -73,14 +73,17 @@ def _put_back(repository: Repository, real: dict[str, str], recorded: dict[str, 
 def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push | None) -> None:
     actor = push.account if push else None
     head = stored_commit(benchmark, sha) if sha else None
-    origin = _origin(benchmark, branch, sha) if sha else None
-    was_stuck = benchmark.routes.filter(branch=branch, has_branch=True).exclude(conflicts=[]).exists()
+    main, before = main_of(benchmark), benchmark.routes.filter(branch=branch, has_branch=True).first()
+    trace = tracing.trace(benchmark, sha, main, before if before and before.is_open else None) if sha else None
     # Open pages are drawn again after the push's event, and upkeep's next look would come too late for that.
-    is_free = bool(sha and was_stuck and not conflicts_between(benchmark.repository, main_of(benchmark).head.sha, sha))
+    is_free = bool(
+        sha and before and before.conflicts and not conflicts_between(benchmark.repository, main.head.sha, sha)
+    )
     barred = repeats.continued_by(benchmark, sha) if sha else None
     with step(benchmark.id) as benchmark:
-        if head:
-            route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head, origin=origin)
+        if head and trace:
+            route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head, origin=trace.origin)
+            trace.save(route)
             if is_free:
                 Route.objects.filter(id=route.id).update(conflicts=[])
             if route.continues_id or barred:
@@ -92,15 +95,6 @@ def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push
             routes.record_deletion(actor=actor, route=route)
         adoptions.cancel_pending(route=route, message="The branch changed after it was reviewed.")
         advance(route, benchmark)
-
-
-def _origin(benchmark: Benchmark, branch: str, sha: str) -> Route | None:
-    """The route that a new one starts from: the nearest whose work it holds and main does not."""
-    if benchmark.routes.filter(branch=branch, state=Route.State.OPEN).exists():
-        return None
-    return routes.origin_among(
-        benchmark, benchmark.repository.latest_between(main_of(benchmark).head.sha, sha, limit=500)
-    )
 
 
 def _record_merge(benchmark: Benchmark, sha: str) -> None:

@@ -13,7 +13,7 @@ from shoal.apps.checks.execution import score
 from shoal.apps.checks.flags import flags_of
 from shoal.apps.checks.models import Scoring
 from shoal.apps.checks.process import spares
-from shoal.apps.jobs import capacity, queue
+from shoal.apps.jobs import capacity, logs, queue
 from shoal.apps.jobs import services as jobs
 from shoal.apps.jobs.execution import execute
 from shoal.apps.jobs.models import Job, Priority
@@ -56,8 +56,9 @@ def run_next_job() -> bool:
 
 def finish_job(job: Job, result: Result) -> bool:
     """Return False if the lease had passed to another."""
+    last_line = logs.last_line(result.log) if result.problem else ""
     with step(job.benchmark_id) as benchmark:
-        if finished := jobs.finish(job, result):
+        if finished := jobs.finish(job, result, last_line):
             # Also where its route has moved on: work that was done gets its verdict.
             checks.ensure_scoring(job=job, verifier=benchmark.verifier, priority=Priority(job.priority))
             advance_users_of(job, benchmark)

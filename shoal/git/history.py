@@ -9,7 +9,7 @@ from shoal.git.bounded import KB, object_id
 from shoal.git.changes import EMPTY_TREE
 from shoal.git.repository import Repository
 
-PARENTS = 50
+PARENTS, NEW_COMMITS = 50, 500
 MESSAGE_BYTES = 64 * KB
 
 _FORMAT = "--format=%H%n%at%n%<(100,trunc)%an%n%<(200,trunc)%s"
@@ -78,6 +78,24 @@ def detail(repository: Repository, sha: str) -> CommitDetail:
         message=message.data.decode(errors="replace").strip(),
         message_cut=message.cut,
     )
+
+
+@dataclass(frozen=True)
+class NewCommit:
+    parents: list[str]
+    message: str
+
+
+def added(repository: Repository, head: str, *known: str) -> dict[str, NewCommit]:
+    """The newest of the commits that `head` has and the `known` ones lack, each before its ancestors."""
+    revisions = [object_id(head), *(f"^{object_id(each)}" for each in known)]
+    arguments = ("log", "-z", "--topo-order", f"-n{NEW_COMMITS}", "--format=%H %P%n%B")
+    found = {}
+    for record in bounded.read(repository, *arguments, *revisions, "--", limit=2048 * KB).records(b"\0"):
+        line, _, message = record.decode(errors="replace").partition("\n")
+        sha, *parents = line.split()
+        found[sha] = NewCommit(parents[:PARENTS], message.strip()[: 2 * KB])
+    return found
 
 
 def merge_base(repository: Repository, one: str, other: str) -> str | None:

@@ -138,10 +138,6 @@ class Repository:
         lines = self.text("rev-list", "--parents", new, f"^{old}", "--").splitlines()
         return {commit: parents for commit, *parents in map(str.split, lines)}
 
-    def latest_between(self, old: str, new: str, *, limit: int) -> list[str]:
-        """The newest of the commits that `new` has and `old` lacks, each before its ancestors."""
-        return self.text("rev-list", "--topo-order", f"--max-count={limit}", new, f"^{old}", "--").split()
-
     def independent(self, commits: Sequence[str]) -> set[str]:
         """Those of `commits` that no other one contains."""
         return set(self.text("merge-base", "--independent", *commits).split()) if commits else set()

@@ -12,7 +12,10 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Check
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs.models import Job
-from shoal.apps.routes.models import Route
+from shoal.apps.notes.models import Note
+from shoal.apps.rounds import services as rounds
+from shoal.apps.rounds.models import Round
+from shoal.apps.routes.models import Route, main_of
 from shoal.apps.runners.models import Runner
 from shoal.board import standings
 from shoal.board.models import Standing
@@ -104,3 +107,15 @@ def check(slug: str, number: int) -> Check:
 
 def runner(name: str) -> Runner:
     return one(Runner.objects.filter(name__iexact=name), f"runner {name}")
+
+
+def note(slug: str, number: int) -> Note:
+    return one(benchmark(slug).notes.filter(id=number, author__is_hidden=False), f"note {number} in {slug}")
+
+
+def round(slug: str, number: int) -> Round:
+    return one(rounds.listed(benchmark(slug)).filter(id=number), f"round {number} in {slug}")
+
+
+def route_or_main(slug: str, number: int) -> Route:
+    return route(slug, number) if number else main_of(benchmark(slug))

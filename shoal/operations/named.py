@@ -8,6 +8,7 @@ from shoal.apps.assets.models import Asset
 from shoal.apps.benchmarks.models import Benchmark, Upload, VerifierFile
 from shoal.apps.images.models import Archive
 from shoal.apps.jobs.models import Job, Output
+from shoal.apps.rounds.models import Round
 from shoal.git.repository import HEADS, KEPT
 
 Column = tuple[type[Model], str]
@@ -20,6 +21,8 @@ FILE_COLUMNS: tuple[Column, ...] = (
     (Output, "digest"),
     (Job, "log"),
     (Upload, "digest"),
+    (Round, "prompt"),
+    (Round, "transcript"),
 )
 
 

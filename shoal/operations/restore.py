@@ -91,8 +91,10 @@ def _all_or_nothing(folder: Path, backup: Manifest, begun: Path) -> Iterator[Non
             remove_tree(repository.path.with_suffix(".lock"))
         if not was_migrated:
             with connection.schema_editor() as editor:
-                for table in set(connection.introspection.table_names()) - earlier:
-                    editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+                # SQLite's full-text index sorts before its own tables, and takes them along.
+                for table in sorted(set(connection.introspection.table_names()) - earlier):
+                    if table in connection.introspection.table_names():
+                        editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
         begun.unlink(missing_ok=True)
         raise
 

@@ -113,8 +113,6 @@ def _run_once(
         if supplies.disk_is_full() or (outcome.exit_code and (disk_was_full or supplies.found_no_room(outcome.log))):
             raise OSError(errno.ENOSPC, "The disk is full.")
         problem, left = _explored(run) if order.exploratory else (run.problem, run.outputs)
-        if outcome.exit_code:
-            problem += " The log has its last words."
         # In a pipeline, a program can be killed and the command still exit with 0.
         if problem and outcome.exit_code == 0 and outcome.memory_ran_out:
             raise Killed(outcome)

@@ -51,6 +51,8 @@ class Limits:
     processes: int = 256
     disk_mb: int = 4096
     log_bytes: int = 1_000_000
+    # How often the others are looked at.
+    tick_s: float = 0.1
 
     def __post_init__(self) -> None:
         for limit in fields(self):
@@ -72,6 +74,12 @@ class Command:
     attended: bool = False
     root: Root | None = None
     devices: Devices | None = None
+    # It shares the host's network, but for Unix sockets, some of which are reached through that.
+    network: bool = False
+    # Further paths of the host, shown read-only where they are.
+    shown: Sequence[Path] = ()
+    # Whether `on_log` gets all output, also what the log has no room for.
+    streamed: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.argv, str) or not self.argv:

@@ -13,6 +13,11 @@ from .environment import DRIVER_LIBRARIES, OWN_FOLDER, USER_NAME, User
 Step = tuple[str, str, str]
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+# For finding hosts and trusting them.
+NETWORK = (
+    *("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/ssl/certs", "/etc/ssl/cert.pem"),
+    *("/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates"),
+)
 DEVICES = ("null", "zero", "full", "random", "urandom")
 STREAMS = {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}
 OWN_PACKAGES = ("shoal", "verifiers")
@@ -40,7 +45,7 @@ def plan(command: Command, user: User) -> list[Step]:
     hidden = {path.resolve() for path in command.hidden}
     steps = [*_basics(command, user), *_devices(command.devices), *_mounts(command.mounts, hidden)]
     if command.root is None:
-        return _in_order([*_for_first_process(hidden), *steps])
+        return _in_order([*_for_first_process(hidden, [*command.shown, *map(Path, NETWORK * command.network)]), *steps])
     return _in_order([*_root(command.root.folder, steps), *steps])
 
 
@@ -91,7 +96,10 @@ def _basics(command: Command, user: User) -> Iterator[Step]:
     etc = OWN_ETC if command.root else "/etc"
     yield "file", f"{etc}/passwd", f"{USER_NAME}:x:{user.uid}:{user.gid}::/tmp:/bin/sh\n"
     yield "file", f"{etc}/group", f"{USER_NAME}:x:{user.gid}:\n"
-    yield "file", f"{etc}/hosts", f"127.0.0.1 localhost {USER_NAME}\n"
+    if command.network and Path("/etc/hosts").exists():
+        yield "read", f"{etc}/hosts", "/etc/hosts"
+    else:
+        yield "file", f"{etc}/hosts", f"127.0.0.1 localhost {USER_NAME}\n"
 
 
 def _devices(devices: Devices | None) -> Iterator[Step]:
@@ -116,18 +124,18 @@ def _as_it_is(path: Path, inside: str) -> Step:
     return ("link", inside, str(path.readlink())) if path.is_symlink() else ("read", inside, str(path))
 
 
-def _for_first_process(hidden: set[Path]) -> Iterator[Step]:
-    yield from _system(hidden)
+def _for_first_process(hidden: set[Path], shown: Sequence[Path] = ()) -> Iterator[Step]:
+    yield from _system(hidden, shown)
     yield "read", f"{OWN_FOLDER}/{INSIDE.name}", str(INSIDE)
     if sys.prefix == sys.base_prefix:
         # Outside a virtual environment, `python` may be missing or be another version.
         yield "link", f"{OWN_FOLDER}/bin/python", sys.executable
 
 
-def _system(hidden: set[Path]) -> Iterator[Step]:
+def _system(hidden: set[Path], also: Sequence[Path]) -> Iterator[Step]:
     """Show the system and Python without the hidden paths. The rule nearest above a path decides about it."""
     packages = [Path(folder) for folder in site.getsitepackages([sys.prefix, sys.base_prefix])]
-    wanted = [path for path in (*map(Path, SYSTEM), *_python_folders(hidden), *packages) if path.exists()]
+    wanted = [path for path in (*map(Path, SYSTEM), *_python_folders(hidden), *packages, *also) if path.exists()]
     own = {(folder / name).resolve() for folder in packages for name in OWN_PACKAGES}
     rules = {path: False for path in hidden | own if path.exists()} | {path.resolve(): True for path in wanted}
 

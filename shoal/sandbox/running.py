@@ -22,7 +22,6 @@ from .inside.init import NICENESS, Orders
 from .log import Log
 from .memory import MemoryGauge
 
-TICK_S = 0.1
 SET_UP_S = 30.0
 WIND_DOWN_S = 10.0
 INTERRUPTED_S = 60.0
@@ -44,7 +43,7 @@ class Running:
     """Made by `Sandbox.start`. Any thread may use it. Call `wait` or `kill` to free what it holds."""
 
     def __init__(self, command: Command, prepare: Callable[[ExitStack], Launch]) -> None:
-        self._limits, self._attended = command.limits, command.attended
+        self._limits, self._attended, self._streamed = command.limits, command.attended, command.streamed
         self._log = Log(command.limits.log_bytes)
         self._memory = MemoryGauge(command.limits.memory_mb * MB, nameless_files=command.devices is not None)
         self._disk = DiskGauge(command.limits.disk_mb * MB)
@@ -111,6 +110,11 @@ class Running:
                 self._lock.release()
         return self._outcome is None and not self._control.over
 
+    def interrupt(self) -> None:
+        """As Ctrl-C would."""
+        with suppress(OSError):
+            self._control.interrupt()
+
     def kill(self) -> None:
         """End every process of the command, and return when they are dead. A `wait` reports STOPPED."""
         self._killed = True
@@ -158,7 +162,7 @@ class Running:
                 if (now := time.monotonic()) >= deadline:
                     return Ending.BROKEN if started is None else Ending.TIME
                 if now >= next_tick:
-                    next_tick = now + TICK_S
+                    next_tick = now + self._limits.tick_s
                     if passed := self._passed_limit():
                         return passed
                     if should_stop is not None and should_stop():
@@ -194,11 +198,16 @@ class Running:
         """Take a chunk of output. Return False if no more can come."""
         if not (chunk := self._output.read(CHUNK)):
             return chunk is None
-        if (staying := self._log.add(chunk)) and self._on_log is not None:
+        if (staying := self._keep(chunk)) and self._on_log is not None:
             self._on_log(staying)
         if self._log.overflowed:
             time.sleep(0.001)  # A flood that is thrown away anyway must not take a whole core of the worker.
         return True
+
+    def _keep(self, chunk: bytes) -> bytes:
+        """Return what `on_log` is to get of it."""
+        staying = self._log.add(chunk)
+        return chunk if self._streamed else staying
 
     def _finish(self, ending: Ending) -> Outcome:
         if self._outcome is not None:
@@ -215,7 +224,7 @@ class Running:
                 cleanup.enter_context(self._output)
                 self._end_processes(launcher)
                 self._close_stdin()
-                rest = self._log.add(self._output.read() or b"")
+                rest = self._keep(self._output.read() or b"")
             memory_ran_out = machine.kills_for_memory() > self._kills_for_memory
             if ending is Ending.EXITED:
                 ending = self._cause_of_exit(memory_ran_out)

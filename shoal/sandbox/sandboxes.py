@@ -91,7 +91,8 @@ class Bubblewrap(Isolating):
 
     def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
         # No --die-with-parent: it fires when the starting *thread* ends. The first process watches the worker.
-        argv = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
+        argv = ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
+        argv += [] if command.network else ["--unshare-net"]
         argv += ["--as-pid-1", "--hostname", USER_NAME, "--chdir", "/", "--cap-drop", "ALL"]
         if orders["user"] is None:
             argv += ["--unshare-user"]
@@ -112,7 +113,8 @@ class Unshare(Isolating):
     program = "unshare"
 
     def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
-        argv = ["--mount", "--pid", "--net", "--ipc", "--uts", "--cgroup", "--fork"]
+        argv = ["--mount", "--pid", "--ipc", "--uts", "--cgroup", "--fork"]
+        argv += [] if command.network else ["--net"]
         if orders["user"] is None:
             argv += ["--user", "--map-current-user", "--keep-caps"]
         orders["steps"], orders["hostname"] = steps, USER_NAME
@@ -134,6 +136,7 @@ def _orders(command: Command, *, isolated: bool) -> Orders:
         niceness=0 if command.attended else NICENESS,
         isolated=isolated,
         memory_files=command.devices is not None,
+        network=command.network,
         processes=None,
         user=None,
         steps=[],

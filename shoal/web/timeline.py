@@ -14,7 +14,15 @@ from shoal.apps.issues.models import Comment
 from shoal.web.pages import viewer
 from shoal.web.paging import Page, page_of
 
-_ICONS = {"issue": "issue", "route": "branch", "job": "job", "merge": "merge", "pull_request": "merge", "main": "merge"}
+_ICONS = {
+    "note": "comment",
+    "issue": "issue",
+    "route": "branch",
+    "job": "job",
+    "merge": "merge",
+    "pull_request": "merge",
+    "main": "merge",
+}
 _OUTCOMES = {"passed": "good", "failed": "bad", "invalid": "bad", "error": "bad"}
 _MARKED_ON_THE_COMMENT = (
     EventType.ISSUE_COMMENT_EDITED,

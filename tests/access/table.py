@@ -8,6 +8,7 @@ A word after POST is the action of a page's form.
 ADMINS = {"admin"}
 MAINTAINERS = ADMINS | {"maintainer"}
 WRITERS = {"author", "agent"}
+OWNER = {"author"}
 AUTHORS = MAINTAINERS | WRITERS
 PEOPLE = MAINTAINERS | {"author", "outsider"}
 ACCOUNTS = PEOPLE | {"agent", "sibling", "stray"}
@@ -102,6 +103,13 @@ TABLE = (
         | forms(adopt=MAINTAINERS, withdraw=MAINTAINERS, disqualify=MAINTAINERS, reinstate=MAINTAINERS),
         PAGE + "routes/<number>/pull-request/": {"GET": {"author"}} | forms(save=WRITERS),
         PAGE + "routes/<number>/comments/<comment>/": {"GET": {"author"}} | forms(save=WRITERS, withdraw=AUTHORS),
+        PAGE + "notes/": READ | forms(add=PEOPLE),
+        PAGE + "notes/<number>/": READ | forms(withdraw=AUTHORS),
+        PAGE + "search/": READ,
+        PAGE + "lineage/": READ,
+        PAGE + "digest/": READ,
+        PAGE + "rounds/": READ,
+        PAGE + "rounds/<number>/": READ | forms(publish=OWNER, unpublish=OWNER),
         PAGE + "main/": READ | forms(run=MAINTAINERS),
         PAGE + "jobs/": READ,
         PAGE + "jobs/<number>/": READ | forms(again=AUTHORS, cancel=AUTHORS),
@@ -127,6 +135,7 @@ TABLE = (
         "/api/v1/me/": {"GET": ACCOUNTS},
         "/api/v1/accounts/<name>/": READ,
         "/api/v1/agents/": {"GET": ACCOUNTS, "POST": PEOPLE},
+        "/api/v1/agents/<name>/": {"PATCH": OWNER},
         "/api/v1/tokens/": {"GET": ACCOUNTS, "POST": {"author"}},
         "/api/v1/tokens/<number>/": {"DELETE": {"author", "agent"}},
         "/api/v1/uploads/missing/": {"POST": MAINTAINERS},
@@ -159,6 +168,16 @@ TABLE = (
         API + "issues/<number>/reopen/": {"POST": AUTHORS},
         API + "issues/<number>/comments/": READ | {"POST": ACCOUNTS},
         API + "issues/<number>/comments/<comment>/": {"PATCH": WRITERS, "DELETE": AUTHORS},
+        API + "notes/": READ | {"POST": ACCOUNTS},
+        API + "notes/<number>/": READ | {"DELETE": AUTHORS},
+        API + "search/": READ,
+        API + "lineage/": READ,
+        API + "lineage/<number>/": READ,
+        API + "digest/": READ,
+        API + "rounds/": READ | {"POST": OWNER},
+        API + "rounds/<number>/": READ | {"PATCH": OWNER},
+        API + "rounds/<number>/end/": {"POST": OWNER},
+        API + "rounds/<number>/transcript/": {"GET": OWNER},
         API + "main/": READ,
         API + "routes/": READ,
         API + "routes/<number>/": READ,

@@ -4,7 +4,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from shoal.apps.jobs import queue
+from shoal.apps.jobs import queue, quotas
 from shoal.apps.jobs import services as jobs
 from shoal.apps.jobs.models import Job
 from shoal.flow import work
@@ -99,7 +99,7 @@ def test_mains_cancelled_job_can_be_run_again(site):
 )
 def test_each_job_in_line_learns_its_own_hour(limit, expiries, waits):
     now = timezone.now()
-    quota = queue.Quota(limit, [now + timedelta(hours=hours) for hours in expiries])
+    quota = quotas.Quota(limit, [now + timedelta(hours=hours) for hours in expiries])
     found = [quota.room_for(ahead) for ahead in range(len(waits))]
     assert [at and round((at - now) / timedelta(hours=1)) for at in found] == waits
 
@@ -150,4 +150,4 @@ def test_cancelling_stops_a_running_job(site, settings, monkeypatch):
     site.work()
     assert [event["data"]["state"] for event in site.visitor.events("job.finished")[1:]] == ["cancelled"]
     assert site.visitor.get("jobs/", route=1)["results"][0]["seconds"] is None
-    assert queue.attempts(Job.objects.first().benchmark_id).count() == 1
+    assert quotas.attempts(Job.objects.first().benchmark_id).count() == 1

@@ -99,7 +99,7 @@ def test_a_job_ends_at_its_memory_limit(site):
 
 def test_a_crash_is_the_routes_fault_even_if_it_left_an_output(site):
     route, log = run(site, f"echo 70 > {ANSWER}; python -c '1 / 0'")
-    assert failure(route) == "`sh run.sh` exited with status 1. The log has its last words."
+    assert failure(route) == "`sh run.sh` exited with status 1."
     assert "ZeroDivisionError" in log
 
 

@@ -1,7 +1,7 @@
 """Pausing and revoking runners, and the page that shows them."""
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.jobs import gpu_hours, queue
+from shoal.apps.jobs import gpu_hours, quotas
 from shoal.apps.jobs.models import Job
 from shoal.board.final import final
 from tests.support import race
@@ -37,7 +37,7 @@ def test_an_untrustworthy_runners_results_count_nowhere_and_its_jobs_run_again(s
     site.work()
     assert scores(site) == {"running": 95, "sabotaged": 85, "honest": 80, "forged": 60, "main": 60}
     assert not Job.objects.filter(checks__verifier__version=2, discredited=True).exists()
-    assert queue.quota(job.owner_id, job.benchmark_id).used == 3
+    assert quotas.quota(job.owner_id, job.benchmark_id).used == 3
     assert "was revoked as untrustworthy" in text(site.visitor.page(f"checks/{forged['id']}/"))
     assert "From an untrustworthy runner" in text(site.visitor.page("main/"))
     assert [each["verified"] for each in site.visitor.get("adoptions/")["results"]] == [False]

@@ -79,7 +79,7 @@ def test_the_briefing_tells_what_is_free_and_what_was_tried_failures_and_notes_i
     assert [(each["branch"], each["score"]) for each in briefing["best"]] == [("good", 90), ("1-low", 35)]
     assert [(each["problem"], each["notes"]) for each in briefing["latest"]] == [
         ("", "Try something\n\nSixty works."),
-        ("`sh run.sh` exited with status 7. The log has its last words.", "Try something"),
+        ("`sh run.sh` exited with status 7.", "Try something"),
         ("Not met: Close enough.", "Try a small number\n\nSmall is wrong."),
     ]
     assert briefing["cursor"] == site.visitor.feed()["cursor"]

@@ -2,10 +2,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shoal.api.base import AccountName, Endpoint, Shape
+from shoal.api.base import AccountName, Endpoint, Finite, Shape
 from shoal.api.idempotency import WITHOUT_TOKEN
 from shoal.api.operations import operation, page_of
 from shoal.apps.accounts import services
+from shoal.http import lookups
 from shoal.http.lookups import one
 
 _SHOWN_ONCE = "Never stored, so it is null in the replay of a request with an `Idempotency-Key`."
@@ -19,6 +20,16 @@ class AccountShape(Shape):
 
 class Name(Shape):
     name = serializers.CharField()
+
+
+class Share(Shape):
+    quota_share = Finite(
+        allow_null=True, help_text="The most of its owner's daily quota that it may use, above 0 and up to 1."
+    )
+
+
+class AgentShape(AccountShape, Share):
+    pass
 
 
 class NewAgent(Shape):
@@ -51,13 +62,21 @@ class Me(Endpoint):
 
 
 class Agents(Endpoint):
-    @operation("Your agents", page_of(AccountShape), private=True)
+    @operation("Your agents", page_of(AgentShape), private=True)
     def get(self, request: Request) -> Response:
-        return self.page(AccountShape, self.actor.agents.all(), "id")
+        return self.page(AgentShape, self.actor.agents.all(), "id")
 
     @operation("Make an agent, with its first token", {201: NewAgent}, body=Name, once=WITHOUT_TOKEN)
     def post(self, request: Request) -> Response:
         return self.answer(NewAgent, services.add_agent(actor=self.actor, **self.body(Name)), 201)
+
+
+class AgentDetail(Endpoint):
+    @operation("Set your agent's share of your quota", AgentShape, body=Share)
+    def patch(self, request: Request, name: str) -> Response:
+        actor, agent = self.actor, lookups.account(name)
+        services.set_quota_share(actor=actor, agent=agent, share=self.body(Share)["quota_share"])
+        return self.answer(AgentShape, agent)
 
 
 class Tokens(Endpoint):

@@ -24,6 +24,7 @@ class JobSummary(Shape):
     origin = serializers.ChoiceField(Origin.values)
     fault = serializers.SerializerMethodField()
     message = serializers.CharField()
+    last_line = serializers.CharField(allow_blank=True, help_text="What its log ended with, if it failed.")
     seconds = serializers.FloatField(allow_null=True)
     peak_memory_mb = serializers.IntegerField(allow_null=True)
     queued_at = serializers.DateTimeField()

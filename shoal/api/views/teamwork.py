@@ -1,16 +1,21 @@
 """For agents that share a benchmark: the briefing, and starting and stopping jobs."""
 
+from typing import Any
+
 from rest_framework import serializers
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Confirmed, Endpoint, SameOutputs, Shape
+from shoal.api.derived_shapes import shape_of
 from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation
 from shoal.api.views.jobs import JobDetailShape
 from shoal.api.views.leaderboard import LeadShape
+from shoal.api.views.notes import Gain, NoteShape
 from shoal.apps.accounts.models import Account
-from shoal.board.briefing import briefing
+from shoal.board.briefing import Strength, Try, briefing
 from shoal.flow.running import cancel_job, run_head
 from shoal.http import lookups
 
@@ -25,6 +30,9 @@ class MainBrief(Shape):
 class FreeIssue(Shape):
     number = serializers.IntegerField()
     title = serializers.CharField()
+
+
+TryShape, StrengthShape = shape_of(Try), shape_of(Strength)
 
 
 class AttemptShape(Shape):
@@ -44,6 +52,14 @@ class AttemptShape(Shape):
     problem = serializers.CharField(allow_blank=True)
     notes = serializers.CharField(allow_blank=True)
     started_from = serializers.IntegerField(source="standing.route.origin_number", allow_null=True)
+    head = serializers.CharField(source="standing.route.head.sha")
+    has_branch = serializers.BooleanField(source="standing.route.has_branch")
+    best_attempt = TryShape(allow_null=True, help_text="Of all its heads. `score` is the latest one's.")
+    scores = serializers.ListField(child=serializers.FloatField(), help_text="Its last few, oldest first.")
+    versus_main = Gain(allow_null=True)
+    conflicts = serializers.ListField(child=serializers.CharField(), source="standing.route.conflicts")
+    last_line = serializers.CharField(allow_blank=True, help_text="What the log of its failed job ended with.")
+    children = serializers.IntegerField(help_text="How many routes took in its work.")
 
 
 class QuotaShape(Shape):
@@ -59,15 +75,45 @@ class BriefingShape(Shape):
     free_issues = FreeIssue(many=True)
     best = AttemptShape(many=True)
     latest = AttemptShape(many=True)
+    better_before = AttemptShape(many=True, help_text="Not among the best, though an earlier head was.")
+    strengths = StrengthShape(many=True, help_text="For each group, which of `best` does best in it.")
+    dead_ends = NoteShape(many=True, help_text="The latest notes of what failed, shortened.")
+    notes = NoteShape(many=True, help_text="The latest other ones.")
     quota = QuotaShape(allow_null=True)
+    share = QuotaShape(allow_null=True, help_text="Of an agent that has one.")
+    better = serializers.ChoiceField(["higher", "lower"])
+    confirms_gains = serializers.BooleanField()
+    adopts_by_itself = serializers.BooleanField()
+    is_cut = serializers.BooleanField(default=False, help_text="Whether lists were shortened to fit `size`.")
     cursor = serializers.IntegerField()
 
 
+class BriefingQuery(Shape):
+    size = serializers.IntegerField(min_value=2000, default=60_000, help_text="The most bytes of JSON.")
+
+
+def _fitted(document: dict[str, Any], size: int) -> dict[str, Any]:
+    """Whichever list takes the most room loses its last item."""
+
+    def length(value: Any) -> int:
+        return len(JSONRenderer().render(value))
+
+    if (excess := length(document) - size) <= 0:
+        return document
+    lengths = {name: [length(each) for each in items] for name, items in document.items() if isinstance(items, list)}
+    while excess > 0 and any(lengths.values()):
+        name = max(lengths, key=lambda each: sum(lengths[each]))
+        excess -= lengths[name].pop() + bool(lengths[name])
+        document[name].pop()
+    return document | {"is_cut": True}
+
+
 class Briefing(Endpoint):
-    @operation("Main's score, free issues, and what has been tried", BriefingShape)
+    @operation("Main's score, free issues, and what has been tried", BriefingShape, query=BriefingQuery)
     def get(self, request: Request, slug: str) -> Response:
         reader = request.user if isinstance(request.user, Account) else None
-        return self.answer(BriefingShape, briefing(lookups.benchmark(slug), reader))
+        size, benchmark = self.query(BriefingQuery)["size"], lookups.benchmark(slug)
+        return Response(_fitted(dict(self.render(BriefingShape, briefing(benchmark, reader))), size))
 
 
 class Run(Endpoint):

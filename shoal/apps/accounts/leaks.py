@@ -45,6 +45,14 @@ def require_none_in_texts(texts: Iterable[str]) -> None:
     require_none(_FIGURES.sub(r"shoal_\g<0>", "\n".join(texts)).encode(errors="replace"), "This text")
 
 
+def without_live(text: str) -> str:
+    """With the figures of each live token starred out, whether or not its prefix is there."""
+    figures = {digest_of(f"shoal_{found}"): found for found in _FIGURES.findall(text)}
+    for token in live_in(" ".join(f"shoal_{found}" for found in figures.values()).encode()):
+        text = text.replace(figures[token.digest], "***")
+    return text
+
+
 def require_none_in_file(file: IO[bytes]) -> None:
     file.seek(0)
     for piece in overlapping(file):

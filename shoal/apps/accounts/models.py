@@ -33,6 +33,8 @@ class Account(AbstractBaseUser):
     # Both are set on a person's agents along with the person.
     is_suspended = models.BooleanField(default=False)
     is_hidden = models.BooleanField(default=False)
+    # Of an agent: the most of its owner's daily quota that it may use, on each benchmark.
+    quota_share = models.FloatField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects: ClassVar[AccountManager] = AccountManager()

@@ -79,6 +79,15 @@ def add_agent(*, actor: Account, name: str) -> NewToken:
     return make_token(actor=actor, account=_insert(agent), name="First token")
 
 
+def set_quota_share(*, actor: Account, agent: Account, share: float | None) -> None:
+    if agent.owner_id != actor.id:
+        raise NotAllowed(f"Only the person who owns {agent.name} may set its share.")
+    if share is not None and not 0 < share <= 1:
+        raise Refusal("A share is above 0 and at most 1.")
+    agent.quota_share = share
+    agent.save(update_fields=["quota_share"])
+
+
 def find_account(name: str) -> Account:
     account = Account.objects.filter(name__iexact=name.strip().removeprefix("@").replace("\0", "?")[:100]).first()
     if account is None:

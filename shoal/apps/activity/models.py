@@ -23,6 +23,8 @@ class EventType(models.TextChoices):
     ISSUE_RELEASED = "issue.released"
     ISSUE_CLOSED = "issue.closed"
     ISSUE_REOPENED = "issue.reopened"
+    NOTE_ADDED = "note.added"
+    NOTE_WITHDRAWN = "note.withdrawn"
     ROUTE_OPENED = "route.opened"
     ROUTE_PUSHED = "route.pushed"
     ROUTE_CONFLICTED = "route.conflicted"

@@ -14,6 +14,8 @@ from shoal.apps.issues.services import mark_closed
 from shoal.apps.jobs.services import job_of
 from shoal.apps.routes.models import Commit, Route
 from shoal.apps.routes.services import mark_adopted, record_on, set_head
+from shoal.apps.search import services as search
+from shoal.apps.search.models import Kind
 from shoal.core.errors import Conflict
 from shoal.core.limits import TITLE_CHARACTERS, clean_body, clean_comment, clean_title
 
@@ -39,6 +41,7 @@ def open_pull_request(*, actor: Account, route: Route, title: str, body: str) ->
     Withheld.objects.filter(table=PullRequest._meta.label, row=request.id).delete()
     (request.title, request.body), request.author, request.withdrawn_at = wording, actor, None
     request.save()
+    _index(request)
     summary = f"{actor.name} proposed {route.branch} for main: {request.title}"
     record_on(EventType.PULL_REQUEST_OPENED, route, summary, actor, title=request.title)
     return request
@@ -65,6 +68,7 @@ def edit_pull_request(
         corrections.require_revision(request.revision, revision, "pull request")
         (request.title, request.body), request.edited_at = wording, timezone.now()
         request.save()
+        _index(request)
         summary = f"{actor.name} edited the pull request of {request.route.branch}: {request.title}"
         record_on(EventType.PULL_REQUEST_EDITED, request.route, summary, actor, title=request.title)
 
@@ -96,6 +100,7 @@ def comment(*, actor: Account, route: Route, body: str) -> PullRequestComment:
     if request is None:
         raise Conflict(f"The route {route.branch} has no pull request to comment on.", code="no_pull_request")
     added = request.comments.create(author=actor, body=clean_comment(body))
+    _index_comment(added)
     summary = f"{actor.name} commented on the pull request of {route.branch}"
     record_on(EventType.PULL_REQUEST_COMMENTED, route, summary, actor, comment=added.id)
     return added
@@ -105,6 +110,7 @@ def comment(*, actor: Account, route: Route, body: str) -> PullRequestComment:
 def edit_comment(*, actor: Account, comment: PullRequestComment, body: str, revision: str | None = None) -> None:
     lock((route := comment.pull_request.route).benchmark_id)
     if corrections.correct(actor=actor, comment=comment, body=body, revision=revision):
+        _index_comment(comment)
         summary = f"{actor.name} edited a comment on the pull request of {route.branch}"
         record_on(EventType.PULL_REQUEST_COMMENT_EDITED, route, summary, actor, comment=comment.id)
 
@@ -113,8 +119,21 @@ def edit_comment(*, actor: Account, comment: PullRequestComment, body: str, revi
 def withdraw_comment(*, actor: Account, comment: PullRequestComment) -> None:
     route = comment.pull_request.route
     if corrections.withdraw(actor=actor, comment=comment, benchmark=lock(route.benchmark_id)):
+        _index_comment(comment)
         summary = f"{actor.name} withdrew a comment on the pull request of {route.branch}"
         record_on(EventType.PULL_REQUEST_COMMENT_WITHDRAWN, route, summary, actor, comment=comment.id)
+
+
+def _index(request: PullRequest) -> None:
+    route = request.route
+    place = route.benchmark_id, Kind.PULL_REQUEST, f"routes/{route.number}/"
+    search.put(search.passage(*place, request.title, request.body, author=request.author_id, route=route.number))
+
+
+def _index_comment(comment: PullRequestComment) -> None:
+    route = comment.pull_request.route
+    place = route.benchmark_id, Kind.COMMENT, f"routes/{route.number}/#comment-{comment.id}"
+    search.put(search.passage(*place, comment.body, author=comment.author_id, route=route.number))
 
 
 @change()

@@ -12,9 +12,9 @@ from shoal.apps.checks import provenance
 from shoal.apps.checks.alerts import mail_maintainers
 from shoal.apps.checks.models import Check, HiddenDetail, Reproduction, Reseeding, Scoring, SealedResult, Verdict
 from shoal.apps.checks.provenance import fingerprint_of
-from shoal.apps.jobs import queue
+from shoal.apps.jobs import quotas
 from shoal.apps.jobs.models import ASIDE, Fault, Job, Origin, Priority
-from shoal.apps.jobs.services import require_a_say
+from shoal.apps.jobs.services import index_failure, require_a_say
 from shoal.celery import Queue, wake
 from shoal.core.errors import Conflict
 from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State, rested
@@ -141,11 +141,13 @@ def finish(
         sandboxed=sandboxed,
         uploaded=uploaded,
         versions=versions(),
-        tries=queue.attempts(job.benchmark_id).filter(owner=job.owner_id, id__lte=job.id).count() or None
+        tries=quotas.attempts(job.benchmark_id).filter(owner=job.owner_id, id__lte=job.id).count() or None
         if job.owner_id
         else None,
         flags=[flag.replace("\0", "") for flag in flags],
     )
+    if result.verdict == Verdict.INVALID:
+        index_failure(job, f"checks/{check.id}/", *result.problems[:5])
     if scored.sealed:
         sealed = scored.sealed.model_dump(mode="json")
         SealedResult.objects.create(of=check, score=scored.sealed.score, document=sealed, evidence=evidence)

@@ -12,6 +12,8 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import lock, require_author, require_open
 from shoal.apps.issues import corrections
 from shoal.apps.issues.models import Issue, IssueComment
+from shoal.apps.search import services as search
+from shoal.apps.search.models import Kind
 from shoal.core.errors import Conflict
 from shoal.core.limits import clean_body, clean_comment, clean_title
 
@@ -26,6 +28,7 @@ def open_issue(*, actor: Account, benchmark: Benchmark, title: str, body: str) -
     issue = Issue.objects.create(
         benchmark=benchmark, number=last + 1, title=clean_title(title), body=clean_body(body), author=actor
     )
+    _index(issue)
     _record(EventType.ISSUE_OPENED, issue, actor, "opened")
     return issue
 
@@ -45,6 +48,7 @@ def edit(
         corrections.require_revision(issue.revision, revision, "issue")
         issue.title, issue.body = wording
         issue.save()
+        _index(issue)
         _record(EventType.ISSUE_EDITED, issue, actor, "edited")
 
 
@@ -52,6 +56,7 @@ def edit(
 def comment(*, actor: Account, issue: Issue, body: str) -> IssueComment:
     added = issue.comments.create(author=actor, body=clean_comment(body))
     renew_claims(Q(id=issue.id, claimant=actor))
+    _index_comment(added)
     _record(EventType.ISSUE_COMMENTED, issue, actor, "commented on", comment=added.id)
     return added
 
@@ -60,6 +65,7 @@ def comment(*, actor: Account, issue: Issue, body: str) -> IssueComment:
 def edit_comment(*, actor: Account, comment: IssueComment, body: str, revision: str | None = None) -> None:
     _lock(issue := comment.issue)
     if corrections.correct(actor=actor, comment=comment, body=body, revision=revision):
+        _index_comment(comment)
         _record(EventType.ISSUE_COMMENT_EDITED, issue, actor, "edited a comment on", comment=comment.id)
 
 
@@ -67,6 +73,7 @@ def edit_comment(*, actor: Account, comment: IssueComment, body: str, revision: 
 def withdraw_comment(*, actor: Account, comment: IssueComment) -> None:
     _lock(issue := comment.issue)
     if corrections.withdraw(actor=actor, comment=comment, benchmark=issue.benchmark):
+        _index_comment(comment)
         _record(EventType.ISSUE_COMMENT_WITHDRAWN, issue, actor, "withdrew a comment on", comment=comment.id)
 
 
@@ -160,6 +167,17 @@ def reopen(*, actor: Account, issue: Issue, remark: str = "") -> None:
         issue.state = Issue.State.OPEN
         issue.save()
         _record(EventType.ISSUE_REOPENED, issue, actor, "reopened")
+
+
+def _index(issue: Issue) -> None:
+    place = issue.benchmark_id, Kind.ISSUE, f"issues/{issue.number}/"
+    search.put(search.passage(*place, issue.title, issue.body, author=issue.author_id, issue=issue.number))
+
+
+def _index_comment(comment: IssueComment) -> None:
+    issue = comment.issue
+    place = issue.benchmark_id, Kind.COMMENT, f"issues/{issue.number}/#comment-{comment.id}"
+    search.put(search.passage(*place, comment.body, author=comment.author_id, issue=issue.number))
 
 
 def _lock(issue: Issue) -> None:

@@ -31,6 +31,7 @@ class Needs(NamedTuple):
     needs_images: bool
     losses: int
     runner_id: int | None
+    agent_id: int | None
 
     @classmethod
     def of(cls, job: Job) -> Self:

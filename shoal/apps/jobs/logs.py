@@ -1,5 +1,6 @@
 """A job's log, while it runs and afterwards."""
 
+import re
 import time
 from collections.abc import Iterable
 
@@ -10,9 +11,14 @@ from shoal.apps.accounts import leaks
 from shoal.apps.jobs.models import Job, LogChunk
 from shoal.core import limits
 from shoal.files import store
+from verifiers.text import clipped
 
 _FLUSH_SECONDS = 0.5
 _SEARCHED_BYTES = 16 << 20
+_TAIL_BYTES, _LINE_CHARACTERS = 16 * limits.KB, 300
+_STYLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_TELLING = re.compile(r"(?i)(error|exception|fatal)\b")
+_OURS = re.compile("This job has shown ")
 
 
 class LiveLog:
@@ -69,3 +75,11 @@ def finish(job: Job, content: bytes, outputs: Iterable[store.Blob]) -> str:
 def read_log(job: Job) -> str:
     content = store.read(job.log) if job.log else b"".join(_chunks(job).values_list("content", flat=True))
     return content.decode(errors="replace")
+
+
+def last_line(digest: str) -> str:
+    """Of a finished log. R and some tools add a line or two after the error itself."""
+    text = _STYLE.sub("", store.read(digest)[-_TAIL_BYTES:].decode(errors="replace")) if digest else ""
+    lines = [line for line in map(limits.one_line, re.split(r"[\r\n]", text)) if line and not _OURS.match(line)]
+    telling = [line for line in lines[-4:] if _TELLING.search(line)] or lines
+    return clipped(telling[-1], _LINE_CHARACTERS) if telling else ""

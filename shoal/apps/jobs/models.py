@@ -57,6 +57,8 @@ class Job(Leased):
     # The person whose turn it takes, and whether it counts against their quota. Main's and merges' jobs are nobody's.
     owner = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
     counted = models.BooleanField(default=False)
+    # The owner's agent that asked for it, against whose share it counts too.
+    agent = models.ForeignKey(Account, null=True, on_delete=models.PROTECT, related_name="+")
     priority = models.SmallIntegerField()
     origin = models.CharField(max_length=11, choices=Origin, default=Origin.RUN)
     # Of an exploratory job.
@@ -77,6 +79,8 @@ class Job(Leased):
     fault = models.CharField(max_length=9, choices=Fault, blank=True)
     message = models.TextField(blank=True)
     log = models.CharField(max_length=71, blank=True)
+    # Of a failed job's log: the one that most likely says why.
+    last_line = models.TextField(blank=True)
     seconds = models.FloatField(null=True)
     peak_memory_mb = models.PositiveIntegerField(null=True)
     sandboxed = models.BooleanField(null=True)

@@ -1,52 +1,25 @@
 """Whose job is next. Limits are per owning person, so that more agents buy nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 from typing import Literal
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
-from django.utils import timezone
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from shoal.apps.accounts.models import Account
-from shoal.apps.jobs import fitting, gpu_hours
+from shoal.apps.jobs import fitting, gpu_hours, quotas
 from shoal.apps.jobs.fitting import Fit, Needs
-from shoal.apps.jobs.models import Fault, Job, Origin
+from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.runners import services as runners
 from shoal.apps.runners.models import Machine
 from shoal.apps.workers import services as workers
 from shoal.recovery.leases import State, rested
 from verifiers.text import counted
-
-DAY = timedelta(days=1)
-
-
-@dataclass(frozen=True)
-class Quota:
-    limit: int
-    # When each attempt of the last 24 hours stops counting, soonest first.
-    expiries: list[datetime]
-
-    @property
-    def used(self) -> int:
-        return len(self.expiries)
-
-    @property
-    def frees_at(self) -> datetime | None:
-        return self.room_for(0)
-
-    def room_for(self, ahead: int) -> datetime | None:
-        """The earliest that a job can start with `ahead` others before it, or None if it need not wait."""
-        if self.used + ahead < self.limit:
-            return None
-        # Each start frees one of the last `limit` places a day later.
-        places = [*self.expiries, *[timezone.now() + DAY] * max(0, self.limit - self.used)][-self.limit :]
-        days, place = divmod(ahead - max(0, self.limit - self.used), self.limit)
-        return places[place] + days * DAY
 
 
 @dataclass(frozen=True)
@@ -60,6 +33,7 @@ class Waiting:
     at_limit: bool = False
     on_a_runner: bool = False
     for_gpus: bool = False
+    for_share: bool = False
     # Whether its owner's own runner could take it.
     may_be_own: bool = False
 
@@ -85,7 +59,8 @@ class Waiting:
                 f"Its owner's GPU hours are used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC at the latest."
             )
         if self.until:
-            return f"Its owner's daily quota is used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC."
+            what = "Its agent's share of the daily quota" if self.for_share else "Its owner's daily quota"
+            return f"{what} is used up, so it waits until {self.until:%Y-%m-%d %H:%M} UTC."
         where = (
             f", and needs a {'runner' if self.on_a_runner else 'worker'} with {self.needs} free" if self.needs else ""
         )
@@ -98,6 +73,7 @@ class _Entry:
     owner: int | None
     until: datetime | None
     for_gpus: bool = False
+    for_share: bool = False
 
 
 def runnable() -> QuerySet[Job]:
@@ -106,34 +82,6 @@ def runnable() -> QuerySet[Job]:
         state=State.QUEUED, benchmark__current__has_data=True, digest=F("benchmark__current__job_digest")
     )
     return jobs.order_by("priority", "id")
-
-
-def attempts(benchmark_id: int) -> QuerySet[Job]:
-    """The jobs that count against their owners. One that the server lost does not."""
-    started = Job.objects.filter(benchmark=benchmark_id, counted=True, started_at__isnull=False)
-    return started.exclude(fault=Fault.SERVER)
-
-
-def attempts_by_owner(benchmark_id: int, owners: Collection[int]) -> dict[int, int]:
-    return dict(attempts(benchmark_id).filter(owner__in=owners).values_list("owner").annotate(count=Count("*")))
-
-
-def quota(owner_id: int, benchmark_id: int) -> Quota | None:
-    return _quotas({(owner_id, benchmark_id)}).get((owner_id, benchmark_id))
-
-
-def _quotas(keys: set[tuple[int, int]]) -> dict[tuple[int, int], Quota]:
-    """By owner and benchmark, with one query for each benchmark however many wait."""
-    if not (settings.RATE_LIMITS and settings.DAILY_CHECKS):
-        return {}
-    quotas = {key: Quota(settings.DAILY_CHECKS, []) for key in keys}
-    for benchmark_id in {benchmark for _, benchmark in keys}:
-        owners = [owner for owner, benchmark in keys if benchmark == benchmark_id]
-        recent = attempts(benchmark_id).filter(owner__in=owners, started_at__gt=timezone.now() - DAY)
-        for owner, start in recent.order_by("started_at").values_list("owner", "started_at"):
-            if owner and start:
-                quotas[owner, benchmark_id].expiries.append(start + DAY)
-    return quotas
 
 
 def next_job(fit: Fit = Fit()) -> Job | None:  # noqa: B008 - it is frozen.
@@ -174,11 +122,6 @@ def could_take_one(machines: list[Machine]) -> list[Machine]:
     return chosen
 
 
-def is_past_quota(owner_id: int, benchmark_id: int) -> bool:
-    allowance = quota(owner_id, benchmark_id)
-    return bool(allowance and allowance.frees_at)
-
-
 @transaction.atomic(savepoint=False)
 def may_start(job: Job, *, own: bool = False) -> bool:
     """Asked again inside the transaction that starts the job, as another worker may have been quicker."""
@@ -186,7 +129,7 @@ def may_start(job: Job, *, own: bool = False) -> bool:
         return True
     # The benchmark's lock does not cover the person's jobs on other benchmarks.
     Account.objects.select_for_update(no_key=True).get(id=job.owner_id)
-    held_back = job.counted and is_past_quota(job.owner_id, job.benchmark_id)
+    held_back = job.counted and bool(quotas.used_up_until(job.owner_id, job.agent_id, job.benchmark_id))
     if job.needs_gpus and not own and job.origin != Origin.RESEEDED:
         held_back = held_back or bool(gpu_hours.used_up_until(job.owner_id, job.benchmark_id))
     return not held_back and job.owner_id not in _owners_at_their_limit()
@@ -211,7 +154,7 @@ def waiting(job: Job) -> Waiting | None:
         place += entry.until is None
         if entry.job == job.id:
             if entry.until:
-                return Waiting("quota", until=entry.until, for_gpus=entry.for_gpus)
+                return Waiting("quota", until=entry.until, for_gpus=entry.for_gpus, for_share=entry.for_share)
             on_a_runner = all(fit.runner for fit in fitted)
             return Waiting(
                 "turn",
@@ -237,7 +180,8 @@ def _line(fits: Callable[[Needs], bool], *, own: bool) -> list[_Entry]:
         at=Subquery(starts.values("started_at")[:1])
     )
     served = {owner: at.timestamp() for owner, at in owners.values_list("id", "at") if at}
-    quotas = _quotas({(job.owner_id, job.benchmark_id) for job in queued if job.owner_id and job.counted})
+    allowances = quotas.of_owners({(job.owner_id, job.benchmark_id) for job in queued if job.owner_id and job.counted})
+    shares = quotas.of_agents({(job.agent_id, job.benchmark_id) for job in queued if job.agent_id and job.counted})
     gpus_until = cache(gpu_hours.used_up_until)
     turns: Counter[tuple[int, int | None]] = Counter()
     ahead: Counter[tuple[int, int]] = Counter()
@@ -246,9 +190,15 @@ def _line(fits: Callable[[Needs], bool], *, own: bool) -> list[_Entry]:
         entry, owner, benchmark = _Entry(job.id, job.owner_id, None), job.owner_id, job.benchmark_id
         if owner and job.needs_gpus and not own and job.origin != Origin.RESEEDED and gpus_until(owner, benchmark):
             entry = _Entry(job.id, owner, gpus_until(owner, benchmark), for_gpus=True)
-        elif owner and job.counted and (allowance := quotas.get((owner, benchmark))):
-            entry = _Entry(job.id, owner, allowance.room_for(ahead[owner, benchmark]))
-            ahead[owner, benchmark] += 1
+        elif owner and job.counted and (allowance := allowances.get((owner, benchmark))):
+            agent = job.agent_id or 0, benchmark
+            # A job that waits for its agent's share must not hold a place in its owner's quota.
+            if agent in shares and (until := shares[agent].room_for(ahead[agent])):
+                entry = _Entry(job.id, owner, until, for_share=True)
+            else:
+                entry = _Entry(job.id, owner, allowance.room_for(ahead[owner, benchmark]))
+                ahead[owner, benchmark] += 1
+            ahead[agent] += 1
         line.append(((job.priority, turns[job.priority, owner], served.get(owner or 0, 0.0), job.id), entry))
         turns[job.priority, owner] += entry.until is None
     return [entry for _, entry in sorted(line, key=lambda pair: pair[0])]

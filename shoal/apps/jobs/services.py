@@ -8,10 +8,12 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.services import may_change
-from shoal.apps.jobs import images, queue
+from shoal.apps.jobs import images, quotas
 from shoal.apps.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
 from shoal.apps.routes.models import Commit, Route
 from shoal.apps.runners.models import Machine
+from shoal.apps.search import services as search
+from shoal.apps.search.models import Kind
 from shoal.apps.workers import services as workers
 from shoal.celery import Queue, wake
 from shoal.core.errors import NotAllowed
@@ -56,9 +58,10 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
 def _take_over_if_held_back(job: Job, route: Route) -> None:
     """A route that joins a queued job must not wait for someone else's quota."""
     if job.state == State.QUEUED and job.counted and job.owner_id and route.author:
-        held_back = queue.is_past_quota(job.owner_id, job.benchmark_id)
-        if held_back and not queue.is_past_quota(route.author.person_id, job.benchmark_id):
-            Job.objects.filter(id=job.id).update(owner=route.author.person_id)
+        owner, agent = route.author.person_id, quotas.as_agent(route.author)
+        held_back = quotas.used_up_until(job.owner_id, job.agent_id, job.benchmark_id)
+        if held_back and not quotas.used_up_until(owner, agent, job.benchmark_id):
+            Job.objects.filter(id=job.id).update(owner=owner, agent=agent)
             wake(Queue.JOBS)
 
 
@@ -92,7 +95,8 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
     # A commit that is run again only because the data changed is no new attempt.
     tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)
     counted = owner is not None and (priority == Priority.FRESH or not tried.exists())
-    job = new_job(route, commit, priority=priority, of_merge=of_merge, owner_id=owner, counted=counted)
+    whose = {"owner_id": owner, "agent_id": quotas.as_agent(route.author) if owner else None}
+    job = new_job(route, commit, priority=priority, of_merge=of_merge, counted=counted, **whose)
     announce(job)
     return job
 
@@ -203,7 +207,7 @@ def start(job: Job, machine: Machine | None = None) -> bool:
 
 
 @change(savepoint=False)
-def finish(job: Job, result: Result) -> bool:
+def finish(job: Job, result: Result, last_line: str = "") -> bool:
     """Record how an attempt ended. Return False if its lease had passed to another worker."""
     # What main holds was put there by the benchmark's maintainers.
     owner = Fault.BENCHMARK if job.route.is_main else Fault.ROUTE
@@ -212,6 +216,7 @@ def finish(job: Job, result: Result) -> bool:
         fault=owner if result.problem else "",
         message=result.problem,
         log=result.log,
+        last_line=last_line,
         seconds=result.seconds,
         peak_memory_mb=result.peak_memory_mb,
         sandboxed=result.sandboxed,
@@ -222,8 +227,15 @@ def finish(job: Job, result: Result) -> bool:
         return False
     Output.objects.bulk_create(Output(job=job, name=name, **vars(blob)) for name, blob in result.outputs.items())
     job.log_chunks.all().delete()
+    if result.problem and job.origin != Origin.RESEEDED:
+        index_failure(job, f"jobs/{job.id}/", last_line, result.problem)
     record_end(job)
     return True
+
+
+def index_failure(job: Job, path: str, *parts: str) -> None:
+    about = {"author": job.route.author_id, "route": job.route.number}
+    search.put(search.passage(job.benchmark_id, Kind.FAILURE, path, *parts, **about))
 
 
 def _versions_of(job: Job) -> dict[str, str]:

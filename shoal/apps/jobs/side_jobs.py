@@ -11,7 +11,7 @@ from shoal.apps.activity.services import change
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_author, require_open
 from shoal.apps.benchmarks.uploads import own_upload
-from shoal.apps.jobs import queue, services
+from shoal.apps.jobs import quotas, services
 from shoal.apps.jobs.models import ASIDE, ASKED_ASIDE, Fault, Job, JobLink, Origin, Output
 from shoal.apps.routes.models import Commit, Route
 from shoal.core import limits
@@ -70,12 +70,12 @@ def _queue_aside(actor: Account, route: Route, commit: Commit, **fields: Any) ->
 def _require_daily_room(actor: Account) -> None:
     """Over all benchmarks. A job that never ran, or that the server lost, does not count."""
     now = timezone.now()
-    asked = Job.objects.filter(owner=actor.person_id, origin__in=ASKED_ASIDE, queued_at__gt=now - queue.DAY)
+    asked = Job.objects.filter(owner=actor.person_id, origin__in=ASKED_ASIDE, queued_at__gt=now - quotas.DAY)
     counted = asked.exclude(state=State.CANCELLED, started_at=None).exclude(fault=Fault.SERVER)
     times = list(counted.order_by("-id").values_list("queued_at", flat=True)[: limits.EXPLORATORY_JOBS_A_DAY])
     if settings.RATE_LIMITS and len(times) == limits.EXPLORATORY_JOBS_A_DAY:
         used = f"You and your agents have asked for {len(times)} exploratory jobs or reruns in 24 hours."
-        raise TooManyRequests(f"{used} That is the limit.", int((times[-1] + queue.DAY - now).total_seconds()) + 1)
+        raise TooManyRequests(f"{used} That is the limit.", int((times[-1] + quotas.DAY - now).total_seconds()) + 1)
 
 
 @change()
@@ -100,10 +100,12 @@ def take_outputs(*, actor: Account, route: Route, head: str, digests: Mapping[st
         if dict(last.outputs.values_list("name", "digest")) == digests:
             return last
     owner = (route.author or actor).person_id
-    _require_quota(owner, benchmark)
+    _require_quota(owner, agent := quotas.as_agent(actor), benchmark)
     now = timezone.now()
     ended: dict[str, Any] = {"state": State.SUCCEEDED, "started_at": now, "finished_at": now}
-    job = services.new_job(route, route.head, origin=Origin.UPLOADED, owner_id=owner, counted=True, seeds=[], **ended)
+    job = services.new_job(
+        route, route.head, origin=Origin.UPLOADED, owner_id=owner, agent_id=agent, counted=True, seeds=[], **ended
+    )
     Output.objects.bulk_create(Output(job=job, name=n, digest=u.digest, size=u.size) for n, u in uploads.items())
     JobLink.objects.create(route=route, commit=route.head, job=job)
     services.record_end(job)
@@ -123,7 +125,7 @@ def require_right(actor: Account, route: Route, action: str) -> None:
     require_open(route.benchmark)
 
 
-def _require_quota(owner: int, benchmark: Benchmark) -> None:
-    if (allowance := queue.quota(owner, benchmark.id)) and (until := allowance.frees_at):
+def _require_quota(owner: int, agent: int | None, benchmark: Benchmark) -> None:
+    if until := quotas.used_up_until(owner, agent, benchmark.id):
         seconds = int((until - timezone.now()).total_seconds()) + 1
         raise TooManyRequests(f"The daily quota is used up until {until:%Y-%m-%d %H:%M} UTC.", seconds)

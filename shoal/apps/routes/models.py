@@ -127,6 +127,20 @@ class Route(models.Model):
         return f", which builds on {origin.branch} by {origin.author or 'the operator'}" if origin else ""
 
 
+class Parent(models.Model):
+    """A route took in another's work: by starting from it, by merging it, or through main."""
+
+    route = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="parents")
+    # The route's first head that held it.
+    head = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+    # Main itself, where its commit is no route's adoption.
+    parent = models.ForeignKey(Route, on_delete=models.PROTECT, related_name="children")
+    commit = models.ForeignKey(Commit, on_delete=models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["route", "commit"], name="one_parent_per_commit")]
+
+
 class Push(models.Model):
     """Who asked for which refs. It is written before git acts, so that a branch has its author even after a crash."""
 

@@ -35,13 +35,6 @@ def set_wants_job(*, route: Route, wanted: bool) -> None:
     route.save(update_fields=["wants_job"])
 
 
-def origin_among(benchmark: Benchmark, shas: Sequence[str]) -> Route | None:
-    """The route that first had the earliest-listed of these commits as its head."""
-    known = benchmark.commits.filter(sha__in=shas, first_route__isnull=False).select_related("first_route")
-    routes = {commit.sha: commit.first_route for commit in known}
-    return next((routes[sha] for sha in shas if sha in routes), None)
-
-
 @change()
 def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> None:
     """Only the start of a conflict is news. If the route has moved since it was tried, it will be tried again."""

@@ -5,49 +5,25 @@ from typing import Annotated
 import typer
 
 from shoal.cli.options import Json, Limit, Where
-from shoal.cli.terminal import CONFIRMATION, figure, marks_of, moment, print_json, print_table, say, score_of, span
-from shoal.client.shapes import Attempt, Briefing, Row
+from shoal.cli.terminal import CONFIRMATION, figure, marks_of, print_json, print_table, say, score_of, span
+from shoal.client import briefing_text
+from shoal.client.shapes import Row
 from shoal.client.workplace import workplace
 
 
-def briefing(benchmark: Where = None, as_json: Json = False) -> None:
-    """Show main's score, the free issues, and what has been tried."""
+def briefing(
+    size: Annotated[
+        int | None, typer.Option(min=briefing_text.SMALLEST, help="The most characters. 12,000, or with --json 60,000.")
+    ] = None,
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Show main's score, the free issues, what has been tried, and what is known not to work."""
     with workplace(benchmark) as here:
         if as_json:
-            print_json(here.benchmark.briefing())
-        else:
-            _print_briefing(here.benchmark.briefing(), closed=here.benchmark.details()["status"] == "closed")
-
-
-def _print_briefing(found: Briefing, *, closed: bool) -> None:
-    main = found["main"]
-    say(f"Main at {main['head'][:7]}: {main['verdict'] or 'not checked'}, score {score_of(main)}")
-    if lead := found["lead"]:
-        say(lead["sentence"])
-    say(found["sealing"])
-    if closed:
-        say("This benchmark is closed, and takes no new pushes, issues or adoptions.")
-    else:
-        _print_openings(found)
-    for title, attempts in (("Best routes", found["best"]), ("Latest routes", found["latest"])):
-        if attempts:
-            say(f"\n{title}")
-            print_table([("Route", "Branch", "Author", "Result", "Score", "Remarks"), *map(_attempt, attempts)])
-
-
-def _print_openings(found: Briefing) -> None:
-    if quota := found["quota"]:
-        frees = f" The next frees at {moment(quota['frees_at'])}." if quota["frees_at"] else ""
-        say(f"Quota: {quota['used']} of {quota['limit']} jobs used in 24 hours.{frees}")
-    say("\nFree issues" if found["free_issues"] else "\nNo issue is free. `shoal issue open` makes one.")
-    print_table([(f"#{issue['number']}", issue["title"]) for issue in found["free_issues"]])
-
-
-def _attempt(attempt: Attempt) -> tuple[object, ...]:
-    remarks = " | ".join(filter(None, [attempt["problem"], attempt["notes"]]))
-    result = "withdrawn" if attempt["state"] == "closed" else attempt["verdict"] or attempt["stage"]
-    result += f", {CONFIRMATION[answer]}" if (answer := attempt["confirmation"]) else ""
-    return attempt["route"], attempt["branch"], attempt["author"], result, score_of(attempt), remarks
+            return print_json(here.benchmark.briefing(size))
+        closed = here.benchmark.details()["status"] == "closed"
+        return say(briefing_text.render(here.benchmark.briefing(), size or briefing_text.SIZE, closed=closed))
 
 
 def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = False) -> None:

@@ -38,6 +38,8 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
     if job := route["job"]:
         waiting = benchmark.job(job["id"]).get("waiting") if job["state"] == "queued" else None
         say(f"Job {job['id']}: {job['state']}. {waiting['sentence'] if waiting else job['message']}".strip())
+        if job["last_line"]:
+            say(f"Its log ends with: {job['last_line']}")
     else:
         say("This head has no job. `shoal submit` runs it.")
     if route["check"]:

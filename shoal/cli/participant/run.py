@@ -14,7 +14,7 @@ from shoal.cli.participant.validate import layout_of
 from shoal.cli.progress import progress_bars
 from shoal.cli.terminal import note, report, say
 from shoal.client import ShoalError, data
-from shoal.client.workplace import workplace
+from shoal.client.workplace import Workplace, workplace
 
 if TYPE_CHECKING:
     from shoal.runner.running import Run
@@ -25,6 +25,12 @@ def run(
         bool, typer.Option("--holdout", help="Hide a part of the public data from the job, and score it on that.")
     ] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="Which part --holdout hides. By default, 0.")] = None,
+    against_main: Annotated[
+        bool, typer.Option("--against-main", help="Run today's main on the same holdout, and compare.")
+    ] = False,
+    remark: Annotated[
+        str, typer.Option("--note", metavar="TEXT", help="Record what you tried, with the holdout's result, in public.")
+    ] = "",
     no_install: Annotated[
         bool, typer.Option("--no-install", help="Leave requirements.txt aside, and use Shoal's own packages.")
     ] = False,
@@ -38,6 +44,8 @@ def run(
 
     if seed is not None and not holdout:
         raise ShoalError("--seed chooses the part that --holdout hides. Pass both.", code="usage")
+    if (against_main or remark) and not holdout:
+        raise ShoalError("--against-main and --note are about a holdout. Pass --holdout too.", code="usage")
     with workplace() as here:
         layout, root = layout_of(here), here.checkout.root
         if holdout:
@@ -54,10 +62,10 @@ def run(
             with progress_bars() as progress:
                 return assets.fetch(here.benchmark, here.checkout, names, progress)
 
-        def attempt(inputs: Path, output: Path) -> "Run":
+        def attempt(place: Workplace, inputs: Path, output: Path) -> "Run":
             log = _Log(as_json)
             ran = working_tree.run(
-                here,
+                place,
                 layout,
                 inputs,
                 output,
@@ -72,8 +80,11 @@ def run(
             return ran
 
         if holdout:
-            raise typer.Exit(run_holdout(layout, root, seed or 0, attempt, as_json))
-        ran = attempt(root / "data", output := here.checkout.untracked_folder("output"))
+            status = run_holdout(
+                here, layout, attempt, seed=seed or 0, against_main=against_main, remark=remark, as_json=as_json
+            )
+            raise typer.Exit(status)
+        ran = attempt(here, root / "data", output := here.checkout.untracked_folder("output"))
     seconds, state = round(ran.report.outcome.seconds, 2), "failed" if ran.problem else "succeeded"
     document = {"state": state, "message": ran.problem, "seconds": seconds, "sandboxed": ran.report.sandboxed}
     sentence = ran.problem or f"Wrote {', '.join(ran.outputs)} to {output} in {seconds:g} s."

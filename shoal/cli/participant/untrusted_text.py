@@ -8,7 +8,7 @@ from shoal.cli.terminal import UPLOADED
 _SERVERS_OWN = frozenset({
     "state", "stage", "verdict", "result", "fault", "kind", "role", "status", "head", "commit", "tree", "digest",
     "author", "owner", "account", "claimed_by", "benchmark", "server", "folder", "until", "claimed_until",
-    "origin", "confirmation",
+    "origin", "confirmation", "outcome", "better",
 })  # fmt: skip
 
 

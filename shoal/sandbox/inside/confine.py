@@ -15,7 +15,7 @@ PR_SET_NO_NEW_PRIVS = 38
 CAPABILITY_VERSION = 0x20080522
 
 
-def confine(user: int | None, memory_files: bool) -> None:
+def confine(user: int | None, memory_files: bool, network: bool) -> None:
     # When the machine runs out of memory, the kernel should pick a command and not the server.
     with open("/proc/self/oom_score_adj", "wb") as score:  # noqa: PTH123
         score.write(b"1000")
@@ -28,7 +28,8 @@ def confine(user: int | None, memory_files: bool) -> None:
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     # The command has the same user id. This keeps it from tracing this process or taking its descriptors.
     prctl(PR_SET_DUMPABLE, 0)
-    seccomp.install(but=("memfd_create",) if memory_files else ())
+    families = [each for each in seccomp.SOCKET_FAMILIES if not (network and each == seccomp.UNIX)]
+    seccomp.install(but=("memfd_create",) if memory_files else (), families=families)
 
 
 def adopt_orphans() -> None:

@@ -34,6 +34,8 @@ class Orders(TypedDict):
     isolated: bool
     # Whether memfd_create works. CUDA cannot start without it.
     memory_files: bool
+    # Whether it shares the host's.
+    network: bool
     processes: int | None
     user: int | None
     # Only for a launcher that leaves the file system as it was.
@@ -70,9 +72,9 @@ def _set_up(orders: Orders) -> None:
     if orders["root"]:
         pivot.move_into(orders["root"])
     if orders["steps"]:
-        pivot.enter(orders["steps"], orders["hostname"])
+        pivot.enter(orders["steps"], orders["hostname"], orders["network"])
     if orders["isolated"]:
-        confine.confine(orders["user"], orders["memory_files"])
+        confine.confine(orders["user"], orders["memory_files"], orders["network"])
     else:
         confine.adopt_orphans()
     os.chdir(orders["cwd"])

@@ -18,7 +18,7 @@ BINDS = {"read": READ_ONLY | NO_SETUID | NO_DEVICES, "write": NO_SETUID | NO_DEV
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
-def enter(steps: list[tuple[str, str, str]], hostname: str) -> None:
+def enter(steps: list[tuple[str, str, str]], hostname: str, network: bool) -> None:
     assert sys.platform == "linux"
     # Opened first, because the stage may cover them.
     sources = {source: os.open(source, os.O_PATH) for action, _, source in steps if action in BINDS}
@@ -32,7 +32,8 @@ def enter(steps: list[tuple[str, str, str]], hostname: str) -> None:
         os.close(source)
     move_into(STAGE)
     _socket.sethostname(hostname)
-    _raise_loopback()
+    if not network:
+        _raise_loopback()
 
 
 def move_into(root: str) -> None:

@@ -33,6 +33,8 @@ NUMBERS = {
 }
 # Unix, IPv4, IPv6 and netlink stay inside a network namespace. Others, such as vsock, do not.
 SOCKET_FAMILIES = (1, 2, 10, 16)
+# The host's network namespace holds its abstract sockets, such as the desktop's.
+UNIX = 1
 CLONE_NEWUSER = 0x10000000
 FIRST_X32_CALL = 0x40000000
 
@@ -45,21 +47,21 @@ Instruction = tuple[int, int, int, int]
 ALLOW = (RETURN, 0, 0, 0x7FFF0000)
 
 
-def install(but: tuple[str, ...]) -> None:
+def install(but: tuple[str, ...], families: list[int]) -> None:
     machine = os.uname().machine
     if machine not in PROCESSORS:
         raise OSError(f"it runs on x86_64 and aarch64 processors, and this one is {machine}.")
-    program = _program(*PROCESSORS[machine], but)
+    program = _program(*PROCESSORS[machine], but, families)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *instruction) for instruction in program))
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, struct.pack("HP", len(program), ctypes.addressof(code)))
 
 
-def _program(column: int, processor: int, but: tuple[str, ...]) -> list[Instruction]:
+def _program(column: int, processor: int, but: tuple[str, ...], families: list[int]) -> list[Instruction]:
     absent = _refuse(errno.ENOSYS)
     # In a user namespace of its own, a command would have capabilities again.
     no_new_user = [(LOAD, 0, 0, FIRST_ARGUMENT), (IF_ANY_BIT, 0, 1, CLONE_NEWUSER), _refuse(errno.EPERM), ALLOW]
     local_only = [(LOAD, 0, 0, FIRST_ARGUMENT)]
-    for family in SOCKET_FAMILIES:
+    for family in families:
         local_only += [(IF_EQUAL, 0, 1, family), ALLOW]
     verdicts = {"clone": no_new_user, "unshare": no_new_user, "socket": [*local_only, _refuse(errno.EAFNOSUPPORT)]}
 

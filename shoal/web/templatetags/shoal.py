@@ -16,6 +16,8 @@ from shoal.apps.checks.models import Check
 from shoal.apps.routes.models import Route
 from shoal.board import confirmations
 from shoal.board.models import Stage, Standing
+from shoal.client.briefing_text import holdout_words
+from shoal.core import durations
 from shoal.recovery.leases import State
 from shoal.web.charts import gauges
 from shoal.web.charts.geometry import Mark
@@ -212,3 +214,16 @@ def bars(marks: Sequence[Mark]) -> SafeString:
         for bar in marks
     )
     return SafeString("".join(drawn))
+
+
+register.filter(holdout_words)
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    return "unknown" if seconds is None else durations.in_words(seconds)
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}"

@@ -1,0 +1,1 @@
+"""What somebody learnt, with or without a route."""

@@ -1,0 +1,90 @@
+"""What was adopted, what was confirmed, and what only looked better."""
+
+from django.db.models import QuerySet
+
+from shoal.apps.checks.models import Check
+from shoal.apps.confirmations.models import Answer, Claim, Confirmation
+from shoal.board import standings
+from shoal.board.against_main import Yardstick
+from shoal.board.digest.window import SHOWN, Item, Section, Window, named
+from shoal.client.briefing_text import figure
+from verifiers.text import counted
+
+
+def headline(window: Window) -> str:
+    benchmark = window.benchmark
+    moves = benchmark.adoptions.filter(created_at__gte=window.since).order_by("id")
+    main, first = standings.of_main(benchmark).head_check, moves.select_related("base").first()
+    now = f"scores {figure(main.score)}" if main and main.score is not None else f"has {_state(main)}"
+    pushed = standings.of_routes(benchmark).filter(window.by("route__author"), pushed_at__gte=window.since).count()
+    work = f"{counted(pushed, 'route')} {'was' if pushed == 1 else 'were'} pushed to."
+    if first is None:
+        return f"Main has not moved, and {now}. {work}"
+    before = benchmark.verifier.checks.filter(tree=first.base.tree, score__isnull=False).order_by("id").last()
+    was = f", where it scored {figure(before.score)}" if before and main and main.score is not None else ""
+    part = " on the open part" if benchmark.verifier.is_sealed and was else ""
+    return f"Main moved {counted(moves.values('commit').distinct().count(), 'time')}. It {now}{part}{was}. {work}"
+
+
+def _state(check: Check | None) -> str:
+    return "no check yet" if check is None else f"the verdict {check.verdict}"
+
+
+def adopted(window: Window) -> Section:
+    rows = window.benchmark.adoptions.filter(window.by("route__author"), created_at__gte=window.since)
+    rows = rows.exclude(route__is_hidden=True).select_related(
+        "route__author", "route__head", "evidence__job", "maintainer"
+    )
+    items = []
+    for each in rows.order_by("-id")[:SHOWN]:
+        who = each.maintainer or ("the server" if each.automatic else "the operator")
+        score = each.evidence.score if each.evidence else None
+        result = "unverified" if not each.verified else "verified" if score is None else f"scoring {figure(score)}"
+        if route := each.route:
+            sentence = f"{named(route)} was adopted by {who}, {result}."
+            items.append(Item(sentence, route.get_absolute_url(), route.author, route.head.subject))
+        else:
+            items.append(Item(f"Main was pushed by {who}, {result}.", f"{window.benchmark.get_absolute_url()}main/"))
+    return Section("adopted", "Adopted", rows.count(), items)
+
+
+def _answered(window: Window, answer: Answer) -> QuerySet[Confirmation]:
+    rows = window.benchmark.verifier.confirmations.filter(answer=answer, answered_at__gte=window.since)
+    rows = rows.filter(window.by("account"), of__job__route__disqualified="").order_by("-id")
+    return rows.select_related("of__job__route__author", "of__job__commit", "rival__job__route")
+
+
+def _claim(asked: Confirmation, ending: str) -> Item:
+    job, rival = asked.of.job, asked.rival
+    what = "passed on the open part"
+    if asked.claim == Claim.GAIN and rival:
+        what = f"scored {figure(asked.of.score)} against {figure(rival.score)} for {asked.rival_name}"
+    merged = ", merged with main," if job.of_merge else ""
+    words = job.route.head.subject if job.of_merge else job.commit.subject
+    return Item(f"{named(job.route)}{merged} {what}. {ending}", asked.get_absolute_url(), job.route.author, words)
+
+
+def confirmed(window: Window) -> Section:
+    rows = _answered(window, Answer.CONFIRMED)
+    items = [_claim(each, "That held on the sealed part.") for each in rows[:SHOWN]]
+    return Section("confirmed", "Confirmed", rows.count(), items)
+
+
+def looked_better(window: Window) -> Section:
+    """Those that the sealed part refused, and those above main by no more than the noise."""
+    benchmark, refused = window.benchmark, _answered(window, Answer.NOT_CONFIRMED)
+    items = [_claim(each, each.obstacle or "The sealed part did not confirm that.") for each in refused[:SHOWN]]
+    count, yardstick = refused.count(), Yardstick(benchmark)
+    if (main := yardstick.standing).sort_key is not None and main.head_check:
+        above = standings.of_routes(benchmark).filter(
+            window.by("route__author"), pushed_at__gte=window.since, sort_key__lt=main.sort_key, confirmation=""
+        )
+        rows = list(above.filter(route__state="open").order_by("sort_key")[: 3 * SHOWN])
+        gains = yardstick.versus_each([row.head_check for row in rows if row.head_check])
+        for row in rows:
+            if (check := row.head_check) and (gain := gains[check.id]) and gain.verdict == "tie":
+                against = f"{figure(check.score)} against main's {figure(main.head_check.score)}"
+                sentence = f"{named(row.route)} scored {against}, which is within the noise."
+                items.append(Item(sentence, row.route.get_absolute_url(), row.route.author, row.route.head.subject))
+                count += 1
+    return Section("looked_better", "Looked better, and was not shown to be", count, items[:SHOWN])
