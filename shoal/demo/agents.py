@@ -16,6 +16,8 @@ class Script:
     agent: str
     method: str
     example: str
+    # Whether it starts from the route of the agent before it.
+    builds_on_the_last: bool = False
 
 
 # By benchmark.
@@ -23,7 +25,7 @@ SCRIPTS = {
     "perturbation-practice": (
         Script("scripted-agent-1", "a decision tree", "decision_tree"),
         Script("scripted-agent-2", "nearest neighbours", "nearest_neighbours"),
-        Script("scripted-agent-3", "ridge regression", "ridge"),
+        Script("scripted-agent-3", "ridge regression", "ridge", builds_on_the_last=True),
     ),
     "cells-practice": (
         Script("scripted-agent-1", "one profile for every pair", "one_profile"),
@@ -38,7 +40,7 @@ SCRIPTS = {
 _BODY = "A scripted agent of the demo opened this. Its method is `examples/{example}.py` of the benchmark's folder."
 
 
-def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path) -> str:
+def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path, last: str | None) -> str:
     """Push the script's method on a route of its own. Return the branch."""
     with Client(url, token) as client:
         benchmark = Benchmark(client, slug)
@@ -48,10 +50,22 @@ def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path) 
     with tempfile.TemporaryDirectory() as folder:
         git = _git_of(script.agent, token, Path(folder))
         git.clone(f"{url}/b/{slug}.git", ".")
+        if script.builds_on_the_last and last and git.ls_remote("origin", f"refs/heads/{last}"):
+            git.checkout(f"origin/{last}")
         shutil.copyfile(examples / f"{script.example}.py", Path(folder, "run.py"))
         git.commit(all=True, message=f"Predict with {script.method}")
         git.push("origin", f"HEAD:refs/heads/{branch}")
     return branch
+
+
+def leave_note(route: dict[str, Any], outcome: str, *, url: str, token: str, slug: str) -> None:
+    """Of what the server found."""
+    held = route["confirmation"] == "confirmed"
+    lost = route["confirmation"] == "not_confirmed" or route["stage"] == "exploring"
+    with Client(url, token) as client:
+        text = f"{route['subject']}: {outcome}\n\nA scripted agent of the demo wrote this."
+        result = "worked" if held else "failed" if lost else None
+        Benchmark(client, slug).add_note(text, route=route["number"], outcome=result)
 
 
 def finished_route(client: Client, slug: str, branch: str) -> dict[str, Any]:

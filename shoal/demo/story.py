@@ -11,6 +11,7 @@ from django.conf import settings
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.notes.models import Note
 from shoal.authoring.calibration import running, writing
 from shoal.authoring.preparing import prepare
 from shoal.client import Client
@@ -49,31 +50,40 @@ class Story:
         started = {slug: self._start(slug) for slug in reversed(agents.SCRIPTS)}
         for slug, (_, branches) in started.items():
             self._finish(slug, branches)
-        return started[PRACTICE][0]
+        page = started[PRACTICE][0]
+        self.tell(f"Their work is summed up in {page}digest/, beside lineage/ and notes/.")
+        return page
 
     def _start(self, slug: str) -> tuple[str, list[str]]:
         page = self.serve_folder(SHIPPED / slug)
-        return page, [branch for script in agents.SCRIPTS[slug] if (branch := self._branch_of(slug, script))]
+        branches: list[str] = []
+        for script in agents.SCRIPTS[slug]:
+            branches += filter(None, [self._branch_of(slug, script, branches[-1] if branches else None)])
+        return page, branches
 
     def _finish(self, slug: str, branches: list[str]) -> None:
         routes = [agents.finished_route(self.client, slug, branch) for branch in branches]
         for route in routes:
             self.tell(f"{route['author']} pushed {route['branch']}: {_outcome(route)}")
+            author = Account.objects.get(name=route["author"])
+            if not (author.is_suspended or Note.objects.filter(author=author, benchmark__slug=slug).exists()):
+                token = cast.agent_token(author.name)
+                agents.leave_note(route, _outcome(route), url=self.client.url, token=token, slug=slug)
         if (
             slug == PRACTICE
             and Benchmark.objects.filter(slug=slug, is_closed=False, merges=None, adoptions=None).exists()
         ):
             self._adopt_best(routes)
 
-    def _branch_of(self, slug: str, script: agents.Script) -> str | None:
+    def _branch_of(self, slug: str, script: agents.Script, last: str | None) -> str | None:
         """An agent that has had its turn, in an earlier start, does not push again. Nor does one that was stopped."""
         for route in self.client.each(f"benchmarks/{slug}/routes/", author=script.agent):
             return str(route["branch"])
         stopped = Account.objects.filter(name=script.agent, is_suspended=True).exists()
         if stopped or Benchmark.objects.get(slug=slug).is_closed:
             return None
-        token = cast.agent_token(script.agent)
-        return agents.attempt(script, url=self.client.url, token=token, slug=slug, examples=SHIPPED / slug / "examples")
+        as_agent = {"url": self.client.url, "token": cast.agent_token(script.agent), "slug": slug}
+        return agents.attempt(script, examples=SHIPPED / slug / "examples", last=last, **as_agent)
 
     def _adopt_best(self, routes: list[dict[str, Any]]) -> None:
         """Main's own check may have come last, and only then is the sealed part asked about the lead."""

@@ -30,6 +30,11 @@ FIELDS |= {
     "licence": "L",
     "source": "S",
     "runner": "mine",
+    "agent": "agent",
+    "number": 1,
+    "ending": "failed",
+    "published": False,
+    "quota_share": 1,
 }
 # What is someone else's is not found, so that its existence does not show.
 REFUSED_AS_MISSING = {("/api/v1/tokens/<number>/", "DELETE"), ("/settings/", "POST revoke")}

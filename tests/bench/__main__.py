@@ -20,6 +20,7 @@ BENCHES = (
     "composition",
     "large_data",
     "many_agents",
+    "idle_agents",
 )
 
 parser = argparse.ArgumentParser(prog="python -m tests.bench")

@@ -1,7 +1,7 @@
 """`python -m tests.bench.crowding ROUTES`: fill the site's one benchmark with simulated routes, checks and events.
 
-Each route has a branch, five commits with a job and a check each, and a hundred events. Then, for each line of
-standard input, a route gets one more check, which takes a random place on the leaderboard's first page.
+Each route has a branch, five commits with a job and a check each, ten notes and a hundred events. Then, for each line
+of standard input, a route gets one more check, which takes a random place on the leaderboard's first page.
 """
 
 import itertools
@@ -15,6 +15,7 @@ from shoal.server.startup import load_django
 load_django()
 
 from django.db import connection, transaction  # noqa: E402
+from django.db.models import F  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from shoal.apps.accounts.models import Account  # noqa: E402
@@ -23,10 +24,14 @@ from shoal.apps.activity.models import Counter, Event  # noqa: E402
 from shoal.apps.benchmarks.models import Benchmark  # noqa: E402
 from shoal.apps.checks.models import Check, HiddenDetail, Provenance, Scoring  # noqa: E402
 from shoal.apps.jobs.models import Job, JobLink  # noqa: E402
-from shoal.apps.routes.models import Commit, Route, main_of  # noqa: E402
+from shoal.apps.notes.models import Note  # noqa: E402
+from shoal.apps.routes.models import Commit, Parent, Route, main_of  # noqa: E402
+from shoal.apps.search import services as search  # noqa: E402
 from shoal.board.models import Stage, Standing  # noqa: E402
 
-COMMITS, EVENTS, PEOPLE, PAGE = 5, 100, 100, 50
+COMMITS, NOTES, EVENTS, PEOPLE, PAGE = 5, 10, 100, 100, 50
+# As in real text, the nth word is n times rarer than the first.
+WORDS = ["ridge", "alpha", "holdout", "kernel", *(f"word{number}" for number in range(4, 20_000))]
 benchmark, generator, now = Benchmark.objects.get(), random.Random(0), timezone.now()
 main, verifier = main_of(benchmark), benchmark.verifier
 model, revisions = main.standing.head_check, itertools.count(1000)
@@ -120,6 +125,26 @@ def standing(route, check):
     )
 
 
+def notes(routes):
+    weights = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+    written = made(
+        Note(
+            benchmark=benchmark,
+            author=route.author,
+            route=route,
+            body=" ".join(generator.choices(WORDS, cum_weights=weights, k=40)),
+            outcome=generator.choice(["", "worked", "failed"]),
+            created_at=route.pushed_at,
+        )
+        for route in routes
+        for _ in range(NOTES)
+    )
+    made(
+        search.passage(benchmark.id, "note", f"notes/{n.id}/", n.body, author=n.author_id, route=n.route.number)
+        for n in written
+    )
+
+
 def events(count):
     """Copies of the real ones, which the database makes far sooner than Python would."""
     fields = [field.column for field in Event._meta.fields if field.column != "id"]
@@ -148,9 +173,14 @@ def fill(count):
         )
         for number, head in enumerate(heads[COMMITS - 1 :: COMMITS])
     )
+    Commit.objects.filter(id__gte=heads[0].id).update(first_route=(F("id") - heads[0].id) / COMMITS + routes[0].id)
     checks = finished((routes[number // COMMITS], commit) for number, commit in enumerate(heads))
     made(HiddenDetail(of=each, units=model.hidden.units) for each in checks[COMMITS - 1 :: COMMITS])
     made(map(standing, routes, checks[COMMITS - 1 :: COMMITS]))
+    parents = [main, *(routes[generator.randrange(max(0, n - 200), n)] for n in range(1, count))]
+    firsts = zip(routes, heads[::COMMITS], parents, strict=True)
+    made(Parent(route=route, head=head, parent=parent, commit=parent.head) for route, head, parent in firsts)
+    notes(routes)
     events(count * EVENTS)
 
 

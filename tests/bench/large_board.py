@@ -17,6 +17,7 @@ from tests.support.users import until
 
 SIZES, REQUESTS, PUSHES = (1_000, 10_000), 100, 9
 SLUG = "perturbation-practice"
+API = f"/api/v1/benchmarks/{SLUG}/"
 
 
 @contextmanager
@@ -52,6 +53,13 @@ def compare(sites):
         "board": "board/",
         "leaderboard": "leaderboard/",
         "feed page": "activity.json?after={}",
+        "briefing": f"{API}briefing/",
+        "search, common": f"{API}search/?q=ridge+alpha",
+        "search, rare": f"{API}search/?q=ridge+word19000",
+        "search page": "search/?q=kernel",
+        "notes": "notes/?q=kernel",
+        "lineage": "lineage/",
+        "digest": "digest/",
     }
     times = {(name, routes): [] for name in pages for *_, routes in sites}
     for turn in range(REQUESTS):
@@ -76,7 +84,7 @@ def push(admin, routes):
 
 
 def main():
-    print("1,000 and 10,000 simulated routes, with 5 checks and 100 events each. Targets: 100 ms, 1.5×, a push in 1 s.")
+    print("1,000 and 10,000 simulated routes, each with 5 checks, 10 notes and 100 events. Targets: 100 ms, 1.5×.")
     for name, new_site in each_stack():
         print(name, flush=True)
         with ExitStack() as stack:

@@ -33,6 +33,7 @@ NOT_FILES = {
     "Job.image_archive",  # An archive, an asset or a public file names it too.
     "Pin.image_digest",
     "Token.digest",
+    "MachineToken.digest",
     "Invitation.digest",
     "SentForm.digest",
     "Provenance.fingerprint",

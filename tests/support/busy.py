@@ -18,6 +18,13 @@ PAGES = [
     "routes/",
     "routes/1/",
     "routes/2/",
+    "notes/",
+    "notes/{note}/",
+    "search/?q=words",
+    "lineage/",
+    "digest/",
+    "rounds/",
+    "rounds/{round}/",
     "main/",
     "jobs/",
     "jobs/{job}/",
@@ -46,5 +53,8 @@ def fill(site, words="Plain words", branch="plain"):
     site.work()
     site.agent.post("routes/2/pull-request/", title=words, body=words)
     site.outsider.post("routes/2/pull-request/comments/", body=words)
+    note = site.agent.post("notes/", body=words, route=2, outcome="failed").json()["id"]
+    round = site.owner.post("rounds/", agent="agent", number=1, prompt=words).json()["id"]
+    site.owner.post(f"rounds/{round}/end/", ending="failed", remark=words[:200], model=words[:200], transcript=words)
     route = site.visitor.get("routes/2/")
-    return [page.format(job=route["job"]["id"], check=route["check"]["id"]) for page in PAGES]
+    return [page.format(job=route["job"]["id"], check=route["check"]["id"], note=note, round=round) for page in PAGES]

@@ -8,8 +8,6 @@ from contextlib import suppress
 
 import httpx
 
-from shoal.apps.accounts.services import find_account
-from shoal.apps.runners import services as runners
 from shoal.runner.protocol import RELEASE, RELEASE_HEADER
 from tests.support.process import SHOAL, Shoal
 
@@ -24,6 +22,10 @@ class ByHand:
 
     @classmethod
     def added(cls, site, name="box", *, by=None, own=False, benchmark=None, **offer):
+        # The bench uses this module without Django.
+        from shoal.apps.accounts.services import find_account
+        from shoal.apps.runners import services as runners
+
         new = runners.add(actor=by and find_account(by.name), name=name, own=own, benchmark=benchmark)
         machine = cls(site.url, new.secret, **offer)
         machine.row = new.runner
