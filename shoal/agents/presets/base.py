@@ -22,3 +22,10 @@ class Preset:
     read_usage: Callable[[Iterable[str]], Usage] = from_marked_lines
     # Said at the start.
     notice: str = ""
+
+    def usage_in(self, lines: Iterable[str]) -> Usage:
+        """Unknown if the reader cannot follow them, as when the program has changed its format."""
+        try:
+            return self.read_usage(lines)
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
+            return Usage()
