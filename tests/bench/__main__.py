@@ -21,6 +21,7 @@ BENCHES = (
     "large_data",
     "many_agents",
     "idle_agents",
+    "night",
 )
 
 parser = argparse.ArgumentParser(prog="python -m tests.bench")

@@ -102,8 +102,10 @@ def run_holdout(
 
 
 def _record(here: Workplace, remark: str, result: Holdout | None, problems: Sequence[str]) -> int:
-    """A crash says nothing about the idea, so it gets no outcome."""
+    """A crash says nothing about the idea, so it gets no outcome. Nor does a gain within the noise."""
     if result is None:
         return write_note(here, f"{remark}\n\nOn the holdout it gave no score. {' '.join(problems[:1])}")["id"]
-    outcome = None if not (gain := result["versus_main"]) else "worked" if gain["verdict"] == "better" else "failed"
+    outcome = None
+    if gain := result["versus_main"]:
+        outcome = "worked" if gain["verdict"] == "better" else "failed" if gain["delta"] <= 0 else None
     return write_note(here, remark, outcome=outcome, holdout=result)["id"]
