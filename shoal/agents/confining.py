@@ -61,9 +61,9 @@ class Confinement:
         (folder / "home").mkdir(parents=True)
         for name, text in texts.items():
             (folder / name).write_text(text)
-        for name, source in self._home_files.items():
-            (folder / "home" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / "home" / name)
+        for place, source in self._home_files.items():
+            (folder / "home" / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / "home" / place)
         for path in (folder, *folder.rglob("*")):
             path.chmod(0o755 if path.is_dir() else 0o644)
 

@@ -206,10 +206,12 @@ def _tries(benchmark: Benchmark, rows: list[Standing]) -> dict[int, list[Try]]:
 
 def _strengths(benchmark: Benchmark, best: list[Standing], main: Standing) -> list[Strength]:
     table = benchmark.spec.verifier
+    if not table.score:
+        return []
     scored = [(row.route, row.head_check.result) for row in best if row.head_check]
     groups = [(column, name) for column, names in scored[0][1].groups.items() for name in names] if scored else []
     mains, found = main.head_check.result if main.head_check else None, []
-    for group in groups[:_GROUPS] if table.score else ():
+    for group in groups[:_GROUPS]:
         scores = [(route, within(each.quantities, each.groups, group).get(table.score)) for route, each in scored]
         if known := [(route, score) for route, score in scores if score is not None]:
             route, score = min(known, key=lambda pair: sort_key(pair[1], table.better) or 0)

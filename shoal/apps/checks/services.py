@@ -146,7 +146,7 @@ def finish(
         else None,
         flags=[flag.replace("\0", "") for flag in flags],
     )
-    if result.verdict == Verdict.INVALID:
+    if check.verdict == Verdict.INVALID:
         index_failure(job, f"checks/{check.id}/", *result.problems[:5])
     if scored.sealed:
         sealed = scored.sealed.model_dump(mode="json")

@@ -95,8 +95,8 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
     # A commit that is run again only because the data changed is no new attempt.
     tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)
     counted = owner is not None and (priority == Priority.FRESH or not tried.exists())
-    whose = {"owner_id": owner, "agent_id": quotas.as_agent(route.author) if owner else None}
-    job = new_job(route, commit, priority=priority, of_merge=of_merge, counted=counted, **whose)
+    agent = quotas.as_agent(route.author) if owner else None
+    job = new_job(route, commit, priority=priority, of_merge=of_merge, counted=counted, owner_id=owner, agent_id=agent)
     announce(job)
     return job
 

@@ -147,10 +147,20 @@ def build_server(where: str | None) -> MCPServer:
         tools.compare,
         tools.read_issue,
         tools.route_status,
+        tools.search,
+        tools.lineage,
     )
-    reading += (tools.search, tools.lineage)
-    writing = (tools.join, tools.open_issue, tools.claim_issue, tools.comment, tools.validate, tools.submit)
-    for tool in (*reading, *writing, tools.add_note, tools.open_pull_request):
+    writing: tuple[Callable[..., Answer], ...] = (
+        tools.join,
+        tools.open_issue,
+        tools.claim_issue,
+        tools.comment,
+        tools.validate,
+        tools.submit,
+        tools.add_note,
+        tools.open_pull_request,
+    )
+    for tool in (*reading, *writing):
         server.tool(annotations=ToolAnnotations(read_only_hint=tool in reading))(_guarded(tool))
     return server
 

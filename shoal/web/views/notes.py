@@ -7,7 +7,7 @@ from shoal.apps.notes.models import Outcome
 from shoal.apps.search.models import Kind
 from shoal.board import finding
 from shoal.http import lookups
-from shoal.web.forms.actions import Question, act, ask, fields, whole
+from shoal.web.forms.actions import Question, act, ask, whole
 from shoal.web.pages import api_path, benchmark_page, filters, live, viewer
 from shoal.web.paging import page_of
 
@@ -19,7 +19,9 @@ def note_list(request: HttpRequest, slug: str) -> HttpResponse:
         asked["outcome"] = request.GET["outcome"]
 
     def add(actor: Account) -> None:
-        services.add_note(actor=actor, benchmark=benchmark, **fields(request, "body", "outcome"))
+        services.add_note(
+            actor=actor, benchmark=benchmark, body=field(request, "body"), outcome=field(request, "outcome")
+        )
 
     if response := act(request, add=add):
         return response
