@@ -8,7 +8,6 @@ from shoal.agents.confining import Confinement
 from shoal.agents.journal import Ending, Journal, Round
 from shoal.agents.plan import Plan
 from shoal.client import Benchmark, ShoalError
-from shoal.core.limits import one_line
 
 
 class Records:
@@ -23,9 +22,7 @@ class Records:
             usage = self._plan.preset.usage_in(transcripts.lines(path)).priced(self._plan.prices)
             tokens = [*self._journal.state.tokens.values(), self._owners.client.token or ""]
             transcripts.clean(path, [*self._confinement.secrets(), *(each.removeprefix("shoal_") for each in tokens)])
-        # The name is the program's word, and one that the server refused would stop this agent at every start.
-        model = one_line(usage.model or self._plan.model).encode(errors="replace").decode()
-        round.usage = usage.model_copy(update={"model": model[:200]})
+        round.usage = usage.model_copy(update={"model": (usage.model or self._plan.model)[:200]})
         round.remark, round.ending = remark, ending
         self._journal.keep(round)
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from shoal.core.limits import one_line
 
 MARK = "SHOAL_USAGE "
 
@@ -23,6 +25,12 @@ class Usage(BaseModel):
     cost_usd: Annotated[float, Field(ge=0, le=1e9)] | None = None
     # Whether the cost comes from the tokens and the user's prices.
     cost_is_calculated: bool = False
+
+    @field_validator("model")
+    @classmethod
+    def _printable(cls, name: str) -> str:
+        """A name that the server refused would stop its agent, at every later start too."""
+        return one_line(name).encode(errors="replace").decode()
 
     def priced(self, prices: tuple[float, float] | None) -> "Usage":
         """`prices` are for a million tokens in, and out. They take the place of a program's own."""

@@ -142,6 +142,10 @@ def test_the_manual_has_its_package_and_its_variables(name):
     assert f"| `{name}` | `{PRESETS[name].install.split()[-1]}` | {variables} |" in page
 
 
+def test_a_models_name_is_made_printable():
+    assert read("gemini", {"type": "init", "model": "a\x1b\nb\ud800"}).model == "a b?"
+
+
 def test_a_models_name_that_the_server_would_refuse_does_not_lose_the_round(site, launcher):
     launcher.run("--command", r"""printf '%s\n' 'SHOAL_USAGE {"model": "a\u0000b", "cost_usd": 1}'""", "--rounds", 2)
 

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 KEY = "a-key-made-for-this-test"
 # Each answer is billed alike. The cached tokens are part of the input, and those of reasoning part of the output.
 INPUT, CACHED, OUTPUT, REASONING = 1000, 400, 50, 20
-SHELL_TOOLS = ("Bash", "bash", "exec_command", "shell_command", "run_shell_command")
+SHELL_TOOLS = ("Bash", "bash", "exec", "run_shell_command")
 
 
 class Model(ThreadingHTTPServer):
@@ -29,9 +29,10 @@ class Model(ThreadingHTTPServer):
         if not (name and self.commands):
             return None
         command = self.commands.pop(0)
-        if name == "exec_command":
-            return name, {"cmd": command, "yield_time_ms": 30_000}
-        return name, {"command": command} | ({} if name == "shell_command" else {"description": "Take a step"})
+        if name == "exec":  # Codex's models reach the shell through JavaScript.
+            arguments = json.dumps({"cmd": command, "yield_time_ms": 30_000})
+            return name, f'// @exec: {{"yield_time_ms": 30000}}\ntext(await tools.exec_command({arguments}))'
+        return name, {"command": command, "description": "Take a step"}
 
 
 @contextmanager
@@ -94,8 +95,9 @@ def _anthropic(model, body, number):
 def _responses(model, body, number):
     response = {"id": f"resp_{number}", "model": body["model"], "created_at": 0}
     yield {"type": "response.created", "response": response}
-    if call := model.next_call([each.get("name") for each in body.get("tools", [])]):
-        item = {"type": "function_call", "call_id": f"call_{number}", "name": call[0], "arguments": json.dumps(call[1])}
+    groups = [group for each in body["input"] for group in each.get("tools", [])]
+    if call := model.next_call([each["name"] for group in groups for each in group.get("tools", [])]):
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": call[0], "input": call[1]}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": model.last_words}]}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item | {"id": f"item_{number}"}}

@@ -13,7 +13,7 @@ from tests.support.users import until
 
 MODELS = {
     "claude": "claude-sonnet-4-5",
-    "codex": "gpt-5.1-codex",
+    "codex": "gpt-6.3-astra",
     "gemini": "gemini-2.5-pro",
     "opencode": "anthropic/claude-sonnet-4-5",
 }
@@ -85,7 +85,7 @@ def test_a_round_pushes_a_route_and_a_note_and_its_cost_reaches_the_cap(name, si
     assert private.read_text() not in heard
     assert site.owner.token not in heard
     assert KEY not in launcher.output()
-    # Their reports would leave subagents out.
+    # Their reports may leave subagents out.
     if tool := {"codex": "spawn_agent", "opencode": '"name": "task"'}.get(name):
         assert tool not in heard
 

@@ -9,7 +9,7 @@ _SETTINGS = (
     "analytics.enabled=false",
     "check_for_update_on_startup=false",
     "features.plugins=false",
-    # The tokens of subagents are not in its report.
+    # Its report is of one thread, and each subagent would have another.
     "agents.enabled=false",
     # A login shell would reset the PATH, and the default excludes would drop SHOAL_TOKEN.
     "allow_login_shell=false",
