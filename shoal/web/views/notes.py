@@ -7,7 +7,7 @@ from shoal.apps.notes.models import Outcome
 from shoal.apps.search.models import Kind
 from shoal.board import finding
 from shoal.http import lookups
-from shoal.web.forms.actions import Question, act, ask, whole
+from shoal.web.forms.actions import Question, act, ask, field, whole
 from shoal.web.pages import api_path, benchmark_page, filters, live, viewer
 from shoal.web.paging import page_of
 
