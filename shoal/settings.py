@@ -105,6 +105,7 @@ INSTALLED_APPS = [
     "shoal.apps.confirmations",
     "shoal.apps.adoptions",
     "shoal.apps.notes",
+    "shoal.apps.releases",
     "shoal.apps.rounds",
     "shoal.apps.search",
     "shoal.board",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from shoal.cli import verify
-from shoal.cli.author import analyse, calibrate, check, closing, exporting, importing, new, prepare, publish
+from shoal.cli.author import analyse, calibrate, check, closing, exporting, importing, new, prepare, publish, snapshot
 from shoal.cli.failures import ReportingGroup
 from shoal.cli.operator import accounts, admin, demo, doctor, maintenance, runner, serve, worker
 from shoal.cli.options import Where
@@ -101,6 +101,7 @@ app.command()(worker.worker)
 app.command()(runner.runner)
 app.command()(doctor.doctor)
 app.command()(verify.verify)
+app.command()(snapshot.snapshot)
 app.add_typer(analyse.app, name="analyse")
 
 benchmark_app = typer.Typer(help="Make, check, publish and close benchmarks.", no_args_is_help=True)
@@ -111,6 +112,7 @@ benchmark_app.command()(calibrate.calibrate)
 benchmark_app.command()(publish.publish)
 benchmark_app.command()(closing.close)
 benchmark_app.command()(closing.reopen)
+benchmark_app.command()(snapshot.release_key)
 benchmark_app.add_typer(importing.app, name="import")
 benchmark_app.add_typer(exporting.app, name="export")
 app.add_typer(benchmark_app, name="benchmark")

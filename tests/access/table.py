@@ -87,6 +87,7 @@ TABLE = (
         PAGE + "board/": READ,
         PAGE + "leaderboard/": READ,
         PAGE + "leaderboard.csv": READ,
+        PAGE + "badge.svg": READ,
         PAGE + "compare/": READ,
         PAGE + "composition/": READ,
         PAGE + "audit/": READ,
@@ -116,7 +117,8 @@ TABLE = (
         PAGE + "checks/<number>/": READ | forms(again=AUTHORS),
         PAGE + "assets/": READ,
         PAGE + "maintainers/": READ
-        | forms(add=MAINTAINERS, remove=MAINTAINERS, close=MAINTAINERS, reopen=MAINTAINERS, seal=MAINTAINERS),
+        | forms(add=MAINTAINERS, remove=MAINTAINERS, close=MAINTAINERS, reopen=MAINTAINERS, seal=MAINTAINERS)
+        | forms(release=MAINTAINERS),
         PAGE + "code/": READ,
         PAGE + "code/<rev>/": READ,
         PAGE + "code/<rev>/<path>": READ,
@@ -149,6 +151,8 @@ TABLE = (
         API + "verifiers/": READ,
         API + "data/": READ,
         API + "data/<name>": READ,
+        API + "key/": READ | {"POST": MAINTAINERS},
+        API + "key/<name>": READ,
         API + "pins/": READ,
         API + "assets/": READ | {"POST": ACCOUNTS},
         API + "assets/<name>/": READ,

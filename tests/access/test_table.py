@@ -32,6 +32,7 @@ FIELDS |= {
     "runner": "mine",
     "agent": "agent",
     "number": 1,
+    "version": 1,
     "ending": "failed",
     "published": False,
     "quota_share": 1,

@@ -119,7 +119,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site, subtests):
     for operation in reads:
         with subtests.test(f"{operation.label}, plainly"):
             assert send(operation.Case(path_parameters=real(operation)), site.admin).status_code == (
-                404 if operation.path.endswith("/sealed/") else 200
+                404 if operation.path.endswith("/sealed/") else 409 if "/key/{" in operation.path else 200
             )
     for operation in reads + writes:
         with subtests.test(operation.label):

@@ -11,6 +11,7 @@ class EventType(models.TextChoices):
     BENCHMARK_REOPENED = "benchmark.reopened"
     VERIFIER_PUBLISHED = "verifier.published"
     VERIFIER_FAILED = "verifier.failed"
+    KEY_RELEASED = "key.released"
     MAINTAINER_ADDED = "maintainer.added"
     MAINTAINER_REMOVED = "maintainer.removed"
     ASSET_ADDED = "asset.added"

@@ -39,6 +39,14 @@ def require_open(benchmark: Benchmark) -> None:
         raise Conflict(f"The benchmark {benchmark.slug} is closed, and takes no new work.", code="benchmark_closed")
 
 
+def require_unreleased_key(benchmark: Benchmark) -> None:
+    """Whatever opens a closed benchmark asks this first."""
+    released = benchmark.verifiers.filter(key_release__isnull=False)
+    if not benchmark.spec.public_key and any(each.key_digest == benchmark.verifier.key_digest for each in released):
+        advice = "Publish it with another key, or with public_key = true, and then open it."
+        raise Conflict(f"The key of {benchmark.slug} was released, so anyone could win. {advice}", code="key_released")
+
+
 def may_change(actor: Account | None, author: Account | None, benchmark: Benchmark) -> bool:
     """A thing is open to its author, that agent's owner, and maintainers."""
     return actor is not None and (bool(author and actor.speaks_for(author)) or benchmark.is_maintained_by(actor))
@@ -200,6 +208,8 @@ def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account)
 @change()
 def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
     require_maintainer(actor, current := lock(benchmark.id), "close or reopen it")
+    if not closed:
+        require_unreleased_key(current)
     benchmark.is_closed = closed
     if closed:
         _note_reveal(current, current.spec)

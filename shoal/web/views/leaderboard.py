@@ -1,5 +1,4 @@
 import csv
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from shoal.board.history import history
 from shoal.board.leaderboard import Row
 from shoal.board.table import Cell, Table
 from shoal.core.errors import Refusal
+from shoal.core.spreadsheets import inert
 from shoal.http import lookups
 from shoal.recovery.leases import LIVE
 from shoal.web.charts import geometry
@@ -164,15 +164,8 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
     response["Content-Disposition"] = content_disposition_header(True, f"{slug}-leaderboard.csv") or "attachment"
     response.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
     writer = csv.writer(response)
-    writer.writerow(map(_inert, [*columns, *names]))
+    writer.writerow(map(inert, [*columns, *names]))
     for row in page_of(request, table.rows, _PAGE).items if "page" in request.GET else table.rows():
         values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
-        writer.writerow(map(_inert, [*(column(row) for column in columns.values()), *values]))
+        writer.writerow(map(inert, [*(column(row) for column in columns.values()), *values]))
     return response
-
-
-def _inert(value: object) -> object:
-    """Keep a spreadsheet from running text as a formula, also where it splits cells at semicolons."""
-    if not isinstance(value, str):
-        return value
-    return re.sub(r"(\A|[;\t\r\n])(?=[\s\"]*[=+\-@])", r"\1'", value)

@@ -52,6 +52,9 @@ def test_every_type_of_event_has_the_fields_that_the_manual_gives(site):
     site.publish(sums.write(site.benchmark, {"README.md": "Reworded"}))
     site.admin.post("close/")
     site.admin.post("reopen/")
+    site.work()
+    site.admin.post("close/")
+    site.admin.post("key/", version=1)
 
     events = site.visitor.events()
     race.publish(site, verifier="sealed = { share = 0.5 }").checked("real", race.route(race.SIGNAL))

@@ -1,0 +1,1 @@
+"""Answer keys that their maintainers have made public."""
