@@ -5,7 +5,7 @@ from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, Shape
 from shoal.api.idempotency import REPEATABLE
-from shoal.api.operations import DOWNLOAD, operation
+from shoal.api.operations import DOWNLOAD, ErrorShape, operation
 from shoal.api.views.benchmarks import FileShape
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.releases import services
@@ -57,7 +57,7 @@ class Key(Endpoint):
 
 
 class KeyDownload(Endpoint):
-    @operation("Download a file of a released evaluator/", DOWNLOAD)
+    @operation("Download a file of a released evaluator/", {**DOWNLOAD, 409: ErrorShape})
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
         released = services.released_files(lookups.benchmark(slug))
         file = lookups.one(released.filter(path=f"evaluator/{name}"), "such file in the released key")
