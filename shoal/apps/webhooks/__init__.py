@@ -1,0 +1,1 @@
+"""Sending a benchmark's events to other programs, signed and in order."""
