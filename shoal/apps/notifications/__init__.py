@@ -1,0 +1,1 @@
+"""Mail about verdicts, comments and waiting reviews, for those who ask for it."""
