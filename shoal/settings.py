@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 
+from shoal.apps.sign_in import config as sign_in
+from shoal.apps.webhooks import addresses as webhook_addresses
 from shoal.core import env_vars, limits, logs, paths
 from shoal.database.config import database_from_url
 from shoal.files.config import storage_from_url
@@ -68,6 +70,10 @@ if SENDS_MAIL:
 EMAIL_TIMEOUT = 20
 PASSWORD_RESET_TIMEOUT = 86_400
 
+WEBHOOKS = webhook_addresses.from_environment()
+if WEBHOOKS and not PUBLIC_URL:
+    raise ValueError("SHOAL_WEBHOOK_URLS needs SHOAL_PUBLIC_URL, from which the links in events are made")
+
 RATE_LIMITS = env_vars.switch("SHOAL_RATE_LIMITS", True)
 
 WORKERS = env_vars.switch("SHOAL_WORKERS", True)
@@ -108,6 +114,9 @@ INSTALLED_APPS = [
     "shoal.apps.releases",
     "shoal.apps.rounds",
     "shoal.apps.search",
+    "shoal.apps.sign_in",
+    "shoal.apps.webhooks",
+    "shoal.apps.notifications",
     "shoal.board",
     "shoal.composition",
     "shoal.web",
@@ -139,6 +148,17 @@ MIDDLEWARE = [
     "shoal.web.static.StaticFiles",
     "shoal.web.text.formatting.per_page",
 ]
+
+SIGN_IN = sign_in.providers()
+if SIGN_IN:
+    INSTALLED_APPS += sign_in.ALLAUTH_APPS
+    MIDDLEWARE.append(sign_in.ALLAUTH_MIDDLEWARE)
+# allauth gets no tables, so a database and its backups are the same with and without it.
+MIGRATION_MODULES = {"account": None, "socialaccount": None}
+SOCIALACCOUNT_ADAPTER = "shoal.apps.sign_in.allauth_adapter.Adapter"
+SOCIALACCOUNT_PROVIDERS = sign_in.for_allauth(SIGN_IN)
+SOCIALACCOUNT_UID_MAX_LENGTH = 255
+ACCOUNT_USER_MODEL_USERNAME_FIELD = "name"
 
 ROOT_URLCONF = "shoal.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES

@@ -22,10 +22,16 @@ PER_MINUTE = {
     "page requests": 30_000,
     "git requests": 12_000,
     "failed logins": 120,
+    "sign-ins through a provider": 300,
     "wrong passwords for one name": 10,
     "wrong passwords from new browsers": 50,
 }
-PER_HOUR = {"sign-up attempts": 300, "reset requests": 100, "reset requests for one mailbox": 5}
+PER_HOUR = {
+    "sign-up attempts": 300,
+    "reset requests": 100,
+    "reset requests for one mailbox": 5,
+    "address confirmations": 5,
+}
 
 by_minute, hourly = rate_counters.of_site(60), rate_counters.of_site(3600)
 

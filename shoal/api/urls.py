@@ -27,6 +27,7 @@ from shoal.api.views import (
     runners,
     status,
     teamwork,
+    webhooks,
 )
 
 app_name = "api"
@@ -97,6 +98,11 @@ _of_a_benchmark = [
     path("checks/<int:number>/reproductions/", receipts.Reproductions.as_view()),
     path("checks/<int:number>/reproductions/<int:job>/", receipts.ReproductionDetail.as_view()),
     path("checks/<int:number>/retry/", checks.Retry.as_view()),
+    path("webhooks/", webhooks.Webhooks.as_view()),
+    path("webhooks/<int:number>/", webhooks.WebhookDetail.as_view()),
+    path("webhooks/<int:number>/deliveries/", webhooks.Deliveries.as_view()),
+    path("webhooks/<int:number>/retry/", webhooks.Retry.as_view()),
+    path("webhooks/<int:number>/skip/", webhooks.Skip.as_view()),
     *code.urlpatterns,
 ]
 

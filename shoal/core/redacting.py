@@ -8,7 +8,8 @@ _LOGIN = re.compile(r"(?<=://)[^/@\s]*@")
 _LINK = re.compile(r"(/(?:invitation|reset)/)[^\s'\"]+")
 _PASSWORDS = re.compile(r"://[^:/\s]*:(\S+)@|[?&]password=([^&]+)")
 _ADDRESSES = ("DATABASE_URL", "SHOAL_BROKER_URL", "SHOAL_STORAGE_URL", "SHOAL_EMAIL_URL", "SHOAL_PACKAGE_INDEX")
-_SECRETS = ("SHOAL_SECRET_KEY", "SHOAL_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD")
+_SECRETS = ["SHOAL_SECRET_KEY", "SHOAL_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD"]
+_SECRETS += ["SHOAL_OIDC_SECRET", "SHOAL_ORCID_SECRET", "SHOAL_GITHUB_SECRET"]
 
 
 def redacted(text: str) -> str:

@@ -17,7 +17,9 @@ from django.db import connection, transaction
 from django.db.models import Field, Model
 
 # Sessions, workers and their parcels are left behind, and Django's other tables are filled by migrating.
-_LEFT_OUT = ("auth", "contenttypes", "sessions", "trees", "workers")
+_LEFT_OUT: tuple[str, ...] = ("auth", "contenttypes", "sessions", "trees", "workers")
+# django-allauth's models have no tables.
+_LEFT_OUT += ("account", "socialaccount")
 _BATCH = 500
 
 

@@ -11,6 +11,8 @@ import uvicorn
 from django.conf import settings
 from django.urls import get_resolver
 
+from shoal.apps.notifications.mailing import keep_mailing
+from shoal.apps.webhooks.sending import keep_sending_webhooks
 from shoal.asgi import application
 from shoal.celery import Queue
 from shoal.core.threads import Chore, in_background
@@ -33,6 +35,7 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM. `beside` runs meanwhile, in a thread of its own."""
     chores: list[Chore] = [keep_up, keep_tidy, keep_log_short, keep_sending_trees, keep_renewing, revoke_them_once]
+    chores += [keep_sending_webhooks, keep_mailing]
     chores += [
         supervised("worker", queue.value) for queue in Queue if workers and (settings.JOBS or queue != Queue.JOBS)
     ]

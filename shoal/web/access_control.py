@@ -17,7 +17,7 @@ from shoal.web.pages import is_update
 
 _FREE = re.compile(r"/healthz|/static/.*")
 # A runner's addresses ask for a token themselves.
-_WAYS_IN = re.compile(r"/runner/.*|/login/?|/(reset|invitation)(/.*)?")
+_WAYS_IN = re.compile(r"/runner/.*|/(login|reset|invitation|unsubscribe)(/.*)?")
 _GIT = re.compile(r"/b/[^/]+\.git/.*")
 
 

@@ -23,6 +23,7 @@ def is_api(request: HttpRequest) -> bool:
 def access(request: HttpRequest) -> dict[str, object]:
     """For templates."""
     facts = {"signup": settings.SIGNUP, "private": settings.REQUIRE_LOGIN, "sends_mail": settings.SENDS_MAIL}
+    facts |= {"providers": list(settings.SIGN_IN.values()), "webhooks": bool(settings.WEBHOOKS)}
     # A template calls it only where it would offer to sign up.
     return {"access": {**facts, "may_sign_up": lambda: settings.SIGNUP == "open" and trust.all_sandboxed()}}
 

@@ -23,10 +23,13 @@ from shoal.web.views import (
     maintainers,
     night,
     notes,
+    notifications,
     preview,
     route,
     runners,
+    sign_in,
     status,
+    webhooks,
 )
 
 _of_a_benchmark = [
@@ -66,6 +69,7 @@ _of_a_benchmark = [
     path("checks/<int:number>/", check.check_detail),
     path("assets/", assets.asset_list),
     path("maintainers/", maintainers.maintainers),
+    path("webhooks/", webhooks.webhooks),
     *code.urlpatterns,
 ]
 
@@ -82,6 +86,9 @@ urlpatterns = [
     path("admin/", admin.accounts),
     path("logout/", auth.log_out),
     path("settings/", accounts.settings),
+    *sign_in.urlpatterns,
+    path("settings/notifications/", notifications.notifications),
+    path("unsubscribe/", notifications.unsubscribe),
     path("u/<str:name>/", accounts.profile),
     path("b/<slug:slug>/", include(_of_a_benchmark)),
 ]

@@ -9,6 +9,7 @@ from shoal.apps.accounts.services import find_account
 from shoal.apps.benchmarks.models import VerifierFile
 from shoal.apps.routes.models import Route
 from shoal.apps.runners import services as runners
+from tests.support.receiver import idle_webhook
 
 
 def views(resolver=None, prefix="/"):
@@ -47,6 +48,8 @@ def addresses(site):
         "data/<name>": VerifierFile.objects.filter(path__startswith="data/").first().path,
         "outputs/<name>": f"outputs/{standing.job.outputs.first().name}",
         "runners/<name>": f"runners/{runners.add(actor=find_account('owner'), name='mine', own=True).runner.name}",
+        "webhooks/<number>": f"webhooks/{idle_webhook().id}",
+        "<provider_id>": "oidc",
         "assets/<name>": "assets/weights",
         "<name>": "owner",
         "<slug>": "sums",

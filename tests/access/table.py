@@ -27,6 +27,12 @@ def forms(**actions):
 WAYS_IN = {
     "/healthz": READ,
     "/login/": {"GET": ANYONE, "POST": ANYONE},
+    "/login/provider/": {"GET": ANYONE, "POST": ANYONE},
+    "/login/new/": {"GET": ANYONE, "POST": ANYONE},
+    "/login/orcid/callback/": READ,
+    "/login/github/callback/": READ,
+    "/login/<provider_id>/callback/": READ,
+    "/unsubscribe/": {"GET": ANYONE, "POST": ANYONE},
     "/invitation/<secret>/": {"GET": ANYONE, "POST": ANYONE},
     "/reset/": {"GET": ANYONE, "POST": ANYONE},
     "/reset/<uidb64>/<token>/": {"GET": ANYONE, "POST": ANYONE},
@@ -65,6 +71,8 @@ TABLE = (
         "/logout/": {"GET": ANYONE, "POST": ANYONE},
         "/settings/": {"GET": PEOPLE}
         | forms(agent=PEOPLE, password=PEOPLE, email=PEOPLE, token={"author"}, revoke={"author"}),
+        "/settings/sign-in/": {"GET": PEOPLE} | forms(link=PEOPLE, unlink=PEOPLE, password=PEOPLE),
+        "/settings/notifications/": {"GET": PEOPLE} | forms(save=PEOPLE, confirm=PEOPLE, stop=PEOPLE),
         "/admin/": {"GET": ADMINS}
         | forms(
             invite=ADMINS, withdraw=ADMINS, reset=ADMINS, suspend=ADMINS, unsuspend=ADMINS, hide=ADMINS, unhide=ADMINS
@@ -119,6 +127,8 @@ TABLE = (
         PAGE + "maintainers/": READ
         | forms(add=MAINTAINERS, remove=MAINTAINERS, close=MAINTAINERS, reopen=MAINTAINERS, seal=MAINTAINERS)
         | forms(release=MAINTAINERS),
+        PAGE + "webhooks/": {"GET": MAINTAINERS}
+        | forms(add=MAINTAINERS, retry=MAINTAINERS, skip=MAINTAINERS, remove=MAINTAINERS),
         PAGE + "code/": READ,
         PAGE + "code/<rev>/": READ,
         PAGE + "code/<rev>/<path>": READ,
@@ -208,6 +218,11 @@ TABLE = (
         API + "checks/<number>/reproductions/": {"POST": ACCOUNTS},
         API + "checks/<number>/reproductions/<job>/": READ,
         API + "checks/<number>/retry/": {"POST": AUTHORS},
+        API + "webhooks/": {"GET": MAINTAINERS, "POST": MAINTAINERS},
+        API + "webhooks/<number>/": {"DELETE": MAINTAINERS},
+        API + "webhooks/<number>/deliveries/": {"GET": MAINTAINERS},
+        API + "webhooks/<number>/retry/": {"POST": MAINTAINERS},
+        API + "webhooks/<number>/skip/": {"POST": MAINTAINERS},
         API + "code/": READ,
         API + "code/<rev>/": READ,
         API + "code/<rev>/<path>": READ,

@@ -30,6 +30,7 @@ FIELDS |= {
     "licence": "L",
     "source": "S",
     "runner": "mine",
+    "url": "U",
     "agent": "agent",
     "number": 1,
     "version": 1,

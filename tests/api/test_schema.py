@@ -17,6 +17,7 @@ from schemathesis.specs.openapi import checks
 from shoal.api.views import reference
 from shoal.apps.checks.models import Check
 from tests.support import busy
+from tests.support.receiver import idle_webhook
 
 # For each operation. Set EXAMPLES higher to search further.
 EXAMPLES = int(os.environ.get("EXAMPLES", "4"))
@@ -64,6 +65,7 @@ def real_rows(site):
     numbers = {"issues": 1, "routes": 2, "jobs": check.job_id, "checks": check.id}
     # The agent's token, so that the maintainer never revokes their own.
     numbers["tokens"] = site.agent.get("/api/v1/tokens/")["results"][0]["id"]
+    numbers["webhooks"] = idle_webhook().id
     names = {"data": site.visitor.get("data/")["results"][0]["name"], "outputs": next(iter(check.outputs))}
     names["assets"] = "weights"
     rest = {"slug": "sums", "rev": "route-2", "path": "run.sh", "sha": route["head"], "name": "owner", "job": rerun}

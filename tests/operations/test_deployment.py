@@ -28,7 +28,8 @@ def installed(name):
 
 
 def test_the_table_of_settings_has_every_variable_and_no_other():
-    sources = "".join((paths.PACKAGE / name).read_text() for name in ("settings.py", "core/paths.py", "core/limits.py"))
+    readers = ("settings.py", "core/paths.py", "core/limits.py", "apps/sign_in/config.py", "apps/webhooks/addresses.py")
+    sources = "".join((paths.PACKAGE / name).read_text() for name in readers)
     read = set(re.findall(r'(?:env(?:\.\w+)?|environ\.get|env_vars\.\w+)\(\s*"((?!XDG_)[A-Z_]+)"', sources))
     table = PAGE.partition("\n## Settings\n")[2].partition("\n## ")[0]
     assert {*read, room.VARIABLE} == set(

@@ -48,7 +48,7 @@ def require_welcome(secret: str | None) -> None:
 
 
 @transaction.atomic
-def sign_up(*, name: str, password: str, email: str = "", secret: str | None = None) -> Account:
+def sign_up(*, name: str, password: str | None, email: str = "", secret: str | None = None) -> Account:
     require_welcome(secret)
     account = add_person(name=name, password=password, email=email)
     unused = Invitation.objects.filter(digest=digest_of(secret or ""), used_by=None)

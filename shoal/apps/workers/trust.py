@@ -17,10 +17,12 @@ def require_sandboxes() -> None:
 
 
 def strangers() -> list[str]:
-    """Those whom no admin is known to have let in. Signing up sets a password, and `add-user` by itself does not."""
+    """Those whom no admin is known to have let in. Unlike `add-user`, signing up sets a password or an identity."""
     invited = Invitation.objects.exclude(used_by=None).values("used_by")
     people = Account.objects.filter(owner=None, is_admin=False, is_suspended=False).exclude(id__in=invited)
-    return [person.name for person in people.order_by("name") if person.password and person.has_usable_password()]
+    linked = set(people.exclude(identities=None).values_list("id", flat=True))
+    ordered = people.order_by("name")
+    return [each.name for each in ordered if each.id in linked or (each.password and each.has_usable_password())]
 
 
 def notice() -> str:

@@ -33,7 +33,7 @@ def sign_up(request: HttpRequest, secret: str | None = None) -> HttpResponse:
             trust.require_sandboxes()
     except NotAllowed as refusal:
         raise PermissionDenied(refusal.detail) from None
-    wanted = _destination(request.POST.get("next") or request.GET.get("next", ""))
+    wanted = destination(request.POST.get("next") or request.GET.get("next", ""))
     onward = "/settings/" if wanted in ("", "/") else wanted
     if request.method == "POST":
         name, email = request.POST.get("name", "").strip(), request.POST.get("email", "")
@@ -46,10 +46,10 @@ def sign_up(request: HttpRequest, secret: str | None = None) -> HttpResponse:
             auth.login(request, account)
             messages.success(request, f"Welcome, {account.name}. To push with git, make a token under Settings.")
             return _remembering(HttpResponseRedirect(onward), account)
-    return page(request, "accounts/signup.html", {"next": onward, "invited": secret is not None})
+    return page(request, "accounts/signup.html", {"next": onward, "invitation": secret})
 
 
-def _destination(wanted: str) -> str:
+def destination(wanted: str) -> str:
     """Only within the site, and never back to a way in."""
     return wanted if url_has_allowed_host_and_scheme(wanted, None) and not _WAYS_IN.fullmatch(wanted) else ""
 
