@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
 
+from shoal.apps.sign_in import config
 from tests.support.loopback import serving
 
 CLIENT_ID, SECRET = "shoal", "the secret that the provider gave to the site"
@@ -69,6 +70,23 @@ def providing():
     provider = StandInProvider()
     with serving(provider.answer) as port:
         provider.url = f"http://127.0.0.1:{port}"
+        yield provider
+
+
+@contextmanager
+def offered(settings, monkeypatch):
+    """All three ways to sign in to the in-process site, at one stand-in."""
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, config.ALLAUTH_MIDDLEWARE]
+    settings.INSTALLED_APPS = [*settings.INSTALLED_APPS, *config.ALLAUTH_APPS]
+    with providing() as provider:
+        issuers = {"oidc": provider.url, "github": f"{provider.url}/github", "orcid": f"{provider.url}/orcid"}
+        settings.SIGN_IN = {
+            key: config.Provider(key, key.upper(), url, CLIENT_ID, SECRET) for key, url in issuers.items()
+        }
+        for adapter, profile in (("github.views.GitHub", "user"), ("orcid.views.Orcid", "%s/record")):
+            for name, path in (("authorize", "authorize"), ("access_token", "token"), ("profile", profile)):
+                target = f"allauth.socialaccount.providers.{adapter}OAuth2Adapter.{name}_url"
+                monkeypatch.setattr(target, f"{provider.url}/{path}")
         yield provider
 
 

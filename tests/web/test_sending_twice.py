@@ -18,6 +18,7 @@ from tests.access.table import TABLE
 from tests.support import race
 from tests.support.html import form, text
 from tests.support.users import PASSWORD
+from tests.web import optional_forms
 
 SECRET = re.compile(r"shoal_\w{64}|/invitation/\w+/|/reset/\w+/[\w-]+/")
 NEW = "another long phrase"
@@ -151,13 +152,15 @@ def work(site, twice):
     twice(admin, "main/", "run")
 
 
-def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings):
+def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings, monkeypatch):
     settings.SENDS_MAIL, twice = True, Clicks()
     enter(site, twice)
     administer(site.admin.logged_in(), twice)
     work(site, twice)
+    optional_forms.send_each(site, twice, settings, monkeypatch)
     twice(race.publish_before_sealing(site).admin.logged_in(), "maintainers/", "seal")
     no_forms = ("/api/", "/runner/", "/b/<slug>.git", "/b/<slug>/preview/")
+    no_forms += optional_forms.STATELESS
     pages = {each: asked for each, asked in TABLE.items() if not each.startswith(no_forms)}
     assert twice.covered == {(each, name) for each, asked in pages.items() for name in asked if name != "GET"}
 

@@ -12,10 +12,16 @@ from shoal.apps.workers import trust
 from shoal.operations import rows
 from shoal.operations.site import known_migrations
 from tests.support.html import form, text
-from tests.support.stand_in_provider import address_in
+from tests.support.stand_in_provider import address_in, offered
 from tests.support.users import PASSWORD
 
 LINKS = "/settings/sign-in/"
+
+
+@pytest.fixture
+def provider(empty_site, settings, monkeypatch):
+    with offered(settings, monkeypatch) as provider:
+        yield provider
 
 
 def set_out(user, key="oidc", **fields):
