@@ -27,8 +27,10 @@ from shoal.web.pages import page, viewer
 from shoal.web.views.auth import destination, known_browser, new_password
 
 _OWN_PAGE = "/settings/sign-in/"
-# Keys of the session: whom a provider has vouched for that has no account yet, and when it last vouched for this one.
-_NEWCOMER, _VOUCHED_AT = "sign_in.newcomer", "sign_in.vouched_at"
+# In the session: whom a provider has vouched for that has no account yet.
+_NEWCOMER = "sign_in.newcomer"
+# A signed cookie: the account that a provider has just vouched for. The session would lose it in a double click.
+_VOUCHED = "vouched"
 _FRESH_SECONDS = 600
 
 
@@ -75,9 +77,8 @@ def choose_name(request: HttpRequest) -> HttpResponse:
         except Refusal as refusal:
             refuse(request, refusal)
         else:
-            _log_in(request, account)
             messages.success(request, f"Welcome, {account.name}. To push with git, make a token under Settings.")
-            return HttpResponseRedirect("/settings/" if intent.onward in ("", "/") else intent.onward)
+            return _log_in(request, account, "/settings/" if intent.onward in ("", "/") else intent.onward)
     suggested = re.sub(r"[^A-Za-z0-9_-]+", "-", proof.name.partition("@")[0]).strip("-_")[:39]
     context = {"provider": settings.SIGN_IN[waiting["provider"]], "proof": proof, "next": _OWN_PAGE}
     return page(request, "sign_in/name.html", {**context, "suggested": suggested})
@@ -142,8 +143,7 @@ def _leave(request: HttpRequest, way: Shown) -> HttpResponse:
 
 def _admit(request: HttpRequest, provider: Provider, intent: Intent, proof: Proof) -> HttpResponse:
     if account := services.account_of(proof):
-        _log_in(request, account)
-        return HttpResponseRedirect(intent.onward or settings.LOGIN_REDIRECT_URL)
+        return _log_in(request, account, intent.onward or settings.LOGIN_REDIRECT_URL)
     try:
         services.require_welcome(intent.invitation)
     except NotAllowed as refusal:
@@ -156,16 +156,19 @@ def _admit(request: HttpRequest, provider: Provider, intent: Intent, proof: Proo
     return HttpResponseRedirect("/login/new/")
 
 
-def _log_in(request: HttpRequest, account: Account) -> None:
+def _log_in(request: HttpRequest, account: Account, onward: str) -> HttpResponse:
     auth.login(request, account)
     request.session.pop(_NEWCOMER, None)
-    request.session[_VOUCHED_AT] = time.time()
+    response, secure = HttpResponseRedirect(onward), settings.SESSION_COOKIE_SECURE
+    mark = str(account.id)
+    response.set_signed_cookie(_VOUCHED, mark, max_age=_FRESH_SECONDS, secure=secure, httponly=True, samesite="Lax")
+    return response
 
 
 def _require_presence(request: HttpRequest, account: Account) -> None:
     """A new way in outlasts the login that adds it, so a browser that was left open must not be enough."""
     if not services.has_password(account):
-        if time.time() - request.session.get(_VOUCHED_AT, 0) > _FRESH_SECONDS:
+        if request.get_signed_cookie(_VOUCHED, default="", max_age=_FRESH_SECONDS) != str(account.id):
             raise Refusal("This takes a login from the last ten minutes. Log out, log in, and try again.")
         return
     take_back = rate_limits.count_guess(request, account.name, browser=known_browser(request, account.name))
