@@ -32,6 +32,7 @@ class Entry(NamedTuple):
     same_as: int = 0
     # Of main only: it holds a disqualified route's result, which is shown and counts for nothing.
     disqualified: bool = False
+    method: str = ""
 
     @property
     def may_lead(self) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from shoal.agents.directing import Direction
 from shoal.agents.journal import Round
 from shoal.client import briefing_text
-from shoal.client.briefing_text import figure, theirs
+from shoal.client.briefing_text import theirs
 from shoal.client.shapes import Attempt, Briefing, Details, Issue
 from shoal.core.durations import in_words
+from shoal.core.figures import figure
 from verifiers.text import clipped
 
 _STATEMENT_CHARACTERS = 8000

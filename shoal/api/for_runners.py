@@ -156,7 +156,7 @@ def renew(request: HttpRequest, job: Job) -> HttpResponse:
 @_endpoint("GET", _job)
 def tree(request: HttpRequest, job: Job) -> HttpResponseBase:
     try:
-        with open_tree(job.benchmark.slug, job.tree, should_stop=lambda: False) as file:
+        with open_tree(job.benchmark.slug, job.commit.source, should_stop=lambda: False) as file:
             # The file has no name, and lasts for as long as it is open.
             return stream(os.fdopen(os.dup(file.fileno()), "rb"))
     except BadTree as error:

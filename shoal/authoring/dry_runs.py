@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from shoal.methods import layout
 from shoal.runner.backends.local import Local
 from shoal.runner.errors import InstallerFailed, Refused
 from shoal.runner.folders import empty_folders, lay_out
@@ -48,13 +49,16 @@ def dry_run(
     controls: Controls,
     code: dict[str, Path],
     backend: Local,
+    method: str | None = None,
     command: str | None = None,
     seed: int = 0,
 ) -> Iterator[DryRun]:
-    """`code` is the tree's files by name. The outputs last until the block ends."""
+    """`code` is the tree's files by name, and `method` by default its first. The outputs last until the block ends."""
     job, assets = spec.job.model_copy(update={"run": command or spec.job.run}), list[str]()
+    found = layout.among(code, job.run)
+    method = found.names[0] if method is None else method
     with empty_folders() as folders:
-        lay_out(code, folders.code)
+        lay_out({name: path for name, path in code.items() if found.shows(name, method)}, folders.code)
         lay_out(files_under("data", folder, entries), folders.data, link=backend.sandbox.isolates)
         left, scratch = folders.code.with_name("left"), folders.code.with_name("scratch")
         try:
@@ -62,6 +66,7 @@ def dry_run(
                 job,
                 folders,
                 backend,
+                method=method,
                 by_content=spec.read_by_content,
                 bring_assets=assets.extend,
                 bring_image=OwnImages(folders.data, backend.environments).find,

@@ -12,6 +12,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.activity import feed
 from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs import quotas
@@ -19,8 +20,11 @@ from shoal.apps.jobs.models import JobLink
 from shoal.apps.jobs.quotas import Quota
 from shoal.apps.notes import services as notes
 from shoal.apps.notes.models import Note, Outcome
-from shoal.board import comparisons, confirmations, history, lineage, results, standings
+from shoal.board import confirmations, history, lineage, methods, results, standings
+from shoal.board.against_main import Yardstick
+from shoal.board.challenge.rules import rules
 from shoal.board.lead import Leading, leading
+from shoal.board.methods import Held
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
 from verifiers.ranking import MAIN, sort_key
@@ -32,6 +36,7 @@ _BEST, _LATEST, _ISSUES, _NOTE_CHARACTERS = 10, 30, 30, 600
 _BETTER_BEFORE, _SCORES, _NOTES, _GROUPS = 5, 8, 15, 12
 _TOLD = (
     "route__has_branch",
+    "route__head__methods",
     "job__last_line",
     "head_check__created_at",
     "route__issue__number",
@@ -97,8 +102,10 @@ class Attempt:
 class Briefing:
     cursor: int
     main: Standing
+    methods: list[Held]
     lead: Leading | None
     sealing: str
+    rules: list[str]
     free_issues: list[Issue]
     best: list[Attempt]
     latest: list[Attempt]
@@ -119,7 +126,8 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     cursor = feed.newest_id_in(benchmark.id)
     # The lists overlap, and one wide query costs far less than four.
     ranking = ranking_of(benchmark)
-    leaders = [each.route for each in islice((each for each in ranking.entries if each.route != MAIN), _BEST)]
+    seen = standings.seen_among(benchmark, ranking.entries)
+    leaders = [each.route for each in islice((each for each in seen if each.route != MAIN), _BEST)]
     pushed = standings.of_routes(benchmark).order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
     numbers = [leaders, list(pushed), _once_among_the_best(benchmark, leaders), [MAIN]]
     wanted = standings.listed(benchmark, *_TOLD).filter(
@@ -130,7 +138,8 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     ties = ranking.ties(each for each in ranking.entries if each.route in rows)
     listed = [row for row in rows.values() if not row.is_main]
     said, tries = _notes(listed), _tries(benchmark, listed)
-    gains = comparisons.versus_each(benchmark, [row.head_check for row in listed if row.head_check], main.head_check)
+    yardstick = Yardstick(benchmark, main)
+    gains = yardstick.versus_each([row.head_check for row in listed if row.head_check])
     children, better = lineage.children_of([row.route_id for row in listed]), benchmark.spec.verifier.better
 
     def attempt(row: Standing) -> Attempt:
@@ -153,8 +162,10 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     return Briefing(
         cursor=cursor,
         main=main,
+        methods=methods.on_main(benchmark) if main.route.head.methods else [],
         lead=leading(benchmark),
         sealing=confirmations.rule(benchmark),
+        rules=list(rules(benchmark)),
         free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
         best=list(map(attempt, best)),
         latest=list(map(attempt, latest)),
@@ -186,7 +197,8 @@ def _shortened(found: Iterable[Note]) -> list[Note]:
 
 def _once_among_the_best(benchmark: Benchmark, leaders: list[int]) -> list[int]:
     order = "score" if benchmark.spec.verifier.better == "lower" else "-score"
-    top = history.counting(benchmark).filter(score__isnull=False).order_by(order)[:_BEST]
+    seen = seen_routes(benchmark.id, "job__provenance__route")
+    top = history.counting(benchmark).filter(seen, score__isnull=False).order_by(order)[:_BEST]
     routes = top.values_list("job__provenance__route__number", flat=True)
     return [number for number in dict.fromkeys(routes) if number not in (*leaders, MAIN)][:_BETTER_BEFORE]
 

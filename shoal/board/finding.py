@@ -1,10 +1,12 @@
 """The one search. What an admin has hidden is left out here, as the index keeps it."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.notes import services as notes
 from shoal.apps.notes.models import Note
 from shoal.apps.search import full_text
@@ -13,7 +15,7 @@ from shoal.apps.search.words import excerpt, marks, words_of
 from shoal.board import search
 
 NEWEST = 2**62
-_MOST_WORDS = 24
+_MOST_WORDS, _AT_ONCE = 24, 2000
 
 
 @dataclass(frozen=True)
@@ -55,4 +57,16 @@ def notes_of(benchmark: Benchmark, *, q: str = "", author: str = "", outcome: st
 
 def _matches(benchmark: Benchmark, asked: str, kind: str, before: int, count: int) -> list[int]:
     words = words_of(asked[:500])[:_MOST_WORDS]
-    return full_text.newest_with([*words, *marks(benchmark.id, kind)], before=before, count=count) if words else []
+    if not words:
+        return []
+    newest = partial(full_text.newest_with, [*words, *marks(benchmark.id, kind)])
+    if (circle := privacy.circle_in(benchmark.id)) is None:
+        return newest(before=before, count=count)
+    # Others' matches are dropped before any are counted, or the count would tell that they have these words.
+    routes = benchmark.routes.filter(privacy.routes_in(circle)).values("number")
+    seen = Q(author__in=circle) | Q(route=None, issue__isnull=False) | (Q(route__in=routes) & ~Q(kind=Kind.NOTE))
+    found: list[int] = []
+    while len(found) < count and (some := newest(before=before, count=_AT_ONCE)):
+        found += Passage.objects.filter(seen, id__in=some).order_by("-id").values_list("id", flat=True)
+        before = some[-1]
+    return found[:count]

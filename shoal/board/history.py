@@ -8,12 +8,14 @@ from django.core.cache import cache
 from django.db.models import QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.checks.models import Check, Verdict
 from shoal.apps.confirmations.models import Answer, Claim
 from shoal.apps.jobs.models import name_of_work
 from shoal.board import standings
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.ranking import ranking_of
+from verifiers.ranking import sort_key
 
 MAX_DOTS = 500
 IN_ORDER = ("job__provenance__since", "job")
@@ -54,10 +56,10 @@ def cache_key(name: str, benchmark: Benchmark) -> str:
 
 def history(benchmark: Benchmark) -> History:
     dots, ranking, leader = _latest(benchmark), ranking_of(benchmark), None
+    if privacy.circle_in(benchmark.id) is not None:
+        dots = [dot._replace(name="A route") for dot in dots]
     if (best := ranking.named_leader) and best.score is not None:
-        leader = Point(
-            best.since, best.score, benchmark.routes.get(number=best.route).branch, best.passed, best.outputs
-        )
+        leader = Point(best.since, best.score, benchmark.routes.get(number=best.route).title, best.passed, best.outputs)
     standing = frozenset({dot.outputs for dot in dots} & {each.outputs for each in ranking.entries})
     reference = best_reference(benchmark)
     gains = benchmark.verifier.confirmations.filter(claim=Claim.GAIN, answer=Answer.CONFIRMED)
@@ -67,12 +69,16 @@ def history(benchmark: Benchmark) -> History:
 
 
 def _of_main(benchmark: Benchmark) -> list[Point]:
-    moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit"))
-    moves.insert(0, (benchmark.created_at, benchmark.commits.values_list("id", flat=True).earliest("id")))
+    """By the method at its top, or without that by its best."""
+    moves = list(benchmark.adoptions.order_by("id").values_list("created_at", "commit__sha"))
+    moves.insert(0, (benchmark.created_at, benchmark.commits.values_list("sha", flat=True).earliest("id")))
     own = benchmark.verifier.checks.filter(score__isnull=False, job__links__route__in=benchmark.routes.filter(number=0))
-    rows = own.order_by("job").values_list("job__links__commit", "score", "job__provenance__fingerprint")
-    found = {commit: (score, outputs) for commit, score, outputs in rows if score is not None}
-    return [Point(at, found[commit][0], outputs=found[commit][1]) for at, commit in moves if commit in found]
+    rows = own.order_by("job").values_list("job__links__commit__sha", "method", "score", "job__provenance__fingerprint")
+    latest = {(sha, method): (score, outputs) for sha, method, score, outputs in rows if score is not None}
+    better, found = benchmark.spec.verifier.better, dict[str, tuple[float, str]]()
+    for key in sorted(latest, key=lambda key: (bool(key[1]), sort_key(latest[key][0], better))):
+        found.setdefault(key[0], latest[key])
+    return [Point(at, found[sha][0], outputs=found[sha][1]) for at, sha in moves if sha in found]
 
 
 def _latest(benchmark: Benchmark) -> list[Point]:

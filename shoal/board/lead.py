@@ -60,7 +60,7 @@ def leading(benchmark: Benchmark) -> Leading | None:
         sentences.append(_DOUBTS.get(leader.confirmation, "The sealed part has not confirmed it."))
         confirmed = standings.listed(benchmark).filter(confirmation=Answer.CONFIRMED, sort_key__isnull=False)
         if best := confirmed.filter(is_hidden=False).order_by("sort_key", "is_main").first():
-            sentences.append(f"The best confirmed result is that of {best.route.branch}.")
+            sentences.append(f"The best confirmed result is that of {best.route.title}.")
     if leader.head_check and lead.verdict in ("real", "unknown"):
         sentences.append(caveat(leader.head_check.result.interval))
     if waiting := benchmark.standings.filter(stage=Stage.COMPUTING, is_main=False).count():
@@ -69,14 +69,14 @@ def leading(benchmark: Benchmark) -> Leading | None:
 
 
 def _sentence(lead: Lead, leader: Standing, rival: Standing | None, gain: float | None) -> str:
-    name = leader.route.branch
+    name = leader.route.title
     if rival is None:
         return (
             f"{name} has the best score, but failed a required criterion."
             if lead.verdict == "failed"
             else f"{name} has no rival yet."
         )
-    other = rival.route.branch
+    other = rival.route.title
     if lead.verdict == "behind":
         return f"{other} has a better score than {name}, but no place: route {rival.same_as} had its outputs first."
     if rival.same_as and not gain:

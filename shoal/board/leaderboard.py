@@ -42,6 +42,10 @@ class Row:
         return bool(self.standing and self.standing.head_check and self.standing.head_check.uploaded)
 
     @property
+    def method(self) -> str | None:
+        return self.standing.method if self.standing and self.standing.route.is_visible else None
+
+    @property
     def owner(self) -> Account | None:
         author = self.standing.route.author if self.standing else None
         return author and (author.owner or author)
@@ -98,7 +102,7 @@ def row_of(standing: Standing) -> Row:
     result, route = standing.head_check.result, standing.route
     kind: Literal["main", "route"] = "main" if route.is_main else "route"
     return Row(
-        kind, route.branch, result.score, result.quantities, result.rescaled, result.groups, standing, result.interval
+        kind, route.title, result.score, result.quantities, result.rescaled, result.groups, standing, result.interval
     )
 
 

@@ -145,10 +145,16 @@ class _Ancestry:
 
 def _scores(benchmark: Benchmark, places: Iterable[_Place]) -> dict[int, float]:
     """By commit, under the current verifier."""
-    links = JobLink.objects.filter(
-        commit__in={each.commit for each in places}, job__checks__verifier=benchmark.current_id
+    commits = {each.commit for each in places}
+    links = JobLink.objects.filter(commit__in=commits, job__checks__verifier=benchmark.current_id)
+    # An adoption names its commit as the method at the top, and counts here as the one that was attempted.
+    named = benchmark.adoptions.filter(
+        commit__in=commits, evidence__method__gt="", evidence__job__checks__verifier=benchmark.current_id
     )
-    rows = links.order_by("job").values_list("commit", "job__checks__score")
+    rows = (
+        *links.order_by("job").values_list("commit", "job__checks__score"),
+        *named.values_list("commit", "evidence__job__checks__score"),
+    )
     return {commit: score for commit, score in rows if score is not None}
 
 

@@ -4,7 +4,7 @@ from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import Check
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.jobs.models import Job
-from shoal.apps.routes.models import Route
+from shoal.apps.routes.models import Commit, Route
 
 
 class Stage(models.TextChoices):
@@ -24,6 +24,8 @@ class Standing(models.Model):
     stage = models.CharField(max_length=9, choices=Stage)
     job = models.ForeignKey(Job, null=True, on_delete=models.CASCADE, related_name="+")
     head_check = models.ForeignKey(Check, null=True, on_delete=models.CASCADE, related_name="+")
+    # The one that `job` runs. Main stands on the method at its top, or without that on its best.
+    method = models.CharField(max_length=40, default="")
     # These four repeat the route's own, so that counts and orders need no join.
     is_main = models.BooleanField()
     is_closed = models.BooleanField()
@@ -59,3 +61,18 @@ class Standing(models.Model):
     @property
     def same_outputs_as(self) -> int | None:
         return self.same_as or None
+
+
+class HeldMethod(models.Model):
+    """Where one of main's methods stands. A main that has no folders of methods has no such rows."""
+
+    benchmark = models.ForeignKey(Benchmark, on_delete=models.CASCADE, related_name="held_methods")
+    method = models.CharField(max_length=40)
+    commit = models.ForeignKey(Commit, on_delete=models.CASCADE, related_name="+")
+    stage = models.CharField(max_length=9, choices=Stage)
+    job = models.ForeignKey(Job, null=True, on_delete=models.CASCADE, related_name="+")
+    head_check = models.ForeignKey(Check, null=True, on_delete=models.CASCADE, related_name="+")
+    sort_key = models.FloatField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "method"], name="one_row_per_held_method")]

@@ -39,7 +39,7 @@ class Milestone:
     @property
     def name(self) -> str:
         job = self.check.job if self.check else None
-        return name_of_work(job.provenance.route.branch, job.of_merge, job.origin) if job else ""
+        return name_of_work(job.provenance.route.title, job.of_merge, job.origin) if job else ""
 
 
 def milestones(yardstick: Yardstick) -> list[Milestone]:

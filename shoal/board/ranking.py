@@ -22,7 +22,7 @@ from verifiers.results.compare import Comparison
 _AT_ONCE = 256
 _FIELDS = (
     *("revision", "sort_key", "head_check__verifier", "route__number", "head_check", "head_check__score", "passing"),
-    *("since", "job__provenance__fingerprint", "same_as", "holds_disqualified"),
+    *("since", "job__provenance__fingerprint", "same_as", "holds_disqualified", "method"),
 )
 
 

@@ -8,26 +8,27 @@ from django.db.models import Max, Min, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Check, Provenance, Verdict
 from shoal.apps.confirmations import answers
 from shoal.apps.jobs.models import ASIDE, Job, Origin
-from shoal.apps.routes.models import Route
+from shoal.apps.routes.models import Commit, Route
 from shoal.board.confirmations import in_words
-from shoal.board.models import Stage, Standing
+from shoal.board.models import HeldMethod, Stage, Standing
 from shoal.recovery.leases import LIVE, State
 from verifiers.ranking import MAIN, Entry, sort_key
 
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
     *("benchmark", "stage", "is_main", "passing", "sort_key", "same_as", "since", "after_reveal"),
-    *("holds_disqualified", "confirmation"),
+    *("holds_disqualified", "confirmation", "method"),
     *(
         f"route__{name}"
         for name in ("benchmark", "number", "branch", "state", "conflicts", "disqualified", "pushed_at")
     ),
     *("route__head__sha", "route__head__subject", "route__author__name", "route__author__owner", "job__state"),
-    *(f"head_check__{name}" for name in ("benchmark", "verifier", "verdict", "score", "uploaded", "tries")),
+    *(f"head_check__{name}" for name in ("benchmark", "verifier", "verdict", "score", "uploaded", "tries", "method")),
 )
 # What a ranking adds. `results.filled` gives the checks their figures.
 RESULT = (
@@ -46,7 +47,7 @@ class Stages:
     adopted: int
 
 
-def write(route: Route, job: Job | None, check: Check | None, first: Provenance | None) -> None:
+def write(route: Route, method: str, job: Job | None, check: Check | None, first: Provenance | None) -> None:
     """`first` has the earliest outputs that equal the job's."""
     benchmark = route.benchmark
     ranks = check is not None and route.state != Route.State.CLOSED and not route.disqualified
@@ -64,6 +65,7 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
         stage=_stage(route, job, check),
         job=job,
         head_check=check,
+        method=method,
         is_main=route.is_main,
         is_closed=route.state == Route.State.CLOSED,
         is_hidden=route.is_hidden,
@@ -78,6 +80,23 @@ def write(route: Route, job: Job | None, check: Check | None, first: Provenance 
         after_reveal=benchmark.is_after_reveal(since),
         revision=Coalesce(Subquery(latest), 0) + 1,
     ).save()
+
+
+def write_held(main: Route, results: Iterable[tuple[Commit, Job | None, Check | None]]) -> HeldMethod | None:
+    """Return the one that main stands on."""
+    benchmark, rows = main.benchmark, []
+    for commit, job, check in results:
+        key = sort_key(check.score, benchmark.spec.verifier.better) if check else None
+        facts = {"commit": commit, "stage": _stage(main, job, check), "job": job, "head_check": check, "sort_key": key}
+        rows.append(HeldMethod(benchmark=benchmark, method=commit.method, **facts))
+    benchmark.held_methods.all().delete()
+    HeldMethod.objects.bulk_create(rows)
+    return min(rows, key=lambda row: (bool(row.method), *order_of(row)), default=None)
+
+
+def order_of(row: HeldMethod | Standing) -> tuple[bool, float, bool]:
+    """The best first. In a gate, those that pass."""
+    return row.sort_key is None, row.sort_key or 0, row.stage != Stage.VERIFIED
 
 
 def _since(route: Route, check: Check, first: Provenance | None) -> datetime:
@@ -105,6 +124,7 @@ def _stage(route: Route, job: Job | None, check: Check | None) -> Stage:
 
 def outdate(benchmark: Benchmark) -> None:
     """Forget the previous verifier's verdicts at once, so that two versions never share a ranking."""
+    benchmark.held_methods.update(stage=Stage.COMPUTING, head_check=None, sort_key=None)
     benchmark.standings.filter(stage=Stage.VERIFIED).update(stage=Stage.COMPUTING)
     benchmark.standings.update(
         verifier=None,
@@ -131,7 +151,15 @@ def whole(rows: QuerySet[Standing]) -> QuerySet[Standing]:
 
 
 def of_routes(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
-    return listed(benchmark, *also).filter(is_main=False, is_hidden=False)
+    """Those that the present viewer may see."""
+    return listed(benchmark, *also).filter(seen_routes(benchmark.id, "route"), is_main=False, is_hidden=False)
+
+
+def seen_among(benchmark: Benchmark, entries: list[Entry]) -> list[Entry]:
+    if not (seen := seen_routes(benchmark.id)):
+        return entries
+    numbers = set(benchmark.routes.filter(seen).values_list("number", flat=True))
+    return [each for each in entries if each.route in numbers]
 
 
 def of_entries(benchmark: Benchmark, entries: Iterable[Entry | None], *also: str) -> dict[int, Standing]:
@@ -142,7 +170,9 @@ def of_entries(benchmark: Benchmark, entries: Iterable[Entry | None], *also: str
 
 
 def of_main(benchmark: Benchmark) -> Standing:
-    return listed(benchmark, *RESULT, "head_check__document").get(route__benchmark=benchmark, route__number=MAIN)
+    return listed(benchmark, *RESULT, "head_check__document", "route__head__methods").get(
+        route__benchmark=benchmark, route__number=MAIN
+    )
 
 
 def barred(benchmark: Benchmark) -> tuple[tuple[int, int], ...]:

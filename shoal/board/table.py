@@ -13,11 +13,13 @@ from django.core.cache import cache
 from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import units_of
 from shoal.apps.jobs.quotas import attempts_by_owner
-from shoal.board import leaderboard, results, standings
+from shoal.board import leaderboard, methods, results, standings
 from shoal.board.ceiling import CEILING, Way, way_of
 from shoal.board.leaderboard import Row
+from shoal.board.models import Standing
 from shoal.board.ranking import Board, board_of
 from shoal.core.errors import Refusal
+from shoal.methods.layout import label_of
 from verifiers.ranking import Entry, Ranking, sort_key
 from verifiers.results import compare
 from verifiers.results.check import Bounds, Check, ControlResult, Group, Interval, within
@@ -25,6 +27,7 @@ from verifiers.results.rescaling import rescale
 from verifiers.text import quoted, suggestion
 
 _WAYS = ("higher", "lower")
+_ROWS = ("route", "method", "main")
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,19 @@ class Table:
     sort: str = ""
     # Which values come first: "higher" or "lower". By default, the good ones.
     first: str = ""
+    # "method" gives one row for each method, and "main" for each as main holds it.
+    by: str = ""
 
     @classmethod
-    def asked(cls, benchmark: Benchmark, *, group: str = "", sort: str = "", first: str = "") -> "Table":
+    def asked(cls, benchmark: Benchmark, *, group: str = "", sort: str = "", first: str = "", by: str = "") -> "Table":
         """From an address, which writes a group as COLUMN=NAME."""
         whole = cls(benchmark)
         groups = {"=".join(each): each for each in whole.groups}
-        for name, word, known in (("group", group, groups), ("sort", sort, whole.quantities), ("first", first, _WAYS)):
+        words = ("group", group, groups), ("sort", sort, whole.quantities), ("first", first, _WAYS), ("by", by, _ROWS)
+        for name, word, known in words:
             if word and word not in known:
                 raise Refusal(f"This leaderboard has no {name} {quoted(word)}. {suggestion(word, known)}")
-        return cls(benchmark, groups.get(group), sort, first)
+        return cls(benchmark, groups.get(group), sort, first, by)
 
     @cached_property
     def quantities(self) -> list[str]:
@@ -113,7 +119,7 @@ class Table:
     def rows_of(self, items: Sequence[Row | Entry]) -> list[Row]:
         """References as they are, and entries with their standings. Scores, places and ties are the group's."""
         entries = [each for each in items if isinstance(each, Entry)]
-        loaded = standings.of_entries(self.benchmark, entries)
+        loaded = standings.of_entries(self.benchmark, entries) | self._shown[1]
         # A route that has moved on in this very moment is left out.
         entries = [each for each in entries if loaded[each.route].head_check_id == each.check]
         results.filled(loaded[each.route] for each in entries)
@@ -124,6 +130,7 @@ class Table:
         def filled(entry: Entry, row: Row) -> Row:
             return replace(
                 row,
+                name=label_of(entry.method) if self.is_by_method else row.name,
                 score=entry.score,
                 interval=intervals.get(entry.check, row.interval),
                 rank=self.ranking.places.get(entry.route),
@@ -136,13 +143,29 @@ class Table:
         kept = (each for each in items if isinstance(each, Row) or each.route in rows)
         return [self._in_group(each) if isinstance(each, Row) else filled(each, rows[each.route]) for each in kept]
 
+    @property
+    def is_by_method(self) -> bool:
+        return self.by in ("method", "main")
+
+    @property
+    def has_methods(self) -> bool:
+        return methods.are_used(self.benchmark, self._board)
+
     @cached_property
+    def _shown(self) -> tuple[Board, dict[int, Standing]]:
+        board = board_of(self.benchmark)
+        return methods.best_of_each(board, only_mains=self.by == "main") if self.is_by_method else (board, {})
+
+    @property
     def _board(self) -> Board:
-        return board_of(self.benchmark)
+        return self._shown[0]
 
     def _in_order(self) -> Iterable[Row | Entry]:
         """On a tie references come first, and the ranking decides among routes. Those without the figure come last."""
-        references, verifier = leaderboard.references(self.benchmark), self.benchmark.spec.verifier
+        # A baseline that main holds as a method has its row already.
+        shown = {each.method for each in self.ranking.entries if each.route < 0} if self.is_by_method else set()
+        references = [row for row in leaderboard.references(self.benchmark) if not (row.control and row.name in shown)]
+        verifier = self.benchmark.spec.verifier
         if not self.sorted_by:
             return chain(self.ranking.entries, references)
 

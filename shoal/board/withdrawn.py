@@ -22,9 +22,9 @@ def why_not_standing(check: Check) -> tuple[str, str] | None:
     if any(row.holds_disqualified for row in holders):
         sources += [first.route for first in provenance.firsts([check.job_id]).values()]
     if barred := next((each for each in sources if each.disqualified), None):
-        return "disqualified", f"{barred.branch} is disqualified, so this result counts nowhere. {barred.disqualified}"
+        return "disqualified", f"{barred.title} is disqualified, so this result counts nowhere. {barred.disqualified}"
     if check.job.of_merge:
         return None
     if holders:
-        return "withdrawn", f"The branch of {holders[0].route.branch} was deleted, so this result is not on the board."
-    return "superseded", f"{route.branch} has moved on, so this result is no longer on the board."
+        return "withdrawn", f"The branch of {holders[0].route.title} was deleted, so this result is not on the board."
+    return "superseded", f"{route.title} has moved on, so this result is no longer on the board."

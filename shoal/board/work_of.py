@@ -3,6 +3,7 @@
 from django.db.models import Count, Q, QuerySet
 
 from shoal.apps.accounts.models import Account
+from shoal.apps.challenges import privacy
 from shoal.apps.issues.models import Issue
 from shoal.board.models import Stage, Standing
 
@@ -13,6 +14,9 @@ def _team(account: Account) -> QuerySet[Account]:
 
 def routes(account: Account) -> QuerySet[Standing]:
     rows = Standing.objects.filter(route__author__in=_team(account)).order_by("-route")
+    for benchmark in map(privacy.noted, privacy.private_benchmarks()):
+        if seen := privacy.seen_routes(benchmark.id, "route"):
+            rows = rows.filter(seen | ~Q(benchmark=benchmark))
     related = ("route__head", "route__author", "route__issue", "job", "head_check")
     return rows.select_related(*related).prefetch_related("route__benchmark")
 

@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 from shoal.cli import verify
-from shoal.cli.author import analyse, calibrate, check, closing, exporting, importing, new, prepare, publish, snapshot
+from shoal.cli.author import (
+    analyse,
+    calibrate,
+    check,
+    closing,
+    exporting,
+    importing,
+    new,
+    prepare,
+    publish,
+    roster,
+    snapshot,
+    suites,
+)
 from shoal.cli.failures import ReportingGroup
 from shoal.cli.operator import accounts, admin, demo, doctor, maintenance, runner, serve, worker
 from shoal.cli.options import Where
@@ -16,10 +29,12 @@ from shoal.cli.participant import (
     agents,
     assets,
     board,
+    challenge,
     explore,
     issues,
     join,
     memory,
+    methods,
     reproduce,
     routes,
     run,
@@ -76,9 +91,13 @@ for command in (
     memory.search,
     memory.lineage,
     memory.digest,
+    challenge.terms,
+    challenge.entry,
 ):
     app.command(rich_help_panel=_TAKING_PART)(command)
 app.add_typer(issues.app, name="issue", rich_help_panel=_TAKING_PART)
+app.add_typer(methods.app, name="method", rich_help_panel=_TAKING_PART)
+app.add_typer(challenge.team_app, name="team", rich_help_panel=_TAKING_PART)
 app.add_typer(memory.note_app, name="note", rich_help_panel=_TAKING_PART)
 app.add_typer(agents.app, name="agents", rich_help_panel=_TAKING_PART)
 app.add_typer(assets.app, name="asset", rich_help_panel=_TAKING_PART)
@@ -102,6 +121,7 @@ app.command()(runner.runner)
 app.command()(doctor.doctor)
 app.command()(verify.verify)
 app.command()(snapshot.snapshot)
+app.add_typer(suites.app, name="suite")
 app.add_typer(analyse.app, name="analyse")
 
 benchmark_app = typer.Typer(help="Make, check, publish and close benchmarks.", no_args_is_help=True)
@@ -113,6 +133,8 @@ benchmark_app.command()(publish.publish)
 benchmark_app.command()(closing.close)
 benchmark_app.command()(closing.reopen)
 benchmark_app.command()(snapshot.release_key)
+benchmark_app.command()(roster.roster)
+benchmark_app.command()(roster.results)
 benchmark_app.add_typer(importing.app, name="import")
 benchmark_app.add_typer(exporting.app, name="export")
 app.add_typer(benchmark_app, name="benchmark")

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from shoal.client.briefing_text import figure as figure
+from shoal.core.figures import figure as figure
 
 UPLOADED = "uploaded, not reproduced"
 

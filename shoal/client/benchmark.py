@@ -65,8 +65,11 @@ class Benchmark:
         """By the full reference of an image, the digest that its tag is pinned to."""
         return {pin["reference"]: pin["digest"] for pin in self.client.each(self.path("pins/"), limit=500)}
 
-    def leaderboard(self, limit: int = 100) -> list[shapes.Row]:
-        return self._first(limit, "leaderboard/")
+    def leaderboard(self, limit: int = 100, *, by: str = "route") -> list[shapes.Row]:
+        return self._first(limit, "leaderboard/", by=by)
+
+    def methods(self) -> list[shapes.Method]:
+        return cast(list[shapes.Method], self.client.get(self.path("methods/"))["results"])
 
     def feed(self, *, types: str = "", actor: str = "") -> Feed:
         return Feed(self.client, f"/b/{self.slug}/activity.json", types, actor)

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from shoal.client.shapes import Attempt, Briefing, Gain, Holdout, Note, Quota, Strength
+from shoal.client.shapes import Attempt, Briefing, Gain, Holdout, Method, Note, Quota, Strength
+from shoal.core.figures import figure
 from shoal.core.limits import one_line
+from shoal.methods.layout import label_of
 from verifiers.text import clipped, counted
 
 SIZE, SMALLEST = 12_000, 2_000
@@ -20,15 +22,12 @@ def theirs(text: str, limit: int = 300) -> str:
     return json.dumps(clipped(one_line(text), limit), ensure_ascii=False)
 
 
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4g}" if abs(value) < 1e4 else f"{value:.10g}"
-
-
 def render(found: Briefing, size: int = SIZE, *, closed: bool = False) -> str:
     """At most `size` characters. The lists take turns, so that a long one crowds out no other."""
     best = [*found["best"], *found["better_before"]]
     listed = {each["route"] for each in best}
     lists = {
+        "Methods on main, each in methods/NAME/": list(map(_method, found["methods"])),
         "Best routes": list(map(_attempt, found["best"])),
         "Routes whose earlier attempt was among the best": list(map(_attempt, found["better_before"])),
         "Known not to work": list(map(note_line, found["dead_ends"])),
@@ -61,6 +60,7 @@ def _opening(found: Briefing, closed: bool) -> Iterator[str]:
     if lead := found["lead"]:
         yield f"The lead: {theirs(lead['sentence'], 500)}"
     yield found["sealing"]
+    yield from found["rules"]
     if closed:
         yield "This benchmark is closed, and takes no new pushes, issues or adoptions."
         return
@@ -81,9 +81,14 @@ def gain_words(gain: Gain) -> str:
     return f"{word} main (gain {gain['delta']:+.3g}, 95 % interval {gain['low']:.3g} to {gain['high']:.3g})"
 
 
+def _method(method: Method) -> str:
+    return f"{label_of(method['name'])}: {method['verdict'] or 'not checked'}, score {figure(method['score'])}"
+
+
 def _attempt(attempt: Attempt) -> str:
     state = {"closed": "withdrawn", "adopted": "adopted"}.get(attempt["state"])
     facts = [state, attempt["verdict"] or (None if state else attempt["stage"])]
+    facts += [f"method {attempt['method']}"] * bool(attempt["method"])
     facts += [f"latest {figure(attempt['score'])}"] * (attempt["score"] is not None)
     facts += ["uploaded, not reproduced"] * attempt["uploaded"]
     facts += [f"same outputs as route {first}"] if (first := attempt["same_outputs_as"]) else []

@@ -106,6 +106,7 @@ class Route(TypedDict):
     branch: str
     head: str
     subject: str
+    method: str
     author: str | None
     issue: int | None
     state: Literal["open", "adopted", "closed"]
@@ -272,7 +273,19 @@ class Strength(TypedDict):
     main_score: float | None
 
 
+class Method(TypedDict):
+    name: str
+    tree: str
+    job: int | None
+    state: str | None
+    check: int | None
+    verdict: Verdict | None
+    score: float | None
+    route: int | None
+
+
 class Attempt(TypedDict):
+    method: str
     best_attempt: Try | None
     scores: list[float]
     versus_main: Gain | None
@@ -324,8 +337,10 @@ class Lead(TypedDict):
 
 class Briefing(TypedDict):
     sealing: str
+    rules: list[str]
     lead: Lead | None
     main: MainSummary
+    methods: list[Method]
     free_issues: list[FreeIssue]
     best: list[Attempt]
     latest: list[Attempt]

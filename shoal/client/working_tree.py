@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from shoal.client import methods
 from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 from shoal.client.shapes import JobTable
 from shoal.client.workplace import Workplace
+from shoal.methods.layout import among
 from shoal.runner.backends.base import OnLog
 from shoal.runner.backends.local import Local
 from shoal.runner.errors import GpusUnavailable, ImageUnavailable, InstallerFailed, Refused
@@ -49,6 +51,7 @@ def run(
     output: Path,
     on: Local,
     *,
+    method: str,
     fetch_assets: Callable[[Sequence[str]], dict[str, Path]],
     install: bool,
     on_log: OnLog,
@@ -58,6 +61,7 @@ def run(
     checkout, isolated = here.checkout, on.sandbox.isolates
     checkout.ignore("__pycache__/")
     _remove_old_outputs(layout, output)
+    job = _job(here.benchmark.details()["job"])
 
     def bring_image(name: str) -> Image | None:
         if not isolated:
@@ -73,15 +77,17 @@ def run(
     # Inside .git, no commit takes them in, and the data is near enough for hard links.
     with empty_folders(checkout.git_path(".")) as folders:
         if isolated:
-            _copy_tree(checkout, folders.code)
+            found = among(files := methods.files_of(checkout), job.run)
+            _copy_tree(checkout, [name for name in files if found.shows(name, method)], folders.code)
             lay_out(_files_in(data), folders.data, link=True)
         else:
             folders = replace(folders, code=checkout.root, data=data, output=output)
         try:
             ran = run_tree(
-                _job(here.benchmark.details()["job"]),
+                job,
                 folders,
                 on,
+                method=method,
                 by_content=layout.by_content,
                 bring_assets=lambda names: lay_out(fetch_assets(names), folders.assets, link=True),
                 bring_image=bring_image,
@@ -113,9 +119,8 @@ def _job(table: JobTable) -> Job:
     return Job.model_construct(**keys)
 
 
-def _copy_tree(checkout: Checkout, folder: Path) -> None:
-    """What `shoal submit` would commit. A job that could write to the checkout could plant a hook in it."""
-    listed = checkout.git().names("--cached", "--others", "--exclude-standard")
+def _copy_tree(checkout: Checkout, listed: list[str], folder: Path) -> None:
+    """A job that could write to the checkout could plant a hook in it."""
     paths = {name: checkout.root / name for name in listed}
     links = {name: path for name, path in paths.items() if path.is_symlink()}
     # A tracked folder may have become a link since, and what lies beyond that is no part of the tree.

@@ -6,6 +6,7 @@ from typing import Literal
 from django.core.cache import cache
 
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.checks.models import Check, units_of
 from shoal.board.against_main import Yardstick
 from shoal.composition.lineup import Entrant, digest_of
@@ -19,7 +20,7 @@ from verifiers.regimes.mixing import Loss, losses
 class Latest:
     """While it is `updating`, the curves are those of an earlier line-up, but never of an earlier verifier."""
 
-    state: Literal["no regimes", "awaiting data", "computing", "updating", "current"]
+    state: Literal["no regimes", "private", "awaiting data", "computing", "updating", "current"]
     entrants: list[Entrant]
     regimes: list[Regime]
 
@@ -35,6 +36,8 @@ class Latest:
 def latest(benchmark: Benchmark) -> Latest:
     if not benchmark.spec.verifier.has_regimes():
         return Latest("no regimes", [], [])
+    if privacy.circle_in(benchmark.id) is not None:
+        return Latest("private", [], [])
     row = Composition.objects.filter(benchmark=benchmark, verifier=benchmark.current_id).first()
     if row is None:
         return Latest("computing" if benchmark.verifier.has_data else "awaiting data", [], [])
@@ -49,7 +52,11 @@ def version(slug: str) -> str:
 
 def lost_regimes(benchmark: Benchmark, check: Check | None) -> list[Loss]:
     """The sides on which a check is behind main, although its score is better. Otherwise there are none."""
-    if check is None or not benchmark.spec.verifier.has_regimes() or (main := Yardstick(benchmark).main) is None:
+    if (
+        check is None
+        or not benchmark.spec.verifier.has_regimes()
+        or (main := Yardstick(benchmark).rival(check)) is None
+    ):
         return []
     own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
     if own is None or mains is None or own >= mains or {check.verifier_id, main.verifier_id} != {benchmark.current_id}:

@@ -5,7 +5,7 @@ import re
 from urllib.parse import unquote
 
 _LOGIN = re.compile(r"(?<=://)[^/@\s]*@")
-_LINK = re.compile(r"(/(?:invitation|reset)/)[^\s'\"]+")
+_LINK = re.compile(r"(/(?:invitation|reset|seat)/)[^\s'\"]+")
 _PASSWORDS = re.compile(r"://[^:/\s]*:(\S+)@|[?&]password=([^&]+)")
 _ADDRESSES = ("DATABASE_URL", "SHOAL_BROKER_URL", "SHOAL_STORAGE_URL", "SHOAL_EMAIL_URL", "SHOAL_PACKAGE_INDEX")
 _SECRETS = ["SHOAL_SECRET_KEY", "SHOAL_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD"]

@@ -1,6 +1,16 @@
-"""Users' text in the cells of a CSV file."""
+"""CSV that a spreadsheet opens as it was meant."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    text.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
+    csv.writer(text).writerows(map(inert, row) for row in rows)
+    return text.getvalue()
 
 
 def inert(value: object) -> object:

@@ -40,7 +40,7 @@ SCRIPTS = {
 _BODY = "A scripted agent of the demo opened this. Its method is `examples/{example}.py` of the benchmark's folder."
 
 
-def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path, last: str | None) -> str:
+def attempt(script: Script, *, url: str, token: str, slug: str, examples: Path, last: str | None = None) -> str:
     """Push the script's method on a route of its own. Return the branch."""
     with Client(url, token) as client:
         benchmark = Benchmark(client, slug)

@@ -18,7 +18,9 @@ from shoal.recovery.leases import State
 from verifiers.ranking import sort_key
 from verifiers.text import some
 
-_ADVICE = "Give a reason to adopt it anyway."
+
+def needs_reason(why: str) -> Conflict:
+    return Conflict(f"{why} Give a reason to adopt it anyway.", code="reason_needed")
 
 
 def require_adoptable(route: Route) -> None:
@@ -26,6 +28,10 @@ def require_adoptable(route: Route) -> None:
     require_open(route.benchmark)
     if not route.is_open:
         raise Conflict(f"The route {route.branch} is already {route.state}.", code=route.state)
+    if route.benchmark.routes_are_private and not (route.author and route.benchmark.is_maintained_by(route.author)):
+        raise Conflict("Routes are private here, and adopting one would show it to everyone.", code="private")
+    if route.copy_of:
+        raise Conflict(f"This route is a suite's copy. Adopt it on {route.copy_of.benchmark.slug}.", code="copy")
     if route.disqualified:
         raise Conflict(f"The route {route.branch} is disqualified. Reinstate it first.", code="disqualified")
     job = job_of(route, route.head)
@@ -99,14 +105,21 @@ def require_no_failure(job: Job | None, check: Check | None, subject: str) -> No
 
 def require_no_worse(benchmark: Benchmark, check: Check) -> None:
     yardstick = Yardstick(benchmark)
-    if yardstick.main and yardstick.is_worse(check):
-        scores = f"{check.score:.6g}, which is worse than main's {yardstick.main.score:.6g}"
-        raise Conflict(f"The result scores {scores}. {_ADVICE}", code="reason_needed")
+    if (rival := yardstick.rival(check)) and yardstick.is_worse(check):
+        scores = f"{check.score:.6g}, which is worse than main's {rival.score:.6g}"
+        raise needs_reason(f"The result scores {scores}.")
 
 
-def confirmation_lacking(benchmark: Benchmark, check: Check) -> Literal["", "no_gain", "refused", "question"]:
+def to_beat(benchmark: Benchmark, check: Check, *, automatic: bool = False) -> Check | None:
+    """A maintainer may add a method that leads nothing. The server adds only one that beats all on main."""
+    yardstick = Yardstick(benchmark)
+    return None if yardstick.is_new(check) and not automatic else yardstick.rival(check)
+
+
+def confirmation_lacking(
+    benchmark: Benchmark, check: Check, main: Check | None
+) -> Literal["", "no_gain", "refused", "question"]:
     """What stands between a result and an adoption without a reason. This asks the sealed part nothing."""
-    main = Yardstick(benchmark).main
     if not benchmark.verifier.confirms_gains or main is None or main.score is None:
         return ""
     own, mains = (sort_key(each.score, benchmark.spec.verifier.better) for each in (check, main))
@@ -116,23 +129,21 @@ def confirmation_lacking(benchmark: Benchmark, check: Check) -> Literal["", "no_
     return "" if answer == Answer.CONFIRMED else "refused" if answer == Answer.NOT_CONFIRMED else "question"
 
 
-def require_chance_of_confirmation(benchmark: Benchmark, check: Check) -> None:
-    if (lacking := confirmation_lacking(benchmark, check)) == "no_gain":
-        raise Conflict(f"The result is no gain over main, so none can be confirmed. {_ADVICE}", code="reason_needed")
+def require_chance_of_confirmation(benchmark: Benchmark, check: Check, main: Check | None) -> None:
+    if (lacking := confirmation_lacking(benchmark, check, main)) == "no_gain":
+        raise needs_reason("The result is no gain over main, so none can be confirmed.")
     if lacking == "refused":
         raise not_confirmed()
 
 
 def not_confirmed() -> Conflict:
-    return Conflict(
-        f"The sealed part did not confirm the result's gain, over main or the route that led. {_ADVICE}",
-        code="reason_needed",
-    )
+    return needs_reason("The sealed part did not confirm the result's gain, over main or the route that led.")
 
 
 def require_better(benchmark: Benchmark, check: Check) -> None:
-    """Any passing result is better than a main that has no score."""
-    versus = Yardstick(benchmark).versus(check)
+    """Any passing result is better than a main that has no score, or lacks its method."""
+    yardstick = Yardstick(benchmark)
+    versus = None if yardstick.is_new(check) else yardstick.versus(check)
     if versus and versus.verdict != "better":
         found = "ties with" if versus.verdict == "tie" else "is worse than"
         gain = f"a gain of {versus.delta:.3g}, from {versus.low:.3g} to {versus.high:.3g}"

@@ -21,6 +21,7 @@ from shoal.flow import repeats
 from verifiers.ranking import MAIN
 
 _ROUTES_AT_ONCE = 50
+_LATER = Priority.MAIN_AGAIN
 
 
 @contextmanager
@@ -69,25 +70,36 @@ def _advance(benchmark_id: int, which: Q, locked: Benchmark | None) -> None:
 
 def _complete(route: Route, verifier: Verifier) -> None:
     priority = _priority(route)
-    wanted = []
-    if route.state == Route.State.CLOSED or not route.wants_job or (route.author and route.author.is_suspended):
-        # Outputs that it has are still checked by each new verifier, but its code is not run.
-        job = jobs.job_of(route, route.head)
-    else:
-        job = jobs.ensure_job(route=route, commit=route.head, priority=priority)
-        wanted.append(job)
+    heads = route.head.as_each_method() if route.is_main else [route.head]
+    # Outputs that it has are still checked by each new verifier, but its code is not run.
+    rests = route.state == Route.State.CLOSED or not route.wants_job or (route.author and route.author.is_suspended)
+    # Main's other methods, such as its baselines, must not hold up anyone's push.
+    own = [
+        jobs.job_of(route, head)
+        if rests
+        else jobs.ensure_job(route=route, commit=head, priority=priority if head == heads[0] else _LATER)
+        for head in heads
+    ]
+    wanted = [job for job in own if job and not rests]
     for merge in pending_merges().filter(route=route):
-        if merge.commit and merge.commit_id != route.head_id:
-            wanted.append(jobs.ensure_job(route=route, commit=merge.commit, priority=Priority.FRESH))
+        for commit in merge.to_run():
+            if commit.id != route.head_id:
+                wanted.append(jobs.ensure_job(route=route, commit=commit, priority=Priority.FRESH))
     if jobs.let_go(route=route, keep=wanted):
-        job = jobs.job_of(route, route.head)  # Letting go may have changed or cancelled it.
-    for each in {*wanted, job}:
+        own = [jobs.job_of(route, head) for head in heads]  # Letting go may have changed or cancelled them.
+    for each in {*wanted, *own}:
         if each:
             checks.ensure_scoring(job=each, verifier=verifier, priority=priority)
-    ended = job if job and not job.is_live else None
-    first = provenance.firsts([ended.id]).get(ended.id) if ended else None
+    results = [
+        (head, job, checks.check_of(job, verifier) if job and not job.is_live else None)
+        for head, job in zip(heads, own, strict=True)
+    ]
+    head, job, check = results[0]
+    if route.is_main and (held := standings.write_held(route, results if head.methods else [])):
+        head, job, check = held.commit, held.job, held.head_check
+    first = provenance.firsts([job.id]).get(job.id) if job and not job.is_live else None
     repeats.follow(route, first)
-    standings.write(route, job, checks.check_of(ended, verifier) if ended else None, first)
+    standings.write(route, head.method, job, check, first)
 
 
 def advance_outdated() -> bool:

@@ -131,8 +131,9 @@ def _hide_words(author: Account, benchmark: int) -> None:
     )
     _withhold(author, Note.objects.filter(author=author, benchmark=benchmark), body=HIDDEN, holdout=None, outcome="")
     # A commit that main or another's route stands on is theirs too.
-    heads = Route.objects.filter(benchmark=benchmark, is_hidden=False).values("head")
-    commits = Commit.objects.filter(first_route__author=author, benchmark=benchmark).exclude(id__in=heads)
+    heads = Route.objects.filter(benchmark=benchmark, is_hidden=False).values("head__sha")
+    theirs = Commit.objects.filter(first_route__author=author, benchmark=benchmark).values("sha")
+    commits = Commit.objects.filter(benchmark=benchmark, sha__in=theirs).exclude(sha__in=heads)
     _withhold(author, commits, subject=HIDDEN)
 
 

@@ -96,7 +96,7 @@ def job_opened_by(token: str) -> Job | None:
 
 def finish(job: Job, result: Result) -> bool:
     # A closed benchmark takes no upload. A trusted machine may still run the job.
-    if job.origin == Origin.UPLOADED and job.benchmark.is_closed:
+    if job.origin == Origin.UPLOADED and job.benchmark.status == "closed":
         work.abandon_job(job, Setback.RUNNER_STOPPED)
         return False
     return work.finish_job(job, deliveries.accepted(job, result))

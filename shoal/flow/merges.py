@@ -10,13 +10,12 @@ from shoal.apps.checks.services import check_of
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.jobs.models import Priority
 from shoal.apps.jobs.services import ensure_job, job_of
-from shoal.apps.routes.commits import stored_commit
+from shoal.apps.routes.commits import stored_commit, stored_whole
 from shoal.apps.routes.models import Route, main_of
-from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage
 from shoal.core.errors import Conflict
-from shoal.flow import adoptable, confirming
+from shoal.flow import adoptable, bystanders, confirming
 from shoal.flow.advancing import advance, step
 from shoal.flow.disqualifying import disqualified_source
 from shoal.flow.refs import record_branches, turn_at
@@ -36,7 +35,7 @@ def adopt(*, actor: Account, route: Route, head: str, check: int | None = None, 
             adoptable.require_adoptable(route)
             if not reason.strip() and (result := adoptable.known_result(route)):
                 adoptable.require_no_worse(benchmark, result)
-                adoptable.require_chance_of_confirmation(benchmark, result)
+                adoptable.require_chance_of_confirmation(benchmark, result, adoptable.to_beat(benchmark, result))
             with step(benchmark.id):
                 merge = adoptions.request_merge(actor=actor, route=route, reason=reason)
         elif reason.strip() or merge.maintainer is None:
@@ -100,20 +99,21 @@ def _try_to_land(merge: Merge) -> bool:
     if merge.maintainer is None and (barred := disqualified_source(route, base.sha)):
         raise Conflict(f"It holds the work of route {barred}, which is disqualified. A maintainer must review it.")
     if merge.base != base:
-        commit = stored_commit(benchmark, _build(merge, base.sha))
+        commit = stored_commit(benchmark, stored_whole(benchmark, _build(merge, base.sha)).sha, merge.head.method)
         with step(benchmark.id):
             adoptions.set_result(merge=merge, base=base, commit=commit)
             # Nobody else can ask for a merge's job again, and its failure may have been chance.
-            ensure_job(route=route, commit=commit, priority=Priority.FRESH, again=commit != merge.head)
+            for each in merge.to_run():
+                ensure_job(route=route, commit=each, priority=Priority.FRESH, again=each != merge.head)
             advance(route)
     assert merge.commit is not None
     job = job_of(route, merge.commit)
     check = check_of(job, benchmark.verifier) if job else None
     adoptable.require_no_failure(job, check, "The result of merging")
-    if check is None:
+    if not bystanders.are_unharmed(merge) or check is None:
         return False
     if benchmark.spec.adopt_only_better or not merge.reason:
-        if standings.of_main(benchmark).stage == Stage.COMPUTING and benchmark.spec.verifier.score:
+        if benchmark.spec.verifier.score and _awaits_main(merge, check):
             return False
         (adoptable.require_better if benchmark.spec.adopt_only_better else adoptable.require_no_worse)(benchmark, check)
     if merge.maintainer is None and (check.flags or check.uploaded or not benchmark.verifier.confirms_gains):
@@ -128,15 +128,21 @@ def _try_to_land(merge: Merge) -> bool:
     return True
 
 
+def _awaits_main(merge: Merge, check: Check) -> bool:
+    held = Yardstick(merge.route.benchmark).held
+    rivals = [held[check.method]] if check.method in held else [] if merge.maintainer else held.values()
+    return any(each.stage == Stage.COMPUTING for each in rivals)
+
+
 def _is_confirmed(merge: Merge, check: Check) -> bool:
     """False while the answer is on its way. Where no gain can be confirmed, or main has no score, none is needed."""
     benchmark = merge.route.benchmark
-    main = Yardstick(benchmark).main
+    main = adoptable.to_beat(benchmark, check, automatic=merge.maintainer is None)
     if not benchmark.verifier.confirms_gains or main is None or main.score is None:
         if merge.maintainer is None:
             raise Conflict("Main has no score to compare with, so this result needs a maintainer's review.")
         return True
-    adoptable.require_chance_of_confirmation(benchmark, check)
+    adoptable.require_chance_of_confirmation(benchmark, check, main)
     with step(benchmark.id) as locked:
         answer = confirming.gain_over_main(locked, check, main, merge.maintainer or merge.route.author)
     if answer == Answer.NOT_CONFIRMED:

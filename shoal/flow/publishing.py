@@ -12,7 +12,7 @@ from shoal.apps.benchmarks.uploads import require_uploader
 from shoal.apps.checks.execution import measure_controls, require_archive
 from shoal.apps.checks.services import cancel_outdated, recheck_the_past
 from shoal.apps.jobs import side_jobs
-from shoal.apps.routes.commits import snapshot
+from shoal.apps.routes.commits import as_method, facts_of
 from shoal.apps.routes.services import start_main
 from shoal.board import standings
 from shoal.celery import Queue, wake
@@ -60,13 +60,16 @@ def _require_units(draft: Draft, controls: Controls) -> None:
 
 def _create(actor: Account, draft: Draft, controls: Controls, audit: Audit | None, repository: Repository) -> Published:
     repository.create()
-    first = snapshot(repository, _commit_starter(actor, draft, repository))
-    if first.problem:
-        raise BadBenchmark(f"starter/ cannot be main's first commit. {first.problem}")
+    first = facts_of(repository, _commit_starter(actor, draft, repository), draft.spec.job.run)
+    named = [as_method(repository, first, name) for name in first.methods if name]
+    for each in named if named and first.method not in first.methods else [first, *named]:
+        if each.problem:
+            raise BadBenchmark(f"starter/ cannot be main's first commit. {each.problem}")
     with change():
         published = benchmarks.create(actor=actor, draft=draft, controls=controls)
         benchmarks.keep_audit(published.benchmark, audit)
-        advance(start_main(benchmark=published.benchmark, head=first.save(published.benchmark)))
+        head, *_ = (each.save(published.benchmark) for each in (first, *named))
+        advance(start_main(benchmark=published.benchmark, head=head))
     return published
 
 

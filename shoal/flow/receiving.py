@@ -4,19 +4,23 @@ import logging
 from dataclasses import dataclass
 from typing import IO
 
+from django.utils import timezone
+
 from shoal.apps.accounts import leaks
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.routes.commits import stored_commit
 from shoal.apps.routes.models import Push, Route
 from shoal.apps.routes.pushes import PushRefused, begin_push, end_push
 from shoal.core import limits
 from shoal.core.errors import Refusal, TooLarge
 from shoal.database.connections import spare_connection
+from shoal.flow import team_repositories
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git import packs, transfer
 from shoal.git.packets import PushRequest
-from shoal.git.repository import MAIN
+from shoal.git.repository import MAIN, Repository
 from shoal.recovery import outages
 
 logger = logging.getLogger(__name__)
@@ -33,14 +37,15 @@ class Received:
 
 def receive(*, actor: Account, benchmark: Benchmark, asked: PushRequest, body: IO[bytes]) -> Received:
     """`body` is the whole request, read as far as its pack. Raises PushRefused while nothing has changed."""
+    at = timezone.now()
     try:
         packs.require_room(body, packs.Room(limits.PUSH_OBJECTS, limits.TREE_BYTES, limits.PUSH_UNPACKED_BYTES))
         leaks.require_none_in_texts(update.ref for update in asked.updates)
     except (packs.TooBig, leaks.HoldsToken) as error:
         raise _refusal(asked, error) from None
-    push = begin_push(actor=actor, benchmark=benchmark, updates=asked.updates, options=asked.options)
+    push = begin_push(actor=actor, benchmark=benchmark, updates=asked.updates, options=asked.options, at=at)
     try:
-        report = _hand_to_git(push, body)
+        report = _refusal_of_its_team(push, body) or _hand_to_git(push, body, benchmark.repository)
     except Refusal as error:
         end_push(push)
         raise _refusal(asked, error) from None
@@ -57,14 +62,29 @@ def _refusal(asked: PushRequest, error: Exception) -> PushRefused:
     return PushRefused({update.ref: str(error) for update in asked.updates})
 
 
-def _hand_to_git(push: Push, body: IO[bytes]) -> bytes:
+def _refusal_of_its_team(push: Push, body: IO[bytes]) -> bytes | None:
+    """A private push is first tried on its team's repository, where it can name no object of another team's."""
+    if (circle := privacy.circle_for(push.benchmark, push.account)) is None:
+        return None
+    with team_repositories.held(push.benchmark, circle) as copy:
+        before = copy.branches(push.wanted)
+        report = _hand_to_git(push, body, copy)
+        after = copy.branches(push.wanted)
+    if all(after.get(branch) == sha for branch, sha in push.wanted.items()):
+        return None
+    if after != before:
+        raise Refusal("Nothing was changed, since git refused a part of this push. Push one branch at a time.")
+    return report
+
+
+def _hand_to_git(push: Push, body: IO[bytes], repository: Repository) -> bytes:
     """git's hook cannot ask the database. So it stops at all that looks like a token, and is then told to go on."""
 
     def apply(sought: str = "") -> bytes:
         body.seek(0)
         spare_connection()
         return transfer.receive_pack(
-            push.benchmark.repository,
+            repository,
             body,
             forward_only=MAIN in push.wanted,
             tree_files=limits.TREE_FILES,

@@ -7,8 +7,8 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.adoptions import services as adoptions
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes import services as routes
-from shoal.apps.routes.commits import stored_commit
-from shoal.apps.routes.models import Commit, Push, Route, main_of
+from shoal.apps.routes.commits import stored_attempt, stored_whole
+from shoal.apps.routes.models import Push, Route, main_of
 from shoal.apps.routes.pushes import push_behind
 from shoal.core.errors import Conflict
 from shoal.database.connections import spare_connection, take_connection_back
@@ -72,8 +72,8 @@ def _put_back(repository: Repository, real: dict[str, str], recorded: dict[str, 
 
 def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push | None) -> None:
     actor = push.account if push else None
-    head = stored_commit(benchmark, sha) if sha else None
     main, before = main_of(benchmark), benchmark.routes.filter(branch=branch, has_branch=True).first()
+    head = stored_attempt(benchmark, sha, main.head.sha) if sha else None
     trace = tracing.trace(benchmark, sha, main, before if before and before.is_open else None) if sha else None
     # Open pages are drawn again after the push's event, and upkeep's next look would come too late for that.
     is_free = bool(
@@ -103,14 +103,14 @@ def _record_merge(benchmark: Benchmark, sha: str) -> None:
     merge = adoptions.pending_merges().filter(benchmark=benchmark, base=main.head).first()
     if merge and merge.commit and (sha == merge.commit.sha or repository.is_ancestor(merge.commit.sha, sha)):
         _move_main(
-            benchmark, merge.commit, [merge.route], merge.maintainer, merge.reason, automatic=not merge.maintainer
+            benchmark, merge.commit.sha, [merge.route], merge.maintainer, merge.reason, automatic=not merge.maintainer
         )
 
 
 def _record_main_push(benchmark: Benchmark, sha: str) -> None:
     merged = _routes_brought_in(benchmark, main_of(benchmark).head.sha, sha)
     push = push_behind(benchmark, MAIN, sha)
-    _move_main(benchmark, stored_commit(benchmark, sha), merged, push.account if push else None, "")
+    _move_main(benchmark, sha, merged, push.account if push else None, "")
 
 
 def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
@@ -131,13 +131,14 @@ def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
 
 def _move_main(
     benchmark: Benchmark,
-    commit: Commit,
+    sha: str,
     merged: list[Route],
     actor: Account | None,
     reason: str,
     *,
     automatic: bool = False,
 ) -> None:
+    commit = stored_whole(benchmark, sha)
     with step(benchmark.id) as benchmark:
         main = main_of(benchmark)
         adoptions.record_move(main=main, commit=commit, routes=merged, actor=actor, reason=reason, automatic=automatic)

@@ -2,22 +2,25 @@
 
 from collections.abc import Mapping
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.adoptions.services import cancel_pending
 from shoal.apps.benchmarks.services import may_change, require_author, require_open
+from shoal.apps.challenges import privacy
 from shoal.apps.checks import receipts
 from shoal.apps.checks import services as checks
 from shoal.apps.checks.models import Check, Reproduction
 from shoal.apps.jobs import services as jobs
 from shoal.apps.jobs import side_jobs
-from shoal.apps.jobs.models import Job, Origin, Priority
+from shoal.apps.jobs.models import Fault, Job, Origin, Priority
 from shoal.apps.routes.models import Route
 from shoal.apps.routes.services import set_wants_job
 from shoal.core.errors import Conflict
 from shoal.flow.advancing import advance, advance_users_of, step
+from shoal.flow.team_repositories import shas_in
 from shoal.recovery.leases import State
+from verifiers.ranking import MAIN
 
 
 def run_head(*, actor: Account, route: Route) -> Job:
@@ -26,9 +29,10 @@ def run_head(*, actor: Account, route: Route) -> Job:
         route = benchmark.routes.get(id=route.id)
         require_runnable(actor, route)
         set_wants_job(route=route, wanted=True)
-        job = jobs.ensure_job(route=route, commit=route.head, priority=Priority.FRESH, again=True)
+        heads = route.head.as_each_method() if route.is_main else [route.head]
+        ensured = [jobs.ensure_job(route=route, commit=each, priority=Priority.FRESH, again=True) for each in heads]
         advance(route)
-    return job
+    return max(ensured, key=lambda job: job.id)
 
 
 def require_runnable(actor: Account, route: Route) -> None:
@@ -44,7 +48,11 @@ def explore(*, actor: Account, route: Route, command: str, commit: str | None = 
     """`commit` is any that has been the head of one of the benchmark's routes, or of main."""
     with step(route.benchmark_id) as benchmark:
         route = benchmark.routes.get(id=route.id)
-        found = benchmark.commits.filter(sha=commit).first() if commit else route.head
+        # As the route's own method, or else as what the commit was an attempt at.
+        rows = benchmark.commits.filter(sha=commit).order_by(F("first_route").asc(nulls_last=True), "method")
+        if (circle := privacy.circle_in(benchmark.id)) is not None and commit not in shas_in(benchmark, circle):
+            rows = rows.none()
+        found = (rows.filter(method=route.head.method).first() or rows.first()) if commit else route.head
         if found is None:
             raise Conflict("No branch has been at that commit. Push it, and name its whole id.", code="unknown_commit")
         return side_jobs.explore(actor=actor, route=route, commit=found, command=command)
@@ -77,7 +85,7 @@ def require_cancellable(actor: Account, job: Job) -> list[Route]:
     if not job.is_live:
         raise Conflict(f"Job {job.id} has ended: it is {job.state}.", code="ended")
     links = list(job.links.filter(wanted=True).select_related("route__author"))
-    if any(link.commit_id != link.route.head_id for link in links):
+    if any(link.commit_id != link.route.head_id and not link.route.is_main for link in links):
         raise Conflict("An adoption waits for this job. Withdraw that first.", code="merging")
     if not all(may_change(actor, link.route.author, job.benchmark) for link in links):
         raise Conflict("Someone else's route waits for this job too.", code="shared")
@@ -105,6 +113,12 @@ def try_job_again(*, actor: Account, job: Job) -> Job:
             return reproduce(actor=actor, check=job.reproduction.of).job
         if job.origin == Origin.EXPLORATORY:
             return side_jobs.explore(actor=actor, route=job.route, commit=job.commit, command=job.command)
+        if _is_owed(job):
+            again = [
+                jobs.ensure_job(route=each, commit=each.head, priority=Priority.FRESH, again=True) for each in routes
+            ]
+            advance_users_of(again[-1])
+            return again[-1]
         return [run_head(actor=actor, route=route) for route in routes][-1]
 
 
@@ -116,14 +130,21 @@ def require_repeatable(actor: Account, job: Job) -> list[Route]:
         return []
     if job.origin == Origin.RESEEDED:
         raise Conflict("The server runs a tree with fresh seeds by itself, when it needs to.", code="not_failed")
-    require_open(job.benchmark)
+    if not _is_owed(job):
+        require_open(job.benchmark)
     if job.origin == Origin.EXPLORATORY:
         side_jobs.require_right(actor, job.route, "run commands on this route")
         return []
-    on_it = job.links.filter(commit=F("route__head")).exclude(route__state=Route.State.CLOSED)
+    on_it = job.links.filter(Q(commit=F("route__head")) | Q(route__number=MAIN, commit__sha=F("route__head__sha")))
+    on_it = on_it.exclude(route__state=Route.State.CLOSED)
     routes = [link.route for link in on_it if may_change(actor, link.route.author, job.benchmark)]
     if job.state not in (State.FAILED, State.CANCELLED) or not routes:
         raise Conflict("Only a failed or cancelled job of a route's head can be run again.", code="not_failed")
-    for route in routes:
+    for route in () if _is_owed(job) else routes:
         require_runnable(actor, route)
     return routes
+
+
+def _is_owed(job: Job) -> bool:
+    """What was pushed in time and then lost by the server may still run after the close."""
+    return job.benchmark.status == "closed" and job.fault == Fault.SERVER and job.origin == Origin.RUN

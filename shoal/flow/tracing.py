@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes.models import Commit, Parent, Route
 from shoal.apps.search import services as search
 from shoal.apps.search.models import Kind
 from shoal.git import history
 from shoal.git.history import NewCommit
+from shoal.methods.layout import TOP
 
 _PARENTS, _MESSAGES = 8, 50
 
@@ -40,7 +43,9 @@ def trace(benchmark: Benchmark, sha: str, main: Route, route: Route | None) -> T
     """`route` is the open one that is to move to `sha`. This reaches git, so it stays outside transactions."""
     new = history.added(benchmark.repository, sha, main.head.sha)
     named = {sha, *new, *(parent for commit in new.values() for parent in commit.parents)}
-    known = {each.sha: each for each in benchmark.commits.filter(sha__in=named).select_related("first_route")}
+    # Of a commit's rows, the one that a route had as its head, or else its top's.
+    rows = benchmark.commits.filter(Q(method=TOP) | Q(first_route__isnull=False), sha__in=named)
+    known = {each.sha: each for each in sorted(rows.select_related("first_route"), key=lambda each: each.method)}
     own, nearest, reached = {}, [], {sha}
     for each in [*new, *sorted(named - new.keys())]:
         if each not in reached:
@@ -51,8 +56,8 @@ def trace(benchmark: Benchmark, sha: str, main: Route, route: Route | None) -> T
         elif each in new:
             own[each] = new[each]
             reached.update(new[each].parents)
-    adoptions = benchmark.adoptions.filter(commit__in=nearest).exclude(route=None).select_related("route")
-    adopted = {each.commit_id: each.route for each in adoptions}
-    taken = [(commit, adopted.get(commit.id) or commit.first_route or main) for commit in nearest]
+    adoptions = benchmark.adoptions.filter(commit__sha__in=[each.sha for each in nearest]).exclude(route=None)
+    adopted = {each.commit.sha: each.route for each in adoptions.select_related("route", "commit")}
+    taken = [(commit, adopted.get(commit.sha) or commit.first_route or main) for commit in nearest]
     origin = next((commit.first_route for commit in nearest if commit.sha in new), None)
     return Trace(own, taken, None if route else origin)

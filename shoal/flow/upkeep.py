@@ -21,13 +21,25 @@ from shoal.apps.checks.models import Scoring
 from shoal.apps.jobs import deliveries
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Push
-from shoal.apps.routes.pushes import end_push
+from shoal.apps.routes.pushes import MAY_LAST, end_push
+from shoal.apps.suites.models import Suite
 from shoal.apps.trees.sending import tend_parcels
 from shoal.composition import services as composition
 from shoal.core.threads import in_background
 from shoal.database.connections import spare_connection
 from shoal.files.cache import clear_abandoned_scratch
-from shoal.flow import automatic, confirming, merges, refs, renewing, teamwork, work
+from shoal.flow import (
+    automatic,
+    confirming,
+    deadlines,
+    merges,
+    refs,
+    renewing,
+    suites,
+    team_repositories,
+    teamwork,
+    work,
+)
 from shoal.flow.advancing import advance_outdated
 from shoal.flow.pauses import Pauses
 from shoal.git import leftovers
@@ -38,8 +50,6 @@ from shoal.recovery.outages import Outage
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS, _LONGEST_PAUSE = 0.2, 1.0
-# Until then git may still be unpacking, even if the process that started it is gone.
-_PUSH_MAY_LAST = timedelta(minutes=10)
 # A busy site has events on every tick. What these miss waits only for the next sweep.
 _MOVES_HEADS = {kind for kind in EventType if kind.startswith(("route.", "main."))}
 _MOVES_RANKING = {*_MOVES_HEADS, EventType.CHECK_FINISHED, EventType.VERIFIER_PUBLISHED, EventType.BENCHMARK_UPDATED}
@@ -110,7 +120,8 @@ def _follow_up(after: int) -> bool:
     if news - _ONLY_TALK:  # Whatever can free a merge writes an event.
         land_merges()
     outdated = EventType.VERIFIER_PUBLISHED in news and advance_outdated()
-    return bool(news & _MOVES_HEADS and teamwork.look_for_conflicts()) or outdated
+    more = bool(news & {*_MOVES_HEADS, EventType.BENCHMARK_UPDATED} and tend_suites())
+    return bool(news & _MOVES_HEADS and teamwork.look_for_conflicts()) or outdated or more
 
 
 def keep_tidy(stop: threading.Event) -> None:
@@ -118,6 +129,7 @@ def keep_tidy(stop: threading.Event) -> None:
 
     def tidy() -> None:
         statistics.refresh()
+        team_repositories.remove_unneeded()
         slugs = list(Benchmark.objects.values_list("slug", flat=True))
         connection.close()
         for repository in map(repository_of, slugs):
@@ -163,6 +175,14 @@ def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:
         refs.record_branches(benchmark, branches)
 
 
+def tend_suites() -> bool:
+    """Return whether more may be left."""
+    more: list[bool] = []
+    for suite in Suite.objects.all():
+        _guarded(partial(lambda each: more.append(suites.tend(each)), suite))
+    return any(more)
+
+
 def land_merges() -> None:
     _guarded(confirming.tend_all)
     for benchmark in Benchmark.objects.filter(merges__in=pending_merges()).distinct():
@@ -184,6 +204,8 @@ def sweep(*, leases: bool = True) -> None:
         unsettled[push.benchmark_id].append(push)
     for pushes in unsettled.values():
         _guarded(partial(_sweep_pushes, pushes))
+    for benchmark in deadlines.due():
+        _guarded(partial(deadlines.close, benchmark))
     _guarded(advance_outdated)
     _guarded(teamwork.tend_claims)
     _guarded(clear_abandoned_scratch)
@@ -203,7 +225,7 @@ def _sweep_pushes(pushes: list[Push]) -> None:
             _guarded(partial(_sweep_pushes, [push]))
         return
     for push in pushes:
-        if timezone.now() - push.created_at > _PUSH_MAY_LAST:
+        if timezone.now() - push.created_at > MAY_LAST:
             end_push(push)
 
 

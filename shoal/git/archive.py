@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import tarfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -12,7 +12,7 @@ class BadTree(Exception):
     pass
 
 
-def unpack(archive: IO[bytes], folder: Path) -> None:
+def unpack(archive: IO[bytes], folder: Path, is_wanted: Callable[[str], bool] = lambda path: True) -> None:
     """Write the tree into the empty `folder`. Links are made last, so that nothing is ever written through one."""
     links: list[tuple[Path, str]] = []
     with tarfile.open(fileobj=archive, mode="r|*") as tar:
@@ -20,6 +20,8 @@ def unpack(archive: IO[bytes], folder: Path) -> None:
             path = PurePosixPath(member.name)
             if path.is_absolute() or ".." in path.parts:
                 raise BadTree(f"The path {member.name!r} leaves the tree.")
+            if not is_wanted(str(path)):
+                continue
             target = folder / path
             (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
             if member.issym():

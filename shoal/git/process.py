@@ -14,7 +14,7 @@ from shoal.git import marks
 
 MINIMUM_VERSION = (2, 38)  # For `merge-tree --write-tree`.
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_TAKING_LOCKS = {"receive-pack", "update-ref", "pack-refs", "repack", "commit-graph"}
+_TAKING_LOCKS = {"receive-pack", "fetch", "update-ref", "pack-refs", "repack", "commit-graph"}
 
 
 class GitError(Exception):

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -96,6 +96,19 @@ class Repository:
         """Keep a commit reachable, whatever happens to the branches."""
         # Two pushes of one commit may do this at once.
         self.text("-c", "core.filesRefLockTimeout=2000", "update-ref", KEPT + commit, commit)
+
+    def refs(self) -> dict[str, str]:
+        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
+        return dict(line.rsplit(" ", 1) for line in lines)
+
+    def take_from(self, source: "Repository", refs: Mapping[str, str]) -> None:
+        """Put each ref at its commit of `source`. No object is copied that those do not reach."""
+        options = "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--stdin"
+        wanted = "".join(f"+{sha}:{ref}\n" for ref, sha in refs.items()).encode()
+        self.text("fetch", *options, str(source.path), stdin=wanted)
+
+    def delete_refs(self, refs: Iterable[str]) -> None:
+        self.text("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs).encode())
 
     def lacking(self, commits: Iterable[str]) -> list[str]:
         """Those of these full ids that it does not hold."""

@@ -8,15 +8,19 @@ from django.http import Http404
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.adoptions.models import PullRequest, PullRequestComment
+from shoal.apps.assets.models import Asset
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy, terms
+from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks.models import Check
 from shoal.apps.issues.models import Issue, IssueComment
-from shoal.apps.jobs.models import Job
+from shoal.apps.jobs.models import Job, JobLink
 from shoal.apps.notes.models import Note
 from shoal.apps.rounds import services as rounds
 from shoal.apps.rounds.models import Round
 from shoal.apps.routes.models import Route, main_of
 from shoal.apps.runners.models import Runner
+from shoal.apps.suites.models import Suite
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
@@ -39,7 +43,7 @@ def account(name: str) -> Account:
 
 
 def benchmark(slug: str) -> Benchmark:
-    return one(Benchmark.objects.filter(slug=slug).select_related("current"), f"benchmark named {slug}")
+    return privacy.noted(one(Benchmark.objects.filter(slug=slug).select_related("current"), f"benchmark named {slug}"))
 
 
 def benchmark_id(slug: str) -> int:
@@ -54,7 +58,10 @@ def issue(slug: str, number: int) -> Issue:
 
 
 def route(slug: str, number: int) -> Route:
-    return one(benchmark(slug).routes.attempts().filter(number=number, is_hidden=False), f"route {number} in {slug}")
+    of = benchmark(slug)
+    return one(
+        of.routes.attempts().filter(seen_routes(of.id), number=number, is_hidden=False), _what("route", number, of)
+    )
 
 
 def pull_request(slug: str, number: int) -> PullRequest:
@@ -72,9 +79,10 @@ def route_comment(slug: str, number: int, comment: int) -> PullRequestComment:
 def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
     """Two routes to compare. By default the best one, and main; or its closest rival, where main holds its result."""
     ranking = ranking_of(of)
-    first = _standing(of, a or str(ranking.routes[0].route if ranking.routes else 0))
+    seen = standings.seen_among(of, ranking.entries)
+    first = _standing(of, a or next((str(each.route) for each in seen if each.route and not each.same_as), "0"))
     own = next((each.outputs for each in ranking.entries if each.route == first.route.number), None)
-    others = [each.route for each in ranking.entries if each.outputs != own] if not b else []
+    others = [each.route for each in seen if each.outputs != own] if not b else []
     is_mains = first.is_main or any(each.route == 0 and each.outputs == own for each in ranking.entries)
     return first, _standing(of, b or str(others[0] if is_mains and others else 0))
 
@@ -84,7 +92,7 @@ def _standing(of: Benchmark, name: str) -> Standing:
     is_number = name.isascii() and name.isdigit() and len(name) < 10
     wanted: dict[str, int | str]
     wanted = {"route__number": int(name)} if is_number else {"route__branch": name.replace("\0", " ")}
-    shown = standings.whole(standings.listed(of)).filter(route__is_hidden=False)
+    shown = standings.whole(standings.listed(of)).filter(seen_routes(of.id, "route"), route__is_hidden=False)
     return one(shown.filter(**wanted).order_by("-route"), f"route {clipped(name)} in {of.slug}")
 
 
@@ -95,14 +103,48 @@ def sealed_benchmark(slug: str) -> Benchmark:
 
 
 def job(slug: str, number: int) -> Job:
-    shown = Q(links__route__is_hidden=False) | Q(reseeding__of__job__links__route__is_hidden=False)
-    return one(benchmark(slug).jobs.filter(shown, id=number), f"job {number} in {slug}")
+    of = benchmark(slug)
+    ways = "links__route", "reseeding__of__job__links__route"
+    shown = Q(*(Q(seen_routes(of.id, way), **{f"{way}__is_hidden": False}) for way in ways), _connector=Q.OR)
+    return one(of.jobs.filter(shown, id=number), _what("job", number, of))
+
+
+def job_with_data(slug: str, number: int) -> Job:
+    """For its log or its outputs, which may hold the benchmark's data."""
+    terms.require_accepted(privacy.reader(), (found := job(slug, number)).benchmark)
+    return found
+
+
+def jobs(of: Benchmark) -> QuerySet[Job]:
+    seen = seen_routes(of.id, "route")
+    return (
+        of.jobs.filter(id__in=JobLink.objects.filter(seen, route__benchmark=of).values("job"))
+        if seen
+        else of.jobs.all()
+    )
 
 
 def check(slug: str, number: int) -> Check:
-    return one(
-        benchmark(slug).checks.filter(id=number, job__links__route__is_hidden=False), f"check {number} in {slug}"
-    )
+    return one(checks(of := benchmark(slug)).filter(id=number), _what("check", number, of))
+
+
+def checks(of: Benchmark, **more: object) -> QuerySet[Check]:
+    """A hidden route's are left out, as their problems may quote an output."""
+    return of.checks.filter(seen_routes(of.id, "job__links__route"), job__links__route__is_hidden=False, **more)
+
+
+def assets(of: Benchmark) -> QuerySet[Asset]:
+    seen = privacy.assets_in(of, privacy.circle_in(of.id))
+    return of.assets.filter(seen, added_by__is_hidden=False).select_related("added_by")
+
+
+def _what(noun: str, number: int, of: Benchmark) -> str:
+    private = " that you may see. Routes are private to their teams until it closes" * of.routes_are_private
+    return f"{noun} {number} in {of.slug}{private}"
+
+
+def suite(slug: str) -> Suite:
+    return one(Suite.objects.filter(slug=slug), f"suite named {slug}")
 
 
 def runner(name: str) -> Runner:
@@ -110,7 +152,9 @@ def runner(name: str) -> Runner:
 
 
 def note(slug: str, number: int) -> Note:
-    return one(benchmark(slug).notes.filter(id=number, author__is_hidden=False), f"note {number} in {slug}")
+    of = benchmark(slug)
+    seen = of.notes.filter(privacy.seen_authors(of.id, "author"), author__is_hidden=False)
+    return one(seen.filter(id=number), _what("note", number, of))
 
 
 def round(slug: str, number: int) -> Round:

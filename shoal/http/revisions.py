@@ -8,7 +8,9 @@ from django.http import Http404
 
 from shoal.apps.activity.hiding import HIDDEN
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.routes.models import Route
+from shoal.flow import team_repositories
 from shoal.git import history, trees
 from shoal.http import lookups
 from verifiers.ranking import MAIN
@@ -59,14 +61,14 @@ def revision(benchmark: Benchmark, name: str) -> Revision:
         return commit(benchmark, name)
     number = int(numbered[1]) if numbered else MAIN
     route = lookups.one(
-        benchmark.routes.filter(number=number, is_hidden=False).select_related("head"),
+        benchmark.routes.filter(seen_routes(benchmark.id), number=number, is_hidden=False).select_related("head"),
         f"route {number} in {benchmark.slug}",
     )
     return Revision(benchmark, name, route.head.sha, route)
 
 
 def commit(benchmark: Benchmark, prefix: str) -> Revision:
-    found = history.matching(benchmark.repository, prefix)
+    found = history.matching(team_repositories.seen(benchmark), prefix)
     if not found or benchmark.commits.filter(sha=found[0], first_route__is_hidden=True, subject=HIDDEN).exists():
         raise Http404(f"There is no commit {prefix} in {benchmark.slug}.")
     if len(found) > 1:

@@ -10,6 +10,7 @@ from typing import IO, Protocol
 
 from shoal.files.blobs import Blob
 from shoal.git.archive import BadTree
+from shoal.methods.layout import Layout
 from shoal.runner import checkout, job_config, outputs
 from shoal.runner.backends.base import Backend, ShouldStop
 from shoal.runner.errors import Refused
@@ -90,13 +91,14 @@ def _run_once(
         folders = folders_in(work)
         try:
             with supplies.tree() as file:
-                checkout.unpack(file, folders.code)
+                checkout.unpack(file, folders.code, Layout(tuple(order.methods)), order.method)
             absent = checkout.absent_content(folders.code)
             supplies.lay_out(order.data, folders.data)
             run = run_tree(
                 order.table,
                 folders,
                 backend,
+                method=order.method,
                 by_content=order.by_content,
                 bring_assets=partial(_bring_assets, order, supplies, folders.assets),
                 bring_image=partial(_bring_image, supplies, work / "image"),

@@ -6,15 +6,21 @@ from pathlib import Path
 from typing import IO
 
 from shoal.git import archive
+from shoal.methods.layout import FOLDER, Layout
 from verifiers.text import quoted, some
 
 _LFS_POINTER, _LFS_POINTER_BYTES = b"version https://git-lfs.github.com/spec/", 1024
 
 
-def unpack(file: IO[bytes], folder: Path) -> None:
-    """Raises BadTree."""
+def unpack(file: IO[bytes], folder: Path, layout: Layout, method: str) -> None:
+    """What a job of the method sees. Raises BadTree."""
+
+    def is_wanted(path: str) -> bool:
+        # The methods' folder is made with the first thing in it.
+        return layout.shows(path, method) and not (layout.folders and path == FOLDER)
+
     try:
-        archive.unpack(file, folder)
+        archive.unpack(file, folder, is_wanted)
     except OSError as error:
         if error.errno not in (errno.ENAMETOOLONG, errno.EEXIST):
             raise

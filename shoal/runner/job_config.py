@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from shoal.methods import layout
 from shoal.runner.errors import BadConfig
 from verifiers.benchmark.spec import Job
 from verifiers.errors import Unreadable
@@ -13,7 +14,7 @@ from verifiers.readers import toml
 from verifiers.readers.decoding import decode
 from verifiers.text import quoted, suggestion
 
-NAME = "shoal.toml"
+NAME = layout.CONFIG
 MAX_BYTES = 64 * 1024
 ASSET_NAME = r"^[a-z0-9][a-z0-9._-]{0,63}$"
 
@@ -37,6 +38,8 @@ class Resources:
 class JobConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    # At the top of the tree, what a route is an attempt at. In a method's folder it can only repeat that one's name.
+    method: Annotated[str, Field(pattern=f"^{layout.NAME}$")] | None = None
     timeout_s: Amount | None = None
     memory_mb: Amount | None = None
     cores: Amount | None = None
@@ -57,16 +60,27 @@ class JobConfig(BaseModel):
         return replace(Resources(job.timeout_s, job.memory_mb, seeds=job.seeds), **asked)
 
 
-def read(tree: Path) -> JobConfig:
+def read(tree: Path, method: str = layout.TOP) -> JobConfig:
+    """`tree` is the folder of the method."""
     if (path := tree / NAME).is_symlink():
         raise BadConfig(f"{NAME} must be a regular file.")
     if not path.is_file():
         return JobConfig()
     with path.open("rb") as file:
-        return parse(file.read(MAX_BYTES + 1))
+        return parse(file.read(MAX_BYTES + 1), method)
 
 
-def parse(raw: bytes) -> JobConfig:
+def parse(raw: bytes, method: str = layout.TOP) -> JobConfig:
+    try:
+        config = _parse(raw)
+        if method and config.method not in (None, method):
+            raise BadConfig(f"{NAME} says method = {quoted(config.method)}. Name its folder, or nothing.")
+    except BadConfig as error:
+        raise BadConfig(f"{layout.folder_of(method)}/{error}") if method else error from None
+    return config
+
+
+def _parse(raw: bytes) -> JobConfig:
     if len(raw) > MAX_BYTES:
         raise BadConfig(f"{NAME} is larger than the limit of {MAX_BYTES // 1024} KB.")
     try:

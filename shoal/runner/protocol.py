@@ -15,7 +15,7 @@ from shoal.runner.job_config import Label
 from verifiers.benchmark.spec import Job
 
 # Raise it with any change to these messages, or to what a job sees.
-_REVISION = 3
+_REVISION = 4
 RELEASE = f"{version('shoal')}+{_REVISION}"
 RELEASE_HEADER = "Shoal-Release"
 
@@ -98,7 +98,10 @@ class Order(Message):
     job: int
     attempt: int
     benchmark: str
+    # What git archives: a tree, or a commit that has the folders `methods`. The job is that of `method`.
     tree: str
+    methods: list[str] = []
+    method: str = ""
     # The benchmark's [job], with the command to run.
     table: Job
     by_content: list[str]

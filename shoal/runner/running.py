@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from shoal.methods import layout
 from shoal.runner import job_config
 from shoal.runner.backends.base import Backend, Folders, OnLog, Report, Room, ShouldStop, Task
 from shoal.runner.errors import BadImage
@@ -36,6 +37,7 @@ def run_tree(
     folders: Folders,
     backend: Backend,
     *,
+    method: str = layout.TOP,
     by_content: Collection[str] = (),
     bring_assets: Callable[[Sequence[str]], object] = lambda names: None,
     bring_image: Callable[[str], Image | None] = _no_image,
@@ -45,19 +47,20 @@ def run_tree(
     on_log: OnLog = lambda content: None,
     should_stop: ShouldStop = lambda: False,
 ) -> Run:
-    """Run `job` once on the tree in `folders.code`, with what the tree's shoal.toml and requirements.txt ask for.
+    """Run `job` once on the tree in `folders.code`, with what the method's shoal.toml and requirements.txt ask.
 
     `by_content` names the outputs that may be left in another format. `bring_assets` fills `folders.assets`.
     Raises Refused for a tree that cannot be run, and Interrupted, Killed or Broken for an ending that is no verdict.
     """
-    config = job_config.read(folders.code)
+    own = folders.code / layout.folder_of(method) if method else folders.code
+    config = job_config.read(own, method)
     resources = config.resources(job)
     bring_assets(config.assets)
     task = Task(
-        command=job.run,
+        command=layout.command_in(method, job.run),
         folders=folders if job.app else replace(folders, app=None),
         resources=resources,
-        requirements=requirements_in(folders.code) if install and not config.image else [],
+        requirements=requirements_in(own) if install and not config.image else [],
         outputs=job.outputs,
         variables={"SHOAL_SEED": str(seed)},
         room=room or Room(),
@@ -65,8 +68,8 @@ def run_tree(
     )
     report = backend.run(task, on_log=on_log, should_stop=should_stop)
     require_own_ending(report.outcome)
-    if problem := _problem(task, report):
-        if config.image and report.outcome.exit_code and os.path.lexists(folders.code / REQUIREMENTS):
+    if problem := _problem(job.run, task, report):
+        if config.image and report.outcome.exit_code and os.path.lexists(own / REQUIREMENTS):
             problem += f" {REQUIREMENTS} is not installed beside an image."
         return Run(task, report, problem, {})
     try:
@@ -75,7 +78,7 @@ def run_tree(
         return Run(task, report, str(error), {})
 
 
-def _problem(task: Task, report: Report) -> str:
+def _problem(command: str, task: Task, report: Report) -> str:
     match (outcome := report.outcome).ending:
         case Ending.TIME:
             return f"The job was stopped at its time limit of {task.resources.timeout_s:g} s."
@@ -91,4 +94,4 @@ def _problem(task: Task, report: Report) -> str:
         return ""
     number = status - 128  # A shell reports a signal as 128 plus its number.
     killed = f" ({signal.strsignal(number)})" if 0 < number < 32 else ""
-    return f"`{clipped(task.command)}` exited with status {status}{killed}."
+    return f"`{clipped(command)}` exited with status {status}{killed}."

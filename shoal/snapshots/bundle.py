@@ -6,6 +6,9 @@ from pathlib import Path
 
 from shoal.client import Benchmark, ShoalError
 from shoal.client.checkout import Checkout
+from shoal.git.process import GitError
+from shoal.git.repository import Repository
+from shoal.methods import in_git
 
 _AT_ONCE = 500
 
@@ -16,9 +19,9 @@ class Damaged(Exception):
 
 @dataclass(frozen=True)
 class Bundled:
-    # Each branch's commit, and each commit's tree.
+    # Each branch's commit, and by commit the tree of each of its methods.
     branches: dict[str, str]
-    trees: dict[str, str]
+    trees: dict[str, dict[str, str]]
 
 
 def write(benchmark: Benchmark, branches: dict[str, str], target: Path, scratch: Path) -> None:
@@ -32,8 +35,8 @@ def write(benchmark: Benchmark, branches: dict[str, str], target: Path, scratch:
     git.bundle("create", "--quiet", target, "HEAD", "--branches")
 
 
-def read(path: Path) -> Bundled:
-    """git works out each object's id from its content, and finds any that is missing."""
+def read(path: Path, command: str) -> Bundled:
+    """git works out each object's id from its content, and finds any that is missing. `command` is the job."""
     with tempfile.TemporaryDirectory(prefix="shoal-bundle-") as scratch:
         git = _empty(Path(scratch)).git()
         trees: dict[str, str] = {}
@@ -45,9 +48,13 @@ def read(path: Path) -> Bundled:
                 some = commits[start : start + _AT_ONCE]
                 git.rev_list("--objects", "--quiet", *some, "--")
                 trees |= zip(some, git.rev_parse(*(f"{commit}^{{tree}}" for commit in some)).split(), strict=True)
+            repository = Repository(Path(scratch))
+            by_method = {tree: in_git.read(repository, tree, command).trees for tree in set(trees.values())}
+        except GitError as error:
+            raise Damaged(" ".join(str(error).split())) from None
         except ShoalError as error:
             raise Damaged(" ".join(error.detail.split())) from None
-        return Bundled(branches, trees)
+        return Bundled(branches, {commit: by_method[tree] for commit, tree in trees.items()})
 
 
 def _empty(folder: Path, server: str = "") -> Checkout:

@@ -192,7 +192,7 @@ def _of_content(found: dict[str, str], contents: Contents, receipts: Receipts) -
 
 def _of_commits(folder: Path, contents: Contents, receipts: Receipts) -> Iterator[str]:
     try:
-        held = bundle.read(folder / layout.BUNDLE)
+        held = bundle.read(folder / layout.BUNDLE, contents.benchmark.job.run)
     except bundle.Damaged as error:
         yield f"{layout.BUNDLE} is damaged: {error}"
         return
@@ -206,5 +206,5 @@ def _of_commits(folder: Path, contents: Contents, receipts: Receipts) -> Iterato
     for commit, check in dict.fromkeys([*named, *((receipt.commit, check) for check, receipt in receipts.items())]):
         if commit not in held.trees:
             yield f"The commit {commit}, of check {check}, is on no branch of {layout.BUNDLE}."
-        elif held.trees[commit] != receipts[check].tree:
+        elif held.trees[commit].get(receipts[check].method) != receipts[check].tree:
             yield f"The commit {commit} does not have the tree that check {check} is of."

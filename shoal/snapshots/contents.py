@@ -219,7 +219,7 @@ class VerifierReceipt(Public):
 class Receipt(Public):
     benchmark: str
     check: int
-    method: str | None = ""
+    method: str = ""
     verdict: str
     score: float | None
     checked_at: datetime

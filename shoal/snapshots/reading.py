@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from shoal.client import Benchmark, Client, ShoalError
 from shoal.snapshots.contents import Contents, Receipt, Receipts
+from verifiers.ranking import sort_key
 
 _PAGE = 500
 _TRIES = 3
@@ -58,16 +59,18 @@ def _read(benchmark: Benchmark, with_files: bool) -> tuple[Contents, Receipts] |
     def get(rest: str) -> Any:
         return benchmark.client.get(benchmark.path(rest))
 
-    def each(rest: str) -> list[Any]:
-        return list(benchmark.client.each(benchmark.path(rest), limit=_PAGE))
+    def each(rest: str, **asked: str) -> list[Any]:
+        return list(benchmark.client.each(benchmark.path(rest), limit=_PAGE, **asked))
 
     details = get("")
-    if details.get("routes_are_private"):
+    if details["routes_are_private"]:
         detail = f"The routes of {benchmark.slug} are private until it closes. Make the snapshot then."
         raise ShoalError(detail, code="routes_are_private")
     rows, lead, main = each("leaderboard/"), get("now/")["lead"], get("main/")
     if _order(rows) != _order(each("leaderboard/")):
         return None
+    if get("methods/")["results"]:
+        rows = _with_methods(rows, each("leaderboard/", by="main"), details["verifier"]["better"])
     routes = {route["number"]: route for route in each("routes/")}
     checks = dict.fromkeys(row["check"] for row in rows if row["check"])
     receipts = {check: Receipt.model_validate(get(f"checks/{check}/receipt/")) for check in checks}
@@ -96,11 +99,21 @@ def _read(benchmark: Benchmark, with_files: bool) -> tuple[Contents, Receipts] |
         "branches": branches,
         "public_data": [file | {"path": f"data/{file['name']}"} for file in each("data/")],
         "release": release,
-        "files_left_out": _TERMS if details.get("terms") and not release else "" if with_files else _UNWANTED,
+        "files_left_out": _TERMS if details["terms"] and not release else "" if with_files else _UNWANTED,
     }
     if get("")["verifier"]["version"] != details["verifier"]["version"]:
         return None
     return Contents.model_validate(facts), receipts
+
+
+def _with_methods(rows: list[Any], of_main: list[Any], better: str) -> list[Any]:
+    """Also main's methods that no route stands for, such as its baselines. They take no place among routes."""
+    checks, rows = {row["check"] for row in rows}, list(rows)
+    for row in (row for row in of_main if row["kind"] == "main" and row["check"] not in checks):
+        own = sort_key(row["score"], better) or 0
+        worse = (at for at, each in enumerate(rows) if (key := sort_key(each["score"], better)) is None or key > own)
+        rows.insert(next(worse, len(rows)), row | {"name": "main", "rank": None, "leads": False, "tied": None})
+    return rows
 
 
 def _order(rows: list[Any]) -> list[tuple[str, int | None]]:

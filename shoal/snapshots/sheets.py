@@ -1,9 +1,6 @@
 """A snapshot's tables as CSV, with every figure in full."""
 
-import csv
-import io
-
-from shoal.core.spreadsheets import inert
+from shoal.core.spreadsheets import as_csv
 from shoal.snapshots import layout
 from shoal.snapshots.contents import Contents, Row, SealedRow
 
@@ -31,11 +28,10 @@ def sheets(contents: Contents) -> dict[str, list[Record]]:
 
 
 def written(records: list[Record]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(inert, records[0] if records else _LEADERBOARD))
-    writer.writerows(map(inert, record.values()) for record in records)
-    return text.getvalue()
+    # With no byte order mark, as programs read these.
+    return as_csv([records[0] if records else _LEADERBOARD, *(each.values() for each in records)]).removeprefix(
+        "\ufeff"
+    )
 
 
 def _with_methods_if_any(records: list[Record]) -> list[Record]:

@@ -10,14 +10,15 @@ from django.utils.cache import add_never_cache_headers, patch_cache_control, pat
 
 from shoal.api import rate_limits
 from shoal.api.authentication import is_a_machines, token_holder
+from shoal.apps.challenges import privacy
 from shoal.core.errors import TooManyRequests
 from shoal.web import errors
 from shoal.web.middleware import is_api
-from shoal.web.pages import is_update
+from shoal.web.pages import is_update, viewer
 
 _FREE = re.compile(r"/healthz|/static/.*")
 # A runner's addresses ask for a token themselves.
-_WAYS_IN = re.compile(r"/runner/.*|/(login|reset|invitation|unsubscribe)(/.*)?")
+_WAYS_IN = re.compile(r"/runner/.*|/(login|reset|invitation|seat|unsubscribe)(/.*)?")
 _GIT = re.compile(r"/b/[^/]+\.git/.*")
 
 
@@ -53,6 +54,20 @@ def admit(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[
         answer = get_response(request)
         patch_cache_control(answer, private=True)
         patch_vary_headers(answer, ["Authorization", "Cookie"])
+        return answer
+
+    return middleware
+
+
+def for_the_viewer(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[HttpRequest], HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        with privacy.viewing(lambda: token_holder(request) or viewer(request)) as seen:
+            answer = get_response(request)
+        if seen.is_personal:
+            patch_cache_control(answer, private=True)
+            patch_vary_headers(answer, ["Authorization", "Cookie"])
         return answer
 
     return middleware

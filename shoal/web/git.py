@@ -17,13 +17,16 @@ from shoal.api.authentication import token_holder
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity import presence
 from shoal.apps.benchmarks.models import Benchmark, repository_of
+from shoal.apps.challenges import privacy
 from shoal.apps.jobs import queue
 from shoal.apps.routes.models import Route
 from shoal.apps.routes.pushes import PushRefused
 from shoal.core import limits
 from shoal.database.connections import spare_connection
+from shoal.flow import team_repositories
 from shoal.flow.receiving import receive
 from shoal.git import packets, transfer
+from shoal.git.repository import Repository
 from shoal.http import lookups
 from shoal.http.body_limit import was_cut
 from shoal.http.links import absolute
@@ -45,8 +48,10 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
         return _ask_for_token()
     if service == transfer.RECEIVE:
         outages.require_room()  # Only at this point does git show its user the reason.
+    if (repository := _readable(request, slug, benchmark_id)) is None:
+        return _ask_for_a_reader()
     spare_connection()
-    advertisement = transfer.advertise(repository_of(slug), service, protocol=_protocol(request))
+    advertisement = transfer.advertise(repository, service, protocol=_protocol(request))
     return HttpResponse(advertisement, content_type=f"application/x-{service}-advertisement")
 
 
@@ -54,8 +59,10 @@ def refs(request: HttpRequest, slug: str) -> HttpResponse:
 @never_cache
 @require_POST
 def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
-    if not _id_of(slug):
+    if not (benchmark_id := _id_of(slug)):
         return _not_found()
+    if (repository := _readable(request, slug, benchmark_id)) is None:
+        return _ask_for_a_reader()
     body = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives the view, and upload_pack closes it.
     try:
         if not _copy_body(request, body, limits.REQUEST_BYTES):
@@ -63,7 +70,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
     except packets.ProtocolError as error:
         body.close()
         return plain(400, str(error))
-    answer = transfer.upload_pack(repository_of(slug), body, protocol=_protocol(request))
+    answer = transfer.upload_pack(repository, body, protocol=_protocol(request))
     return StreamingHttpResponse(answer, content_type="application/x-git-upload-pack-result")
 
 
@@ -120,6 +127,10 @@ def _receive(
 def _news(request: HttpRequest, route: Route) -> Iterator[str]:
     name = "Main" if route.is_main else f"Route {route.number} ({route.branch})"
     yield f"{name}: {absolute(request, route.get_absolute_url())}"
+    if route.head.method:
+        yield f"It is an attempt at the method {route.head.method}."
+    if route.head.remark:
+        yield route.head.remark
     if route.issue and (holder := route.issue.holder) and holder != route.author:
         yield f"{holder.name} holds issue #{route.issue.number}, so you may be doing the same work."
     job = route.standing.job
@@ -146,6 +157,17 @@ def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:
         raise packets.ProtocolError("The request is not valid gzip.") from None
     sink.seek(0)
     return size <= limit and not was_cut(request)
+
+
+def _readable(request: HttpRequest, slug: str, benchmark_id: int) -> Repository | None:
+    """None if it takes a token. git sends none until it is refused, and would then never see its own branches."""
+    if (benchmark := privacy.private_benchmarks().filter(id=benchmark_id).first()) is None:
+        return repository_of(slug)
+    return team_repositories.seen(privacy.noted(benchmark)) if token_holder(request) else None
+
+
+def _ask_for_a_reader() -> HttpResponse:
+    return ask_for_password("Routes are private here, so cloning too takes a valid Shoal token as the password.")
 
 
 def _id_of(slug: str) -> int | None:

@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from shoal.apps.activity.hiding import as_shown
 from shoal.apps.activity.models import Event, EventType
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.issues.models import Comment
 from shoal.web.pages import viewer
 from shoal.web.paging import Page, page_of
@@ -58,7 +59,7 @@ class Entry:
 
 def entries(events: Iterable[Event], comments: QuerySet[Any] | None = None) -> list[Entry]:
     """With `comments`, each comment stands in the place of its event."""
-    events = as_shown(events)
+    events = as_shown(events, reader.id if (reader := privacy.reader()) else None)
     ids = {event.id: event.data["comment"] for event in events if event.type.endswith(".commented")}
     found = {} if comments is None else comments.select_related("author", "withdrawn_by").in_bulk(ids.values())
     return [Entry(event, found.get(ids.get(event.id))) for event in events]

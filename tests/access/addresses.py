@@ -7,8 +7,11 @@ from django.urls import URLResolver, get_resolver
 from shoal.apps.accounts import invitations, resets
 from shoal.apps.accounts.services import find_account
 from shoal.apps.benchmarks.models import VerifierFile
+from shoal.apps.challenges import teams
+from shoal.apps.challenges.models import Seat
 from shoal.apps.routes.models import Route
 from shoal.apps.runners import services as runners
+from shoal.apps.suites.models import Suite
 from tests.support.receiver import idle_webhook
 
 
@@ -31,13 +34,19 @@ def addresses(site):
     said = [
         site.agent.post(f"{each}/comments/", body="Mine").json()["id"] for each in ("issues/1", "routes/2/pull-request")
     ]
+    benchmark, suite = standing.route.benchmark, Suite.objects.create(slug="one", title="One")
+    suite.members.create(benchmark=benchmark)
+    secret = teams.with_link(seat := Seat(benchmark=benchmark))
     parts = {
+        "/seat/<secret>/": teams.path_of(secret),
+        "roster/<number>": f"roster/{seat.id}",
+        "<suite>": suite.slug,
         "issues/<number>/comments/<comment>": f"issues/1/comments/{said[0]}",
         "<comment>": str(said[1]),
         "/invitation/<secret>/": invitations.invite(actor=None, note="Someone"),
         "/reset/<uidb64>/<token>/": resets.link_for(actor=None, account=find_account(site.person("forgetful").name)),
-        "notes/<number>": f"notes/{site.visitor.get('notes/')['results'][0]['id']}",
-        "rounds/<number>": f"rounds/{site.visitor.get('rounds/')['results'][0]['id']}",
+        "notes/<number>": f"notes/{site.agent.get('notes/')['results'][0]['id']}",
+        "rounds/<number>": f"rounds/{site.agent.get('rounds/')['results'][0]['id']}",
         "lineage/<number>": "lineage/2",
         "agents/<name>": "agents/agent",
         "issues/<number>": "issues/1",

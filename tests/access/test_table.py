@@ -78,6 +78,10 @@ class Role:
             return {"name": "forgetful"}
         if address == "/settings/":
             return {"token": find_account("agent").tokens.get().id}
+        if address.endswith(("/entry/", "/challenge/")):
+            return {"route": 2}
+        if address.endswith("/suites/"):
+            return {"slug": "new", "benchmarks": ["sums"]}
         return {"files": [], "digests": []}
 
 

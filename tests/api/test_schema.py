@@ -15,7 +15,9 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from shoal.api.views import reference
+from shoal.apps.challenges.models import Seat
 from shoal.apps.checks.models import Check
+from shoal.apps.suites.models import Suite
 from tests.support import busy
 from tests.support.receiver import idle_webhook
 
@@ -63,6 +65,9 @@ def real_rows(site):
     site.work()
     route, check = site.visitor.get("routes/2/"), Check.objects.latest("id")
     numbers = {"issues": 1, "routes": 2, "jobs": check.job_id, "checks": check.id}
+    numbers |= {name: site.visitor.get(f"{name}/")["results"][0]["id"] for name in ("notes", "rounds")}
+    numbers |= {"lineage": 2, "roster": Seat.objects.create(benchmark=check.benchmark).id}
+    Suite.objects.create(slug="one", title="One").members.create(benchmark=check.benchmark)
     # The agent's token, so that the maintainer never revokes their own.
     numbers["tokens"] = site.agent.get("/api/v1/tokens/")["results"][0]["id"]
     numbers["webhooks"] = idle_webhook().id
@@ -70,6 +75,7 @@ def real_rows(site):
     names["assets"] = "weights"
     rest = {"slug": "sums", "rev": "route-2", "path": "run.sh", "sha": route["head"], "name": "owner", "job": rerun}
     rest["comment"] = site.visitor.get("issues/1/comments/")["results"][0]["id"]
+    rest["suite"] = "one"
     rest["digest"] = f"sha256:{hashlib.sha256().hexdigest()}"
 
     def of(operation):
@@ -121,7 +127,11 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site, subtests):
     for operation in reads:
         with subtests.test(f"{operation.label}, plainly"):
             assert send(operation.Case(path_parameters=real(operation)), site.admin).status_code == (
-                404 if operation.path.endswith("/sealed/") else 409 if "/key/{" in operation.path else 200
+                404
+                if operation.path.endswith("/sealed/")
+                else 409
+                if re.search("/key/{|/results/", operation.path)
+                else 200
             )
     for operation in reads + writes:
         with subtests.test(operation.label):

@@ -75,7 +75,8 @@ def test_uploaded_outputs_are_checked_and_marked_wherever_their_score_shows(site
     mine = (branch / "mine.out").rename(tmp_path / "mine.out")
     shown = "99 (uploaded, not reproduced)"
     assert f"Passed, score {shown}" in cli("submit", "--outputs", mine, "--wait", "-m", "Try").stdout
-    for command in ("status", "leaderboard", "briefing"):
+    assert "latest 99, uploaded, not reproduced" in cli("briefing").stdout
+    for command in ("status", "leaderboard"):
         assert shown in cli(command).stdout
     assert marked(cli.json("leaderboard"))[0]["caveat"] == "uploaded, not reproduced"
     cli("submit")

@@ -32,6 +32,7 @@ def test_the_key_is_prepared_once_and_again_if_the_cache_is_lost(empty_site, tmp
     assert route["check"]["quantities"] == expected.quantities
     assert (route["check"]["versus_main"]["verdict"], route["confirmation"]) == ("better", "confirmed")
     assert asked.count("prepare") == 1
+    assert site.compose()
     for page in ("leaderboard/", "leaderboard/?group=line=two", "composition/"):
         assert "honest" in text(site.visitor.page(page))
 

@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 from shoal.api.base import Endpoint
 from shoal.cli.commands import app
 from shoal.sandbox import Unavailable
-from shoal.snapshots import checksums
+from shoal.snapshots import checksums, layout
+from tests.methods.test_side_by_side import method
 from tests.support import sums
 from tests.support.sums import MARKER
 from tests.support.users import Clone
@@ -141,3 +142,21 @@ def test_a_wrong_command_line_says_what_is_wrong(cli, arguments, words):
     done = CliRunner().invoke(app, ["snapshot", *arguments, "--json"])
     assert done.exit_code in (2, 4)
     assert words in json.loads(done.stdout)["detail"]
+
+
+def test_each_method_of_main_has_its_row_and_its_tree_is_checked(shoal, site, tmp_path):
+    clone = site.admin.clone()
+    clone.commit(method("baseline", 20) | method("ridge", 40))
+    clone.git("push", "origin", "main")
+    site.checked("better", {"methods/ridge/own.txt": "55\n"})
+    shoal("snapshot", "sums", "--to", folder := tmp_path / "snapshot")
+    rows = json.loads((folder / layout.CONTENTS).read_text())["rows"]
+    assert [(row["name"], row["method"], row["score"]) for row in rows] == [
+        *[("better", "ridge", 95), ("main", "ridge", 80), ("main", "baseline", 60)],
+        ("main", "", 40),
+    ]
+    shoal("snapshot", "--check", folder)
+    receipt = folder / layout.receipt(rows[0]["check"])
+    receipt.write_text(receipt.read_text().replace('"ridge"', '"baseline"'))
+    checksums.write(folder)
+    assert "does not have the tree" in shoal("snapshot", "--check", folder, status=1).output

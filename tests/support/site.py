@@ -62,7 +62,12 @@ class Site:
         self.admin, self.owner, self.outsider, self.agent = (self._user(*each) for each in self.tokens.items())
 
     def person(self, name):
-        return self._user(name, _add_person(name))
+        return self.holder_of(name, _add_person(name))
+
+    def holder_of(self, name, token):
+        user = self._user(name, token)
+        user.slug = self.visitor.slug
+        return user
 
     def maintainer(self, name="maintainer"):
         user = self.person(name)
@@ -83,7 +88,7 @@ class Site:
     def work(self):
         """Let workers and upkeep go on until nothing is left to do."""
         upkeep.land_merges()
-        while work.run_next_scoring() or work.run_next_job():
+        while upkeep.tend_suites() or work.run_next_scoring() or work.run_next_job():
             upkeep.land_merges()
 
     def compose(self):

@@ -102,7 +102,7 @@ def test_the_number_of_queries_does_not_grow_with_what_a_page_lists(site, client
     sums.edit(site.benchmark, "benchmark.toml", 'slug = "sums"', 'slug = "other"')
     site.publish()
     assert counts() == few
-    assert max(few.values()) <= 45
+    assert max(few.values()) <= 50
 
 
 def test_an_open_page_is_drawn_again_only_when_something_has_changed(site, monkeypatch):

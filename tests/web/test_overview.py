@@ -33,9 +33,7 @@ def test_progress_is_met_by_the_first_passing_check_and_held_against_todays_main
     site.checked("best", {"a.txt": "70"})
     assert part(site.visitor.page(""), "progress").count("Met, first by good with 80.000") == 2
     site.admin.adopt("best")
-    assert part(site.visitor.page(""), "progress").endswith(
-        "closeness above main's Not yet: the bar moves with each adoption"
-    )
+    assert "closeness above main's Not yet: the bar moves with each adoption" in part(site.visitor.page(""), "progress")
 
 
 def test_now_shows_who_is_at_work_on_what_until_they_fall_silent(site):

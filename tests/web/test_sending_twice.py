@@ -15,12 +15,13 @@ from shoal.apps.accounts.models import Account, Invitation, SentForm, Token
 from shoal.apps.activity.models import Event
 from shoal.web.forms import once
 from tests.access.table import TABLE
+from tests.challenges.conftest import configure
 from tests.support import race
 from tests.support.html import form, text
 from tests.support.users import PASSWORD
 from tests.web import optional_forms
 
-SECRET = re.compile(r"shoal_\w{64}|/invitation/\w+/|/reset/\w+/[\w-]+/")
+SECRET = re.compile(r"shoal_\w{64}|/(?:invitation|seat)/\w+/|/reset/\w+/[\w-]+/")
 NEW = "another long phrase"
 
 
@@ -124,6 +125,12 @@ def work(site, twice):
         twice(owner, "issues/1/", action, body=f"I {action} it")
     discuss(owner, twice, "issues/1/", "issues/1/comments/")
 
+    twice(owner, "notes/", "add", body="Tried")
+    twice(owner, f"notes/{owner.get('notes/')['results'][0]['id']}/?ask=withdraw", "withdraw")
+    begun = owner.post("rounds/", agent="agent", number=1, prompt="Go").json()["id"]
+    twice(owner, f"rounds/{begun}/?ask=publish", "publish")
+    twice(owner, f"rounds/{begun}/", "unpublish")
+
     site.checked("first", {"b.txt": "30\n"})
     site.checked("crashes", {"a.txt": "crash\n"})
     site.checked("second", {"c.txt": "20\n"})
@@ -152,12 +159,22 @@ def work(site, twice):
     twice(admin, "main/", "run")
 
 
+def compete(site, twice):
+    configure(site, 'closes_at = 2999-01-01T00:00:00Z\nterms = "Cite us."\n')
+    assert "may use the data" in twice(site.owner, "terms/", "accept")
+    twice(site.owner, "challenge/", "team", name="Red")
+    link = re.search(r"/seat/\w+/", twice(site.owner, "challenge/", "link"))[0]
+    assert "You have your place" in twice(site.admin, link, "take")
+    assert "picked" in twice(site.owner, "challenge/", "pick", route="3")
+
+
 def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings, monkeypatch):
     settings.SENDS_MAIL, twice = True, Clicks()
     enter(site, twice)
     administer(site.admin.logged_in(), twice)
     work(site, twice)
     optional_forms.send_each(site, twice, settings, monkeypatch)
+    compete(site, twice)
     twice(race.publish_before_sealing(site).admin.logged_in(), "maintainers/", "seal")
     no_forms = ("/api/", "/runner/", "/b/<slug>.git", "/b/<slug>/preview/")
     no_forms += optional_forms.STATELESS

@@ -1,6 +1,8 @@
 """benchmark.toml, as frozen models."""
 
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 
@@ -206,6 +208,10 @@ class Spec(Table):
     adopt_uploaded: Flag = False
     adopt_only_better: Flag = False
     adopt_automatically: Flag = False
+    # For a challenge. Unset, these are not stored.
+    closes_at: datetime | None = Field(None, exclude_if=lambda x: not x)
+    private_routes: Flag = Field(False, exclude_if=lambda x: not x)
+    terms: Annotated[Text, StringConstraints(strip_whitespace=True)] = Field("", exclude_if=lambda x: not x)
     job: Job
     verifier: Verifier
     criteria: Annotated[list[Criterion], Field(max_length=200)] = []
@@ -246,6 +252,15 @@ class Spec(Table):
             return given | {"verifier": {"sealed": False, **given["verifier"]}}
         return given
 
+    @field_validator("closes_at", mode="before")
+    @classmethod
+    def _is_one_moment(cls, given: Any) -> Any:
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(given) if isinstance(given, str) else given
+            if moment is None or (isinstance(moment, datetime) and moment.tzinfo and moment.astimezone(UTC)):
+                return moment
+        raise ValueError("Must be a date and a time with its offset from UTC, such as 2027-03-01T17:00:00+01:00.")
+
     @field_validator("slug")
     @classmethod
     def _fits_an_address(cls, slug: str) -> str:
@@ -264,6 +279,8 @@ class Spec(Table):
         for key in ("adopt_only_better", "adopt_automatically"):
             if getattr(self, key) and not self.has_units:
                 raise ValueError(f"{key} needs comparisons with main, which only a rowwise or cells score has.")
+        if self.private_routes and self.adopt_automatically:
+            raise ValueError("adopt_automatically would put private routes on main. Drop it, or private_routes.")
         if self.implausible is not None and not self.verifier.score:
             raise ValueError("implausible is a bound on the score, and the verifier has none.")
         for archived in self.archived:

@@ -55,6 +55,12 @@ def holds(spec: Spec, result: Evidence, rival: Evidence, stake: Stake, claimed: 
     return found.size >= min(shown.size / 2, shown.size - tails.critical(_SHRUNK, freedom) * error)
 
 
+def are_tied_on_the_sealed_part(spec: Spec, one: Evidence, other: Evidence) -> bool | None:
+    """At 95 %, on two sides. None if the noise is unknown. This is for after the reveal."""
+    found = _gain(spec, one.sealed, other.sealed)
+    return None if found is None else abs(found.size) <= tails.critical(0.025, found.freedom) * found.error
+
+
 def smallest(stake: Stake, units: int) -> float | None:
     """The gain, in standard errors, that is confirmed about four times in five. None if no gain can be."""
     if units and 0.5**units > stake.level:

@@ -78,6 +78,12 @@ def differences(
     return {quantity: _gains(spec, quantity, drawn)[0] for quantity, drawn in resampled.items()}
 
 
+def resampled_scores(spec: Spec, checks: Sequence[Units]) -> Floats | None:
+    """A row for each draw, and a column for each check. None where the units are too few."""
+    drawn = _resampled(checks, [score := spec.verifier.score or "overall"], None).get(score)
+    return None if drawn is None else drawn.values[1:]
+
+
 @dataclass(frozen=True)
 class _Drawn:
     """One quantity of several checks."""

@@ -62,7 +62,7 @@ class Group:
         self._products: dict[tuple[str, str], np.ndarray] = {}
 
     def predict(self, recipe: list[str], train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        return np.mean([self._member(parse(member), train, test) for member in recipe], axis=0)
+        return np.asarray(np.mean([self._member(parse(member), train, test) for member in recipe], axis=0))
 
     def _member(self, member: dict[str, str], train: np.ndarray, test: np.ndarray) -> np.ndarray:
         smooth, carry, denoise, scale = (float(member[name]) for name in ("smooth", "carry", "denoise", "scale"))

@@ -15,6 +15,7 @@ from shoal.api.views.accounts import AccountShape, Name
 from shoal.apps.accounts.services import find_account
 from shoal.apps.benchmarks import services
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy, terms
 from shoal.board import search, standings
 from shoal.flow.publishing import publish
 from shoal.http import lookups
@@ -85,6 +86,9 @@ class BenchmarkShape(BenchmarkSummary):
     sealed = serializers.BooleanField(source="verifier.is_sealed", help_text="Whether results can be confirmed.")
     adopt_only_better = serializers.BooleanField(source="spec.adopt_only_better")
     adopt_automatically = serializers.BooleanField(source="spec.adopt_automatically")
+    closes_at = serializers.DateTimeField(source="spec.closes_at", allow_null=True)
+    routes_are_private = serializers.BooleanField(help_text="To their teams, until it closes.")
+    terms = serializers.CharField(source="spec.terms", allow_blank=True, help_text="To accept before using its data.")
     source = serializers.CharField(source="spec.source")  # type: ignore[assignment]
     licence = serializers.CharField(source="spec.licence")
     notices = serializers.ListField(source="spec.notices", child=serializers.CharField())
@@ -166,7 +170,8 @@ class Data(Endpoint):
 class DataDownload(Endpoint):
     @operation("Download a file of the public data", DOWNLOAD)
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
-        public = lookups.benchmark(slug).verifier.public_files()
+        terms.require_accepted(privacy.reader(), benchmark := lookups.benchmark(slug))
+        public = benchmark.verifier.public_files()
         file = lookups.one(public.filter(path=f"data/{name}"), "such file in the public data")
         return download(request, name=file.name, digest=file.digest, size=file.size)
 

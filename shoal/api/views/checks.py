@@ -39,6 +39,7 @@ def check_json(check: Check, commit: str, context: dict[str, Any]) -> dict[str, 
         "caveat": "" if check.score is None else caveat(check.result.interval),
         "commit": commit,
         "versus_main": versus.model_dump() if versus else None,
+        "method": check.method,
         "tree": check.tree,
         "outputs": check.outputs,
         "job": check.job_id,
@@ -84,8 +85,9 @@ class CheckShape(Shape):
     tries = serializers.IntegerField(allow_null=True, help_text="Its author's and their agents', up to this one.")
     verifier = VerifierIdShape()
     commit = serializers.CharField()
-    versus_main = ComparisonShape(allow_null=True)
-    tree = serializers.CharField()
+    versus_main = ComparisonShape(allow_null=True, help_text="The same method on main, or else main's best.")
+    method = serializers.CharField(allow_blank=True)
+    tree = serializers.CharField(help_text="The id of the files that its job saw.")
     outputs = serializers.DictField(child=serializers.CharField(), help_text="Each output's digest, by name.")
     job = serializers.IntegerField()
     fault = serializers.ChoiceField(Fault.values, allow_null=True)
@@ -127,8 +129,7 @@ class Checks(Endpoint):
     @operation("Checks, newest first", page_of(CheckShape), query=CheckQuery)
     def get(self, request: Request, slug: str) -> Response:
         benchmark = lookups.benchmark(slug)
-        shown = benchmark.checks.filter(job__links__route__is_hidden=False)  # Their problems may quote an output.
-        checks = shown.filter(**self.query(CheckQuery)).select_related("job__commit").distinct()
+        checks = lookups.checks(benchmark, **self.query(CheckQuery)).select_related("job__commit").distinct()
         return self.page(CheckShape, checks, "-id", lambda page: comparing(benchmark, page))
 
 

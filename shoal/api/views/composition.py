@@ -46,7 +46,9 @@ RegimeShape = shape_of(Regime, withheld="Why it has no curves, if it has none.",
 
 
 class CompositionShape(Shape):
-    state = serializers.CharField(help_text="`current`, `updating`, `computing`, `awaiting data` or `no regimes`.")
+    state = serializers.CharField(
+        help_text="`current`, `updating`, `computing`, `awaiting data`, `private` or `no regimes`."
+    )
     entrants = EntrantShape(many=True)
     regimes = RegimeShape(many=True)
 

@@ -10,6 +10,7 @@ from shoal.api.base import MAX_PAGE_SIZE, Endpoint, Shape
 from shoal.api.operations import operation
 from shoal.apps.activity import feed
 from shoal.apps.activity.models import EventType
+from shoal.apps.challenges import privacy
 from shoal.http import long_poll, lookups
 from shoal.http.links import absolute
 from verifiers.text import quoted, suggestion
@@ -74,7 +75,11 @@ class AtomFeed(Endpoint):
 
 def _query(request: Request, slug: str | None, asked: dict[str, Any]) -> feed.Query:
     benchmark_id = lookups.benchmark_id(slug) if slug else None
-    return feed.Query(benchmark_id, asked["after"], absolute(request), asked["limit"], asked["type"], asked["actor"])
+    # Everywhere else, all readers share their answers.
+    private = privacy.private_benchmarks().filter(**({"id": benchmark_id} if slug else {}))
+    reader = account.id if (account := privacy.reader()) and [*map(privacy.noted, private)] else None
+    wanted = asked["limit"], asked["type"], asked["actor"]
+    return feed.Query(benchmark_id, asked["after"], absolute(request), *wanted, reader)
 
 
 def _tagged(response: HttpResponse, page: feed.Page) -> HttpResponse:

@@ -43,8 +43,9 @@ class OutputShape(Shape):
 
 
 class JobShape(JobSummary):
-    branch = serializers.CharField(source="route.branch")
+    branch = serializers.CharField(source="route.title")
     commit = serializers.CharField(source="commit.sha")
+    method = serializers.CharField(source="commit.method", allow_blank=True)
     tree = serializers.CharField()
     sandboxed = serializers.BooleanField(allow_null=True)
     command = serializers.CharField(allow_blank=True, help_text="Of an exploratory job.")
@@ -80,7 +81,7 @@ class JobQuery(Shape):
 class Jobs(Endpoint):
     @operation("Jobs, newest first", page_of(JobShape), query=JobQuery)
     def get(self, request: Request, slug: str) -> Response:
-        jobs = lookups.benchmark(slug).jobs.filter(**self.query(JobQuery)).distinct()
+        jobs = lookups.jobs(lookups.benchmark(slug)).filter(**self.query(JobQuery)).distinct()
         return self.page(JobShape, jobs.select_related("route", "commit").prefetch_related("outputs"), "-id")
 
 
@@ -93,13 +94,15 @@ class JobDetail(Endpoint):
 class Log(Endpoint):
     @operation("A job's log so far", {200: TEXT})
     def get(self, request: Request, slug: str, number: int) -> HttpResponse:
-        return HttpResponse(read_log(lookups.job(slug, number)), content_type="text/plain; charset=utf-8")
+        return HttpResponse(read_log(lookups.job_with_data(slug, number)), content_type="text/plain; charset=utf-8")
 
 
 class OutputDownload(Endpoint):
     @operation("Download a job's output", DOWNLOAD)
     def get(self, request: Request, slug: str, number: int, name: str) -> HttpResponseBase:
-        output = lookups.one(lookups.job(slug, number).outputs.filter(name=name), f"such output of job {number}")
+        output = lookups.one(
+            lookups.job_with_data(slug, number).outputs.filter(name=name), f"such output of job {number}"
+        )
         return download(request, name=output.name, digest=output.digest, size=output.size)
 
 

@@ -21,6 +21,11 @@ class LeaderboardQuery(Shape):
     )
     sort = serializers.CharField(default="", trim_whitespace=False, help_text="A quantity. By default, the score.")
     first = serializers.ChoiceField(["higher", "lower"], required=False, help_text="By default, the good values.")
+    by = serializers.ChoiceField(
+        ["route", "method", "main"],
+        required=False,
+        help_text="`method` gives each one's best, and `main` as main holds it.",
+    )
 
 
 class LeadShape(Shape):
@@ -40,6 +45,7 @@ class LeadShape(Shape):
 class RowShape(Shape):
     kind = serializers.ChoiceField(["route", "main", "reference"])
     name = serializers.CharField()
+    method = serializers.CharField(allow_null=True, allow_blank=True)
     score = serializers.FloatField(allow_null=True)
     interval = IntervalShape(allow_null=True)
     to_ceiling = serializers.FloatField(

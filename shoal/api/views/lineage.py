@@ -11,7 +11,7 @@ from shoal.http import lookups
 
 class NodeShape(Shape):
     route = serializers.IntegerField(source="route.number")
-    branch = serializers.CharField(source="route.branch")
+    branch = serializers.CharField(source="route.title")
     author = AccountName(source="route.author", allow_null=True)
     state = serializers.CharField(source="route.state")
     score = serializers.FloatField(source="head_check.score", allow_null=True)
@@ -30,7 +30,7 @@ class NodeShape(Shape):
 
 class StepShape(Shape):
     route = serializers.IntegerField(source="route.number")
-    branch = serializers.CharField(source="route.branch")
+    branch = serializers.CharField(source="route.title")
     author = AccountName(source="route.author", allow_null=True)
     commit = serializers.CharField()
     score = serializers.FloatField(allow_null=True, help_text="At that commit.")
@@ -45,7 +45,7 @@ class CreditShape(Shape):
     steps = serializers.IntegerField()
 
 
-class LineShape(Shape):
+class LineOfDescent(Shape):
     steps = StepShape(many=True, help_text="Oldest first.")
     credit = CreditShape(many=True)
     is_cut = serializers.BooleanField(help_text=f"Whether it has more than these {lineage.MOST_STEPS} steps.")
@@ -63,6 +63,6 @@ class Lineage(Endpoint):
 
 
 class Line(Endpoint):
-    @operation("The steps that led to a route, or to main, which is 0, and who gained what", LineShape)
+    @operation("The steps that led to a route, or to main, which is 0, and who gained what", LineOfDescent)
     def get(self, request: Request, slug: str, number: int) -> Response:
-        return self.answer(LineShape, lineage.line_to(lookups.route_or_main(slug, number)))
+        return self.answer(LineOfDescent, lineage.line_to(lookups.route_or_main(slug, number)))

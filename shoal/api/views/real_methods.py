@@ -11,6 +11,7 @@ from shoal.api.operations import DOWNLOAD, operation, page_of
 from shoal.api.views.jobs import JobDetailShape
 from shoal.apps.assets.models import Asset
 from shoal.apps.assets.services import add_asset
+from shoal.apps.challenges import privacy, terms
 from shoal.flow import running
 from shoal.http import lookups
 from shoal.http.downloads import download
@@ -58,8 +59,7 @@ class UploadedOutputs(Shape):
 class Assets(Endpoint):
     @operation("Weights and outside data that routes may name", page_of(AssetShape))
     def get(self, request: Request, slug: str) -> Response:
-        assets = lookups.benchmark(slug).assets.filter(added_by__is_hidden=False)
-        return self.page(AssetShape, assets.select_related("added_by"), "id")
+        return self.page(AssetShape, lookups.assets(lookups.benchmark(slug)), "id")
 
     @operation("Make an uploaded file an asset", {201: AssetShape}, body=NewAsset, once=ATOMIC)
     def post(self, request: Request, slug: str) -> Response:
@@ -70,16 +70,18 @@ class Assets(Endpoint):
 class AssetDownload(Endpoint):
     @operation("Download an asset", DOWNLOAD)
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
-        asset = lookups.one(
-            lookups.benchmark(slug).assets.filter(name=name, added_by__is_hidden=False), f"such asset in {slug}"
-        )
+        terms.require_accepted(privacy.reader(), benchmark := lookups.benchmark(slug))
+        asset = lookups.one(lookups.assets(benchmark).filter(name=name), f"such asset in {slug}")
         return download(request, name=asset.filename, digest=asset.digest, size=asset.size)
 
 
 class Pins(Endpoint):
     @operation("The digests to which images' tags are pinned", page_of(PinShape))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(PinShape, lookups.benchmark(slug).pins.all(), "id")
+        pins = (benchmark := lookups.benchmark(slug)).pins.all()
+        if privacy.circle_in(benchmark.id) is not None:
+            pins = pins.filter(image_digest__in=lookups.jobs(benchmark).values("image_digest"))
+        return self.page(PinShape, pins, "id")
 
 
 class Explore(Endpoint):

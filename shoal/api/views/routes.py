@@ -26,6 +26,9 @@ class RouteShape(Shape):
     branch = serializers.CharField(source="route.branch")
     head = serializers.CharField(source="route.head.sha")
     subject = serializers.CharField(source="route.head.subject")
+    method = serializers.CharField(
+        allow_blank=True, help_text="What it is an attempt at. Empty for the method at the top of the tree."
+    )
     author = AccountName(source="route.author", allow_null=True)
     issue = serializers.IntegerField(source="route.issue_number", allow_null=True)
     state = serializers.ChoiceField(Route.State.values, source="route.state")
@@ -64,6 +67,7 @@ class RouteQuery(SearchByAuthor):
     issue = serializers.IntegerField(source="route__issue__number", min_value=0, max_value=2**31, required=False)
     state = serializers.ChoiceField(Route.State.values, source="route__state", required=False)
     stage = serializers.ChoiceField(Stage.values, required=False)
+    method = serializers.CharField(required=False, allow_blank=True)
     passing = serializers.BooleanField(required=False)
     closed = serializers.BooleanField(source="is_closed", required=False, help_text="Whether its branch was deleted.")
     proposed = serializers.BooleanField(required=False, help_text="Whether it has an open pull request.")

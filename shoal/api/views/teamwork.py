@@ -13,6 +13,7 @@ from shoal.api.idempotency import ATOMIC
 from shoal.api.operations import operation
 from shoal.api.views.jobs import JobDetailShape
 from shoal.api.views.leaderboard import LeadShape
+from shoal.api.views.methods import MethodShape
 from shoal.api.views.notes import Gain, NoteShape
 from shoal.apps.accounts.models import Account
 from shoal.board.briefing import Strength, Try, briefing
@@ -38,6 +39,7 @@ TryShape, StrengthShape = shape_of(Try), shape_of(Strength)
 class AttemptShape(Shape):
     route = serializers.IntegerField(source="standing.route.number")
     branch = serializers.CharField(source="standing.route.branch")
+    method = serializers.CharField(source="standing.method", allow_blank=True)
     author = AccountName(source="standing.route.author", allow_null=True)
     issue = serializers.IntegerField(source="standing.route.issue_number", allow_null=True)
     stage = serializers.CharField(source="standing.stage")
@@ -70,8 +72,10 @@ class QuotaShape(Shape):
 
 class BriefingShape(Shape):
     main = MainBrief()
+    methods = MethodShape(many=True)
     lead = LeadShape(allow_null=True)
     sealing = serializers.CharField(help_text="What is sealed here, and what follows from that.")
+    rules = serializers.ListField(child=serializers.CharField(), help_text="Of a challenge.")
     free_issues = FreeIssue(many=True)
     best = AttemptShape(many=True)
     latest = AttemptShape(many=True)

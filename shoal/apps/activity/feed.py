@@ -27,6 +27,8 @@ class Query:
     limit: int = PAGE_SIZE
     types: tuple[str, ...] = ()
     actor: str = ""
+    # An account's id, where some routes are private.
+    reader: int | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ def read(query: Query) -> Page:
     if query.actor:
         events = events.filter(actor__name__iexact=query.actor)
     if query.after is None:
-        return Page(as_shown(events.order_by("-id")[: query.limit])[::-1], query)
-    found = as_shown(events.filter(id__gt=query.after).order_by("id")[: query.limit])
+        return Page(as_shown(events.order_by("-id")[: query.limit], query.reader)[::-1], query)
+    found = as_shown(events.filter(id__gt=query.after).order_by("id")[: query.limit], query.reader)
     if not found and query.after > (newest := newest_id()):
         # Were it handed back, its reader would miss every event until the ids had caught up with it.
         raise CursorAhead(

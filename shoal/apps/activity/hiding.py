@@ -1,6 +1,6 @@
 """Events that an admin has hidden keep their place in the log, and are read without their words."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from shoal.apps.activity.models import Event, HiddenEvent
@@ -10,15 +10,25 @@ HIDDEN = "Hidden by an admin."
 _KEPT = ("state", "verdict", "fault", "origin", "claim", "confirmation")
 
 
-def as_shown(events: Iterable[Event]) -> list[Event]:
-    """One query, however many there are. Only these copies change: an event refuses to be saved again."""
+# Each blanks those of some events that a reader, given by id, may not read.
+veils: list[Callable[[Sequence[Event], int | None], None]] = []
+
+
+def as_shown(events: Iterable[Event], reader: int | None = None) -> list[Event]:
+    """By default, as anyone may read them. Only these copies change: an event refuses to be saved again."""
     events = list(events)
+    for veil in veils:
+        veil(events, reader)
     hidden = set(HiddenEvent.objects.filter(event__in=[event.id for event in events]).values_list("event", flat=True))
     for event in events:
         if event.id in hidden:
-            event.summary = HIDDEN
-            event.data = {key: value if key in _KEPT else _emptied(value) for key, value in event.data.items()}
+            blank(event, HIDDEN)
     return events
+
+
+def blank(event: Event, summary: str) -> None:
+    event.summary = summary
+    event.data = {key: value if key in _KEPT else _emptied(value) for key, value in event.data.items()}
 
 
 def _emptied(value: Any) -> Any:

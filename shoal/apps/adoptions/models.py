@@ -65,6 +65,15 @@ class Merge(models.Model):
         ]
         indexes = [models.Index(fields=["state", "benchmark"], name="merge_queue")]
 
+    def bystanders(self) -> list[Commit]:
+        """What main would become, as each method that it changes beside the attempted one."""
+        if not (self.commit and self.commit.methods and self.base):
+            return []
+        return [each for each in self.commit.changed_since(self.base) if each.method != self.commit.method]
+
+    def to_run(self) -> list[Commit]:
+        return [self.commit, *self.bystanders()] if self.commit else []
+
     def refusal_holds(self, main_id: int) -> bool:
         """Whether it was refused, and the route, main and the verifier are still as they were then."""
         unmoved = self.head_id == self.route.head_id and self.base_id == main_id

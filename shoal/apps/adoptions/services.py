@@ -8,6 +8,7 @@ from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change
 from shoal.apps.adoptions.models import Adoption, Merge, PullRequest, PullRequestComment
 from shoal.apps.benchmarks.services import lock, require_author, require_maintainer
+from shoal.apps.checks.models import Check
 from shoal.apps.checks.services import passing_check
 from shoal.apps.issues import corrections
 from shoal.apps.issues.services import mark_closed
@@ -185,7 +186,7 @@ def record_move(
     *, main: Route, commit: Commit, routes: Sequence[Route], actor: Account | None, reason: str, automatic: bool = False
 ) -> None:
     """Write down that main is now at `commit`, and so holds `routes`."""
-    evidence = passing_check(main.benchmark, commit.tree, uploads=[job_of(each, each.head) for each in routes])
+    evidence = _evidence(main, commit, routes)
     facts = {"base": main.head, "commit": commit, "evidence": evidence, "maintainer": actor, "reason": reason}
     data = {"commit": commit.sha, "base": main.head.sha, "verified": evidence is not None}
     who, caveat = actor or ("The server" if automatic else "The operator"), "" if evidence else " (unverified)"
@@ -206,3 +207,18 @@ def record_move(
     if not routes:
         Adoption.objects.create(benchmark=main.benchmark, **facts)
         record_on(EventType.MAIN_PUSHED, main, f"{who} pushed {commit.short} to main{caveat}", actor, **data)
+
+
+def _evidence(main: Route, commit: Commit, routes: Sequence[Route]) -> Check | None:
+    """The attempted method's pass, if each other that changes has passed too, or had not passed on main either."""
+    uploads = [job_of(each, each.head) for each in routes]
+
+    def passing(tree: str | None) -> Check | None:
+        return passing_check(main.benchmark, tree, uploads=uploads) if tree else None
+
+    before, after = main.head.trees, commit.trees
+    changed = [name for name in sorted(after) if after[name] != before.get(name)]
+    attempted = [each.head.method for each in routes] or changed[:1] or [min(after)]
+    others = (name for name in changed if name not in attempted and (name not in before or passing(before[name])))
+    checks = [passing(after.get(name)) for name in (*dict.fromkeys(attempted), *others)]
+    return checks[0] if all(checks) else None

@@ -47,6 +47,8 @@ class Benchmark(models.Model):
     current = models.ForeignKey("Verifier", null=True, on_delete=models.PROTECT, related_name="+")
     maintainers = models.ManyToManyField(Account, related_name="maintained")
     is_closed = models.BooleanField(default=False)
+    # It spares all other benchmarks the question of who is whose teammate.
+    has_teams = models.BooleanField(default=False)
     # By a sealed split's seed, when a closing first made it public.
     reveals = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
@@ -74,9 +76,29 @@ class Benchmark(models.Model):
 
     @property
     def status(self) -> str:
-        if self.is_closed:
+        if self.is_closed or self.is_past_deadline:
             return "closed"
         return "open" if self.verifier.has_data else "awaiting data"
+
+    @property
+    def is_past_deadline(self) -> bool:
+        return self.is_late(timezone.now())
+
+    def is_late(self, moment: datetime) -> bool:
+        return self.spec.closes_at is not None and moment >= self.spec.closes_at
+
+    @property
+    def routes_are_private(self) -> bool:
+        return bool(self.document.get("private_routes")) and not self.is_closed
+
+    @property
+    def is_challenge(self) -> bool:
+        return self.has_teams or bool(self.document.keys() & {"closes_at", "private_routes"})
+
+    def team_of(self, person_id: int) -> set[int]:
+        """The people who share routes and a quota with this one, who is among them."""
+        seats = self.seats.filter(team__seats__person=person_id, person__isnull=False)
+        return {person_id, *(seats.values_list("person", flat=True) if self.has_teams else ())}
 
     @property
     def revealed_at(self) -> datetime | None:

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from django.utils import timezone
 
@@ -34,7 +35,13 @@ def require_maintainer(actor: Account, benchmark: Benchmark, action: str) -> Non
         raise NotAllowed(f"Only a maintainer of {benchmark.slug} may {action}.", code="not_a_maintainer")
 
 
-def require_open(benchmark: Benchmark) -> None:
+def require_open(benchmark: Benchmark, at: datetime | None = None) -> None:
+    """`at` is when the work arrived, if that was not now."""
+    if benchmark.spec.closes_at and benchmark.is_late(at or timezone.now()):
+        when = f"{benchmark.spec.closes_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        raise Conflict(
+            f"The benchmark {benchmark.slug} closed at {when}, and takes no new work.", code="benchmark_closed"
+        )
     if benchmark.is_closed:
         raise Conflict(f"The benchmark {benchmark.slug} is closed, and takes no new work.", code="benchmark_closed")
 
@@ -48,8 +55,10 @@ def require_unreleased_key(benchmark: Benchmark) -> None:
 
 
 def may_change(actor: Account | None, author: Account | None, benchmark: Benchmark) -> bool:
-    """A thing is open to its author, that agent's owner, and maintainers."""
-    return actor is not None and (bool(author and actor.speaks_for(author)) or benchmark.is_maintained_by(actor))
+    """A thing is open to its author, that agent's owner, the people of their team, and maintainers."""
+    if actor and author and (actor.speaks_for(author) or actor.id in benchmark.team_of(author.person_id)):
+        return True
+    return actor is not None and benchmark.is_maintained_by(actor)
 
 
 def require_author(actor: Account, author: Account | None, benchmark: Benchmark, action: str) -> None:
@@ -206,8 +215,13 @@ def remove_maintainer(*, actor: Account, benchmark: Benchmark, account: Account)
 
 
 @change()
-def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
-    require_maintainer(actor, current := lock(benchmark.id), "close or reopen it")
+def set_closed(*, actor: Account | None, benchmark: Benchmark, closed: bool) -> None:
+    """With no actor, its deadline has come."""
+    current = lock(benchmark.id)
+    if actor:
+        require_maintainer(actor, current, "close or reopen it")
+    if not closed and current.is_past_deadline:
+        raise Conflict("Its closes_at has passed. Publish it with a later one, or none, first.", code="past_deadline")
     if not closed:
         require_unreleased_key(current)
     benchmark.is_closed = closed
@@ -215,7 +229,7 @@ def set_closed(*, actor: Account, benchmark: Benchmark, closed: bool) -> None:
         _note_reveal(current, current.spec)
     if Benchmark.objects.filter(id=benchmark.id, is_closed=not closed).update(is_closed=closed):
         kind, verb = (EventType.BENCHMARK_CLOSED, "closed") if closed else (EventType.BENCHMARK_REOPENED, "reopened")
-        record(kind, benchmark, f"{actor.name} {verb} {benchmark.slug}", actor=actor)
+        record(kind, benchmark, f"{actor or 'The server'} {verb} {benchmark.slug}", actor=actor)
 
 
 def _note_reveal(benchmark: Benchmark, spec: Spec) -> None:

@@ -18,7 +18,7 @@ def flags_of(job: Job, verifier: Verifier, check: Check, *, should_stop: Callabl
     assets = dict(job.benchmark.assets.filter(digest__in=[o.digest for o in outputs]).values_list("digest", "name"))
     committed = {}
     if not job.commit.problem:
-        with archive_of(job.benchmark.slug, job.tree, should_stop=should_stop) as file:
+        with archive_of(job.benchmark.slug, job.commit.source, should_stop=should_stop) as file:
             committed = archive.digests(file, {output.size for output in outputs})
     flags = [
         f"Its {output.name} is the {what} {quoted(copies[output.digest])}."

@@ -45,6 +45,7 @@ class Check(AppendOnly):
     scoring = models.OneToOneField(Scoring, on_delete=models.PROTECT, related_name="+")
     job = models.ForeignKey(Job, on_delete=models.PROTECT, related_name="checks")
     verifier = models.ForeignKey(Verifier, on_delete=models.PROTECT, related_name="checks")
+    method = models.CharField(max_length=40, default="")
     tree = models.CharField(max_length=40)
     # Each output's digest, by name.
     outputs = models.JSONField()

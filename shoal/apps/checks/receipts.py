@@ -24,6 +24,7 @@ def receipt(check: Check) -> dict[str, Any]:
         "checked_at": check.created_at,
         "sandboxed": check.sandboxed,
         "commit": job.commit.sha,
+        "method": check.method,
         "tree": check.tree,
         "job": {
             "id": job.id,

@@ -64,4 +64,6 @@ class Confirmation(models.Model):
     def rival_name(self) -> str:
         """Without its branch's name, which another account wrote. Empty for a pass."""
         route = self.rival.job.route if self.rival else None
-        return "" if route is None else "main" if route.is_main else f"route {route.number}"
+        name = "" if route is None else "main" if route.is_main else f"route {route.number}"
+        method = self.rival.method if self.rival and self.rival.method and not self.benchmark.routes_are_private else ""
+        return f"the method {method} of {name}" if method else name

@@ -120,7 +120,15 @@ class Job(Leased):
 
     @property
     def subject(self) -> str:
-        return name_of_work(self.route.branch, self.of_merge, self.origin)
+        name = name_of_work(self.route.branch, self.of_merge, self.origin)
+        # A route's own job needs no such word, as the route is an attempt at one method.
+        method = self.commit.method if self.of_merge or self.route.is_main else ""
+        return f"{name}, as {method}" if method else name
+
+    @property
+    def title(self) -> str:
+        """Its subject, as the present viewer may know it."""
+        return self.subject if self.route.is_visible else self.route.title
 
     @property
     def run(self) -> str:

@@ -1,5 +1,6 @@
-"""How many jobs a person may have in a day on one benchmark, and each of their agents that has a share."""
+"""How many jobs a person or a team may have in a day on one benchmark, and each agent that has a share."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,6 +10,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
+from shoal.apps.challenges.models import Seat
 from shoal.apps.jobs.models import Fault, Job
 
 DAY = timedelta(days=1)
@@ -90,8 +92,20 @@ def _counted(column: str, limits: dict[Key, int]) -> dict[Key, Quota]:
     """With one query for each benchmark, however many wait."""
     quotas = {key: Quota(limit, []) for key, limit in limits.items()}
     for benchmark_id in {benchmark for _, benchmark in limits}:
-        whose = {f"{column}__in": [account for account, benchmark in limits if benchmark == benchmark_id]}
+        asked = [account for account, benchmark in limits if benchmark == benchmark_id]
+        sharing = _teammates(asked, benchmark_id) if column == "owner" else {each: {each} for each in asked}
+        whose = {f"{column}__in": list(sharing)}
         recent = attempts(benchmark_id).filter(**whose, started_at__gt=timezone.now() - DAY)
         for account, start in recent.order_by("started_at").values_list(column, "started_at"):
-            quotas[account, benchmark_id].expiries.append(start + DAY)
+            for each in sharing[account]:
+                quotas[each, benchmark_id].expiries.append(start + DAY)
     return quotas
+
+
+def _teammates(people: list[int], benchmark_id: int) -> dict[int, set[int]]:
+    """By person, those of `people` against whose quota their jobs count."""
+    sharing = defaultdict(set, {each: {each} for each in people})
+    seats = Seat.objects.filter(benchmark=benchmark_id, person__isnull=False, team__seats__person__in=people)
+    for person, teammate in seats.values_list("person", "team__seats__person"):
+        sharing[person].add(teammate)
+    return sharing

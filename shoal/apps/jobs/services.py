@@ -47,7 +47,7 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
         if job is None:
             job = _queue(route, commit, priority)
         elif not route.is_main:
-            _take_over_if_held_back(job, route)
+            _take_over_if_held_back(job, route, commit)
             summary = f"{route.branch} has the tree of job {job.id}, which is not run again"
             record(EventType.JOB_REUSED, job, summary, job=job.id, route=route.number, commit=commit.sha)
     link, key = JobLink(route=route, commit=commit, job=job), ["route", "commit", "job"]
@@ -55,13 +55,15 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
     return job
 
 
-def _take_over_if_held_back(job: Job, route: Route) -> None:
+def _take_over_if_held_back(job: Job, route: Route, commit: Commit) -> None:
     """A route that joins a queued job must not wait for someone else's quota."""
     if job.state == State.QUEUED and job.counted and job.owner_id and route.author:
         owner, agent = route.author.person_id, quotas.as_agent(route.author)
         held_back = quotas.used_up_until(job.owner_id, job.agent_id, job.benchmark_id)
         if held_back and not quotas.used_up_until(owner, agent, job.benchmark_id):
-            Job.objects.filter(id=job.id).update(owner=owner, agent=agent)
+            # Its new owner's runner would get the job's whole commit, which must not be another team's.
+            own = {"route": route, "commit": commit} if route.benchmark.routes_are_private else {}
+            Job.objects.filter(id=job.id).update(owner=owner, agent=agent, **own)
             wake(Queue.JOBS)
 
 
@@ -90,7 +92,7 @@ def _would_be_alike(run: Job) -> bool:
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
-    of_merge = commit.id != route.head_id
+    of_merge = commit.id != route.head_id and not route.is_main
     owner = None if of_merge or route.author is None else route.author.person_id
     # A commit that is run again only because the data changed is no new attempt.
     tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)
@@ -177,7 +179,7 @@ def cancel(job: Job, *, message: str) -> None:
 def has_a_say(actor: Account | None, job: Job) -> bool:
     """A job and its checks belong to every route that shares it."""
     authors = [link.route.author for link in job.links.select_related("route__author")]
-    return may_change(actor, next((a for a in authors if a and actor and actor.speaks_for(a)), None), job.benchmark)
+    return any(may_change(actor, author, job.benchmark) for author in dict.fromkeys(authors or [None]))
 
 
 def require_a_say(actor: Account, job: Job) -> None:
@@ -286,6 +288,7 @@ def _record(kind: EventType, job: Job, deed: str, **data: Any) -> None:
         "route": route.number,
         "branch": route.branch,
         "commit": job.commit.sha,
+        "method": job.commit.method,
         "of_merge": job.of_merge,
         "origin": job.origin,
     }

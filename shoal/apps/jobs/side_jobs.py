@@ -11,6 +11,7 @@ from shoal.apps.activity.services import change
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_author, require_open
 from shoal.apps.benchmarks.uploads import own_upload
+from shoal.apps.challenges import privacy, teams, terms
 from shoal.apps.jobs import quotas, services
 from shoal.apps.jobs.models import ASIDE, ASKED_ASIDE, Fault, Job, JobLink, Origin, Output
 from shoal.apps.routes.models import Commit, Route
@@ -35,9 +36,12 @@ def explore(*, actor: Account, route: Route, commit: Commit, command: str) -> Jo
 def rerun(*, actor: Account, job: Job) -> Job:
     """Anyone may ask, also once the benchmark is closed. Whatever comes of it, the first result stands."""
     require_same_data(job)
-    return _queue_aside(
-        actor, job.route, job.commit, origin=Origin.RERUN, of_merge=job.of_merge, seeds=job.seeds or [0]
-    )
+    terms.require_accepted(actor, job.benchmark)
+    # Routes with one tree share a job, and the first may be another team's.
+    seen = job.links.filter(privacy.seen_routes(job.benchmark_id, "route")).order_by("id")
+    source = job if job.route.is_visible else seen[0]
+    fields: dict[str, Any] = {"origin": Origin.RERUN, "of_merge": job.of_merge, "seeds": job.seeds or [0]}
+    return _queue_aside(actor, source.route, source.commit, **fields)
 
 
 def reseed(job: Job, runs: int) -> Job:
@@ -122,6 +126,8 @@ def cancel_outdated(benchmark: Benchmark) -> None:
 
 def require_right(actor: Account, route: Route, action: str) -> None:
     require_author(actor, route.author, route.benchmark, action)
+    teams.require_entrant(actor, route.benchmark)
+    terms.require_accepted(actor, route.benchmark)
     require_open(route.benchmark)
 
 

@@ -7,6 +7,7 @@ from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import lock
+from shoal.apps.challenges.privacy import seen_authors
 from shoal.apps.issues import corrections
 from shoal.apps.notes.models import Note, Outcome
 from shoal.apps.routes.models import Route
@@ -17,7 +18,8 @@ from shoal.core.errors import Refusal, TooLarge
 
 
 def readable(benchmark: Benchmark) -> QuerySet[Note]:
-    return benchmark.notes.filter(withdrawn_at=None, author__is_hidden=False).select_related("author", "route")
+    seen = benchmark.notes.filter(seen_authors(benchmark.id, "author"), withdrawn_at=None, author__is_hidden=False)
+    return seen.select_related("author", "route")
 
 
 @change()

@@ -10,6 +10,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.activity import feed
 from shoal.apps.activity.models import Event, EventType
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges.privacy import seen_authors
 from shoal.apps.rounds.models import Round
 from shoal.client.secrets import without_secrets
 from shoal.core import limits
@@ -26,7 +27,7 @@ class Transcript:
 
 
 def listed(benchmark: Benchmark) -> QuerySet[Round]:
-    return benchmark.rounds.filter(agent__is_hidden=False).select_related("agent")
+    return benchmark.rounds.filter(seen_authors(benchmark.id, "agent"), agent__is_hidden=False).select_related("agent")
 
 
 def require_owner(actor: Account, agent: Account, action: str = "do that") -> None:

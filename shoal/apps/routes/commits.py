@@ -1,44 +1,95 @@
 """What the database keeps of a commit."""
 
-from dataclasses import dataclass, field
+import hashlib
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes.models import Commit
 from shoal.core import limits
 from shoal.git.repository import Repository
+from shoal.methods import in_git, layout
+from shoal.methods.layout import TOP, Layout
 from shoal.runner import job_config
 from shoal.runner.errors import BadConfig
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class Facts:
+    """A row that is yet to be saved. Working one out reaches git, so that stays outside transactions."""
+
     sha: str
     tree: str
     subject: str
+    method: str = TOP
+    methods: dict[str, str] = field(default_factory=dict)
+    remark: str = ""
     problem: str = ""
     asked: dict[str, Any] = field(default_factory=dict)
 
     def save(self, benchmark: Benchmark) -> Commit:
-        return benchmark.commits.get_or_create(sha=self.sha, defaults=vars(self))[0]
+        return benchmark.commits.get_or_create(sha=self.sha, method=self.method, defaults=vars(self))[0]
 
 
-def snapshot(repository: Repository, sha: str) -> Snapshot:
-    """This reaches git, so it stays outside transactions."""
+def facts_of(repository: Repository, sha: str, command: str) -> Facts:
+    """As the method at its top. `command` is the benchmark's job."""
     repository.keep(sha)
     tree, subject = repository.tree_and_subject(sha)
-    subject = limits.one_line(subject)
+    facts = Facts(sha, tree, limits.one_line(subject))
     if problem := _size_problem(repository, tree):
-        return Snapshot(sha, tree, subject, problem=problem)
+        return replace(facts, problem=problem)
+    found = in_git.read(repository, tree, command)
+    if len(found.layout.names) > layout.MOST:
+        return replace(facts, problem=f"The commit has more than {layout.MOST} methods, which is the limit.")
+    facts = replace(facts, methods=found.trees if found.layout.folders else {}, remark=found.layout.remark)
+    facts = _configured(repository, facts) if found.has_config else facts
+    return replace(facts, tree=found.trees.get(TOP, tree), problem=found.layout.absence_of(TOP) or facts.problem)
+
+
+def as_method(repository: Repository, top: Facts | Commit, method: str, twin: Commit | None = None) -> Facts:
+    """`twin` is the row of another commit in which the method sees the same files."""
+    # What cannot run must share no job with what can.
+    tree = top.methods.get(method) or hashlib.sha1(f"{top.tree} {method}".encode(), usedforsecurity=False).hexdigest()
+    facts = Facts(top.sha, tree, top.subject, method, top.methods, top.remark)
+    if method not in top.methods:
+        return replace(facts, problem=Layout().absence_of(method))
+    return replace(facts, problem=twin.problem, asked=twin.asked) if twin else _configured(repository, facts)
+
+
+def stored_commit(benchmark: Benchmark, sha: str, method: str = TOP) -> Commit:
+    if found := benchmark.commits.filter(sha=sha, method=method).first():
+        return found
+    if method == TOP:
+        return facts_of(benchmark.repository, sha, benchmark.spec.job.run).save(benchmark)
+    top = stored_commit(benchmark, sha)
+    twin = benchmark.commits.filter(tree=top.methods.get(method), method=method).first()
+    return as_method(benchmark.repository, top, method, twin).save(benchmark)
+
+
+def stored_whole(benchmark: Benchmark, sha: str) -> Commit:
+    """Its top's row, once each of its methods has one."""
+    top = stored_commit(benchmark, sha)
+    for method in top.layout.folders:
+        stored_commit(benchmark, sha, method)
+    return top
+
+
+def stored_attempt(benchmark: Benchmark, sha: str, main: str) -> Commit:
+    """As the method that it is an attempt at, by what it changes in the commit `main`."""
+    top = stored_commit(benchmark, sha)
+    if not (top.methods or top.config.method):
+        return top
+    method = top.layout.attempted(in_git.changes(benchmark.repository, sha, main), top.config.method)
+    return stored_commit(benchmark, sha, method)
+
+
+def _configured(repository: Repository, facts: Facts) -> Facts:
+    path = f"{layout.folder_of(facts.method)}/{job_config.NAME}" if facts.method else job_config.NAME
     try:
-        asked = job_config.parse(repository.start_of_file(tree, job_config.NAME, job_config.MAX_BYTES + 1))
+        asked = job_config.parse(repository.start_of_file(facts.sha, path, job_config.MAX_BYTES + 1), facts.method)
     except BadConfig as error:
-        return Snapshot(sha, tree, subject, problem=limits.one_line(str(error)))
-    return Snapshot(sha, tree, subject, asked=asked.model_dump(exclude_defaults=True))
-
-
-def stored_commit(benchmark: Benchmark, sha: str) -> Commit:
-    return benchmark.commits.filter(sha=sha).first() or snapshot(benchmark.repository, sha).save(benchmark)
+        return replace(facts, problem=limits.one_line(str(error)))
+    return replace(facts, asked=asked.model_dump(exclude_defaults=True))
 
 
 def _size_problem(repository: Repository, tree: str) -> str:

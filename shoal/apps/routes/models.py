@@ -3,17 +3,28 @@ from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, address_of
+from shoal.apps.challenges import privacy
 from shoal.apps.issues.models import Issue
+from shoal.methods.layout import TOP, Layout
 from shoal.runner.job_config import JobConfig
 from verifiers.ranking import MAIN
 
 
 class Commit(models.Model):
-    """A commit that may be run. A hidden ref keeps it reachable."""
+    """A commit that may be run, as one of its methods. A hidden ref keeps it reachable.
+
+    Each commit has a row for the method at its top, even if it lacks that. Main and adoptions name this row.
+    """
 
     benchmark = models.ForeignKey(Benchmark, on_delete=models.PROTECT, related_name="commits")
     sha = models.CharField(max_length=40)
+    method = models.CharField(max_length=40, default=TOP)
+    # Of the files that the method's job sees.
     tree = models.CharField(max_length=40)
+    # The same for each of its methods. Empty if it has no folders of methods.
+    methods = models.JSONField(default=dict)
+    # For its author, of a folder that looks like a method and is none.
+    remark = models.TextField(default="")
     subject = models.TextField()
     # Why it cannot be run.
     problem = models.TextField(default="")
@@ -23,7 +34,8 @@ class Commit(models.Model):
     first_route = models.ForeignKey("Route", null=True, on_delete=models.PROTECT, related_name="+")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["benchmark", "sha"], name="one_commit_per_id")]
+        constraints = [models.UniqueConstraint(fields=["benchmark", "sha", "method"], name="one_commit_per_method")]
+        indexes = [models.Index(fields=["benchmark", "tree"], name="commits_by_tree")]
 
     @property
     def short(self) -> str:
@@ -32,6 +44,30 @@ class Commit(models.Model):
     @property
     def config(self) -> JobConfig:
         return JobConfig.model_validate(self.asked)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(tuple(sorted(self.methods.keys() - {TOP})), TOP in self.trees)
+
+    @property
+    def trees(self) -> dict[str, str]:
+        return self.methods or {TOP: self.tree}
+
+    @property
+    def source(self) -> str:
+        """What git can archive. A method's own tree is only worked out, and is not in the repository."""
+        return self.sha if self.methods else self.tree
+
+    def as_each_method(self) -> list["Commit"]:
+        """The rows of those that it has, which `commits.stored_whole` has made."""
+        if not self.methods:
+            return [self]
+        rows = Commit.objects.filter(benchmark=self.benchmark_id, sha=self.sha, method__in=self.methods)
+        return sorted(rows, key=lambda row: row.method)
+
+    def changed_since(self, base: "Commit") -> list["Commit"]:
+        """The rows of the methods whose jobs see anything else than in `base`."""
+        return [row for row in self.as_each_method() if base.trees.get(row.method) != row.tree]
 
 
 class RouteQuerySet(models.QuerySet["Route"]):
@@ -67,6 +103,8 @@ class Route(models.Model):
     # False while the head is only saved: it was pushed with `-o no-job`, or its job was cancelled.
     wants_job = models.BooleanField(default=True)
     started_from = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="offshoots")
+    # The route at a suite's home whose head this one follows. Such a copy has no branch.
+    copy_of = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="copies")
     # The files in which the head conflicts with main, and main's commit when that was tried.
     conflicts = models.JSONField(default=list)
     tried_against = models.ForeignKey(Commit, null=True, on_delete=models.PROTECT, related_name="+")
@@ -107,6 +145,17 @@ class Route(models.Model):
     @property
     def is_main(self) -> bool:
         return self.number == MAIN
+
+    @property
+    def is_visible(self) -> bool:
+        """To the present viewer. `privacy.routes_in` says the same to the database."""
+        circle = privacy.circle_in(self.benchmark_id)
+        return circle is None or self.is_main or self.state == self.State.ADOPTED or self.author_id in circle
+
+    @property
+    def title(self) -> str:
+        """What to call it where it may be another team's."""
+        return self.branch if self.is_visible else f"private route {self.number}"
 
     @property
     def is_open(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
@@ -11,6 +12,7 @@ from django.db.models import Q
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import lock, require_author, require_maintainer, require_open
+from shoal.apps.challenges import teams, terms
 from shoal.apps.routes.models import Push, Route
 from shoal.core import limits
 from shoal.core.errors import Conflict, NotAllowed, Refusal, TooLarge
@@ -22,6 +24,8 @@ from verifiers.text import quoted
 _MISLEADING = re.compile(r"(?i)head|main|main/.*|refs/.*|-.*|@|[0-9a-f]{40}")
 
 NO_JOB = "no-job"
+# Until then git may still be unpacking, even if the process that started it is gone.
+MAY_LAST = timedelta(minutes=10)
 
 
 class PushRefused(Exception):
@@ -31,9 +35,14 @@ class PushRefused(Exception):
 
 @transaction.atomic
 def begin_push(
-    *, actor: Account, benchmark: Benchmark, updates: Sequence[RefUpdate], options: Sequence[str] = ()
+    *,
+    actor: Account,
+    benchmark: Benchmark,
+    updates: Sequence[RefUpdate],
+    options: Sequence[str] = (),
+    at: datetime | None = None,
 ) -> Push:
-    """Allow all of a push or none of it, and write down who asked."""
+    """Allow all of a push or none of it, and write down who asked. `at` is when the server had all of it."""
     benchmark = lock(benchmark.id)
     reasons, room = {}, None
     named = benchmark.routes.filter(
@@ -46,6 +55,9 @@ def begin_push(
                 raise TooLarge(f"One push may change at most {limits.PUSH_REFS} branches.")
             if unknown := [option for option in options if option != NO_JOB]:
                 raise Refusal(f"The only push option is {NO_JOB}, not {quoted(unknown[0])}.")
+            require_open(benchmark, at)
+            teams.require_entrant(actor, benchmark)
+            terms.require_accepted(actor, benchmark)
             _allow(actor, benchmark, update, routes.get(update.branch))
             if not update.deletes and update.branch not in routes:
                 room = (_room_for_branches(actor, benchmark) if room is None else room) - 1
@@ -70,7 +82,6 @@ def _room_for_branches(actor: Account, benchmark: Benchmark) -> float:
 
 def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route | None) -> None:
     branch = update.branch
-    require_open(benchmark)
     if not update.ref.startswith(HEADS):
         raise Refusal("Only branches can be pushed here, not tags or other refs.")
     if branch == MAIN:
@@ -82,6 +93,8 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route
         raise Refusal(f"A branch's name is at most {limits.BRANCH_CHARACTERS} printable characters of UTF-8.")
     if _MISLEADING.fullmatch(branch) or not branch:
         raise Refusal("That name could be taken for main, a commit or an option; choose another.")
+    if route and not route.is_visible:
+        raise Conflict("That name is taken; choose another, such as one that starts with your own.")
     if route:
         author = actor if route.author_id == actor.id else route.author
         require_author(actor, author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")

@@ -2,7 +2,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Exists, Max
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
@@ -99,10 +99,40 @@ def record_push(
     else:
         _give_up_branch(route)
         route = _open(actor, benchmark, branch, head, author=route.author, origin=origin)
-    Commit.objects.filter(id=head.id, first_route=None).update(first_route=route)
-    summary = f"pushed {head.short} to {branch}: {head.subject}"
-    _record(EventType.ROUTE_PUSHED, route, actor, summary, commit=head.sha)
+    _record_head(route, actor)
     return route
+
+
+def _record_head(route: Route, actor: Account | None) -> None:
+    head = route.head
+    had = Commit.objects.filter(benchmark=route.benchmark_id, sha=head.sha, first_route__isnull=False)
+    Commit.objects.filter(~Exists(had), id=head.id).update(first_route=route)
+    summary = f"pushed {head.short} to {route.branch}: {head.subject}"
+    _record(EventType.ROUTE_PUSHED, route, actor, summary, commit=head.sha, method=head.method)
+
+
+@change()
+def record_copy(*, benchmark: Benchmark, source: Route, head: Commit) -> Route:
+    """Move the copy of another benchmark's route to `head`, or open one. Main has a copy for each method."""
+    copies = benchmark.routes.filter(copy_of=source, state=Route.State.OPEN)
+    if route := (copies.filter(head__method=head.method) if source.is_main else copies).first():
+        set_head(route=route, head=head)
+    else:
+        name = f"{source.benchmark.slug}/{source.branch}" + (
+            f"/{head.method}" if source.is_main and head.method else ""
+        )
+        route = _open(
+            source.author, benchmark, name[: limits.BRANCH_CHARACTERS], head, author=source.author, copy_of=source
+        )
+    _record_head(route, source.author)
+    return route
+
+
+@change()
+def close_copy(route: Route) -> None:
+    route.state = Route.State.CLOSED
+    route.save(update_fields=["state"])
+    record_on(EventType.ROUTE_CLOSED, route, f"{route.branch} is closed, as what it was a copy of is gone", None)
 
 
 @change()
@@ -125,7 +155,8 @@ def _open(
     head: Commit,
     *,
     author: Account | None,
-    origin: Route | None,
+    origin: Route | None = None,
+    copy_of: Route | None = None,
 ) -> Route:
     route = Route.objects.create(
         benchmark=benchmark,
@@ -134,7 +165,9 @@ def _open(
         head=head,
         author=author,
         started_from=origin,
-        issue=_issue_named_by(benchmark, branch),
+        issue=None if copy_of else _issue_named_by(benchmark, branch),
+        copy_of=copy_of,
+        has_branch=copy_of is None,
     )
     deed = f"opened the route {branch}{route.credit}"
     _record(EventType.ROUTE_OPENED, route, actor, deed, issue=route.issue_number, started_from=route.origin_number)

@@ -10,7 +10,7 @@ from string import Template
 
 import pandas as pd
 
-from shoal.authoring.making import splitting
+from shoal.authoring.making import baseline_methods, splitting
 from shoal.authoring.making.choices import TASKS, Choices
 from shoal.authoring.making.dataset import Dataset, build
 from shoal.authoring.new_folder import new_folder
@@ -147,10 +147,13 @@ def _texts(
         **{name: f"{count:,}" for name, count in counts.items()},
     }
     prose["task"] = _fill(f"{maker.kind}.md", prose).strip()
+    literals = {name: repr(value) for name, value in settings.items()}
+    baselines = baseline_methods.files(maker.kind.value, literals, controls)
     return {
+        **{f"starter/{path}": text for path, text in baselines.items()},
         "benchmark.toml": _fill("head.toml", toml) + _fill(f"{maker.kind}.toml", toml),
         "README.md": _fill("statement.md", prose),
-        "starter/run.py": _fill(f"{maker.kind}.py.in", {name: repr(value) for name, value in settings.items()}),
+        "starter/run.py": _fill(f"{maker.kind}.py.in", literals),
         "starter/README.md": _fill("starter.md", prose),
         "starter/.gitignore": "/data/\n/output/\n__pycache__/\n.venv/\n",
     }

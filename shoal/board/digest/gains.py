@@ -2,12 +2,13 @@
 
 from django.db.models import QuerySet
 
+from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks.models import Check
 from shoal.apps.confirmations.models import Answer, Claim, Confirmation
 from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.digest.window import SHOWN, Item, Section, Window, named
-from shoal.client.briefing_text import figure
+from shoal.core.figures import figure
 from verifiers.text import counted
 
 
@@ -50,7 +51,9 @@ def adopted(window: Window) -> Section:
 
 def _answered(window: Window, answer: Answer) -> QuerySet[Confirmation]:
     rows = window.benchmark.verifier.confirmations.filter(answer=answer, answered_at__gte=window.since)
-    rows = rows.filter(window.by("account"), of__job__route__disqualified="").order_by("-id")
+    rows = rows.filter(
+        window.by("account"), seen_routes(window.benchmark.id, "of__job__route"), of__job__route__disqualified=""
+    ).order_by("-id")
     return rows.select_related("of__job__route__author", "of__job__commit", "rival__job__route")
 
 

@@ -14,7 +14,7 @@ from shoal.board import search, standings
 from shoal.board.against_main import Yardstick
 from shoal.board.digest.window import SHOWN, Item, Section, Window, named
 from shoal.board.models import Stage
-from shoal.client.briefing_text import figure
+from shoal.core.figures import figure
 from shoal.recovery.leases import State
 from verifiers.text import counted, some
 

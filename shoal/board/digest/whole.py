@@ -20,7 +20,6 @@ class Digest:
 
 
 def digest(benchmark: Benchmark, *, since: str = "", owner: str = "") -> Digest:
-    """All of it is public."""
     window = Window(benchmark, start_of(since or "12h"), find_account(owner).name if owner else "")
     parts = (
         needs.needs_a_person,

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.routes.models import Route
 from shoal.board import search
 from shoal.core import durations
@@ -23,7 +24,7 @@ class Window:
     owner: str = ""
 
     def by(self, field: str) -> Q:
-        return search.by(field, self.owner) if self.owner else Q()
+        return privacy.seen_authors(self.benchmark.id, field) & (search.by(field, self.owner) if self.owner else Q())
 
 
 @dataclass(frozen=True)

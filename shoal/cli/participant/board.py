@@ -26,10 +26,15 @@ def briefing(
         return say(briefing_text.render(here.benchmark.briefing(), size or briefing_text.SIZE, closed=closed))
 
 
-def leaderboard(limit: Limit = 20, benchmark: Where = None, as_json: Json = False) -> None:
+def leaderboard(
+    limit: Limit = 20,
+    by_method: Annotated[bool, typer.Option("--methods", help="One row for each method.")] = False,
+    benchmark: Where = None,
+    as_json: Json = False,
+) -> None:
     """List routes, main and references, best first."""
     with workplace(benchmark) as here:
-        rows = here.benchmark.leaderboard(limit)
+        rows = here.benchmark.leaderboard(limit, by="method" if by_method else "route")
     if as_json:
         return print_json(rows)
     table = [["Score", "95 % interval", "Kind", "Name", "Author", "Owner's attempts", "Verdict", ""], *map(_row, rows)]

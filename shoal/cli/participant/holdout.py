@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from verifiers.output_format import Layout
     from verifiers.results.check import Scored
 
-# From a place's code and a folder of data into a folder of outputs.
-Attempt = Callable[[Workplace, Path, Path], "Run"]
+# From a place's code, as one of its methods, and a folder of data into a folder of outputs.
+Attempt = Callable[[Workplace, str, Path, Path], "Run"]
 
 
 def require_holdout(layout: "Layout") -> "ProfileSettings":
@@ -35,7 +35,15 @@ def require_holdout(layout: "Layout") -> "ProfileSettings":
 
 
 def run_holdout(
-    here: Workplace, layout: "Layout", attempt: Attempt, *, seed: int, against_main: bool, remark: str, as_json: bool
+    here: Workplace,
+    layout: "Layout",
+    attempt: Attempt,
+    *,
+    method: str,
+    seed: int,
+    against_main: bool,
+    remark: str,
+    as_json: bool,
 ) -> int:
     """Return the exit status. The outputs are thrown away, as they must never pass for the real ones."""
     from shoal.authoring.making import holdout
@@ -53,18 +61,20 @@ def run_holdout(
             raise ShoalError(f"No holdout can be made. {error}", code="no_holdout") from error
         note(f"Hiding {len(made.conditions):,} public conditions (seed {seed}): {TASKS[made.task]}.")
 
-        def measure(place: Workplace, name: str) -> "tuple[Run, Scored | None]":
+        def measure(place: Workplace, method: str, name: str) -> "tuple[Run, Scored | None]":
             (output := Path(work, name, "output")).mkdir(parents=True)
-            ran = attempt(place, folder / "data", output)
+            ran = attempt(place, method, folder / "data", output)
             scratch = Path(work, name, "scratch")
             return ran, None if ran.problem else scoring.score(made.spec, folder, output, scratch, controls)
 
-        ran, scored = measure(here, "route")
+        ran, scored = measure(here, method, "route")
         check = scored.check if scored else None
         problems = check.problems if check else [ran.problem]
         rival = None
         if against_main and scored and not problems:
-            rival = holdout_of_main.compare(here, made.spec, scored, seed, lambda place: measure(place, "main")[1])
+            rival = holdout_of_main.compare(
+                here, made.spec, scored, method, seed, lambda place, its: measure(place, its, "main")[1]
+            )
     seconds = round(ran.report.outcome.seconds, 2)
     warnings = [*made.warnings, *(check.warnings if check else [])]
     warnings += ["Main fails on this holdout, so there is no comparison."] * bool(rival and not rival.check)

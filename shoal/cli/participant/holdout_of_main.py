@@ -12,6 +12,7 @@ from typing import cast
 from shoal.cli.terminal import note
 from shoal.client.shapes import Gain
 from shoal.client.workplace import Workplace
+from shoal.methods.layout import TOP
 from verifiers.benchmark.spec import Spec
 from verifiers.results import compare as comparing
 from verifiers.results.check import Check, Scored
@@ -26,18 +27,33 @@ class Rival:
 
 
 def compare(
-    here: Workplace, spec: Spec, ours: Scored, seed: int, measure: Callable[[Workplace], Scored | None]
+    here: Workplace,
+    spec: Spec,
+    ours: Scored,
+    method: str,
+    seed: int,
+    measure: Callable[[Workplace, str], Scored | None],
 ) -> Rival:
+    """With the same method on main, or else with main's best."""
+    held = [each["name"] for each in here.benchmark.methods()] or [TOP]
+    method = method if method in held else held[0]
     checkout = here.checkout
     checkout.git_as(here.benchmark.client.token).fetch("--quiet", "origin", "+refs/heads/main:refs/remotes/origin/main")
     commit = checkout.git().rev_parse("refs/remotes/origin/main")
-    facts = commit, seed, here.benchmark.details()["verifier"]["digest"], version("shoal"), spec.model_dump_json()
+    facts = (
+        commit,
+        method,
+        seed,
+        here.benchmark.details()["verifier"]["digest"],
+        version("shoal"),
+        spec.model_dump_json(),
+    )
     kept = checkout.git_path("shoal-holdouts") / hashlib.sha256(repr(facts).encode()).hexdigest()
     theirs = None
     with suppress(OSError, ValueError):
         theirs = Scored.model_validate_json(kept.read_bytes())
     if theirs is None:
-        note(f"Running main, at {commit[:7]}, on the same holdout.")
+        note(f"Running {f'the method {method} of ' if method else ''}main, at {commit[:7]}, on the same holdout.")
         with tempfile.TemporaryDirectory(prefix="shoal-main-") as folder:
             checkout.git().clone("--quiet", "--shared", "--no-checkout", "--", checkout.root, folder)
             (clone := replace(checkout, root=Path(folder))).git().checkout("--quiet", "--detach", commit)
@@ -45,7 +61,7 @@ def compare(
             if not (clone.root / "data").exists():
                 clone.ignore("/data")
                 (clone.root / "data").symlink_to(checkout.root / "data")
-            theirs = measure(replace(here, clone=clone))
+            theirs = measure(replace(here, clone=clone), method)
         if theirs is None or theirs.check.score is None:
             return Rival(commit, None, None)
         kept.parent.mkdir(exist_ok=True)

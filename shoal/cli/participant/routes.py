@@ -24,6 +24,8 @@ def print_route(benchmark: Benchmark, route: Route) -> None:
     say(f"{name} at {route['head'][:7]}: {state}\n{route['url']}")
     if route["number"] and route["stage"] == "verified" and route["check"]:
         say(f"Commit {route['head']}, check {route['check']['id']}")
+    if route["method"]:
+        say(f"Method: {route['method']}")
     if route["started_from"]:
         say(f"Started from route {route['started_from']}.")
     if first := route["same_outputs_as"]:

@@ -15,12 +15,16 @@ from shoal.cli.progress import progress_bars
 from shoal.cli.terminal import note, report, say
 from shoal.client import ShoalError, data
 from shoal.client.workplace import Workplace, workplace
+from shoal.methods.layout import among
 
 if TYPE_CHECKING:
     from shoal.runner.running import Run
 
 
 def run(
+    asked: Annotated[
+        str | None, typer.Option("--method", metavar="NAME", help="By default, the one that you changed last.")
+    ] = None,
     holdout: Annotated[
         bool, typer.Option("--holdout", help="Hide a part of the public data from the job, and score it on that.")
     ] = False,
@@ -40,7 +44,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run the benchmark's job here, from data/ into output/, in the server's sandbox if that works here."""
-    from shoal.client import assets, working_tree
+    from shoal.client import assets, methods, working_tree
 
     if seed is not None and not holdout:
         raise ShoalError("--seed chooses the part that --holdout hides. Pass both.", code="usage")
@@ -48,6 +52,10 @@ def run(
         raise ShoalError("--against-main and --note are about a holdout. Pass --holdout too.", code="usage")
     with workplace() as here:
         layout, root = layout_of(here), here.checkout.root
+        found = among(methods.files_of(here.checkout), here.benchmark.details()["job"]["run"])
+        method = methods.choose(here.checkout, found, asked)
+        for sentence in filter(None, [found.remark, method and f"Running the method {method}."]):
+            note(sentence)
         if holdout:
             require_holdout(layout)
         with progress_bars() as progress:
@@ -62,7 +70,7 @@ def run(
             with progress_bars() as progress:
                 return assets.fetch(here.benchmark, here.checkout, names, progress)
 
-        def attempt(place: Workplace, inputs: Path, output: Path) -> "Run":
+        def attempt(place: Workplace, method: str, inputs: Path, output: Path) -> "Run":
             log = _Log(as_json)
             ran = working_tree.run(
                 place,
@@ -70,6 +78,7 @@ def run(
                 inputs,
                 output,
                 backend,
+                method=method,
                 fetch_assets=fetch_assets,
                 install=not no_install,
                 on_log=log.add,
@@ -81,14 +90,21 @@ def run(
 
         if holdout:
             status = run_holdout(
-                here, layout, attempt, seed=seed or 0, against_main=against_main, remark=remark, as_json=as_json
+                here,
+                layout,
+                attempt,
+                method=method,
+                seed=seed or 0,
+                against_main=against_main,
+                remark=remark,
+                as_json=as_json,
             )
             raise typer.Exit(status)
-        ran = attempt(here, root / "data", output := here.checkout.untracked_folder("output"))
+        ran = attempt(here, method, root / "data", output := here.checkout.untracked_folder("output"))
     seconds, state = round(ran.report.outcome.seconds, 2), "failed" if ran.problem else "succeeded"
     document = {"state": state, "message": ran.problem, "seconds": seconds, "sandboxed": ran.report.sandboxed}
     sentence = ran.problem or f"Wrote {', '.join(ran.outputs)} to {output} in {seconds:g} s."
-    report({**document, "output": str(output)}, as_json, sentence)
+    report({**document, "method": method, "output": str(output)}, as_json, sentence)
     raise typer.Exit(JOB_FAILED if ran.problem else 0)
 
 

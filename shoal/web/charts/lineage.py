@@ -54,7 +54,7 @@ def lineage_chart(nodes: Sequence[Node], line: Line, better: str) -> LineageChar
         route, row = (steps.get(number) or rows[number]).route, rows.get(number)
         kind = "confirmed" if row and row.confirmation == "confirmed" else "passed" if row and row.passing else "failed"
         score = "no score" if scores[number] is None else f"{scores[number]:.6g}"
-        name = "Main" if route.is_main else f"Route {number}, {route.branch}"
+        name = "Main" if route.is_main else f"Route {number}, {route.title}"
         return Mark(*at(number), f"{name}: {score}", "step" if number in steps else kind)
 
     edges = [

@@ -7,14 +7,16 @@ from itertools import zip_longest
 
 from django import template
 from django.templatetags.static import static
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.checks.models import Check
 from shoal.apps.routes.models import Route
 from shoal.board import confirmations
+from shoal.board.challenge.rules import rules
 from shoal.board.models import Stage, Standing
 from shoal.client.briefing_text import holdout_words
 from shoal.core import durations
@@ -146,6 +148,12 @@ def result_marks(standing: Standing) -> SafeString:
 
 
 @register.simple_tag
+def route_link(route: Route, most: int = 200) -> SafeString:
+    title = Truncator(route.title).chars(most)
+    return format_html('<a href="{}">{}</a>', route.get_absolute_url(), title) if route.is_visible else escape(title)
+
+
+@register.simple_tag
 def route_state(standing: Standing) -> SafeString:
     return SafeString(" ".join([*_state_badges(standing), result_marks(standing)]))
 
@@ -187,6 +195,7 @@ def paired(first: Sequence[object], second: Sequence[object]) -> list[tuple[obje
 
 
 register.filter("sealing", confirmations.rule)
+register.filter("challenge_rules", lambda benchmark: list(rules(benchmark)))
 
 
 @register.filter

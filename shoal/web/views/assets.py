@@ -7,7 +7,7 @@ from shoal.web.paging import page_of
 
 def asset_list(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    rows = benchmark.assets.filter(added_by__is_hidden=False).select_related("added_by").order_by("id")
+    rows = lookups.assets(benchmark).order_by("id")
     context = {"page": (page := page_of(request, lambda start, stop: rows[start:stop]))}
     twin = api_path(benchmark, "assets/", page.query)
     return benchmark_page(request, benchmark, "benchmark/assets.html", context, tab="jobs", json=twin)

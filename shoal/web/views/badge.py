@@ -30,7 +30,7 @@ def badge(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _message(benchmark: Benchmark) -> tuple[str, str]:
-    if not benchmark.verifier.has_data or getattr(benchmark, "routes_are_private", False):
+    if not benchmark.verifier.has_data or benchmark.routes_are_private:
         return benchmark.status, _NEUTRAL
     (glance,) = glances(Benchmark.objects.filter(id=benchmark.id))
     if not benchmark.spec.verifier.score:

@@ -44,7 +44,7 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         return response
     yardstick = Yardstick(benchmark)
     result, is_current = yardstick.result(check), check.verifier_id == benchmark.current_id
-    main = yardstick.main if is_current else None
+    main = yardstick.rival(check) if is_current else None
     names = list(result.quantities)
     context = {
         "check": check,
@@ -54,6 +54,7 @@ def check_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         "off_board": why_not_standing(check),
         "after_reveal": hasattr(check.job, "provenance") and benchmark.is_after_reveal(check.job.provenance.since),
         "main_check": main,
+        "is_new_method": yardstick.is_new(check),
         "versus": yardstick.versus(check),
         "said": said_of(check),
         "scales": _scales(check, main),

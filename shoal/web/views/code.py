@@ -11,6 +11,7 @@ from django.utils.html import format_html_join
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.routes.models import Route
 from shoal.git import changes, history, trees
 from shoal.http import lookups, revisions
@@ -46,7 +47,7 @@ def _header(revision: Revision, view: str, path: str = "") -> dict[str, Any]:
     benchmark = revision.benchmark
     routes = (
         benchmark.routes.attempts()
-        .filter(state=Route.State.OPEN, is_hidden=False)
+        .filter(seen_routes(benchmark.id), state=Route.State.OPEN, is_hidden=False)
         .order_by("-pushed_at")[:ROUTES_OFFERED]
     )
     names = [("main", "main"), *((route.branch, f"route-{route.number}") for route in routes)]

@@ -29,7 +29,7 @@ class Steps:
 @live()
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    best = ranking_of(benchmark).entries[:_OFFERED]
+    best = standings.seen_among(benchmark, ranking_of(benchmark).entries)[:_OFFERED]
     rows = standings.of_entries(benchmark, best)
     offered = [rows[each.route] for each in best]
     if not benchmark.spec.verifier.score:  # Those that failed a gate are not on its board, but have figures.

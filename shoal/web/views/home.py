@@ -1,6 +1,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import urlencode
 
+from shoal.apps.suites.models import Suite
 from shoal.board import overview, search
 from shoal.web.pages import page
 
@@ -8,4 +9,9 @@ from shoal.web.pages import page
 def home(request: HttpRequest) -> HttpResponse:
     q = request.GET.get("q", "")
     twin = "/api/v1/overview/" + (f"?{urlencode({'q': q})}" if q else "")
-    return page(request, "home.html", {"glances": overview.glances(search.benchmarks(q)), "q": q}, json=twin)
+    context = {
+        "glances": overview.glances(search.benchmarks(q)),
+        "q": q,
+        "suites": Suite.objects.order_by("slug")[:100],
+    }
+    return page(request, "home.html", context, json=twin)

@@ -3,6 +3,7 @@ import re
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
+from shoal.apps.challenges import privacy, terms
 from shoal.apps.jobs import queue
 from shoal.apps.jobs.logs import read_log
 from shoal.apps.jobs.models import Job, LogChunk, Origin
@@ -22,7 +23,7 @@ _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
     asked = {name: value for name, value in filters(request, "state").items() if value in State.values}
-    rows = benchmark.jobs.filter(**asked).select_related("route__author", "commit").order_by("-id")
+    rows = lookups.jobs(benchmark).filter(**asked).select_related("route__author", "commit").order_by("-id")
     if re.fullmatch(r"[0-9]{1,9}", route := request.GET.get("route", "")):
         rows, asked["route"] = rows.filter(links__route__number=route).distinct(), route
     context = {
@@ -43,9 +44,11 @@ def job_detail(request: HttpRequest, slug: str, number: int) -> HttpResponse:
         cancel=lambda actor: cancel_job(actor=actor, job=job),
     ):
         return response
-    log = as_a_terminal_shows(read_log(job))
+    has_accepted = terms.has_accepted(privacy.reader(), job.benchmark)
+    log = as_a_terminal_shows(read_log(job)) if has_accepted else ""
     context = {
         "job": job,
+        "needs_terms": not has_accepted,
         "log": log[-_LOG_CHARACTERS:],
         "log_is_cut": len(log) > _LOG_CHARACTERS,
         "waited": ((job.started_at or job.finished_at or timezone.now()) - job.queued_at).total_seconds(),

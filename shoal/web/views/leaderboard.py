@@ -1,24 +1,24 @@
-import csv
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header, urlencode
+from django.utils.http import urlencode
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.jobs.models import Priority
+from shoal.apps.suites.models import Suite
 from shoal.board.history import history
 from shoal.board.leaderboard import Row
 from shoal.board.table import Cell, Table
 from shoal.core.errors import Refusal
-from shoal.core.spreadsheets import inert
 from shoal.http import lookups
 from shoal.recovery.leases import LIVE
 from shoal.web.charts import geometry
 from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
 from shoal.web.text import figures
+from shoal.web.text.spreadsheets import spreadsheet
 from verifiers.ranking import MAIN, Entry
 from verifiers.results.check import Group
 
@@ -50,7 +50,7 @@ class Line:
         route, age = standing.route, figures.age(standing.since or check.created_at)
         state = (route.branch, route.state, route.disqualified, bool(route.conflicts), standing.stage, standing.same_as)
         marks = (standing.holds_disqualified, standing.confirmation)
-        return (route.id, check.id, *state, *marks, row.leads, row.tied, row.attempts, age)
+        return (row.name, route.id, check.id, *state, *marks, row.leads, row.tied, row.attempts, age)
 
 
 @live()
@@ -77,6 +77,10 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "headings": [_heading(table, quantity) for quantity in table.quantities],
         "groups": [{"name": each[1], "value": "=".join(each), "chosen": each == table.group} for each in table.groups],
         "group": table.group,
+        "has_methods": table.has_methods,
+        "suites": Suite.objects.filter(members__benchmark=benchmark).order_by("slug")[:3],
+        "by_method": table.is_by_method,
+        "by": table.by,
         "interval": next((row.interval for row in page.items if row.interval), None),
         "way": table.way,
         "has_bounds": bool(table.bounds),
@@ -91,7 +95,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _view(request: HttpRequest) -> dict[str, str]:
-    return {name: value for name in ("group", "sort", "first") if (value := request.GET.get(name))}
+    return {name: value for name in ("group", "sort", "first", "by") if (value := request.GET.get(name))}
 
 
 def _table(request: HttpRequest, benchmark: Benchmark) -> Table:
@@ -127,7 +131,7 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "author": lambda row: row.standing and row.standing.route.author and row.standing.route.author.name,
         "owner": lambda row: row.owner and row.owner.name,
         "attempts": lambda row: row.attempts,
-        "commit": lambda row: row.standing and row.standing.route.head.sha,
+        "commit": lambda row: row.standing.route.head.sha if row.standing and row.standing.route.is_visible else None,
         "verdict": lambda row: row.standing and row.standing.head_check and row.standing.head_check.verdict,
         "low": lambda row: row.interval and row.interval.low,
         "high": lambda row: row.interval and row.interval.high,
@@ -141,6 +145,8 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         "confirmation": lambda row: row.standing and row.standing.confirmation,
         "tries": lambda row: row.standing and row.standing.head_check and row.standing.head_check.tries,
     }
+    if table.has_methods:
+        columns["method"] = lambda row: row.method
     if table.way:
         columns["to_ceiling"] = lambda row: row.to_ceiling
     if benchmark.revealed_at:
@@ -160,12 +166,10 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         f"{name}{'_rescaled' * (scale != 'raw')}{f' ({group[1]})' if group else ''}" for name, group, scale in figures
     ]
 
-    response = HttpResponse(content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = content_disposition_header(True, f"{slug}-leaderboard.csv") or "attachment"
-    response.write("\ufeff")  # Without it, Excel takes UTF-8 for a legacy encoding.
-    writer = csv.writer(response)
-    writer.writerow(map(inert, [*columns, *names]))
-    for row in page_of(request, table.rows, _PAGE).items if "page" in request.GET else table.rows():
+    rows = page_of(request, table.rows, _PAGE).items if "page" in request.GET else table.rows()
+
+    def line(row: Row) -> list[object]:
         values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
-        writer.writerow(map(inert, [*(column(row) for column in columns.values()), *values]))
-    return response
+        return [*(column(row) for column in columns.values()), *values]
+
+    return spreadsheet(f"{slug}-leaderboard.csv", [[*columns, *names], *map(line, rows)])

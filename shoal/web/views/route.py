@@ -13,6 +13,7 @@ from shoal.apps.checks.models import Check
 from shoal.apps.jobs import queue
 from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.routes.models import Route, main_of
+from shoal.board import methods
 from shoal.board.against_main import Yardstick
 from shoal.board.confirmations import said_of
 from shoal.composition.reading import lost_regimes
@@ -55,7 +56,7 @@ def main(request: HttpRequest, slug: str) -> HttpResponse:
     if response := act(request, run=lambda actor: run_head(actor=actor, route=route)):
         return response
     moves = benchmark.adoptions.select_related("route__author", "commit", "evidence__job", "maintainer").order_by("-id")
-    context = {**_results(request, route), "adoptions": moves[:50]}
+    context = {**_results(request, route), "adoptions": moves[:50], "methods": methods.on_main(benchmark)}
     return benchmark_page(
         request, benchmark, "routes/main.html", context, tab="routes", json=api_path(benchmark, "main/")
     )
@@ -136,7 +137,8 @@ def _results(request: HttpRequest, route: Route) -> dict[str, object]:
         "check": check,
         "result": check and yardstick.result(check),
         "first_route": route.standing.same_as and benchmark.routes.get(number=route.standing.same_as),
-        "main_check": yardstick.main,
+        "main_check": check and yardstick.rival(check),
+        "is_new_method": check and yardstick.is_new(check),
         "versus": check and yardstick.versus(check),
         "said": check and said_of(check),
         "jobs": jobs.order_by("-id")[:_SHOWN],
@@ -159,5 +161,6 @@ def _adopt_button(route: Route, account: Account | None, reviewed: str) -> Adopt
     if (check := adoptable.known_result(route)) is None:
         return AdoptButton()
     yardstick = Yardstick(route.benchmark)
-    lacks = "worse" if yardstick.is_worse(check) else adoptable.confirmation_lacking(route.benchmark, check)
-    return AdoptButton("", True, lacks, check, yardstick.versus(check))
+    rival = adoptable.to_beat(route.benchmark, check)
+    lacks = "worse" if yardstick.is_worse(check) else adoptable.confirmation_lacking(route.benchmark, check, rival)
+    return AdoptButton("", True, lacks, check, yardstick.versus(check) if rival else None)

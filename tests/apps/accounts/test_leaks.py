@@ -95,5 +95,4 @@ def test_it_is_revoked_before_a_running_jobs_log_shows_its_end(site, monkeypatch
     log, token = logs.LiveLog(Job.objects.first()), site.outsider.token.encode()
     for piece, live in ((token[:50], 1), (token[50:], 0)):
         log.add(piece)
-        log.flush_if_due()
         assert len(leaks.live_in(token)) == live

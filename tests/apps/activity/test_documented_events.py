@@ -32,6 +32,7 @@ def test_every_type_of_event_has_the_fields_that_the_manual_gives(site):
         site.agent.request("DELETE", comment)
     site.agent.request("PATCH", "routes/2/pull-request/", json={"title": "Edited"})
     site.agent.request("DELETE", "routes/2/pull-request/")
+    site.agent.request("DELETE", f"notes/{site.agent.post('notes/', body='Oops').json()['id']}/")
     site.maintainer()
     site.agent.post("assets/", name="w", filename="w", digest=site.agent.upload(b"1"), source="Here", licence="CC0")
     site.admin.request("DELETE", "maintainers/maintainer/")

@@ -1,0 +1,1 @@
+"""Several benchmarks that one method is run on, with one table."""

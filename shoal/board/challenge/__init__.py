@@ -1,0 +1,1 @@
+"""Which result counts for each entrant, and the final ranking of those."""

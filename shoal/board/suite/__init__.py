@@ -1,0 +1,1 @@
+"""A suite's one table: methods by data sets."""
