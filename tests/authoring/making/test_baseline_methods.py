@@ -1,6 +1,7 @@
 """The starter's methods give what the server's own baselines of the same names do."""
 
 import runpy
+import shutil
 import sys
 
 import anndata as ad
@@ -21,6 +22,7 @@ def effects():
 
 
 def predicted_by(method, folder, monkeypatch):
+    shutil.rmtree(folder.parent / "outputs", ignore_errors=True)
     with monkeypatch.context() as job:
         job.setenv("SHOAL_DATA", str(folder / "data"))
         job.setenv("SHOAL_OUTPUT", str(folder.parent))
@@ -46,5 +48,25 @@ def test_each_scores_as_its_control_does(kind, data, names, tmp_path, monkeypatc
     assert set(methods) == {*names, "additive", "linear"}
     quantity = {"rowwise": "mean_rowwise_rmse", "cells": "rmse_average"}[kind]
     for name, method in methods.items():
-        found = lab.checked(folder, predicted_by(method, folder, monkeypatch)).quantities[quantity]
-        assert np.isclose(found, lab.controls_of(folder).results[name].quantities[quantity], rtol=1e-5), name
+        check = lab.checked(folder, predicted_by(method, folder, monkeypatch))
+        assert check.problems == []
+        assert np.isclose(
+            check.quantities[quantity], lab.controls_of(folder).results[name].quantities[quantity], rtol=1e-5
+        ), name
+
+
+def test_those_for_counts_hand_in_valid_cells_and_the_additive_one_knows_its_combinations(tmp_path, monkeypatch):
+    generator = np.random.default_rng(0)
+    changes = {gene: generator.normal(0, 0.7, 60) for gene in GENES[:10]}
+    means = [8 * np.exp(sum((changes.get(each, 0) for each in label.split("+")), np.zeros(60))) for label in LABELS]
+    data = lab.logs(LABELS, [f"gene{number}" for number in range(60)], cells=40)
+    data.X = generator.poisson(np.repeat(means, 40, axis=0))
+    folder = lab.made_folder(data, tmp_path, kind=Kind.COUNTS, split="combinations")
+    checks = {
+        path.parent.name: lab.checked(folder, predicted_by(path.parent, folder, monkeypatch))
+        for path in folder.glob("starter/methods/*/shoal.toml")
+    }
+    assert {name: each.problems for name, each in checks.items()} == {
+        name: [] for name in ("no_change", "mean_perturbed", "additive", "linear")
+    }
+    assert checks["additive"].quantities["pds_cosine"] > 0.9 > checks["mean_perturbed"].quantities["pds_cosine"]
