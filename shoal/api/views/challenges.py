@@ -149,7 +149,7 @@ class NewPick(Shape):
     commit = _text()
 
 
-class EntrantShape(Shape):
+class CountedEntry(Shape):
     name = serializers.CharField(allow_blank=True, help_text="A team's, or a person's.")
     people = serializers.ListField(child=AccountName())
     basis = serializers.CharField(help_text="Why this result counts.")
@@ -164,30 +164,30 @@ class EntrantShape(Shape):
 
 
 class FinalEntry(Endpoint):
-    @operation("The result that counts for you or your team", EntrantShape, private=True)
+    @operation("The result that counts for you or your team", CountedEntry, private=True)
     def get(self, request: Request, slug: str) -> Response:
         return self._shown(lookups.benchmark(slug))
 
-    @operation("Pick it", EntrantShape, body=NewPick, once=REPEATABLE)
+    @operation("Pick it", CountedEntry, body=NewPick, once=REPEATABLE)
     def post(self, request: Request, slug: str) -> Response:
         actor, asked = self.actor, self.body(NewPick)
         route = lookups.route(slug, asked["route"])
         pick(actor=actor, benchmark=route.benchmark, route=route, commit=asked["commit"])
         return self._shown(route.benchmark)
 
-    @operation("Let your best open result count", EntrantShape)
+    @operation("Let your best open result count", CountedEntry)
     def delete(self, request: Request, slug: str) -> Response:
         pick(actor=self.actor, benchmark=(benchmark := lookups.benchmark(slug)), route=None)
         return self._shown(benchmark)
 
     def _shown(self, benchmark: Benchmark) -> Response:
         own: Entrant = entrants(benchmark, self.actor.person_id)[0]
-        return self.answer(EntrantShape, own)
+        return self.answer(CountedEntry, own)
 
 
 class ResultLine(Shape):
     rank = serializers.IntegerField(allow_null=True, help_text="Equal scores share one.")
-    entrant = EntrantShape()
+    entrant = CountedEntry()
     score = serializers.FloatField(allow_null=True)
     tied_with_first = serializers.BooleanField(allow_null=True, help_text="By a paired comparison.")
     tied_with_previous = serializers.BooleanField(allow_null=True)
