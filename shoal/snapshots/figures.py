@@ -85,7 +85,7 @@ def draw(contents: Contents, folder: Path) -> list[Picture]:
 
 
 def _scores(contents: Contents) -> Drawn:
-    if not (scored := [row for row in contents.rows if row.score is not None]):
+    if not (scored := [row for row in contents.rows if row.score is not None and not _is_the_key(row)]):
         return None
     rows = first_of(scored, _MOST_ROWS)
     figure, axes = _with_rows(rows, ONE_COLUMN_MM, extra_mm=22)
@@ -102,7 +102,8 @@ def _scores(contents: Contents) -> Drawn:
 
 
 def _sealed(contents: Contents) -> Drawn:
-    if not contents.final or not (results := [row for row in contents.final.results if not row.after_reveal]):
+    final = contents.final.results if contents.final else []
+    if not (results := [row for row in final if not (row.after_reveal or _is_the_key(row))]):
         return None
     rows = first_of(results, _MOST_ROWS)
     figure, axes = _with_rows(rows, ONE_COLUMN_MM, extra_mm=22)
@@ -166,6 +167,11 @@ def _groups(contents: Contents) -> Drawn:
     figure.suptitle(_drawable(contents.score_label, 60), size=7)
     more = f" {len(groups)} of {len(contents.groups):,} groups are shown." * (len(groups) < len(contents.groups))
     return figure, f"Scores within each group. Lighter is better.{_cut(rows, grouped)}{more}"
+
+
+def _is_the_key(row: Row | SealedRow) -> bool:
+    """Its perfect score would only squeeze the others into a corner. The tables have it."""
+    return (row.kind, row.name) == ("reference", "ground_truth")
 
 
 def _sort(row: Row) -> str:

@@ -12,7 +12,7 @@ from verifiers.text import clipped
 
 # A table floats, and so must fit on one page.
 MOST_LINES = 40
-_MOST_LETTERS = 40
+_MOST_LETTERS = 32
 
 _SYMBOLS = {"−": "-", "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "→": r"\rightarrow"}
 # TeX's names for Greek letters are Unicode's, but for one.
@@ -64,7 +64,7 @@ def _table(table: Table, slug: str) -> str:
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            r"\centering\footnotesize",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             f"\\caption{{{escaped(caption)}}}\\label{{tab:{slug}-{table.name}}}",
             r"\smallskip",
             f"\\begin{{tabular}}{{rl{'r' * len(table.headings)}}}",

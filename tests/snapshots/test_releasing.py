@@ -38,5 +38,8 @@ def test_the_maintainers_page_asks_before_it_releases(site):
     assert button in admin.page("maintainers/")
     assert "cannot be taken back" in admin.page("maintainers/?ask=release")
     assert admin.get("key/")["release"] is None
-    assert button not in admin.submit("maintainers/", action="release", version=1).text
+    assert "Open the benchmark" in admin.page("maintainers/")
+    after = admin.submit("maintainers/", action="release", version=1).text
+    assert button not in after
+    assert "Open the benchmark" not in after
     assert "the answer key</a>" in site.visitor.page("maintainers/")

@@ -54,6 +54,7 @@ def maintainers(request: HttpRequest, slug: str) -> HttpResponse:
         if question := ask(request, remove=before_removing, release=before_releasing):
             return question
         context["may_release"] = would_work(request, releases.require_releasable, benchmark)
+        context["may_reopen"] = would_work(request, lambda actor: services.require_unreleased_key(benchmark))
         context["may_seal"] = sealing.may_be_sealed(benchmark)
         context["card"] = services.read_card(actor=account, benchmark=benchmark)
         if calibration := services.read_calibration(actor=account, benchmark=benchmark):
