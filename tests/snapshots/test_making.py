@@ -84,7 +84,8 @@ def test_a_released_scorer_is_run_again_in_the_sandbox(shoal, site, needs_sandbo
 
 
 def test_terms_keep_data_and_outputs_out_until_the_key_is_released(shoal, site, monkeypatch, tmp_path):
-    adding(monkeypatch, terms="Do not pass it on.")
+    sums.edit(site.benchmark, "benchmark.toml", "[job]", 'terms = "Do not pass it on."\n[job]')
+    site.publish()
     folder = tmp_path / "snapshot"
     assert "comes with terms" in shoal("snapshot", "sums", "--to", folder).stdout
     assert not {"benchmark", "outputs"} & {path.name for path in folder.iterdir()}
@@ -92,6 +93,9 @@ def test_terms_keep_data_and_outputs_out_until_the_key_is_released(shoal, site, 
     shoal("snapshot", "--check", folder)
     site.admin.post("close/")
     site.admin.post("key/", version=1)
+    assert site.outsider.request("GET", "key/key.txt").status_code == 403
+    assert "terms" in shoal.json("snapshot", "sums", "--to", folder, status=4)["detail"]
+    monkeypatch.setenv("SHOAL_TOKEN", site.admin.token)
     assert shoal.json("snapshot", "sums", "--to", folder)["holds_key"]
     assert [path.name for path in folder.glob("outputs/*/*")] == ["answer.txt"]
     assert not shoal.json("snapshot", "sums", "--to", folder, "--no-data")["holds_key"]

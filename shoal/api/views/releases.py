@@ -8,6 +8,7 @@ from shoal.api.idempotency import REPEATABLE
 from shoal.api.operations import DOWNLOAD, ErrorShape, operation
 from shoal.api.views.benchmarks import FileShape
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy, terms
 from shoal.apps.releases import services
 from shoal.http import lookups
 from shoal.http.downloads import download
@@ -59,6 +60,7 @@ class Key(Endpoint):
 class KeyDownload(Endpoint):
     @operation("Download a file of a released evaluator/", {**DOWNLOAD, 409: ErrorShape})
     def get(self, request: Request, slug: str, name: str) -> HttpResponseBase:
-        released = services.released_files(lookups.benchmark(slug))
+        released = services.released_files(benchmark := lookups.benchmark(slug))
+        terms.require_accepted(privacy.reader(), benchmark)
         file = lookups.one(released.filter(path=f"evaluator/{name}"), "such file in the released key")
         return download(request, name=file.name, digest=file.digest, size=file.size)
