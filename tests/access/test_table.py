@@ -165,7 +165,9 @@ def test_everyone_may_do_what_the_table_says_and_no_more(site, cast, settings, m
     settings.REQUIRE_LOGIN, settings.SIGNUP = True, "invitation"
     for pattern, address in found.items():
         for method in METHODS:
-            if is_refusal(cast["visitor"].send(method, address)) == (pattern in WAYS_IN):
+            # A seat's link shows the ways to an account, and taking the seat needs one.
+            is_open = pattern in WAYS_IN and (method, pattern) != ("POST", "/seat/<secret>/")
+            if is_refusal(cast["visitor"].send(method, address)) == is_open:
                 wrong.append(f"{method} {pattern} on a private site")
         if TABLE[pattern].get("GET") == ANYONE and pattern not in (*WAYS_IN, "/signup/"):
             response = cast["stray"].send("GET", address)
