@@ -94,7 +94,7 @@ def line_to(route: Route) -> Line:
     steps: list[Step] = []
     last = None
     for place, also in reversed(list(zip(path, [*others, set()], strict=True))):
-        if (found := routes[place.route]).is_hidden:
+        if (found := routes[place.route]).is_hidden or not found.is_visible:
             continue
         score = None if found.disqualified else scores.get(place.commit)
         gain = None if score is None or last is None else sign * (score - last)

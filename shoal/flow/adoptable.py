@@ -23,12 +23,16 @@ def needs_reason(why: str) -> Conflict:
     return Conflict(f"{why} Give a reason to adopt it anyway.", code="reason_needed")
 
 
+def is_private(route: Route) -> bool:
+    return route.benchmark.routes_are_private and not (route.author and route.benchmark.is_maintained_by(route.author))
+
+
 def require_adoptable(route: Route) -> None:
     """Raise the reason, if there is one, why no maintainer can adopt the route as it is."""
     require_open(route.benchmark)
     if not route.is_open:
         raise Conflict(f"The route {route.branch} is already {route.state}.", code=route.state)
-    if route.benchmark.routes_are_private and not (route.author and route.benchmark.is_maintained_by(route.author)):
+    if is_private(route):
         raise Conflict("Routes are private here, and adopting one would show it to everyone.", code="private")
     if route.copy_of:
         raise Conflict(f"This route is a suite's copy. Adopt it on {route.copy_of.benchmark.slug}.", code="copy")

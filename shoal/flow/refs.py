@@ -12,7 +12,7 @@ from shoal.apps.routes.models import Push, Route, main_of
 from shoal.apps.routes.pushes import push_behind
 from shoal.core.errors import Conflict
 from shoal.database.connections import spare_connection, take_connection_back
-from shoal.flow import repeats, tracing
+from shoal.flow import adoptable, repeats, tracing
 from shoal.flow.advancing import advance, step
 from shoal.flow.teamwork import conflicts_between
 from shoal.git import squashes
@@ -123,10 +123,15 @@ def _routes_brought_in(benchmark: Benchmark, old: str, new: str) -> list[Route]:
     merged = [head for head in by_head if head in arrived]
     named = {parent for parents in arrived.values() for parent in parents[1:]} | repository.independent(merged)
     # With the merged ones among them, so that a copy of one, or a part of it, is not taken for a squash.
-    eligible = [head for head, route in by_head.items() if head in arrived or not route.disqualified]
+    eligible = [head for head, route in by_head.items() if head in arrived or _may_be_squashed(route)]
     oldest_first = sorted(eligible, key=lambda head: (head not in arrived, by_head[head].head_id))
     squashed = set(squashes.taken_in(repository, old, new, oldest_first)) - arrived.keys()
     return sorted((by_head[head] for head in {*merged} & named | squashed), key=lambda route: route.number)
+
+
+def _may_be_squashed(route: Route) -> bool:
+    """A maintainer's fix may equal an entrant's by chance, and adoption would show all of a private route."""
+    return not (route.disqualified or adoptable.is_private(route))
 
 
 def _move_main(

@@ -58,6 +58,10 @@ def trace(benchmark: Benchmark, sha: str, main: Route, route: Route | None) -> T
             reached.update(new[each].parents)
     adoptions = benchmark.adoptions.filter(commit__sha__in=[each.sha for each in nearest]).exclude(route=None)
     adopted = {each.commit.sha: each.route for each in adoptions.select_related("route", "commit")}
-    taken = [(commit, adopted.get(commit.sha) or commit.first_route or main) for commit in nearest]
+    # A branch that was merely pushed at a commit of main's did not make it, and may be another team's.
+    were_mains = set(main.job_links.filter(commit__sha__in=named).values_list("commit__sha", flat=True))
+    were_mains |= named - new.keys() if benchmark.routes_are_private else set()
+    makers = {each.sha: each.first_route for each in nearest if each.sha not in were_mains}
+    taken = [(commit, adopted.get(commit.sha) or makers.get(commit.sha) or main) for commit in nearest]
     origin = next((commit.first_route for commit in nearest if commit.sha in new), None)
     return Trace(own, taken, None if route else origin)

@@ -28,7 +28,12 @@ def secret(site, settings):
     agent.post(
         "assets/", name="weights", filename=MARKER, digest=agent.upload(MARKER.encode()), source=MARKER, licence="CC0"
     )
-    site.checked(f"crash-{MARKER}", {"run.sh": f"echo Error {MARKER}; exit 1"})
+    # As `git push -u` does with a new branch, this one starts at main's commit, on which every team builds.
+    clone = agent.clone()
+    clone.git("push", "origin", f"HEAD:refs/heads/crash/{MARKER}")
+    clone.commit({"run.sh": f"echo Error {MARKER}; exit 1"})
+    clone.git("push", "origin", f"HEAD:refs/heads/crash/{MARKER}")
+    site.work()
     method = {f"methods/{MARKER}/run.sh": RUN, f"methods/{MARKER}/shoal.toml": "", "notes.md": MARKER}
     clone = agent.push(f"1-{MARKER}", method, MARKER)
     site.work()
@@ -64,6 +69,7 @@ def test_no_address_shows_another_teams_work_until_the_close(site, secret):
     own = site.outsider.route("same-outputs")
     assert own["same_outputs_as"] == 2
     found |= {"/b/<slug>/code/": "/b/sums/routes/3/", "/b/<slug>/join/": f"/b/sums/checks/{own['check']['id']}/"}
+    assert [each["route"] for each in site.outsider.get("lineage/3/")["steps"]] == [0, 3]
     words = MARKER, head.sha[:7], head.tree[:7]
     for user in (site.outsider, site.visitor):
         seen = everything_seen(user, found)
@@ -87,6 +93,8 @@ def test_no_address_shows_another_teams_work_until_the_close(site, secret):
     )
     site.checked("borrows", {"shoal.toml": 'assets = ["weights"]'}, by=site.outsider)
     assert "no such asset" in site.outsider.route("borrows")["job"]["message"]
+    site.agent.push("owns", {"shoal.toml": 'assets = ["weights"]'})
+    assert site.agent.route("owns")["job"]["state"] == "queued"
     assert site.admin.adopt(f"1-{MARKER}").json()["code"] == "private"
 
     for user in (site.owner, site.admin):
@@ -126,6 +134,8 @@ def test_git_gives_another_team_no_object_and_takes_no_push_that_rests_on_one(si
         assert "ng refs/heads/stolen" in answer
     assert not Route.objects.filter(branch="stolen").exists()
     assert "That name is taken" in clone.refused("push", "origin", f"HEAD:refs/heads/1-{MARKER}")
+    for name in ("crash", f"1-{MARKER}/below"):
+        assert "That name is taken" in clone.refused("push", "origin", f"HEAD:refs/heads/{name}")
 
     # Once they are one team, the same requests work, and its branches come and go as ever.
     site.owner.post("teams/", name="Both")
@@ -153,3 +163,8 @@ def test_a_job_that_two_teams_share_shows_neither_the_others_name(site, settings
     assert route["job"]["id"] == site.agent.route(MARKER)["job"]["id"]
     for path in (job, check, again, "jobs/", "routes/2/"):
         assert MARKER not in site.outsider.page(path) + str(site.outsider.get(path))
+
+    # A maintainer's fix that equals a route by chance does not make that public.
+    site.agent.push("fix", {"a.txt": "11\n"})
+    site.admin.push("main", {"a.txt": "11\n"})
+    assert site.visitor.get("routes/")["results"] == []

@@ -173,7 +173,7 @@ class Route(models.Model):
     def credit(self) -> str:
         """Words to follow the route's name in a sentence."""
         origin = self.started_from
-        return f", which builds on {origin.branch} by {origin.author or 'the operator'}" if origin else ""
+        return f", which builds on {origin.title} by {origin.author or 'the operator'}" if origin else ""
 
 
 class Parent(models.Model):

@@ -93,7 +93,7 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route
         raise Refusal(f"A branch's name is at most {limits.BRANCH_CHARACTERS} printable characters of UTF-8.")
     if _MISLEADING.fullmatch(branch) or not branch:
         raise Refusal("That name could be taken for main, a commit or an option; choose another.")
-    if route and not route.is_visible:
+    if not all(each.is_visible for each in ([route] if route else _in_the_way(benchmark, branch))):
         raise Conflict("That name is taken; choose another, such as one that starts with your own.")
     if route:
         author = actor if route.author_id == actor.id else route.author
@@ -101,6 +101,15 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route
     # The branch may already be in git while its route is yet to be written.
     elif any(branch in wanted for wanted in _wanted_by_others(actor, benchmark)):
         raise Conflict("Another account is pushing a branch of this name; choose another.")
+
+
+def _in_the_way(benchmark: Benchmark, branch: str) -> Iterable[Route]:
+    """git cannot hold both `a` and `a/b`, and its refusal would name a private one."""
+    if not benchmark.routes_are_private:
+        return ()
+    above = [branch[:at] for at, character in enumerate(branch) if character == "/"]
+    below = f"^{re.escape(branch)}/"
+    return benchmark.routes.filter(Q(branch__in=above) | Q(branch__regex=below), has_branch=True)
 
 
 def _wanted_by_others(actor: Account, benchmark: Benchmark) -> Iterable[dict[str, str | None]]:

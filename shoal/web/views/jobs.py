@@ -66,7 +66,7 @@ def _is_last_try(job: Job) -> bool:
     """Whether it came to nothing, and no later job of its tree has taken its place."""
     if job.state not in (State.FAILED, State.CANCELLED):
         return False
-    later = job.benchmark.jobs.filter(id__gt=job.id, commit__tree=job.commit.tree, origin=Origin.RUN)
+    later = lookups.jobs(job.benchmark).filter(id__gt=job.id, commit__tree=job.commit.tree, origin=Origin.RUN)
     return job.origin != Origin.RUN or not later.exists()
 
 
