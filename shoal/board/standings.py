@@ -12,7 +12,7 @@ from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Check, Provenance, Verdict
 from shoal.apps.confirmations import answers
-from shoal.apps.jobs.models import ASIDE, Job, Origin
+from shoal.apps.jobs.models import ASIDE, Job
 from shoal.apps.routes.models import Commit, Route
 from shoal.board.confirmations import in_words
 from shoal.board.models import HeldMethod, Stage, Standing
@@ -183,7 +183,7 @@ def barred(benchmark: Benchmark) -> tuple[tuple[int, int], ...]:
 
 def awaiting_verdicts(benchmark: Benchmark) -> bool:
     """Whether any result is still to come under the current verifier, be it a past one's."""
-    jobs = Job.objects.filter(benchmark=benchmark, origin=Origin.RUN, state__in=LIVE)
+    jobs = Job.objects.filter(benchmark=benchmark, state__in=LIVE).exclude(origin__in=ASIDE)
     scorings = benchmark.verifier.scorings.filter(state__in=LIVE).exclude(job__origin__in=ASIDE)
     return benchmark.standings.filter(verifier=None).exists() or jobs.exists() or scorings.exists()
 

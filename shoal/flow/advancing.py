@@ -81,6 +81,7 @@ def _complete(route: Route, verifier: Verifier) -> None:
         for head in heads
     ]
     wanted = [job for job in own if job and not rests]
+    wanted += _of_the_pick(route, priority)
     for merge in pending_merges().filter(route=route):
         for commit in merge.to_run():
             if commit.id != route.head_id:
@@ -100,6 +101,19 @@ def _complete(route: Route, verifier: Verifier) -> None:
     first = provenance.firsts([job.id]).get(job.id) if job and not job.is_live else None
     repeats.follow(route, first)
     standings.write(route, head.method, job, check, first)
+
+
+def _of_the_pick(route: Route, priority: Priority) -> list[Job]:
+    """A final entry keeps its job when its route moves on, and gets another when the data changes."""
+    benchmark, author = route.benchmark, route.author
+    if not (benchmark.is_challenge and author) or author.is_suspended or route.state == Route.State.CLOSED:
+        return []
+    pick = benchmark.picks.filter(person__in=benchmark.team_of(author.person_id)).order_by("id").last()
+    if not pick or pick.route_id != route.id or pick.commit_id == route.head_id or not pick.commit:
+        return []
+    if not route.job_links.filter(commit=pick.commit, job__digest=benchmark.verifier.job_digest).exists():
+        return [jobs.ensure_job(route=route, commit=pick.commit, priority=priority)]
+    return [job] if (job := jobs.job_of(route, pick.commit)) else []
 
 
 def advance_outdated() -> bool:

@@ -8,7 +8,7 @@ from shoal.apps.checks.services import check_of
 from shoal.apps.jobs.services import job_of
 from shoal.apps.routes.models import Commit, Route
 from shoal.core.errors import Conflict, NotAllowed
-from shoal.flow.advancing import step
+from shoal.flow.advancing import advance, step
 from shoal.recovery.leases import State
 
 
@@ -21,7 +21,10 @@ def pick(*, actor: Account, benchmark: Benchmark, route: Route | None, commit: s
             raise NotAllowed("A final entry is one of your own routes, or your team's.")
         require_open(benchmark)
         chosen = _commit_of(benchmark.routes.get(id=route.id), commit.strip().lower()) if route else None
+        earlier = benchmark.picks.filter(person__in=benchmark.team_of(actor.id)).order_by("id").last()
         benchmark.picks.create(person=actor, route=route, commit=chosen)
+        if earlier and earlier.route:
+            advance(earlier.route, benchmark)
 
 
 def _commit_of(route: Route, prefix: str) -> Commit:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from django.db.models import F, Q
 
 from shoal.apps.accounts.models import Account
-from shoal.apps.adoptions.services import cancel_pending
+from shoal.apps.adoptions.services import cancel_pending, pending_merges
 from shoal.apps.benchmarks.services import may_change, require_author, require_open
 from shoal.apps.challenges import privacy
 from shoal.apps.checks import receipts
@@ -13,7 +13,7 @@ from shoal.apps.checks import services as checks
 from shoal.apps.checks.models import Check, Reproduction
 from shoal.apps.jobs import services as jobs
 from shoal.apps.jobs import side_jobs
-from shoal.apps.jobs.models import Fault, Job, Origin, Priority
+from shoal.apps.jobs.models import ASIDE, Fault, Job, Origin, Priority
 from shoal.apps.routes.models import Route
 from shoal.apps.routes.services import set_wants_job
 from shoal.core.errors import Conflict
@@ -85,11 +85,15 @@ def require_cancellable(actor: Account, job: Job) -> list[Route]:
     if not job.is_live:
         raise Conflict(f"Job {job.id} has ended: it is {job.state}.", code="ended")
     links = list(job.links.filter(wanted=True).select_related("route__author"))
-    if any(link.commit_id != link.route.head_id and not link.route.is_main for link in links):
+    aside = [link for link in links if link.commit_id != link.route.head_id and not link.route.is_main]
+    if pending_merges().filter(route__in=[link.route for link in aside]).exists():
         raise Conflict("An adoption waits for this job. Withdraw that first.", code="merging")
+    if job.benchmark.is_challenge and job.origin not in ASIDE and not job.benchmark.is_maintained_by(actor):
+        # Whoever has seen the sealed scores could otherwise choose which result counts.
+        require_open(job.benchmark)
     if not all(may_change(actor, link.route.author, job.benchmark) for link in links):
         raise Conflict("Someone else's route waits for this job too.", code="shared")
-    return [link.route for link in links]
+    return [link.route for link in links if link not in aside]
 
 
 def try_check_again(*, actor: Account, check: Check) -> None:

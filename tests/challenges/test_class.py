@@ -33,7 +33,7 @@ def test_a_class_goes_from_its_roster_to_its_final_results(empty_site, clock, se
     site = race.publish(empty_site, top=f"{clock.toml}private_routes = true", verifier="sealed = { share = 0.5 }")
     slug = site.admin.slug
     # As Excel saves it in much of Europe.
-    lines = ["Name;Email;Team", *(f"Zoë Müller {n};s{n}@example.org;=Team {n // 3}" for n in range(30)), ";;"]
+    lines = ["Name;E-mail address;Team", *(f"Zoë Müller {n};s{n}@example.org;=Team {n // 3}" for n in range(30)), ";;"]
     (tmp_path / "class.csv").write_bytes("\r\n".join(lines).encode("cp1252"))
     invited = rows_of(shoal(site, site.admin, "benchmark", "roster", slug, "class.csv"))
     assert [(each["name"], each["team"]) for each in invited[:1]] == [("Zoë Müller 0", "'=Team 0")]

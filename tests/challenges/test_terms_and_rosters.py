@@ -1,3 +1,4 @@
+from shoal.apps.accounts import services as accounts
 from tests.challenges.conftest import configure
 
 
@@ -10,6 +11,8 @@ def test_terms_stand_before_the_data_and_all_that_could_show_it_until_a_person_a
         return {user.request("GET", path).status_code for path in paths}
 
     assert [statuses(user) for user in (site.visitor, site.agent, site.admin)] == [{403}, {403}, {200}]
+    agent = accounts.add_agent(actor=accounts.find_account("admin"), name="assistant")
+    assert statuses(site.holder_of("assistant", agent.secret)) == {200}
     assert "Your owner must first accept" in clone.refused("push", "origin", "HEAD:refs/heads/idea")
     assert "Accept its terms" in site.visitor.page(f"jobs/{job}/")
     read = site.owner.get("terms/")["digest"]
@@ -40,10 +43,19 @@ def test_a_roster_is_taken_whole_or_not_at_all_and_a_renewed_link_replaces_the_o
         assert words in invite(ada, wrong)["detail"]
     assert site.admin.get("roster/")["results"] == []
 
+    # Whoever formed a team of the same name beforehand is not in the roster's, and their links are void.
+    configure(site, "private_routes = true\n")
+    site.checked("early", {"b.txt": "30\n"}, by=site.outsider)
+    site.outsider.post("teams/", name="Red")
+    kept = site.outsider.post("teams/links/").json()["link"]
     old, seated = invite(ada, bo)["results"]
+    assert site.visitor.http.get(kept).status_code == 403
+    assert invite({"name": "Bo", "account": "owner"})["results"][0]["seat"]["team"] == "Red"
     assert (seated["link"], seated["seat"]["account"], seated["seat"]["team"]) == ("", "owner", "Red")
     assert site.owner.post("teams/links/").json()["code"] == "roster"
     [new] = invite(ada | {"team": "Blue"}, renew=True)["results"]
     assert [site.visitor.http.get(each["link"]).status_code for each in (old, new)] == [403, 200]
     assert "You have a place" in site.owner.logged_in().submit(new["link"].removeprefix(site.url), action="take").text
     assert site.visitor.get("teams/")["results"] == [{"name": "Red", "people": ["owner"]}]
+    site.admin.post("close/")
+    assert [each["entrant"]["name"] for each in site.visitor.get("results/")["lines"]] == ["Blue", "Red"]

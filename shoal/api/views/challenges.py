@@ -90,7 +90,7 @@ class RosterPerson(Shape):
     name = _text()
     email = _text()
     account = _text()
-    team = _text()
+    team = serializers.CharField(allow_blank=True, required=False, help_text="Without it, their team stays as it is.")
 
 
 class NewRoster(Shape):
@@ -197,6 +197,9 @@ class ResultLine(Shape):
 class ResultsShape(Shape):
     is_final = serializers.BooleanField(help_text="False while jobs or checks are under way.")
     part = serializers.ChoiceField(["sealed", "open"], help_text="What the scores are of.")
+    lost = serializers.ListField(
+        child=serializers.IntegerField(), help_text="Routes that have no verdict by no fault of theirs. Try them again."
+    )
     lines = ResultLine(many=True)
 
 

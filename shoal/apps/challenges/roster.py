@@ -28,8 +28,8 @@ class Person:
     email: str = ""
     # One that exists. It gets its seat at once, and no link.
     account: str = ""
-    # Empty for someone who works alone.
-    team: str = ""
+    # Empty for someone who works alone. None leaves them where they are.
+    team: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ def invite(
 ) -> list[Invited]:
     """All or none. With `renew`, seats that are still free get new links. `address` makes a path a whole link."""
     require_maintainer(actor, benchmark := lock(benchmark.id), "invite a roster")
+    # Else whoever had formed a team of the right name, or kept a link to it, would be in the roster's.
+    benchmark.seats.filter(on_roster=False).delete()
     known, found, places = list(benchmark.seats.all()), [], dict[int, int]()
     if not people or len(people) > MOST_PEOPLE:
         raise (TooLarge if people else Refusal)(f"A roster has 1 to {MOST_PEOPLE:,} people.")
@@ -94,12 +96,12 @@ def _seat_for(benchmark: Benchmark, person: Person, known: list[Seat]) -> Seat:
             pass
         case _:
             raise Refusal("Their name, address and account belong to different seats. Remove the wrong one first.")
-    seat.name, seat.email, seat.on_roster, seat.team = name, email or seat.email, True, None
+    seat.name, seat.email, seat.on_roster = name, email or seat.email, True
     if account:
         seat.person, seat.digest = account, ""
-    if person.team.strip():
-        title = clean_title(person.team, "team's name")
-        seat.team = teams.named(benchmark, title) or benchmark.teams.create(name=title)
+    if person.team is not None:
+        title = person.team.strip() and clean_title(person.team, "team's name")
+        seat.team = (teams.named(benchmark, title) or benchmark.teams.create(name=title)) if title else None
     return seat
 
 

@@ -17,13 +17,15 @@ def has_accepted(account: Account | None, benchmark: Benchmark) -> bool:
     if account is None:
         return False
     given = benchmark.consents.filter(person=account.person_id, digest=digest(benchmark))
-    return given.exists() or benchmark.is_maintained_by(account)
+    return given.exists() or benchmark.is_maintained_by(account.owner or account)
 
 
 def require_accepted(account: Account | None, benchmark: Benchmark) -> None:
     if not has_accepted(account, benchmark):
         who = "Your owner must" if account and account.is_agent else "You must"
-        where = f"at {benchmark.get_absolute_url()}terms/ on this site, or with `shoal terms`"
+        where = (
+            f"at {benchmark.get_absolute_url()}terms/ on this site, or with `shoal terms --benchmark {benchmark.slug}`"
+        )
         raise NotAllowed(f"{who} first accept the terms of this benchmark's data, {where}.", code="terms")
 
 

@@ -2,12 +2,13 @@ import secrets
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.services import may_change
+from shoal.apps.challenges import privacy
 from shoal.apps.jobs import images, quotas
 from shoal.apps.jobs.models import ASIDE, Fault, Job, JobLink, Origin, Output, Priority
 from shoal.apps.routes.models import Commit, Route
@@ -69,6 +70,11 @@ def _take_over_if_held_back(job: Job, route: Route, commit: Commit) -> None:
 
 def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
     jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest, discredited=False)
+    config = commit.config
+    if route.author and (config.assets or config.image) and route.benchmark.routes_are_private:
+        # What came of another team's assets, or of its lack of them, is not this one's result.
+        own = privacy.routes_in(privacy.circle_for(route.benchmark, route.author), "route")
+        jobs = jobs.filter(own | Q(state__in=LIVE)) if own else jobs
     runs = [run for run in jobs.filter(origin=Origin.RUN).order_by("id") if run.is_live or _would_be_alike(run)]
     job = next((run for run in runs if run.state == State.SUCCEEDED), None)
     if job is None and route.is_main and not again and route.benchmark.spec.adopt_uploaded:
@@ -92,7 +98,8 @@ def _would_be_alike(run: Job) -> bool:
 
 
 def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
-    of_merge = commit.id != route.head_id and not route.is_main
+    is_own = commit.id == route.head_id or route.is_main
+    of_merge = not (is_own or route.benchmark.picks.filter(route=route, commit=commit).exists())
     owner = None if of_merge or route.author is None else route.author.person_id
     # A commit that is run again only because the data changed is no new attempt.
     tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)

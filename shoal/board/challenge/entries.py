@@ -1,6 +1,7 @@
 """An entrant is a team, or a person in none. Their entry is the result that they picked, or their best open one."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -9,11 +10,15 @@ from django.db.models import F, Q
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import teams
 from shoal.apps.challenges.models import Pick, Seat, Team
+from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Verdict
 from shoal.apps.jobs.models import JobLink
 from shoal.apps.routes.models import Route
 from verifiers.ranking import sort_key
+
+_AT_ONCE = 2000
 
 
 class Result(NamedTuple):
@@ -28,6 +33,10 @@ class Result(NamedTuple):
     uploaded: bool
     since: datetime
     pushed_at: datetime
+    # Another entrant's route that had these outputs first.
+    same_as: int | None = None
+    # It could have been taken from that route, and so gets no rank.
+    is_copy: bool = False
 
 
 @dataclass
@@ -54,7 +63,7 @@ class Entrant:
 
 
 def entrants(benchmark: Benchmark, person: int | None = None) -> list[Entrant]:
-    """All who have a seat or a result, or just the one that `person` is in."""
+    """All who take part and have a seat or a result, or just the one that `person` is in."""
     people = benchmark.team_of(person) if person else None
     results, found = _results(benchmark, people), dict[object, Entrant]()
     seats = benchmark.seats.filter(Q(on_roster=True) | Q(person__isnull=False)).exclude(person__is_hidden=True)
@@ -64,12 +73,15 @@ def entrants(benchmark: Benchmark, person: int | None = None) -> list[Entrant]:
         entrant.seats.append(seat)
         entrant.people += [seat.person] if seat.person else []
     seated = {each.id for entrant in found.values() for each in entrant.people}
+    may_enter = rule_without_a_seat(benchmark)
     for account in Account.objects.filter(id__in={*results, *(people or ())} - seated).order_by("id"):
-        found[account] = Entrant(None, [account])
+        if person or may_enter(account):
+            found[account] = Entrant(None, [account])
     picks = {each.person_id: each for each in benchmark.picks.select_related("commit", "route").order_by("id")}
-    better = benchmark.spec.verifier.better
+    better, firsts = benchmark.spec.verifier.better, _first_routes({r.job for own in results.values() for r in own})
     for entrant in found.values():
-        own = [result for each in entrant.people for result in results[each.id]]
+        ids = [each.id for each in entrant.people]
+        own = [_traced(benchmark, result, firsts.get(result.job), ids) for each in ids for result in results[each]]
         pick = max((picks[each.id] for each in entrant.people if each.id in picks), key=lambda p: p.id, default=None)
         picked = [each for each in own if pick and pick.commit and each.commit == pick.commit.sha]
         entrant.pick = pick
@@ -77,9 +89,32 @@ def entrants(benchmark: Benchmark, person: int | None = None) -> list[Entrant]:
     return list(found.values())
 
 
-def _order(result: Result, better: str) -> tuple[bool, float, bool, datetime]:
+def rule_without_a_seat(benchmark: Benchmark) -> Callable[[Account], bool]:
+    """Whether someone who has no seat is in the results. A challenge's maintainers hold its key, and are not."""
+    if teams.has_roster(benchmark):
+        return lambda account: False
+    maintainers = set(benchmark.maintainers.values_list("id", flat=True))
+    return lambda account: not (benchmark.is_challenge and (account.is_admin or account.id in maintainers))
+
+
+def _first_routes(jobs: set[int]) -> dict[int, Route]:
+    ids = sorted(jobs)
+    batches = (provenance.firsts(ids[start : start + _AT_ONCE]) for start in range(0, len(ids), _AT_ONCE))
+    return {job: first.route for batch in batches for job, first in batch.items()}
+
+
+def _traced(benchmark: Benchmark, result: Result, first: Route | None, people: list[int]) -> Result:
+    if not (first and first.author) or first.author.person_id in people:
+        return result
+    # Where routes were private, equal outputs are two teams' own work.
+    could_copy = not benchmark.spec.private_routes or benchmark.is_after_reveal(result.pushed_at)
+    return result._replace(same_as=first.number, is_copy=could_copy)
+
+
+def _order(result: Result, better: str) -> tuple[bool, bool, float, bool, datetime]:
+    """Whoever starts from a better route of someone else's must not lose their own result by it."""
     key = sort_key(result.score, better)
-    return key is None, key or 0, result.verdict != Verdict.PASSED, result.since
+    return result.is_copy, key is None, key or 0, result.verdict != Verdict.PASSED, result.since
 
 
 def _results(benchmark: Benchmark, people: set[int] | None) -> defaultdict[int, list[Result]]:

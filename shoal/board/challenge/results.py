@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.checks import provenance
-from shoal.apps.checks.models import SealedResult, units_of
+from shoal.apps.checks.models import SealedResult, Verdict, units_of
+from shoal.apps.jobs.models import Fault
 from shoal.board import standings
-from shoal.board.challenge.entries import Entrant, Result, entrants
+from shoal.board.challenge.entries import Entrant, entrants
 from shoal.core.errors import Conflict
+from shoal.recovery.leases import State
 from verifiers.confirmation import gains
 from verifiers.ranking import Entry, rank
 from verifiers.results import compare
@@ -32,6 +35,8 @@ class Results:
     # "sealed" or "open".
     part: str
     lines: list[Line]
+    # The routes whose head has no verdict, by the server's fault or the benchmark's.
+    lost: list[int]
 
 
 def results(benchmark: Benchmark) -> Results:
@@ -40,15 +45,11 @@ def results(benchmark: Benchmark) -> Results:
     found, is_sealed = entrants(benchmark), benchmark.verifier.is_sealed
     entered = {place: each.result for place, each in enumerate(found, 1) if each.result}
     sealed = SealedResult.objects.defer("document").in_bulk([each.check for each in entered.values()])
-    firsts = provenance.firsts([each.job for each in entered.values()])
-    entries, repeats = [], {}
+    entries, repeats = [], {place: result.same_as for place, result in entered.items()}
     for place, result in entered.items():
         score = (sealed[result.check].score if result.check in sealed else None) if is_sealed else result.score
-        first = firsts[result.job].route if result.job in firsts else None
-        if first and first.author and first.author.person_id not in {each.id for each in found[place - 1].people}:
-            repeats[place] = first.number
         if score is not None:
-            same_as = 0 if _could_not_copy(benchmark, result) else repeats.get(place, 0)
+            same_as = result.same_as if result.is_copy and result.same_as else 0
             entries.append(Entry(place, result.check, score, True, result.since, str(place), same_as))
     ranking, ties = (
         rank(entries, benchmark.spec.verifier.better),
@@ -68,12 +69,14 @@ def results(benchmark: Benchmark) -> Results:
     rest.sort(
         key=lambda line: (not line.entrant.result, not line.entrant.result or line.entrant.result.verdict != "passed")
     )
-    return Results(not standings.awaiting_verdicts(benchmark), "sealed" if is_sealed else "open", lines + rest)
+    is_final = not standings.awaiting_verdicts(benchmark)
+    return Results(is_final, "sealed" if is_sealed else "open", lines + rest, _lost(benchmark))
 
 
-def _could_not_copy(benchmark: Benchmark, result: Result) -> bool:
-    """Where routes were private, equal outputs are two teams' own work."""
-    return benchmark.spec.private_routes and not benchmark.is_after_reveal(result.pushed_at)
+def _lost(benchmark: Benchmark) -> list[int]:
+    heads = benchmark.standings.filter(is_main=False, is_closed=False, is_hidden=False, route__disqualified="")
+    lost = heads.filter(Q(job__state=State.FAILED, job__fault=Fault.SERVER) | Q(head_check__verdict=Verdict.ERROR))
+    return list(lost.order_by("route").values_list("route__number", flat=True))
 
 
 class _Ties:

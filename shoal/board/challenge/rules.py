@@ -23,5 +23,8 @@ def rules(benchmark: Benchmark) -> Iterator[str]:
         part = "the sealed part" if benchmark.verifier.is_sealed else "its public score"
         yield "A team shares its routes and one quota."
         yield f"One result counts for each entrant, by {part}: the one that they pick, or else their best open one."
+        if benchmark.revealed_at and not benchmark.is_closed:
+            when = f"{benchmark.revealed_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+            yield f"The sealed part was revealed at {when}, so later work does not count in the final results."
     if spec.terms:
         yield "A person must accept the data's terms before they or their agents download it, or push."

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,11 @@ from shoal.cli.terminal import note, print_json, print_table
 from shoal.client import ShoalError
 from shoal.client.workplace import workplace
 from shoal.core.spreadsheets import as_csv
-from verifiers.text import counted
+from verifiers.text import counted, some
 
 _OPTIONAL = ("email", "account", "team")
+# As forms and class lists head these columns.
+_ALSO = {"e_mail": "email", "email_address": "email", "e_mail_address": "email", "team_name": "team"}
 
 
 def roster(
@@ -38,7 +40,10 @@ def roster(
         client, path = here.benchmark.client, here.benchmark.path("roster/")
         if remove:
             client.request("DELETE", f"{path}{remove}/")
-        found = client.post(path, people=people, renew=renew)["results"] if file else list(client.each(path, limit=500))
+        before = list(client.each(path, limit=500))
+        found = client.post(path, people=people, renew=renew)["results"] if file else before
+    if file:
+        _tell_of_the_rest(before, {each["seat"]["id"] for each in found})
     if as_json:
         return print_json(found)
     columns = ("name", *_OPTIONAL)
@@ -56,17 +61,29 @@ def roster(
     )
 
 
+def _tell_of_the_rest(seats: list[Any], named: set[int]) -> None:
+    """A corrected address makes a second seat, and the link that went to the wrong one still works."""
+    if rest := [f"{each['name']} (seat {each['id']})" for each in seats if each["name"] and each["id"] not in named]:
+        note(f"Not in this file, and still on the roster: {some(rest)}. --remove SEAT takes one off.")
+    if formed := [each["account"] for each in seats if each["account"] and not each["name"]]:
+        note(f"The roster replaces the teams that were formed by {some(formed)}.")
+
+
 def _read(file: Path) -> list[dict[str, str]]:
     from verifiers.errors import Unreadable
+    from verifiers.readers import column_key
     from verifiers.readers.delimited import read_table
 
     try:
-        table = read_table(file.resolve(), file.name, required=["name"], optional=_OPTIONAL)
+        table = read_table(file.resolve(), file.name, required=["name"], optional=[*_OPTIONAL, *_ALSO])
     except Unreadable as error:
         raise ShoalError(str(error), code="bad_roster") from error
-    if unread := [name for name in table.header if name and name.strip().casefold() not in ("name", *_OPTIONAL)]:
+    read = [_ALSO.get(name, name) for name in table.columns]
+    if twice := next((name for name in read if read.count(name) > 1), None):
+        raise ShoalError(f"{file.name} has two columns for {twice}. Keep one.", code="bad_roster")
+    if unread := [name for name in table.header if name and column_key(name) not in table.columns]:
         note(f"Only name, email, account and team are read, and not {', '.join(unread)}.")
-    rows = (dict(zip(table.columns, cells, strict=True)) for cells in zip(*table.columns.values(), strict=True))
+    rows = (dict(zip(read, cells, strict=True)) for cells in zip(*table.columns.values(), strict=True))
     return [row for row in rows if any(row.values())]
 
 
@@ -78,6 +95,8 @@ def results(benchmark: Named, as_json: Json = False) -> None:
             return print_json(found)
         if not found["is_final"]:
             raise ShoalError("Jobs or checks that came in time are still under way. Try again.", code="not_final")
+        if lost := [f"route {number}" for number in found["lost"]]:
+            note(f"By no fault of theirs, these have no verdict and are not counted: {some(lost, 20)}. Try them again.")
         with client.stream("GET", f"/b/{here.benchmark.slug}/results.csv") as answer:
             sys.stdout.buffer.write(answer.read())
     return None

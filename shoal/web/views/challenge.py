@@ -13,7 +13,7 @@ from shoal.apps.accounts.services import digest_of
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges import privacy, roster, teams, terms
 from shoal.board import standings
-from shoal.board.challenge.entries import entrants
+from shoal.board.challenge.entries import entrants, rule_without_a_seat
 from shoal.board.challenge.results import Line, results
 from shoal.core.errors import NotAllowed
 from shoal.flow.picking import pick
@@ -23,6 +23,7 @@ from shoal.web import errors
 from shoal.web.forms.actions import Shown, act, field, whole
 from shoal.web.pages import api_path, benchmark_page, page, viewer
 from shoal.web.paging import page_of
+from shoal.web.text import figures
 from shoal.web.text.spreadsheets import spreadsheet
 
 _OFFERED = 100
@@ -49,14 +50,16 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
     if benchmark.is_closed:
         context["results"] = found = results(benchmark)
         context["page"] = page_of(request, lambda start, stop: found.lines[start:stop])
+        context["decimals"] = figures.decimals_for(line.score for line in found.lines)
     if account:
         own = standings.of_routes(benchmark).filter(
             route__author__in=privacy.accounts_of(benchmark.team_of(account.id)),
             is_closed=False,
             head_check__isnull=False,
         )
-        context |= {"own": entrants(benchmark, account.id)[0], "offered": own.order_by("-pushed_at")[:_OFFERED]}
-        context["is_entrant"] = teams.is_entrant(account, benchmark)
+        entrant = entrants(benchmark, account.id)[0]
+        context |= {"own": entrant, "offered": own.order_by("-pushed_at")[:_OFFERED]}
+        context["is_entrant"] = bool(entrant.seats) or rule_without_a_seat(benchmark)(account)
         if benchmark.is_maintained_by(account):
             context["seats"] = roster.seats(actor=account, benchmark=benchmark).filter(on_roster=True)
     twin = api_path(benchmark, "results/" if benchmark.is_closed else "teams/")
