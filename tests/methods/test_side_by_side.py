@@ -3,6 +3,8 @@
 import subprocess
 
 from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Commit
+from shoal.board.models import HeldMethod
 from shoal.operations.fsck import fsck
 from tests.support import race, sums
 from tests.support.html import part, text
@@ -98,6 +100,12 @@ def test_a_change_to_shared_code_runs_all_methods_and_must_harm_none(site):
     removal = {**dict.fromkeys(method("high", 0)), "methods/low/own.txt": "21\n"}
     assert "removes the method high" in adopted(site, "remove", removal)
 
+    # That the server lost a method's job on main does not leave it open to anything.
+    Job.objects.filter(id=(lost := HeldMethod.objects.get(method="high")).job_id).update(state="failed", fault="server")
+    HeldMethod.objects.filter(id=lost.id).update(head_check=None, stage="exploring")
+    breaking = {"methods/high/run.sh": "exit 1", **method("added", 20)}
+    assert "the method high failed in job" in adopted(site, "breaking", breaking)
+
 
 def test_a_push_to_main_is_unverified_unless_each_method_that_it_changes_has_passed(site):
     clone = site.checked("one", method("one", 50), by=site.admin)
@@ -107,6 +115,9 @@ def test_a_push_to_main_is_unverified_unless_each_method_that_it_changes_has_pas
     assert not site.visitor.get("adoptions/")["results"][0]["verified"]
     main = site.visitor.get("main/")
     assert (main["method"], main["check"]["score"], held(site)) == ("two", 95, {"two": 95, "one": 90})
+    # With one folder and no top, the whole tree is that method's, and the absent top must not share its job.
+    alone = site.agent.push("alone", dict.fromkeys(method("two", 0)))
+    assert len({each.tree for each in Commit.objects.filter(sha=alone.head)}) == 2
     sums.edit(site.benchmark, "evaluator/key.txt", "70", "60")
     site.publish()
     site.work()
@@ -140,3 +151,5 @@ def test_the_server_adopts_a_new_method_only_if_it_beats_all_but_a_change_if_it_
     lifted = site.visitor.route("lifted")
     assert (lifted["state"], lifted["confirmation"]) == ("adopted", "confirmed")
     assert "over the method weak of route 2" in lifted["confirmation_note"]
+    site.checked("two-at-once", as_method("weak", 0.9 * race.SIGNAL) | as_method("zero", 0 * race.SIGNAL))
+    assert "also adds the method zero" in site.visitor.get("routes/4/merges/")["results"][0]["message"]

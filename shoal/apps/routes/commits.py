@@ -43,16 +43,16 @@ def facts_of(repository: Repository, sha: str, command: str) -> Facts:
         return replace(facts, problem=f"The commit has more than {layout.MOST} methods, which is the limit.")
     facts = replace(facts, methods=found.trees if found.layout.folders else {}, remark=found.layout.remark)
     facts = _configured(repository, facts) if found.has_config else facts
-    return replace(facts, tree=found.trees.get(TOP, tree), problem=found.layout.absence_of(TOP) or facts.problem)
+    own = found.trees.get(TOP) or _no_tree(tree, TOP)
+    return replace(facts, tree=own, problem=found.layout.absence_of(TOP) or facts.problem)
 
 
 def as_method(repository: Repository, top: Facts | Commit, method: str, twin: Commit | None = None) -> Facts:
     """`twin` is the row of another commit in which the method sees the same files."""
-    # What cannot run must share no job with what can.
-    tree = top.methods.get(method) or hashlib.sha1(f"{top.tree} {method}".encode(), usedforsecurity=False).hexdigest()
+    tree = top.methods.get(method) or _no_tree(top.tree, method)
     facts = Facts(top.sha, tree, top.subject, method, top.methods, top.remark)
     if method not in top.methods:
-        return replace(facts, problem=Layout().absence_of(method))
+        return replace(facts, problem=(not top.methods and top.problem) or Layout().absence_of(method))
     return replace(facts, problem=twin.problem, asked=twin.asked) if twin else _configured(repository, facts)
 
 
@@ -81,6 +81,11 @@ def stored_attempt(benchmark: Benchmark, sha: str, main: str) -> Commit:
         return top
     method = top.layout.attempted(in_git.changes(benchmark.repository, sha, main), top.config.method)
     return stored_commit(benchmark, sha, method)
+
+
+def _no_tree(tree: str, method: str) -> str:
+    """For a method that is not there. What cannot run must share no job with what can."""
+    return hashlib.sha1(f"{tree} {method}".encode(), usedforsecurity=False).hexdigest()
 
 
 def _configured(repository: Repository, facts: Facts) -> Facts:
