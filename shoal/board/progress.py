@@ -38,8 +38,11 @@ class Milestone:
 
     @property
     def name(self) -> str:
-        job = self.check.job if self.check else None
-        return name_of_work(job.provenance.route.title, job.of_merge, job.origin) if job else ""
+        if not (self.check and self.made):
+            return ""
+        if self.made.route.is_main and self.check.method:
+            return f"main's method {self.check.method}"
+        return name_of_work(self.made.route.title, self.check.job.of_merge, self.check.job.origin)
 
 
 def milestones(yardstick: Yardstick) -> list[Milestone]:

@@ -37,18 +37,24 @@ def test_a_method_that_is_pushed_once_runs_on_all_and_a_missing_result_never_hel
     rows = {row["name"]: row for row in found["rows"]}
     assert ([cell["rank"] for cell in rows["picky"]["cells"]], rows["picky"]["mean_rescaled"]) == ([2, 4, 1.5], None)
     assert (rows["held"]["rank"], rows["held"]["mean_rank"], found["depends"]) == (1, 5.5 / 3, "unclear")
-    assert "The best is high on sums, held on low" in text(site.visitor.page("/suites/three/"))
+    page = text(site.visitor.page("/suites/three/"))
+    assert "The best is high on sums, held on low" in page
+    assert '">' not in page
     assert "score (low)" in site.visitor.page("/suites/three/table.csv")
 
+    site.checked("poor-version", {"methods/held/own.txt": "-20\n"})
     clone.commit({"methods/high/own.txt": "30\n"})
     clone.git("push", "origin", "HEAD:high")
+    assert (found["is_under_way"], table(site)[0]["is_under_way"]) == (False, True)
     site.admin.post(f"routes/{site.admin.route('picky')['number']}/disqualification/", reason="Picky")
     site.work()
     assert table(site)[1] == {"held": [85, 85, 95], "high": [70, 100, 80], "main": [40, 70, 50]}
+    assert {0, 1} <= {row["cells"][0]["rescaled"] for row in table(site)[0]["rows"]}
     copies = site.visitor.get("/api/v1/benchmarks/low/routes/")["results"]
     assert {(each["branch"], each["author"], each["state"]) for each in copies} == {
         ("sums/main/held", None, "open"),
         ("sums/high", "agent", "open"),
+        ("sums/poor-version", "agent", "open"),
         ("sums/picky", "agent", "closed"),
     }
     assert "follows high of sums" in text(

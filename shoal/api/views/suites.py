@@ -74,6 +74,7 @@ class SuiteTable(Shape):
     rows = SuiteRow(many=True)
     depends = serializers.ChoiceField(["yes", "no", "unclear"], help_text="Whether the winner depends on the data set.")
     sentence = serializers.CharField()
+    is_under_way = serializers.BooleanField(help_text="Whether a missing result may be yet to come.")
 
 
 class Suites(Endpoint):

@@ -12,7 +12,7 @@ from shoal.apps.checks.models import Check, Verdict, units_of
 from shoal.apps.routes.models import Route, main_of
 from shoal.apps.suites.models import Suite
 from shoal.apps.suites.services import obstacle_to
-from shoal.board import comparisons
+from shoal.board import comparisons, standings
 from shoal.board.suite.scales import Scale, scale_of
 from shoal.core.errors import Conflict
 from verifiers.ranking import sort_key
@@ -75,6 +75,10 @@ class Table:
     depends: Literal["yes", "no", "unclear"]
     sentence: str
 
+    @property
+    def is_under_way(self) -> bool:
+        return any(standings.awaiting_verdicts(each.benchmark) for each in self.data_sets)
+
 
 @dataclass(frozen=True)
 class _Version:
@@ -106,6 +110,8 @@ def table_of(suite: Suite) -> Table:
         best.setdefault(version.name, version)
     chosen = [each for each in best.values() if merit(each)[0]][:SHOWN]
     grid = [[checks.get(version.tree) for version in chosen] for checks in found]
+    # A scale that spans the methods must span those that are shown.
+    scales = [scale_of(each, [c.score or 0.0 for c in own if c]) for each, own in zip(benchmarks, grid, strict=True)]
     facts = [
         (each.verifier.digest, [check and check.id for check in own])
         for each, own in zip(benchmarks, grid, strict=True)

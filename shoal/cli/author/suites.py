@@ -44,6 +44,7 @@ def show(name: Name, server: Server = "", as_json: Json = False) -> None:
     header = ["", "Method", "Mean rank", "95 % interval", "Mean", *(each["benchmark"] for each in table["data_sets"])]
     print_table([header, *map(_line, table["rows"])])
     legend = "Scores are rescaled. * is the best there, and = ties with the best."
+    legend += " Jobs or checks are still under way, and count as missing." * table["is_under_way"]
     return say(f"\n{legend}\nDoes the winner depend on the data set? {table['sentence']}")
 
 
