@@ -8,7 +8,7 @@ import numpy as np
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.board import standings
-from shoal.board.history import IN_ORDER, NAMING, counting
+from shoal.board.history import IN_ORDER, NAMING, attempted
 from shoal.board.ranking import ranking_of
 from shoal.board.reveal import entries_at_reveal
 from shoal.core.errors import Conflict
@@ -142,7 +142,7 @@ def _references(benchmark: Benchmark) -> list[Result]:
 
 def _records(benchmark: Benchmark) -> tuple[list[Record], int]:
     better = benchmark.spec.verifier.better
-    checks = counting(benchmark).filter(sealed__score__isnull=False, job__provenance__since__lte=benchmark.revealed_at)
+    checks = attempted(benchmark).filter(sealed__score__isnull=False, job__provenance__since__lte=benchmark.revealed_at)
     rows = checks.order_by(*IN_ORDER).values_list(NAMING[0], "score", "sealed__score", "job__provenance__fingerprint")
     records: list[Record] = []
     attempt, seen = 0, set()

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.core.cache import cache
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges import privacy
@@ -15,7 +15,8 @@ from shoal.apps.jobs.models import name_of_work
 from shoal.board import standings
 from shoal.board.leaderboard import Row, best_reference
 from shoal.board.ranking import ranking_of
-from verifiers.ranking import sort_key
+from shoal.methods.layout import TOP
+from verifiers.ranking import MAIN, sort_key
 
 MAX_DOTS = 500
 IN_ORDER = ("job__provenance__since", "job")
@@ -47,6 +48,11 @@ def counting(benchmark: Benchmark) -> QuerySet[Check]:
     """The current verifier's verdicts on all results that were ever made, but for the disqualified."""
     scored = benchmark.verifier.checks.filter(verdict__in=(Verdict.PASSED, Verdict.FAILED))
     return scored.filter(job__provenance__route__disqualified="")
+
+
+def attempted(benchmark: Benchmark) -> QuerySet[Check]:
+    """Of those, all but the named methods that main came with, such as its baselines."""
+    return counting(benchmark).filter(Q(method=TOP) | Q(job__provenance__route__number__gt=MAIN))
 
 
 def cache_key(name: str, benchmark: Benchmark) -> str:
@@ -86,7 +92,8 @@ def _latest(benchmark: Benchmark) -> list[Point]:
     seen, points = cache.get(key := cache_key("history", benchmark), (0, []))
     newest = benchmark.verifier.checks.order_by("-id").values_list("id", flat=True).first() or 0
     if newest > seen:
-        new = counting(benchmark).filter(id__gt=seen, id__lte=newest, score__isnull=False).order_by(*IN_ORDER).reverse()
+        new = attempted(benchmark).filter(id__gt=seen, id__lte=newest, score__isnull=False)
+        new = new.order_by(*IN_ORDER).reverse()
         rows = new.values_list(IN_ORDER[0], "score", "verdict", "job__provenance__fingerprint", *NAMING)[: MAX_DOTS + 1]
         fresh = [
             (at, score, name_of_work(*work), verdict == Verdict.PASSED, outputs)
