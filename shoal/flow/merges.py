@@ -9,7 +9,7 @@ from shoal.apps.checks.models import Check
 from shoal.apps.checks.services import check_of
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.jobs.models import Priority
-from shoal.apps.jobs.services import ensure_job, job_of
+from shoal.apps.jobs.services import ensure_job, hurry, job_of
 from shoal.apps.routes.commits import stored_commit, stored_whole
 from shoal.apps.routes.models import Route, main_of
 from shoal.board.against_main import Yardstick
@@ -76,6 +76,7 @@ def _proceed(benchmark_id: int) -> None:
         merge.route.benchmark = benchmark
         try:
             if not _try_to_land(merge):
+                hurry(main_of(benchmark))  # It may wait for main's results, and a busy queue would never get to them.
                 return
         except Conflict as refusal:
             with step(benchmark_id):

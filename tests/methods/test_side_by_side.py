@@ -110,8 +110,16 @@ def test_a_change_to_shared_code_runs_all_methods_and_must_harm_none(site):
 def test_a_push_to_main_is_unverified_unless_each_method_that_it_changes_has_passed(site):
     clone = site.checked("one", method("one", 50), by=site.admin)
     clone.commit({**method("two", 55), "run.sh": None})
+    site.checked("waits", method("three", 45) | {"shared.md": ""})
     clone.git("push", "origin", "HEAD:main")
+    # Main's methods let pushes go first, until an adoption may need their results.
+    later = Job.objects.filter(state="queued", priority__gt=0)
+    assert later.exists()
+    site.admin.adopt("waits")
+    assert not later.exists()
+    site.admin.request("DELETE", "routes/2/adopt/")
     site.work()
+    assert "main: 95" not in site.visitor.page("leaderboard/")
     assert not site.visitor.get("adoptions/")["results"][0]["verified"]
     main = site.visitor.get("main/")
     assert (main["method"], main["check"]["score"], held(site)) == ("two", 95, {"two": 95, "one": 90})

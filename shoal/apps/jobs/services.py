@@ -137,6 +137,13 @@ def new_job(
     )
 
 
+def hurry(route: Route) -> None:
+    """Its queued jobs no longer let every push go first."""
+    later = Job.objects.filter(links__route=route, links__wanted=True, state=State.QUEUED, priority__gt=Priority.FRESH)
+    if later.exists():
+        later.update(priority=Priority.FRESH)
+
+
 def fresh_seeds(count: int) -> list[int]:
     """Nobody can foresee them, and every library takes them."""
     return secrets.SystemRandom().sample(range(2**31), count)
