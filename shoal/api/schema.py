@@ -11,7 +11,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 
 from shoal.api import idempotency
 from shoal.api.base import MAX_PAGE_SIZE, PAGE_SIZE
-from shoal.api.operations import BYTES, DOWNLOAD, Content, ErrorShape, Operation, Page
+from shoal.api.operations import BYTES, DOWNLOAD, TEXT, Content, ErrorShape, Operation, Page
 
 _JSON = "application/json"
 _REFUSALS = {
@@ -113,7 +113,9 @@ class Declared(AutoSchema):
     @property
     def _refusals(self) -> list[int]:
         writes = self.method != "GET"
-        possible = {403: self._takes_a_token, 404: "{" in self.path, 409: writes, 413: writes, 422: self.declared.keyed}
+        # A file or a log may lie behind the data's terms.
+        is_guarded = self._takes_a_token or self.declared.answers.get(200) in (BYTES, TEXT)
+        possible = {403: is_guarded, 404: "{" in self.path, 409: writes, 413: writes, 422: self.declared.keyed}
         return [status for status in _REFUSALS if possible.get(status, True)]
 
 

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, Items, Shape
 from shoal.api.idempotency import ATOMIC, REPEATABLE
-from shoal.api.operations import operation, page_of
+from shoal.api.operations import ErrorShape, operation, page_of
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_maintainer
 from shoal.apps.challenges import privacy, roster, teams, terms
@@ -204,7 +204,7 @@ class ResultsShape(Shape):
 
 
 class FinalResults(Endpoint):
-    @operation("One line for each entrant, once the benchmark is closed", ResultsShape)
+    @operation("One line for each entrant, once the benchmark is closed", {200: ResultsShape, 409: ErrorShape})
     def get(self, request: Request, slug: str) -> Response:
         return self.answer(ResultsShape, results(lookups.benchmark(slug)))
 

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from shoal.api.base import AccountName, Endpoint, PageURL, Shape
 from shoal.api.idempotency import ATOMIC
-from shoal.api.operations import operation, page_of
+from shoal.api.operations import ErrorShape, operation, page_of
 from shoal.apps.suites import services
 from shoal.apps.suites.models import Suite
 from shoal.board.suite.table import table_of
@@ -82,7 +82,9 @@ class Suites(Endpoint):
     def get(self, request: Request) -> Response:
         return self.page(SuiteShape, Suite.objects.all(), "id")
 
-    @operation("Make a suite of benchmarks that you maintain", {201: SuiteShape}, body=NewSuite, once=ATOMIC)
+    @operation(
+        "Make a suite of benchmarks that you maintain", {201: SuiteShape, 404: ErrorShape}, body=NewSuite, once=ATOMIC
+    )
     def post(self, request: Request) -> Response:
         actor, asked = self.actor, self.body(NewSuite)
         benchmarks = [lookups.benchmark(slug) for slug in asked.pop("benchmarks")]
@@ -90,7 +92,7 @@ class Suites(Endpoint):
 
 
 class SuiteDetail(Endpoint):
-    @operation("A suite's table of methods by data sets", SuiteTable)
+    @operation("A suite's table of methods by data sets", {200: SuiteTable, 409: ErrorShape})
     def get(self, request: Request, suite: str) -> Response:
         return self.answer(SuiteTable, table_of(lookups.suite(suite)))
 
