@@ -36,7 +36,11 @@ class Confinement:
         self.shown = [*showing.own_code(), *installed, *named]
         for path in self.shown if self.sandbox.isolates else ():
             showing.require_readable(path)
-        self._hidden = [*showing.never(), journal.folder]
+        self._hidden = [*showing.never(), *showing.around_python(), journal.folder]
+        hidden = [*self._hidden, *showing.keys_beneath(self._readable)]
+        for path in (*self._home_files.values(), *showing.small_files(self._readable, hidden)):
+            showing.require_no_token(path, path.read_text(errors="replace"))
+        showing.require_no_token("The file of instructions", plan.instructions)
         self._bin = journal.own / "bin"
 
     def set_up(self) -> None:
@@ -118,8 +122,8 @@ def _variables(plan: Plan) -> dict[str, str]:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not (given or name in os.environ):
             raise ShoalError(f"--env names {name!r}, and no such variable is set.", code="usage")
         found[name] = value if given else os.environ[name]
-    if (token := os.environ.get("SHOAL_TOKEN", "").strip()) and any(token in value for value in found.values()):
-        raise ShoalError("One of the agents' variables holds your own token, which they must not have.", code="usage")
+    for name, value in found.items():
+        showing.require_no_token(f"The variable {name}", value)
     return found
 
 
@@ -137,6 +141,8 @@ def _programs(plan: Plan) -> list[Path]:
         found[path.name] = path
     if any("node_modules" in path.resolve().parts for path in found.values()) and (node := showing.find("node")):
         found["node"] = node
+    for path in found.values():
+        showing.require_not_planted(path)
     return list(found.values())
 
 

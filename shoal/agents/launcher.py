@@ -70,6 +70,8 @@ def _worth_knowing(run: Run) -> Iterator[str]:
         yield "The agents are not confined. They can read and change whatever you can."
     elif unseen := showing.unseen_in(plan.preset.command, run.confinement.shown):
         yield f"The command names {some(unseen)}, which a confined agent cannot see. --read PATH shows it."
+    if showing.holds_a_token(plan.preset.command):
+        yield "The command holds a token, which each agent can read. In single quotes, $SHOAL_TOKEN is the agent's own."
     if quota := briefing["quota"]:
         each = counted(max(1, quota["limit"] // plan.count), "job")
         yield f"You have {counted(quota['limit'], 'job')} a day here, so each agent gets {each}, and then waits."

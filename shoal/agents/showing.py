@@ -1,22 +1,34 @@
 """Which of its owner's files an agent may see."""
 
 import os
+import re
 import shlex
 import shutil
+import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import verifiers
-from shoal.client import ShoalError, logins
+from shoal.agents.journal import OWN
+from shoal.client import ShoalError, logins, secrets
 from shoal.core import paths
 
 _SYSTEM = ("/usr", "/bin", "/sbin")
+# What marks a server's home, and a launcher's folder.
+_STATE = {"secret-key", "migrate.lock", OWN}
+# Larger files are data, and not scripts or settings.
+_SEARCHED_BYTES = 1 << 17
 
 
 def own_code() -> list[Path]:
     return [paths.PACKAGE, Path(verifiers.__file__).parent]
+
+
+def around_python() -> list[Path]:
+    """`python -m venv .` puts a project beside its environment. Hiding the folder leaves the environment's own parts."""
+    return [Path(sys.prefix)] * (sys.prefix != sys.base_prefix)
 
 
 def never() -> list[Path]:
@@ -26,19 +38,45 @@ def never() -> list[Path]:
 
 
 def keys_beneath(folders: Iterable[Path]) -> Iterator[Path]:
-    """Each benchmark's hidden material, each server's home, and each launcher's tokens."""
+    """Each benchmark's hidden material, each server's home, and each launcher's folder."""
     for folder in folders:
         for parent, inner, names in os.walk(folder):
-            if {"secret-key", "migrate.lock"} & set(names):
+            if _STATE & {*names, *inner}:
                 inner.clear()
                 yield Path(parent)
-            found = {"evaluator", ".launcher"} & set(inner)
-            # A benchmark's own repository has its key too.
-            if "evaluator" in found:
+            if "evaluator" in inner:
+                yield from (Path(parent, name) for name in ("evaluator", "CARD.md"))
+                # A benchmark's own repository has its key too.
                 yield from (each / ".git" for each in (Path(parent), *Path(parent).parents))
-                yield Path(parent, "CARD.md")
-            yield from (Path(parent, name) for name in found)
-            inner[:] = set(inner) - found - {".git"}
+            inner[:] = set(inner) - {"evaluator", ".git"}
+
+
+def small_files(places: Sequence[Path], hidden: Iterable[Path]) -> Iterator[Path]:
+    """Those in which an agent might come across a token."""
+    closed = {each.resolve() for each in hidden}
+    for place in places:
+        yield from [place] * _is_small(place)
+        for parent, inner, names in os.walk(place):
+            inner[:] = [name for name in inner if Path(parent, name) not in closed]
+            if parent.endswith(".git"):
+                inner.clear()
+            yield from (path for name in names if (path := Path(parent, name)) not in closed and _is_small(path))
+
+
+def _is_small(path: Path) -> bool:
+    with suppress(OSError):
+        status = path.lstat()
+        return stat.S_ISREG(status.st_mode) and status.st_size < _SEARCHED_BYTES and os.access(path, os.R_OK)
+    return False
+
+
+def holds_a_token(text: str) -> bool:
+    return bool(re.search(secrets.TOKEN, text))
+
+
+def require_no_token(place: object, text: str) -> None:
+    if holds_a_token(text):
+        raise ShoalError(f"{place} holds your own token or another of Shoal's, which no agent gets.", code="usage")
 
 
 def require_showable(path: Path, own: Path) -> Path:
@@ -49,10 +87,22 @@ def require_showable(path: Path, own: Path) -> Path:
     if Path.home().resolve().is_relative_to(found):
         raise ShoalError(f"{path} holds your whole home. Name what the agents need in it.", code="usage")
     closed = [own, *(each.resolve() for each in never())]
-    holders = (found, *found.parents)
-    if "evaluator" in found.parts or any(each in closed or (each / "secret-key").exists() for each in holders):
+    is_hidden = {"evaluator", ".git"} & set(found.parts) or (
+        found.name == "CARD.md" and _has(found.parent, "evaluator")
+    )
+    if is_hidden or any(each in closed or _has(each, *_STATE) for each in (found, *found.parents)):
         raise ShoalError(f"{path} may hold tokens or an answer key, which no agent gets.", code="usage")
     return found
+
+
+def require_not_planted(program: Path) -> None:
+    """An agent could turn one in its own folder into a link to anything, which the next start would show it."""
+    if any(_has(each, OWN) for each in (*program.parents, *program.parent.resolve().parents)):
+        raise ShoalError(f"{program} lies among agents' files. Name it from the checkout, as ./NAME.", code="usage")
+
+
+def _has(folder: Path, *names: str) -> bool:
+    return any(os.path.lexists(folder / name) for name in names)
 
 
 def require_readable(path: Path) -> None:
@@ -79,7 +129,7 @@ def installation(program: Path) -> Iterator[Path]:
         return
     if "node_modules" in real.parts:
         yield Path(*real.parts[: real.parts.index("node_modules") + 1])
-    elif (settings := real.parent.parent / "pyvenv.cfg").exists():
+    elif real.parent.name == "bin" and (settings := real.parent.parent / "pyvenv.cfg").exists():
         yield from (settings, real.parent, real.parent.parent / "lib")
         python = (real.parent / "python").resolve()
         yield from (python, python.parent.parent / "lib")

@@ -10,8 +10,9 @@ from pathlib import Path
 from shoal.client.checkout import Checkout
 from shoal.client.connection import ShoalError
 
+TOKEN = r"shoal_[0-9a-f]{64}"
 _SHAPES = {
-    "a Shoal token": r"shoal_[0-9a-f]{64}",
+    "a Shoal token": TOKEN,
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----",
     "an AWS key": r"\b(AKIA|ASIA)(?=[A-Z]*[2-7])[A-Z2-7]{16}\b",
     "a GitHub or GitLab token": r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40}|glpat-[\w-]{20})",

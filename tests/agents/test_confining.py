@@ -1,10 +1,15 @@
 """What an agent can and cannot reach. Each secret here is one that the test has made."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
-from shoal.client import logins
+from shoal.agents.confining import Confinement
+from shoal.agents.journal import Journal
+from shoal.agents.plan import Access, Plan, Stops
+from shoal.agents.presets.base import Preset
+from shoal.client import ShoalError, logins
 from tests.support import sums
 
 
@@ -18,6 +23,7 @@ def test_an_agent_reads_neither_its_owners_token_and_home_nor_any_key(site, laun
     lab = sums.write(
         site.folder / "lab", {"paper.txt": "a paper", **{f"b/{n}": text for n, text in sums.FILES.items()}}
     )
+    sums.write(lab, {"earlier/.launcher/state.json": site.agent.token, "earlier/bee-1/home/log": sums.MARKER})
     places = launcher.home, site.benchmark, lab, launcher.folder, settings.HOME, "/proc/*/environ", "/agent", "/round"
     token = site.owner.token
     command = f"""
@@ -46,11 +52,27 @@ def test_an_agent_has_none_of_a_maintainers_rights(site, launcher):
     assert "is a maintainer" in launcher.run("--command", "true", SHOAL_TOKEN=site.admin.token, status=4)["detail"]
 
 
-def test_nothing_that_holds_a_token_or_a_key_can_be_named(site, launcher):
-    for option, value, cause in (
-        ("--read", launcher.home, "whole home"),
-        ("--read", site.benchmark / "evaluator/key.txt", "answer key"),
-        ("--env", "SHOAL_TOKEN", "of its own"),
-        ("--env", f"COPY={site.owner.token}", "your own token"),
+def test_whatever_would_show_a_token_or_a_key_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    token = "shoal_" + "ab" * 32
+    texts = {"b/evaluator/key": "", "b/CARD.md": "", "b/.git/HEAD": "", "lab/night.sh": token, "c/.git/config": token}
+    sums.write(tmp_path, texts | {"old/.launcher/state.json": "", "old/bee-1/run": ""})
+    (planted := tmp_path / "old/bee-1/run").chmod(0o755)
+    plan = Plan(Preset("true"), 1, Stops(), Access(confined=False))
+
+    def given(**access):
+        return replace(plan, access=replace(plan.access, **access))
+
+    keys = "b/evaluator/key", "b/CARD.md", "b/.git", "old/.launcher/state.json", "old/bee-1"
+    for asked, cause in (
+        *((given(readable=[tmp_path / name]), "answer key") for name in keys),
+        *((given(readable=[tmp_path / name]), "your own token") for name in ("lab", "lab/night.sh", "c")),
+        (given(readable=[tmp_path]), "whole home"),
+        (given(home_files=[tmp_path / "lab/night.sh"]), "your own token"),
+        (given(variables=[f"COPY={token}"]), "your own token"),
+        (given(variables=["SHOAL_TOKEN"]), "of its own"),
+        (replace(plan, instructions=f"Use {token}"), "your own token"),
+        (replace(plan, preset=Preset(str(planted))), "among agents' files"),
     ):
-        assert cause in launcher.run("--command", "true", option, value, status=4)["detail"]
+        with pytest.raises(ShoalError, match=cause):
+            Confinement(asked, Journal(tmp_path / "night"))
