@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -166,8 +166,8 @@ class Agent:
         variables = self._variables(round.number) | {"SHOAL_COMMAND": plan.preset.command}
         script = 'cd checkout && exec sh -c -- "$SHOAL_COMMAND"'
         began, cut, cut_at = time.monotonic(), None, 0.0
-        with run.journal.transcript(round).open("wb") as file:
-            recorder = transcripts.Recorder(file)
+        secrets = [*run.confinement.secrets(given), self._token.removeprefix("shoal_")]
+        with run.journal.transcript(round).open("wb") as file, closing(transcripts.Recorder(file, secrets)) as recorder:
             running = run.confinement.start(self.name, given, script, variables, plan.round_s + 2 * _GRACE_S)
 
             def should_stop() -> bool:

@@ -8,7 +8,8 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from shoal.agents import showing
@@ -20,6 +21,9 @@ from shoal.sandbox.trees import hand_over
 
 _DISK_MB, _PROCESSES, _LOG_BYTES, _TICK_S = 50_000, 2048, 16_000, 1.0
 _HOME_FILE_BYTES = 1 << 20
+# A shorter value is no secret, unless its name says so. Removing it would garble the output.
+_SHORTEST, _SHORTEST_NAMED = 12, 6
+_NAMED_SECRET = re.compile(r"(?i).*(TOKEN|SECRET|PASS(WORD|WD)?|KEY)")
 _HARMLESS = re.compile(r".*(_MODEL|_REGION|_LOCATION|_PROJECT|_DIR|_FILE|PATH)")
 
 
@@ -31,6 +35,7 @@ class Confinement:
         self._programs = _programs(plan)
         self._readable = [showing.require_showable(path, journal.folder) for path in access.readable]
         self._home_files = dict(_home_file(path, journal.folder) for path in access.home_files)
+        self._copies = {place: source.read_bytes() for place, source in self._home_files.items()}
         installed = [path for each in self._programs for path in showing.installation(each) if path.exists()]
         named = [path.expanduser().absolute() for path in access.readable]
         self.shown = [*showing.own_code(), *installed, *named]
@@ -53,11 +58,15 @@ class Confinement:
         shoal.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m shoal.cli "$@"\n')
         shoal.chmod(0o755)
 
-    def secrets(self) -> list[str]:
-        """Whatever an agent was given that might be one."""
-        given = [value for name, value in self.variables.items() if not _HARMLESS.fullmatch(name)]
-        texts = (path.read_text(errors="replace") for path in self._home_files.values())
-        return [*given, *(word for text in texts for word in re.findall(r"[\w.~+/-]{20,}", text))]
+    def secrets(self, given: Path) -> Iterator[str]:
+        """Whatever a round was given that might be one."""
+        for name, value in self.variables.items():
+            shortest = _SHORTEST_NAMED if _NAMED_SECRET.fullmatch(name) else _SHORTEST
+            if len(value) >= shortest and not _HARMLESS.fullmatch(name):
+                yield value
+        # The copies, as a program of the owner's may have renewed its login since.
+        for path in filter(Path.is_file, (given / "home").rglob("*")):
+            yield from re.findall(r"[\w.~+/-]{20,}", path.read_text(errors="replace"))
 
     def give(self, folder: Path, texts: Mapping[str, str]) -> None:
         """Fill the folder that a round finds at $SHOAL_ROUND."""
@@ -67,7 +76,10 @@ class Confinement:
             (folder / name).write_text(text)
         for place, source in self._home_files.items():
             (folder / "home" / place).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / "home" / place)
+            # If it is gone for now, the last copy serves.
+            with suppress(FileNotFoundError):
+                self._copies[place] = source.read_bytes()
+            (folder / "home" / place).write_bytes(self._copies[place])
         for path in (folder, *folder.rglob("*")):
             path.chmod(0o755 if path.is_dir() else 0o644)
 

@@ -50,7 +50,7 @@ def set_up(
         team.enrol(benchmark.client, journal, names)
         confinement.set_up()
         (shared := team.SharedData(benchmark, journal)).renew(details, progress)
-        (records := Records(plan, journal, confinement, benchmark)).close_lost()
+        (records := Records(plan, journal, benchmark)).close_lost()
         run = Run(plan, journal, confinement, benchmark, shared, records, Director(journal.rounds))
         for sentence in _worth_knowing(run):
             tell(sentence)

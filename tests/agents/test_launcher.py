@@ -76,7 +76,7 @@ def test_a_cost_that_was_promised_and_not_reported_is_unknown_and_ends_a_capped_
 
 def test_crashes_and_stalls_are_restarted_and_no_work_is_lost(site, launcher):
     command = """case $SHOAL_ROUND_NUMBER in
-      1) echo half done >draft.txt; touch .git/index.lock; exit 3 ;;
+      1) echo half done >draft.txt; touch .git/index.lock; yes ,,,,,,,,, | head -50000; exit 3 ;;
       2) git show left-by-round-1:draft.txt; git status --short; rm -r .git; sleep 600 ;;
       3) git log --oneline | wc -l ;;
     esac"""
@@ -84,13 +84,14 @@ def test_crashes_and_stalls_are_restarted_and_no_work_is_lost(site, launcher):
 
     assert [each["ending"] for each in rounds(site)] == ["failed", "stalled", "finished"]
     assert (launcher.output(1, 2), launcher.output(1, 3)) == ("half done\n", "1\n")
+    assert "middle is left out" in site.owner.get(f"rounds/{rounds(site)[0]['id']}/transcript/")["transcript"]
     assert "It exited with status 3." in launcher.prompt(1, 2)
 
 
 def test_a_killed_launcher_leaves_nothing_running_and_goes_on_when_started_again(site, launcher):
-    command = f"{COSTS}; [ $SHOAL_ROUND_NUMBER = 3 ] || {{ setsid sleep 601 & echo ready; sleep 602; }}"
+    command = f"{COSTS}; [ $SHOAL_ROUND_NUMBER = 3 ] || {{ setsid sleep 601 & echo ready $MY_KEY; sleep 602; }}"
     for number, how in ((1, signal.SIGKILL), (2, signal.SIGINT)):
-        process = launcher.start("--command", command, "--rounds", 3)
+        process = launcher.start("--command", command, "--rounds", 3, "--env", f"MY_KEY=night-{number}")
         until(lambda: "ready" in launcher.output(1, number))  # noqa: B023
         started = psutil.Process(process.pid).children(recursive=True)
         if number == 1:
@@ -106,6 +107,7 @@ def test_a_killed_launcher_leaves_nothing_running_and_goes_on_when_started_again
         ("stopped", 1),
         ("finished", 1),
     ]
+    assert launcher.output().endswith("ready [secret removed]\n")
 
 
 def test_on_a_plateau_agents_are_told_to_change_direction_and_then_stop(launcher):

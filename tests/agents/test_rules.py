@@ -1,10 +1,14 @@
 """The launcher's decisions, with no server."""
 
+import io
+import json
+
 import pytest
 
 from shoal.agents.directing import Director, best_that_held
 from shoal.agents.journal import Round
 from shoal.agents.spending import Spending
+from shoal.agents.transcripts import Recorder
 from shoal.agents.usage import Usage, from_marked_lines
 
 
@@ -31,6 +35,16 @@ def test_usage_lines_add_up_and_a_bad_one_makes_the_cost_unknown():
     assert from_marked_lines(lines) == Usage(cost_usd=1.5)
     for bad in ('{"cost_usd": -1}', '{"cost_usd": NaN}', '{"cost_usd": 1', "{}"):
         assert from_marked_lines([*lines, f"SHOAL_USAGE {bad}"]).cost_usd is None
+
+
+@pytest.mark.parametrize("size", [1, 5, 1000])
+def test_a_secret_never_reaches_the_disk_however_it_arrives(size):
+    secret, file = 'pa"ss/wörd', io.BytesIO()
+    text, recorder = f"pa{secret} {json.dumps(secret)} pa%22ss%2Fw%C3%B6rd pa".encode(), Recorder(file, [secret])
+    for start in range(0, len(text), size):
+        recorder.add(text[start : start + size])
+    recorder.close()
+    assert file.getvalue() == b'pa[secret removed] "[secret removed]" [secret removed] pa'
 
 
 def attempt(route, score, **facts):
