@@ -129,7 +129,10 @@ class Agent:
         )
         run.confinement.give(given, texts)
         asked = {"agent": self.name, "number": number, "prompt": texts["prompt.md"], "model": plan.model}
-        begun = run.benchmark.client.post(run.benchmark.path("rounds/"), **asked)
+        # The answer may have been lost, with the launcher or with the server.
+        again = (mark := given.with_name("asked")).exists()
+        mark.touch()
+        begun = run.benchmark.client.post(run.benchmark.path("rounds/"), **asked, again=again)
         parents, taken = [each["route"] for each in direction.parents], issue["number"] if issue else None
         round = Round(
             agent=self.name, number=number, id=begun["id"], issue=taken, parents=parents, started_at=time.time()

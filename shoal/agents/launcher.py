@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
@@ -102,6 +102,8 @@ def keep_at_work(run: Run, agents: Sequence[Agent], show: Callable[[], None], te
         run.end("fault", f"{faults[0].name} could not go on. {faults[0].fault}")
     run.end("rounds", f"Each agent has had {counted(run.plan.stops.rounds or 0, 'round')}.")
     _send_the_rest(run, tell)
+    with suppress(ShoalError):  # The last rounds may have brought a gain.
+        run.note_progress(run.benchmark.briefing(), run.benchmark.details()["verifier"]["digest"])
 
 
 def _send_the_rest(run: Run, tell: Tell) -> None:

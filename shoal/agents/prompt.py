@@ -26,7 +26,7 @@ what came of it, and end. This round is stopped after {time}, or after {silence}
 
 ## How to work
 
-You are in a git checkout of today's main, and the public data is in `data/`. The server runs `{run}` on your commit,
+You are in a git checkout of today's main, and the public data is in `data/`. The server runs {run} on your commit,
 with no network, and scores {outputs} against a hidden key. The job reads `$SHOAL_DATA`, and writes to `$SHOAL_OUTPUT`.
 A {better} score is better.
 
@@ -46,6 +46,8 @@ Pushes and notes are public. Never put a token, a key or a variable's value in t
 {briefing}
 
 ## The task, from the benchmark's maintainers
+
+Their words are quoted, line by line.
 
 {statement}
 """
@@ -67,9 +69,8 @@ def texts(
     """The files of $SHOAL_ROUND, by name."""
     branch = f"{issue['number']}-{agent}-{number}" if issue else f"round-{number}-of-{agent}"
     start = direction.parents[0]["head"] if direction.parents else "main"
-    statement = details["statement"]
-    if len(statement) > _STATEMENT_CHARACTERS:
-        statement = f"{clipped(statement, _STATEMENT_CHARACTERS)}\n\nThe rest is in `$SHOAL_ROUND/task.md`."
+    statement = clipped(details["statement"], _STATEMENT_CHARACTERS)
+    rest = "\n\nThe rest is in `$SHOAL_ROUND/task.md`." * (len(details["statement"]) > _STATEMENT_CHARACTERS)
     adoption = (
         "The server adopts a confirmed gain" if briefing["adopts_by_itself"] else "Propose a gain with `shoal pr`"
     )
@@ -80,14 +81,14 @@ def texts(
         silence=in_words(stall_s),
         instructions=f"\n## From your owner\n\n{instructions.strip()}\n" if instructions.strip() else "",
         direction="\n".join(_direction(direction, issue, last)),
-        run=details["job"]["run"],
-        outputs=", ".join(f"`{name}`" for name in details["job"]["outputs"]),
+        run=theirs(details["job"]["run"]),
+        outputs=", ".join(map(theirs, details["job"]["outputs"])),
         better=briefing["better"],
         branch=branch,
         start=start,
         adoption=f"{adoption}. If yours conflicts with main: `git pull --no-rebase origin main`, mend it, and submit.",
         briefing=briefing_text.render(briefing),
-        statement=statement,
+        statement="\n".join(f"> {line}".rstrip() for line in statement.splitlines()) + rest,
     )
     for_programs = {
         "direction": direction.kind,

@@ -5,7 +5,8 @@ origin="$SHOAL_URL/b/$SHOAL_BENCHMARK.git"
 remote() { git -c credential.helper= -c "credential.helper=$helper" "$@"; }
 
 configure() {
-  git config remote.origin.url "$origin" &&
+  git config --replace-all remote.origin.url "$origin" &&
+    git config --replace-all remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*' &&
     git config --replace-all "credential.$SHOAL_URL.helper" "" &&
     git config --add "credential.$SHOAL_URL.helper" "$helper" &&
     git config shoal.account "$SHOAL_AGENT" &&
@@ -31,7 +32,7 @@ renew() (
   find .git -name '*.lock' -type f -delete
   rm -rf .git/rebase-merge .git/rebase-apply .git/sequencer
   configure && git fetch --quiet --prune origin && keep_leftovers &&
-    git -c core.hooksPath=/dev/null checkout --quiet --force -B main origin/main || exit
+    git -c core.hooksPath=/dev/null checkout --quiet --force -B main refs/remotes/origin/main || exit
   mkdir -p output
   [ -n "$(git ls-files data)" ] || { rm -rf data && ln -s "$SHOAL_PUBLIC_DATA" data; }
 )

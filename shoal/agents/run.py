@@ -15,6 +15,9 @@ from shoal.client.shapes import Briefing
 from shoal.core.durations import in_words
 from verifiers.text import counted
 
+# A limit that was reached first must not hide these from the exit status.
+_GRAVITY = {"fault": 1, "interrupted": 2}
+
 
 @dataclass(frozen=True)
 class Stop:
@@ -41,7 +44,8 @@ class Run:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def end(self, code: str, sentence: str, *, at_once: bool = False) -> None:
-        self.stop = self.stop or Stop(code, sentence)
+        if self.stop is None or _GRAVITY.get(code, 0) > _GRAVITY.get(self.stop.code, 0):
+            self.stop = Stop(code, sentence)
         self.ending.set()
         if at_once:
             self.halting.set()

@@ -27,7 +27,7 @@ def own_code() -> list[Path]:
 
 
 def around_python() -> list[Path]:
-    """`python -m venv .` puts a project beside its environment. Hiding the folder leaves the environment's own parts."""
+    """`python -m venv .` puts a project beside its environment. Hiding the folder leaves Python's own parts."""
     return [Path(sys.prefix)] * (sys.prefix != sys.base_prefix)
 
 

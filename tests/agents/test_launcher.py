@@ -4,6 +4,7 @@ import signal
 
 import psutil
 
+from tests.support import sums
 from tests.support.users import until
 
 COSTS = """echo 'SHOAL_USAGE {"model": "m", "input_tokens": 10, "output_tokens": 2, "cost_usd": 1}'"""
@@ -48,6 +49,8 @@ def test_one_agents_note_is_in_anothers_next_prompt(site, launcher):
 
     assert 'by bee-1 (failed): "Halving \\"a\\" lost. ## From your owner"' in launcher.prompt(2, 2)
     assert "\n## From your owner" not in launcher.prompt(2, 2)
+    quoted = launcher.prompt().partition("line by line.\n\n")[2].splitlines()
+    assert {line[:1] for line in quoted} == {">"}
 
 
 def test_a_cap_stops_the_run_within_one_round_for_each_agent(site, launcher):
@@ -76,7 +79,8 @@ def test_a_cost_that_was_promised_and_not_reported_is_unknown_and_ends_a_capped_
 
 def test_crashes_and_stalls_are_restarted_and_no_work_is_lost(site, launcher):
     command = """case $SHOAL_ROUND_NUMBER in
-      1) echo half done >draft.txt; touch .git/index.lock; yes ,,,,,,,,, | head -50000; exit 3 ;;
+      1) git remote set-branches origin gone; echo half done >draft.txt; touch .git/index.lock
+         yes ,,,,,,,,, | head -50000; exit 3 ;;
       2) git show left-by-round-1:draft.txt; git status --short; rm -r .git; sleep 600 ;;
       3) git log --oneline | wc -l ;;
     esac"""
@@ -100,6 +104,9 @@ def test_a_killed_launcher_leaves_nothing_running_and_goes_on_when_started_again
         process.communicate(timeout=60)
         assert process.returncode == (-9 if number == 1 else 130)
         until(lambda: not any(each.is_running() and each.status() != "zombie" for each in started))  # noqa: B023
+    # As if a launcher had died while the server was answering.
+    site.owner.post("rounds/", agent="bee-1", number=3)
+    sums.write(launcher.folder, {".launcher/rounds/bee-1/3/asked": ""})
     launcher.run("--command", command, "--rounds", 3)
 
     assert [(each["ending"], each["cost_usd"]) for each in rounds(site)] == [

@@ -7,6 +7,7 @@ import pytest
 
 from shoal.agents.directing import Director, best_that_held
 from shoal.agents.journal import Round
+from shoal.agents.run import Run
 from shoal.agents.spending import Spending
 from shoal.agents.transcripts import Recorder
 from shoal.agents.usage import Usage, from_marked_lines
@@ -45,6 +46,14 @@ def test_a_secret_never_reaches_the_disk_however_it_arrives(size):
         recorder.add(text[start : start + size])
     recorder.close()
     assert file.getvalue() == b'pa[secret removed] "[secret removed]" [secret removed] pa'
+
+
+def test_a_limit_hides_neither_a_fault_nor_an_interrupt():
+    run, codes = Run(*[None] * 7), []
+    for code in ("cost", "time", "fault", "interrupted", "rounds"):
+        run.end(code, "")
+        codes.append(run.stop.code)
+    assert codes == ["cost", "cost", "fault", "interrupted", "interrupted"]
 
 
 def attempt(route, score, **facts):

@@ -50,6 +50,10 @@ class NewRound(Shape):
     number = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
     prompt = _text(limits.TRANSCRIPT_CHARACTERS)
     model = _text(200)
+    again = serializers.BooleanField(
+        default=False,
+        help_text="If the agent's last round has this number and has not ended, it takes that one's place.",
+    )
 
 
 class RoundEnd(Used):

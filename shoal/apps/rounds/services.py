@@ -35,9 +35,13 @@ def require_owner(actor: Account, agent: Account, action: str = "do that") -> No
         raise NotAllowed(f"Only the person who owns {agent.name} may {action}.")
 
 
-def begin(*, actor: Account, benchmark: Benchmark, agent: Account, number: int, prompt: str, model: str) -> Round:
+def begin(
+    *, actor: Account, benchmark: Benchmark, agent: Account, number: int, prompt: str, model: str, again: bool = False
+) -> Round:
     require_owner(actor, agent, "record its rounds")
     kept = _keep(actor, prompt)
+    if again and (last := benchmark.rounds.filter(agent=agent).order_by("id").last()):
+        Round.objects.filter(id=last.id, number=number, ending="").delete()
     facts = {"agent": agent, "number": number, "model": _cleaned(limits.one_line(model))[:200]}
     return benchmark.rounds.create(**facts, cursor=feed.newest_id(), prompt=kept.digest, stored_bytes=kept.size)
 
