@@ -73,7 +73,7 @@ class Confinement:
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "home").mkdir(parents=True)
         for name, text in texts.items():
-            (folder / name).write_text(text)
+            (folder / name).write_text(text, encoding="utf-8")
         for place, source in self._home_files.items():
             (folder / "home" / place).parent.mkdir(parents=True, exist_ok=True)
             # If it is gone for now, the last copy serves.
@@ -99,6 +99,7 @@ class Confinement:
             "SHOAL_ROUND": round,
             "SHOAL_PROMPT": f"{round}/prompt.md",
             "SHOAL_PUBLIC_DATA": data,
+            "SHOAL_CONFINED": "1" * self.sandbox.isolates,
             "GIT_TERMINAL_PROMPT": "0",
         }
         limits = Limits(seconds, self._plan.memory_mb, _PROCESSES, _DISK_MB, _LOG_BYTES, _TICK_S)

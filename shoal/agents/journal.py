@@ -123,5 +123,5 @@ def _read(kind: type[Kept], path: Path) -> Kept:
 
 
 def _write(value: BaseModel, path: Path) -> None:
-    (draft := path.with_suffix(".draft")).write_text(value.model_dump_json(indent=1))
+    (draft := path.with_suffix(".draft")).write_text(value.model_dump_json(indent=1), encoding="utf-8")
     durable.rename(draft, path)

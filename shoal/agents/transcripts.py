@@ -74,7 +74,7 @@ def lines(path: Path) -> Iterator[str]:
 
 def clean(path: Path, secrets: Iterable[str]) -> None:
     secrets, draft = list(secrets), path.with_suffix(".draft")
-    with draft.open("w", newline="") as file:
+    with draft.open("w", encoding="utf-8", newline="") as file:
         held: list[str] = []
         size = 0
         for line in lines(path):

@@ -118,10 +118,12 @@ def test_a_killed_launcher_leaves_nothing_running_and_goes_on_when_started_again
 
 
 def test_on_a_plateau_agents_are_told_to_change_direction_and_then_stop(launcher):
-    done = launcher.run("--command", "true", "--plateau", 3)
+    (wishes := launcher.home / "wishes.md").write_text("Keep {it} under 10 µM\0\r\n", encoding="utf-8-sig")
+    done = launcher.run("--command", "true", "--plateau", 3, "--instructions", wishes)
 
     assert (done["stopped"], len(done["rounds"])) == ("plateau", 3)
     assert ["Change direction" in launcher.prompt(1, number) for number in (1, 2, 3)] == [False, False, True]
+    assert "## From your owner\n\nKeep {it} under 10 µM\n\n" in launcher.prompt()
 
 
 def test_the_time_limit_cuts_rounds_short(launcher):

@@ -140,7 +140,10 @@ def _prices(typed: str) -> tuple[float, float]:
 def _instructions(path: Path) -> str:
     if path.stat().st_size > _INSTRUCTION_BYTES:
         raise ShoalError(f"{path} has more than {_INSTRUCTION_BYTES:,} bytes, which is the limit.", code="usage")
-    return decode(path.read_bytes(), path.name).replace("\r\n", "\n")
+    # The server takes no prompt that has a NUL.
+    if not (text := decode(path.read_bytes(), path.name).replace("\0", "").strip()):
+        raise ShoalError(f"{path} is empty. Write your instructions in it, or leave --instructions out.", code="usage")
+    return text
 
 
 @app.command()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
@@ -17,6 +17,8 @@ from shoal.core.durations import in_words
 from verifiers.text import counted, some
 
 HEADS = ("Agent", "Rounds", "Failed", "Routes", "Cost", "Now")
+_HALTING = "The rounds under way are interrupted, and have ten seconds to say what they cost."
+_ENDING = "The rounds under way end by themselves. Ctrl-C interrupts them."
 
 
 def row(agent: Agent) -> tuple[object, ...]:
@@ -27,10 +29,11 @@ def row(agent: Agent) -> tuple[object, ...]:
 
 
 def totals(run: Run) -> str:
-    rounds, cost = run.journal.rounds, Spending.of(run.journal.rounds).words
-    cap = f", of ${most:,.2f}" if (most := run.plan.stops.cost_usd) is not None else ""
-    done = f"{counted(len(rounds), 'round')} in {in_words(run.journal.seconds)}"
-    return f"{done}, {run.since_gain:,} of them since the last gain. Cost: {cost}{cap}."
+    rounds, most = run.journal.rounds, run.plan.stops.cost_usd
+    sentences = [f"{counted(len(rounds), 'round')} in {in_words(run.journal.seconds)}."]
+    sentences += [f"No gain in the last {run.since_gain:,}."] * bool(run.since_gain)
+    sentences += [f"Cost: {Spending.of(rounds).words}."] * bool(run.journal.ended())
+    return " ".join(sentences if most is None else [*sentences, f"Cap: ${most:,.2f}."])
 
 
 def _line(run: Run, round: Round) -> str:
@@ -57,8 +60,13 @@ def _table(run: Run, agents: Sequence[Agent], room: int) -> Table:
 def shown(run: Run, agents: Sequence[Agent]) -> Iterator[Callable[[], None]]:
     console, told = Console(stderr=True), {id(each) for each in run.journal.ended()}
     waiting: dict[str, str] = {}
+    has_told_the_end = False
 
     def tell_news(*, at_last: bool = False) -> None:
+        nonlocal has_told_the_end
+        if run.stop and not has_told_the_end and not all(each.ending for each in run.journal.rounds):
+            has_told_the_end = True
+            note(_HALTING if run.halting.is_set() else f"{run.stop.sentence} {_ENDING}")
         for round in run.journal.ended():
             if id(round) not in told and (round.is_sent or at_last):
                 told.add(id(round))
@@ -74,7 +82,8 @@ def shown(run: Run, agents: Sequence[Agent]) -> Iterator[Callable[[], None]]:
         def show() -> None:
             tell_news()
             if console.is_terminal:
-                live.update(_table(run, agents, max(1, console.height - 4)), refresh=True)
+                # The cursor rests on an empty line, where the echo of Ctrl-C cannot wrap and leave a row behind.
+                live.update(Group(_table(run, agents, max(1, console.height - 5)), ""), refresh=True)
 
         yield show
     tell_news(at_last=True)

@@ -1,5 +1,6 @@
 """`shoal run`: trying a route on one's own machine."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -63,7 +64,8 @@ def run(
         backend = working_tree.backend(
             root, sandboxed=not no_sandbox, on_install=partial(note, "Installing requirements.txt.")
         )
-        if not (backend.sandbox.isolates or no_sandbox):
+        # An agent's own sandbox allows no second one.
+        if not (backend.sandbox.isolates or no_sandbox or os.environ.get("SHOAL_CONFINED")):
             note("No sandbox works here, so the job runs as you. `shoal doctor` says why.")
 
         def fetch_assets(names: Sequence[str]) -> dict[str, Path]:
