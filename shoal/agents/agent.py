@@ -101,11 +101,13 @@ class Agent:
         self.doing = "prepares"
         details, briefing = own.details(), own.briefing()
         run.note_progress(briefing, details["verifier"]["digest"])
-        run.look_for_a_plateau()
+        is_flat = run.is_on_a_plateau(briefing)
         if details["status"] == "closed":
             run.end("closed", "The benchmark is closed.")
         if run.ending.is_set():
             return None
+        if is_flat:
+            raise _Wait("waits for the last results", 5)
         if details["status"] == "awaiting data":
             raise _Wait("waits for the benchmark's data", 60)
         _require_quota(briefing)

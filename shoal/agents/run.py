@@ -1,6 +1,7 @@
 """What all agents of one launcher share, and when they stop."""
 
 import threading
+import time
 from dataclasses import dataclass, field
 
 from shoal.agents.confining import Confinement
@@ -41,6 +42,7 @@ class Run:
     halting: threading.Event = field(default_factory=threading.Event)
     # A hundred clones at once would only slow each other.
     preparing: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(4))
+    _flat_since: float | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def end(self, code: str, sentence: str, *, at_once: bool = False) -> None:
@@ -70,9 +72,17 @@ class Run:
         if (most := self.plan.stops.seconds) is not None and self.journal.seconds >= most:
             self.end("time", f"The agents have had their {in_words(most)}.", at_once=True)
 
-    def look_for_a_plateau(self) -> None:
-        if (most := self.plan.stops.plateau) and self.since_gain >= most:
+    def is_on_a_plateau(self, briefing: Briefing) -> bool:
+        """If so, the run ends, once the agents' results are in or have had as long as a round may take."""
+        if not (most := self.plan.stops.plateau) or self.since_gain < most:
+            self._flat_since = None
+            return False
+        self._flat_since = since = self._flat_since or time.monotonic()
+        own = (each for each in (*briefing["best"], *briefing["latest"]) if each["author"] in self.journal.state.tokens)
+        is_open = any(each["stage"] == "computing" or each["confirmation"] == "pending" for each in own)
+        if not is_open or time.monotonic() - since > self.plan.round_s:
             self.end("plateau", f"No gain has held in the last {counted(self.since_gain, 'round')}.")
+        return True
 
     def can_afford_a_round(self) -> bool:
         """False may also mean: not until a round under way has said what it cost."""

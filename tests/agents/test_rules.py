@@ -2,11 +2,13 @@
 
 import io
 import json
+from pathlib import Path
 
 import pytest
 
 from shoal.agents.directing import Director, best_that_held
-from shoal.agents.journal import Round
+from shoal.agents.journal import Journal, Round, State
+from shoal.agents.plan import Plan, Stops
 from shoal.agents.run import Run
 from shoal.agents.spending import Spending
 from shoal.agents.transcripts import Recorder
@@ -73,6 +75,16 @@ BRIEFING = {
 
 def test_only_a_gain_that_held_is_progress():
     assert best_that_held(BRIEFING) == 0.5
+
+
+def test_a_plateau_waits_for_a_gain_that_is_being_confirmed():
+    journal = Journal(Path("night"))
+    journal.state, journal.rounds = State(benchmark="", owner="", name="", tokens={"a": ""}), [ended(0)]
+    run = Run(Plan(None, 1, Stops(plateau=1), None), journal, *[None] * 5)
+    for author, stop in (("a", False), ("another", True)):
+        asked = attempt(1, 0.6, confirmation="pending", stage="verified", author=author)
+        assert run.is_on_a_plateau({"best": [asked], "latest": []})
+        assert bool(run.stop) == stop
 
 
 def test_agents_get_different_issues_and_parents():

@@ -44,6 +44,7 @@ def _routes(window: Window) -> Iterator[Item]:
             continue
         result = "passes" if check.score is None or bar is None else f"scores {figure(check.score)}, ahead of main"
         result += ", and is confirmed" * (row.confirmation == Answer.CONFIRMED)
+        result += ", and is being confirmed" * (row.confirmation == Answer.PENDING)
         step = "It conflicts with main, so its author must merge." if route.conflicts else "A maintainer can adopt it."
         told.append(route.id)
         yield Item(f"{named(route)} {result}. {step}", route.get_absolute_url(), route.author, route.head.subject)
