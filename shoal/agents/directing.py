@@ -50,8 +50,8 @@ class Director:
         with self._lock:
             self._turns += 1
             self._taken.pop(agent, None)
-            if is_stuck and self._turns % 2 and (pairs := _pairs(briefing)):
-                pair = min(pairs, key=lambda each: self._parents[each[0]["route"], each[1]["route"]])
+            untried = (each for each in _pairs(briefing) if not self._parents[each[0]["route"], each[1]["route"]])
+            if is_stuck and self._turns % 2 and (pair := next(untried, None)):
                 self._parents[pair[0]["route"], pair[1]["route"]] += 1
                 routes = {each["route"]: each for each in briefing["best"]}
                 return Direction("combine", None, [routes[each["route"]] for each in pair], pair)

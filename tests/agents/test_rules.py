@@ -98,3 +98,4 @@ def test_on_a_plateau_some_combine_and_some_change():
     director = Director([])
     one, other = (director.direct(name, BRIEFING, is_stuck=True) for name in "ab")
     assert (one.kind, [each["route"] for each in one.parents], other.kind) == ("combine", [2, 3], "change")
+    assert director.direct("c", BRIEFING, is_stuck=True).kind == "change"
