@@ -22,7 +22,7 @@ def headline(window: Window) -> str:
     if first is None:
         return f"Main has not moved, and {now}. {work}"
     before = benchmark.verifier.checks.filter(tree=first.base.tree, score__isnull=False).order_by("id").last()
-    was = f", where it scored {figure(before.score)}" if before and main and main.score is not None else ""
+    was = f", and scored {figure(before.score)} before" if before and main and main.score is not None else ""
     part = " on the open part" if benchmark.verifier.is_sealed and was else ""
     return f"Main moved {counted(moves.values('commit').distinct().count(), 'time')}. It {now}{part}{was}. {work}"
 

@@ -12,6 +12,8 @@ from verifiers.text import counted
 # Routes with no score lie on a strip beneath the others.
 _SCORED, _STRIP = 0.88, 0.98
 _LARGEST = 1e300
+# As many as fit on a phone.
+_LABELS = 7
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def lineage_chart(nodes: Sequence[Node], line: Line, better: str) -> LineageChar
         edge(each, node.standing.route.number, "descent") for node in nodes for each in node.parents if each in order
     ]
     edges += [edge(one.route.number, other.route.number, "main") for one, other in pairwise(line.steps)]
-    every = -(-len(order) // 12)
+    every = -(-len(order) // _LABELS)
     marks = [Mark(y=height(level), label=f"{level:.6g}".replace("-", "−")) for level in levels] if known else []
     words = f"{counted(len(nodes), 'route')}, from left to right as they were opened, each joined to what it took in."
     return LineageChart(
