@@ -45,8 +45,13 @@ def lineage_chart(nodes: Sequence[Node], line: Line, better: str) -> LineageChar
             return percent(_STRIP)
         return percent(_SCORED * min(1, max(0, (levels[-1] - score) / (levels[-1] - levels[0]))))
 
+    generations = _generations(nodes, list(order))
+
     def at(number: int) -> tuple[str, str]:
-        return percent((order[number] + 0.5) / len(order)), height(scores[number])
+        # With no scores, all would lie on one line, and no edge could be told from another.
+        rise = generations[number] / max(1, *generations.values())
+        y = height(scores[number]) if known else percent(_SCORED * (1 - rise))
+        return percent((order[number] + 0.5) / len(order)), y
 
     def edge(parent: int, child: int, kind: str) -> Mark:
         (x, y), (x2, y2) = at(parent), at(child)
@@ -66,13 +71,26 @@ def lineage_chart(nodes: Sequence[Node], line: Line, better: str) -> LineageChar
     every = -(-len(order) // _LABELS)
     marks = [Mark(y=height(level), label=f"{level:.6g}".replace("-", "−")) for level in levels] if known else []
     words = f"{counted(len(nodes), 'route')}, from left to right as they were opened, each joined to what it took in."
+    heights = (
+        "A score far behind the rest is drawn at the edge."
+        if known
+        else "None has a score, so each stands above its parents."
+    )
     return LineageChart(
-        levels=marks + [Mark(y=height(None), label="none")] * (None in scores.values()),
+        levels=marks + [Mark(y=height(None), label="none")] * (bool(known) and None in scores.values()),
         edges=edges,
         dots=[(number, dot(number)) for number in order],
         numbers=[Mark(at(number)[0], label=str(number or "main")) for number in list(order)[::every]],
-        alternative=f"{words} A score far behind the rest is drawn at the edge. The tables give the same.",
+        alternative=f"{words} {heights} The tables give the same.",
     )
+
+
+def _generations(nodes: Sequence[Node], numbers: list[int]) -> dict[int, int]:
+    parents = {node.standing.route.number: node.parents for node in nodes}
+    found: dict[int, int] = {}
+    for number in numbers:
+        found[number] = max((found[each] + 1 for each in parents.get(number, ()) if each in found), default=0)
+    return found
 
 
 def _range(known: list[float], on_the_line: list[float], better: str) -> tuple[float, float]:
