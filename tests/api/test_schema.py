@@ -66,6 +66,7 @@ def real_rows(site):
     route, check = site.visitor.get("routes/2/"), Check.objects.latest("id")
     numbers = {"issues": 1, "routes": 2, "jobs": check.job_id, "checks": check.id}
     numbers |= {name: site.visitor.get(f"{name}/")["results"][0]["id"] for name in ("notes", "rounds")}
+    site.owner.request("PATCH", f"rounds/{numbers['rounds']}/", json={"published": True})
     numbers |= {"lineage": 2, "roster": Seat.objects.create(benchmark=check.benchmark).id}
     Suite.objects.create(slug="one", title="One").members.create(benchmark=check.benchmark)
     # The agent's token, so that the maintainer never revokes their own.
