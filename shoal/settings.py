@@ -75,6 +75,8 @@ if WEBHOOKS and not PUBLIC_URL:
     raise ValueError("SHOAL_WEBHOOK_URLS needs SHOAL_PUBLIC_URL, from which the links in events are made")
 
 RATE_LIMITS = env_vars.switch("SHOAL_RATE_LIMITS", True)
+REQUESTS_AT_ONCE = env_vars.whole("SHOAL_REQUESTS_AT_ONCE", 8, least=2)
+LINE_SECONDS = env_vars.number("SHOAL_LINE_SECONDS", 20, least=1)
 
 WORKERS = env_vars.switch("SHOAL_WORKERS", True)
 # Off where all jobs are left to runners.

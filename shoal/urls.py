@@ -1,10 +1,11 @@
 from django.urls import include, path
 
-from shoal.api.views import feed, health
+from shoal.api.views import feed, health, metrics
 from shoal.web import git
 
 urlpatterns = [
     path("healthz", health.healthz),
+    path("metrics", metrics.metrics),
     path("runner/", include("shoal.api.for_runners")),
     path("api/v1/", include("shoal.api.urls")),
     path("b/<slug:slug>/activity.json", feed.Feed.as_view(), name="feed"),

@@ -10,7 +10,7 @@ from shoal.agents import prompt, transcripts
 from shoal.agents.directing import Direction
 from shoal.agents.journal import Ending, Round
 from shoal.agents.run import Run
-from shoal.client import Benchmark, Client, ShoalError
+from shoal.client import Benchmark, Client, ShoalError, busy
 from shoal.client.shapes import Briefing, Issue
 from shoal.core.durations import in_words
 from shoal.core.limits import one_line
@@ -58,7 +58,8 @@ class Agent:
                 if not error.is_outage and (error.code != "checkout" or setbacks > _CHECKOUT_TRIES):
                     self.fault = error.detail
                     break
-                self._pause("waits for the server" if error.is_outage else error.detail, min(2 * setbacks, 30))
+                pause = max(min(2 * setbacks, 30), error.retry_after)
+                self._pause("waits for the server" if error.is_outage else error.detail, pause)
             finally:
                 run.director.release(self.name)
         self.doing = f"stopped: {self.fault}" if self.fault else "done"
@@ -161,8 +162,10 @@ class Agent:
         running = self._run.confinement.start(self.name, given, _RENEW.read_text(), self._variables(number), _RENEW_S)
         outcome = running.wait(should_stop=self._run.ending.is_set)
         if outcome.exit_code != 0 and not self._run.ending.is_set():
+            if refusal := busy.refusal_in(log := outcome.log.decode(errors="replace")):
+                raise refusal
             self._run.benchmark.details()  # Raises if the server is to blame.
-            said = outcome.log.decode(errors="replace").strip().rpartition("\n")[2] or outcome.ending
+            said = log.strip().rpartition("\n")[2] or outcome.ending
             raise ShoalError(f"Its checkout could not be made ready: {one_line(said)}", code="checkout")
 
     def _watch(self, round: Round, given: Path) -> None:

@@ -19,7 +19,7 @@ from shoal.agents.plan import Plan
 from shoal.agents.records import Records
 from shoal.agents.run import Run
 from shoal.client import Benchmark, ShoalError, data
-from shoal.client.connection import is_outage
+from shoal.client.connection import as_asked, is_outage
 from verifiers.text import counted, some
 
 Tell = Callable[[str], None]
@@ -108,7 +108,10 @@ def keep_at_work(run: Run, agents: Sequence[Agent], show: Callable[[], None], te
 
 def _send_the_rest(run: Run, tell: Tell) -> None:
     patiently = Retrying(
-        retry=retry_if_exception(is_outage), wait=wait_fixed(2), stop=stop_after_delay(_LAST_WORD_S), reraise=True
+        retry=retry_if_exception(is_outage),
+        wait=as_asked(wait_fixed(2)),
+        stop=stop_after_delay(_LAST_WORD_S),
+        reraise=True,
     )
     try:
         for round in run.journal.ended():

@@ -38,8 +38,10 @@ renew() (
 )
 
 mkdir -p "$HOME" && (umask 077 && cp -R "$SHOAL_ROUND/home/." "$HOME/")
-renew && exit
-# If the server is away, the checkout is not to blame.
+said=$(renew 2>&1) && exit
+printf '%s\n' "$said" >&2
+# If the server is busy or away, the checkout is not to blame.
+case $said in *". Try again in "*) exit 1 ;; esac
 remote ls-remote "$origin" refs/heads/main >/dev/null || exit
 rm -rf cloning && remote clone --quiet "$origin" cloning || exit
 if [ -e checkout ] || [ -L checkout ]; then mv checkout "$(mktemp -d broken-XXXXXX)/" || exit; fi

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.accounts.services import authenticate
+from shoal.http.admission import callers
 from shoal.runner.protocol import JOB_PREFIX, RUNNER_PREFIX
 
 _HOLDER = "shoal.token_holder"
@@ -17,7 +18,9 @@ def token_holder(request: HttpRequest) -> Account | None:
     """Whose token the request bears, as a bearer token or in a Basic login. It is looked up once."""
     if _HOLDER not in request.META:
         secret = _secret(request.headers.get("Authorization", ""))
-        request.META[_HOLDER] = authenticate(secret) if secret else None
+        request.META[_HOLDER] = account = authenticate(secret) if secret else None
+        if account:
+            callers.note(request, "person", account.person_id)
     holder: Account | None = request.META[_HOLDER]
     return holder
 

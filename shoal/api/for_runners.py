@@ -24,6 +24,7 @@ from shoal.files.blobs import Blob
 from shoal.flow import lending
 from shoal.git.archive import BadTree
 from shoal.http import idle_runners
+from shoal.http.admission import callers
 from shoal.http.body_limit import was_cut
 from shoal.http.downloads import download, stream
 from shoal.runner.images.image import ARCHITECTURES
@@ -56,6 +57,7 @@ def _runner(request: HttpRequest) -> Runner:
         raise _BadToken(
             "This is no runner's token, or it was revoked, or whoever added the runner has lost that right."
         )
+    callers.note(request, "person" if runner.owner_id else "runner", runner.owner_id or runner.id)
     return runner
 
 
@@ -64,6 +66,7 @@ def _job(request: HttpRequest) -> Job:
         raise _BadToken("This takes a job's token.")
     if (job := lending.job_opened_by(token)) is None:
         raise _Gone
+    callers.note(request, "job", job.id)
     return job
 
 

@@ -1,6 +1,5 @@
 """How often one may ask. docs/operate/deployment.md states the limits."""
 
-import ipaddress
 from collections.abc import Callable
 
 from django.conf import settings
@@ -12,6 +11,7 @@ from shoal.api import rate_counters
 from shoal.apps.accounts.models import Account
 from shoal.core import limits
 from shoal.core.errors import TooManyRequests
+from shoal.http.addresses import network_of
 
 # Each kind is counted apart, so that an agent that polls too eagerly cannot stop its owner from writing.
 PER_MINUTE = {
@@ -88,10 +88,4 @@ def _kind(request: Request) -> str:
 
 
 def _network_of(request: HttpRequest) -> str:
-    """One IPv6 host commonly has a whole /64 to choose from."""
-    address: str = request.META.get("REMOTE_ADDR", "")
-    try:
-        parsed = ipaddress.IPv6Address(address)
-    except ValueError:
-        return address
-    return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
+    return network_of(request.META.get("REMOTE_ADDR", ""))

@@ -3,7 +3,7 @@
 import os
 import ssl
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Self
 
@@ -19,11 +19,11 @@ _AFTER_SENDING = (httpx.ReadError, httpx.ReadTimeout, httpx.WriteError, httpx.Wr
 
 
 class ShoalError(Exception):
-    """`status` is None where the server gave no answer."""
+    """`status` is None where the server gave no answer. `retry_after` is the seconds that a busy one asked for."""
 
-    def __init__(self, detail: str, *, code: str = "error", status: int | None = None) -> None:
+    def __init__(self, detail: str, *, code: str = "error", status: int | None = None, retry_after: int = 0) -> None:
         super().__init__(detail)
-        self.detail, self.code, self.status = detail, code, status
+        self.detail, self.code, self.status, self.retry_after = detail, code, status, retry_after
 
     @property
     def is_outage(self) -> bool:
@@ -33,6 +33,16 @@ class ShoalError(Exception):
 
 def is_outage(error: BaseException) -> bool:
     return isinstance(error, ShoalError) and error.is_outage
+
+
+def as_asked(otherwise: Callable[[RetryCallState], float]) -> Callable[[RetryCallState], float]:
+    """A pause between tries that is never shorter than a busy server asked for."""
+
+    def pause(state: RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        return max(otherwise(state), error.retry_after if isinstance(error, ShoalError) else 0)
+
+    return pause
 
 
 class Client:
@@ -133,7 +143,9 @@ class Client:
             return self._stranger(response)
         if code == "token_needed":
             detail = f"This takes a token. Run `shoal join`, or set SHOAL_URL={self.url} and SHOAL_TOKEN."
-        return ShoalError(detail, code=code, status=response.status_code)
+        asked = response.headers.get("Retry-After", "") if response.status_code == 429 else ""
+        seconds = int(asked) if asked.isdecimal() else 0
+        return ShoalError(detail, code=code, status=response.status_code, retry_after=seconds)
 
     def _stranger(self, response: httpx.Response) -> ShoalError:
         detail = f"{self.url} answered {response.status_code}, and not as Shoal does. Is that the server's address?"

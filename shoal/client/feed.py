@@ -6,11 +6,11 @@ from typing import cast
 
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
-from shoal.client.connection import Client, ShoalError, is_outage
+from shoal.client.connection import Client, ShoalError, as_asked, is_outage
 from shoal.client.shapes import Event, Events
 
 _WAIT_SECONDS = 30
-_PAUSES = wait_exponential(0.2, max=5)
+_PAUSES = as_asked(wait_exponential(0.2, max=5))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import git
 
+from shoal.client import busy
 from shoal.client.connection import ShoalError
 
 
@@ -30,8 +31,13 @@ class Git(git.Git):
         # GitPython would set these to C, for the user's hooks too.
         options["env"] = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")} | options.get("env", {})
         options |= {"with_extended_output": True, "with_exceptions": False, "stdout_as_string": False}
+        return busy.when_served(lambda: self._once(command, options))
+
+    def _once(self, command: Any, options: dict[str, Any]) -> Any:
         status, output, complaint = super().execute(command, **options)
         text = output.decode(errors="replace").strip()
+        if status and (refusal := busy.refusal_in(complaint)):
+            raise refusal
         if status:
             raise ShoalError(f"git failed: {complaint.encode(errors='replace').decode().strip() or text}", code="git")
         return output if "-z" in command else text

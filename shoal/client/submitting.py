@@ -11,7 +11,7 @@ from tenacity import Retrying, retry_if_exception, wait_fixed
 from shoal.client import secrets
 from shoal.client.benchmark import Benchmark
 from shoal.client.checkout import Checkout
-from shoal.client.connection import ShoalError, is_outage
+from shoal.client.connection import ShoalError, as_asked, is_outage
 from shoal.client.shapes import Job, Route
 
 Tell = Callable[[str], None]
@@ -107,7 +107,7 @@ class Watch:
     def _persist(self, look: Callable[[float], bool], deadline: float) -> None:
         retrying = Retrying(
             retry=retry_if_exception(is_outage),
-            wait=wait_fixed(_PAUSE_SECONDS),
+            wait=as_asked(wait_fixed(_PAUSE_SECONDS)),
             stop=lambda state: time.monotonic() > min(state.start_time + _OUTAGE_SECONDS, deadline),
             before_sleep=lambda state: self._tell_once("The server does not answer. Trying again."),
             reraise=True,

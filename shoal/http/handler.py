@@ -4,8 +4,10 @@ from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
+from shoal.apps.accounts.models import Account
 from shoal.core.garbage_collection import Litter
 from shoal.database.connections import spare_connection
+from shoal.http.admission import callers
 
 _litter = Litter()
 
@@ -26,6 +28,9 @@ class Handler(ASGIHandler):
         _litter.clear_if_heavy()
         try:
             response = self.get_response(request)
+            # Reading `user` would look up a login that no view has wanted.
+            if isinstance(account := getattr(request, "_cached_user", None), Account):
+                callers.note(request, "person", account.person_id)
             # Reading `body` would load one that no view has wanted.
             _litter.bytes += len(getattr(request, "_body", b""))
             _litter.bytes += 0 if response.streaming else int(response.get("Content-Length", "0"))

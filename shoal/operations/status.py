@@ -56,10 +56,13 @@ class Status:
 
 def status(*, in_full: bool) -> Status:
     alive = list(workers.alive().order_by("-queue", "id"))
-    queues = [_queue(Queue.JOBS, Job, alive), _queue(Queue.CHECKS, Scoring, alive)]
     oldest = Job.objects.filter(state=State.QUEUED).select_related("benchmark__current").order_by("id")[:_EXPLAINED]
     queued = [Queued(job, wait.sentence) for job in oldest if (wait := queue.waiting(job))]
-    return Status(queues, [_worker(each, in_full) for each in alive], queued)
+    return Status(queues(alive), [_worker(each, in_full) for each in alive], queued)
+
+
+def queues(alive: list[Worker]) -> list[QueueStatus]:
+    return [_queue(Queue.JOBS, Job, alive), _queue(Queue.CHECKS, Scoring, alive)]
 
 
 def _queue(name: Queue, model: type[Job | Scoring], alive: list[Worker]) -> QueueStatus:

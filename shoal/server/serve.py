@@ -13,11 +13,11 @@ from django.urls import get_resolver
 
 from shoal.apps.notifications.mailing import keep_mailing
 from shoal.apps.webhooks.sending import keep_sending_webhooks
-from shoal.asgi import application
+from shoal.asgi import application, gate
 from shoal.celery import Queue
 from shoal.core.threads import Chore, in_background
 from shoal.flow.upkeep import keep_renewing, keep_sending_trees, keep_tidy, keep_up
-from shoal.http import idle_runners, long_poll
+from shoal.http import idle_runners, long_poll, request_metrics
 from shoal.operations.published_tokens import revoke_them_once
 from shoal.server.checkpoints import keep_log_short
 from shoal.server.supervisor import supervised
@@ -25,6 +25,7 @@ from shoal.server.supervisor import supervised
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        gate.refuse_all()
         long_poll.watcher.release_all()
         idle_runners.watcher.release_all()
         await super().shutdown(sockets)
@@ -41,7 +42,7 @@ def serve(
     ]
     chores += [supervised("web", str(listener.fileno()), descriptors=[listener.fileno()])] * (processes - 1)
     server = web_server()
-    with in_background(chores):
+    with request_metrics.shared_between(processes), in_background(chores):
         if beside:
             threading.Thread(target=beside, daemon=True).start()
         server.run([listener])

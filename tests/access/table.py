@@ -65,6 +65,7 @@ TABLE = (
         "/": READ,
         "/llms.txt": READ,
         "/status/": READ,
+        "/metrics": {"GET": ADMINS},
         "/runners/": READ | forms(add=PEOPLE, pause=KEEPERS, resume=KEEPERS, revoke=KEEPERS, distrust=ADMINS),
         "/activity.json": READ,
         "/activity.atom": READ,

@@ -20,6 +20,7 @@ BENCHES = (
     "composition",
     "large_data",
     "many_agents",
+    "overload",
     "idle_agents",
     "night",
 )

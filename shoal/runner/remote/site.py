@@ -18,10 +18,17 @@ T = TypeVar("T")
 
 # An error of the site's own code will hardly pass, so it is tried only this often.
 _MOST_ERRORS = 5
+_PAUSE_SECONDS, _ASKED_SECONDS = 5, 60
 
 
 class Away(Exception):
     """The site could not be reached, or cannot answer now."""
+
+
+class Busy(Away):
+    def __init__(self, detail: str, seconds: int) -> None:
+        super().__init__(detail)
+        self.seconds = seconds
 
 
 class SiteError(Away):
@@ -80,6 +87,8 @@ def _failure(response: httpx.Response) -> Exception:
         return LeaseEnded()
     if response.status_code == httpx.codes.INTERNAL_SERVER_ERROR:
         return SiteError(detail)
+    if response.status_code == 429 and (asked := response.headers.get("Retry-After", "")).isdecimal():
+        return Busy(detail, int(asked))
     if response.is_server_error or response.status_code in (408, 429):
         return Away(detail)
     if response.is_redirect:
@@ -87,8 +96,11 @@ def _failure(response: httpx.Response) -> Exception:
     return Refused(detail, code)
 
 
-def patiently(act: Callable[[], T], should_stop: Callable[[], bool], *, longest_pause: float = 5) -> T:
-    """Try `act` until the site answers. Raises Interrupted once it should stop, or SiteError."""
+def patiently(act: Callable[[], T], should_stop: Callable[[], bool], *, longest_pause: float = _ASKED_SECONDS) -> T:
+    """Try `act` until the site answers. Raises Interrupted once it should stop, or SiteError.
+
+    A busy site is left alone for as long as it asks, up to `longest_pause`, which a lease must outlast.
+    """
     errors = 0
 
     def has_failed_enough(state: RetryCallState) -> bool:
@@ -107,7 +119,11 @@ def patiently(act: Callable[[], T], should_stop: Callable[[], bool], *, longest_
             time.sleep(min(left, 0.1))
         raise Interrupted
 
-    pauses = wait_random_exponential(0.1, longest_pause)
-    return Retrying(
-        sleep=sleep, retry=retry_if_exception_type(Away), wait=pauses, stop=has_failed_enough, reraise=True
-    )(act)
+    def pause(state: RetryCallState) -> float:
+        if isinstance(error := state.outcome and state.outcome.exception(), Busy):
+            return min(error.seconds, longest_pause)
+        return wait_random_exponential(0.1, min(longest_pause, _PAUSE_SECONDS))(state)
+
+    return Retrying(sleep=sleep, retry=retry_if_exception_type(Away), wait=pause, stop=has_failed_enough, reraise=True)(
+        act
+    )
