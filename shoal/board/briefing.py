@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from django.db.models import F, Max, Q
+from django.db.models import F, Max, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
@@ -13,6 +13,7 @@ from shoal.apps.activity import feed
 from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges.privacy import seen_routes
+from shoal.apps.checks.models import Provenance
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.issues.models import Issue, IssueComment
 from shoal.apps.jobs import quotas
@@ -126,7 +127,7 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     cursor = feed.newest_id_in(benchmark.id)
     # The lists overlap, and one wide query costs far less than four.
     ranking = ranking_of(benchmark)
-    seen = standings.seen_among(benchmark, ranking.entries)
+    seen = standings.seen_among(benchmark, ranking)
     leaders = [each.route for each in islice((each for each in seen if each.route != MAIN), _BEST)]
     pushed = standings.of_routes(benchmark).order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
     numbers = [leaders, list(pushed), _once_among_the_best(benchmark, leaders), [MAIN]]
@@ -135,7 +136,7 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     )
     rows = {row.route.number: row for row in results.filled(wanted)}
     best, latest, earlier, (main,) = ([rows[number] for number in each] for each in numbers)
-    ties = ranking.ties(each for each in ranking.entries if each.route in rows)
+    ties = ranking.ties(ranking.among(rows))
     listed = [row for row in rows.values() if not row.is_main]
     said, tries = _notes(listed), _tries(benchmark, listed)
     yardstick = Yardstick(benchmark, main)
@@ -147,7 +148,7 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
         return Attempt(
             row,
             said[row.route_id],
-            ranking.places.get(number),
+            ranking.place_of(number),
             ties.get(number),
             best_attempt=min(reversed(own), key=lambda each: sort_key(each.score, better) or 0, default=None),
             scores=[each.score for each in own[-_SCORES:]],
@@ -163,7 +164,7 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
         cursor=cursor,
         main=main,
         methods=methods.on_main(benchmark) if main.route.head.methods else [],
-        lead=leading(benchmark),
+        lead=leading(benchmark, ranking),
         sealing=confirmations.rule(benchmark),
         rules=list(rules(benchmark)),
         free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
@@ -196,10 +197,11 @@ def _shortened(found: Iterable[Note]) -> list[Note]:
 
 
 def _once_among_the_best(benchmark: Benchmark, leaders: list[int]) -> list[int]:
-    order = "score" if benchmark.spec.verifier.better == "lower" else "-score"
-    seen = seen_routes(benchmark.id, "job__provenance__route")
-    top = history.counting(benchmark).filter(seen, score__isnull=False).order_by(order)[:_BEST]
-    routes = top.values_list("job__provenance__route__number", flat=True)
+    if not benchmark.spec.verifier.score:
+        return []
+    top = history.best_checks(benchmark, seen_routes(benchmark.id, "route")).filter(score__isnull=False)
+    made = Provenance.objects.filter(job=OuterRef("job")).values("route__number")
+    routes = top.values_list(Subquery(made), flat=True)[:_BEST]
     return [number for number in dict.fromkeys(routes) if number not in (*leaders, MAIN)][:_BETTER_BEFORE]
 
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges import privacy
-from shoal.apps.checks.models import Check, Verdict
+from shoal.apps.checks.models import Check, Provenance, Verdict
 from shoal.apps.confirmations.models import Answer, Claim
 from shoal.apps.jobs.models import name_of_work
 from shoal.board import standings
@@ -50,6 +50,18 @@ def counting(benchmark: Benchmark) -> QuerySet[Check]:
     return scored.filter(job__provenance__route__disqualified="")
 
 
+def best_checks(benchmark: Benchmark, routes: Q | None = None) -> QuerySet[Check]:
+    """The same, best first. `routes` asks more of the `route` that made each.
+
+    It has no join, or the database might start from the routes and sort every check.
+    """
+    table = benchmark.spec.verifier
+    made = Provenance.objects.filter(routes or Q(), job=OuterRef("job"), route__disqualified="")
+    scored = benchmark.verifier.checks.filter(Exists(made), verdict__in=(Verdict.PASSED, Verdict.FAILED))
+    order = {"higher": "-score", "lower": "score"}[table.better] if table.score else "-job"
+    return scored.order_by(order)
+
+
 def attempted(benchmark: Benchmark) -> QuerySet[Check]:
     """Of those, all but the named methods that main came with, such as its baselines."""
     return counting(benchmark).filter(Q(method=TOP) | Q(job__provenance__route__number__gt=MAIN))
@@ -60,13 +72,17 @@ def cache_key(name: str, benchmark: Benchmark) -> str:
     return f"{name}:{benchmark.verifier.id}:{benchmark.verifier.digest}:{hash(standings.barred(benchmark))}"
 
 
+def newest_check(benchmark: Benchmark) -> int:
+    return benchmark.verifier.checks.order_by("-id").values_list("id", flat=True).first() or 0
+
+
 def history(benchmark: Benchmark) -> History:
     dots, ranking, leader = _latest(benchmark), ranking_of(benchmark), None
     if privacy.circle_in(benchmark.id) is not None:
         dots = [dot._replace(name="A route") for dot in dots]
     if (best := ranking.named_leader) and best.score is not None:
         leader = Point(best.since, best.score, benchmark.routes.get(number=best.route).title, best.passed, best.outputs)
-    standing = frozenset({dot.outputs for dot in dots} & {each.outputs for each in ranking.entries})
+    standing = frozenset(dot.outputs for dot in dots if dot.outputs in ranking.by_outputs)
     reference = best_reference(benchmark)
     gains = benchmark.verifier.confirmations.filter(claim=Claim.GAIN, answer=Answer.CONFIRMED)
     confirmed = frozenset(gains.values_list("fingerprint", flat=True)) if benchmark.verifier.confirms_gains else None
@@ -90,8 +106,7 @@ def _of_main(benchmark: Benchmark) -> list[Point]:
 def _latest(benchmark: Benchmark) -> list[Point]:
     """Newest first, and one more than is drawn. Each check is read once."""
     seen, points = cache.get(key := cache_key("history", benchmark), (0, []))
-    newest = benchmark.verifier.checks.order_by("-id").values_list("id", flat=True).first() or 0
-    if newest > seen:
+    if (newest := newest_check(benchmark)) > seen:
         new = attempted(benchmark).filter(id__gt=seen, id__lte=newest, score__isnull=False)
         new = new.order_by(*IN_ORDER).reverse()
         rows = new.values_list(IN_ORDER[0], "score", "verdict", "job__provenance__fingerprint", *NAMING)[: MAX_DOTS + 1]

@@ -7,7 +7,7 @@ from shoal.apps.confirmations.models import Answer
 from shoal.board import results, standings
 from shoal.board.models import Stage, Standing
 from shoal.board.ranking import ranking_of
-from verifiers.ranking import Lead
+from verifiers.ranking import Lead, Ranking
 from verifiers.results.compare import caveat
 from verifiers.text import counted
 
@@ -34,8 +34,8 @@ class Leading:
         return answers.get(self.verdict, "Nobody can tell")
 
 
-def leading(benchmark: Benchmark) -> Leading | None:
-    ranking = ranking_of(benchmark)
+def leading(benchmark: Benchmark, ranking: Ranking | None = None) -> Leading | None:
+    ranking = ranking or ranking_of(benchmark)
     if (lead := ranking.lead) is None or (first := ranking.named_leader) is None:
         return None
     rows = standings.of_entries(benchmark, [first, lead.rival], "confirmation_note")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.db import connection
 from django.db.models import Count
 
 from shoal.apps.accounts.models import Account
@@ -14,6 +15,12 @@ from shoal.apps.routes.models import Parent, Route, main_of
 from shoal.board.models import Standing
 
 MOST_STEPS = 100
+_ANCESTORS = """
+    WITH RECURSIVE found (id) AS (
+        SELECT id FROM routes_route WHERE id IN ({})
+        UNION SELECT parent_id FROM routes_parent JOIN found ON route_id = found.id
+    ) SELECT id FROM found LIMIT %s
+"""
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,7 @@ class _Ancestry:
         return [*found, self.on_main(base)] if place.route in routes else found
 
     def gather(self, start: _Place) -> set[_Place]:
-        """A query for each generation. Most lines run through main, so its routes are all read in the first."""
+        """Most lines run through main, so its routes are all read at the start."""
         places, fresh = {start}, {start}
         unread = {route for routes, _ in self._moves.values() for route in routes}
         for _ in range(MOST_STEPS):
@@ -136,6 +143,12 @@ class _Ancestry:
         return places
 
     def _read(self, routes: set[int]) -> None:
+        """Those routes, and ahead of need their nearest ancestors, or each generation would take a query."""
+        if not routes:
+            return
+        with connection.cursor() as cursor:
+            cursor.execute(_ANCESTORS.format(", ".join(["%s"] * len(routes))), [*routes, len(routes) + 2 * MOST_STEPS])
+            routes = routes.union(route for (route,) in cursor.fetchall()) - self._edges.keys()
         self._edges |= {route: [] for route in routes}
         for route, head, *parent in Parent.objects.filter(route__in=routes).values_list(
             "route", "head", "parent", "commit"

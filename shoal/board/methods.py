@@ -1,8 +1,9 @@
 """The methods that main holds, and the best result of each method."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.apps.challenges import privacy
 from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Check
 from shoal.apps.jobs.models import Job
@@ -41,7 +42,7 @@ def on_main(benchmark: Benchmark) -> list[Held]:
 
 
 def are_used(benchmark: Benchmark, board: Board) -> bool:
-    return any(each.method for each in board.entries.values()) or benchmark.held_methods.exists()
+    return board.has_methods or benchmark.held_methods.exists()
 
 
 def best_of_each(board: Board, *, only_mains: bool) -> tuple[Board, dict[int, Standing]]:
@@ -63,14 +64,22 @@ def best_of_each(board: Board, *, only_mains: bool) -> tuple[Board, dict[int, St
             facts = {"stage": row.stage, "passing": check.passed, "since": since, "method": row.method}
             made[-number] = Standing(route=main, benchmark=benchmark, is_main=True, head_check=check, **facts)
     best: dict[str, Entry] = {}
-    routes = [] if only_mains else standings.seen_among(benchmark, board.ranking().routes)
+    routes = [] if only_mains else _contenders(board, entries)
     # On a tie the earlier result stands, and a route before main, which only holds what the route made.
     for each in rank([*routes, *entries], benchmark.spec.verifier.better).entries:
         first = best.setdefault(each.method, each)
         if first.route < 0 < each.route and first.check == each.check:
             best[each.method] = each
-    chosen = {each.route: each for each in best.values()}
-    return replace(board, entries=chosen, _rankings={}, _comparisons={}), made
+    return board.of_only(best.values()), made
+
+
+def _contenders(board: Board, held: list[Entry]) -> list[Entry]:
+    """Of the routes that may be seen: each method's first, and all whose outputs are theirs or main's."""
+    ranking = board.ranking()
+    if privacy.circle_in(board.benchmark.id) is not None:
+        return [each for each in standings.seen_among(board.benchmark, ranking) if each.is_own]
+    outputs = {each.outputs for each in (*board.first_of_each_method(), *held)}
+    return [each for some in outputs for each in ranking.with_outputs(some) if each.is_own]
 
 
 def _rows(benchmark: Benchmark) -> list[HeldMethod]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
@@ -13,6 +13,7 @@ from shoal.apps.activity.models import Event, Presence
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.issues.models import Issue
 from shoal.apps.jobs.models import Job
+from shoal.apps.routes.models import Route
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.recovery.leases import State
@@ -71,21 +72,23 @@ def pulse(benchmark: Benchmark) -> Pulse:
     )
 
 
-def at_work(benchmark: Benchmark) -> list[AtWork]:
-    """Each with their latest claim and latest route. Those who have most to show come first."""
-    ids = list(accounts_at_work([benchmark.id])[benchmark.id])
+def at_work(benchmark: Benchmark, most: int | None = None) -> tuple[list[AtWork], int]:
+    """Each with their latest claim and latest route, and how many more there are. Who has most to show comes first."""
+    if not (ids := list(accounts_at_work([benchmark.id])[benchmark.id])):
+        return [], 0
     claims = benchmark.issues.filter(claimant__in=ids, claimed_until__gt=timezone.now()).order_by("claimed_until")
-    issues = {issue.claimant_id: issue for issue in claims}
-    latest = (
-        benchmark.routes.filter(author__in=ids).values("author").annotate(last=Max("id")).values_list("last", flat=True)
-    )
-    pushed = standings.listed(benchmark).filter(route__in=numbers) if (numbers := list(latest)) else []
-    routes = {each.route.author_id: each for each in pushed}
-    accounts = Account.objects.filter(id__in=ids).select_related("owner").order_by("name")
-    rows = [AtWork(account, issues.get(account.id), routes.get(account.id)) for account in accounts]
-    return sorted(
-        rows, key=lambda row: -row.standing.route.pushed_at.timestamp() if row.standing else row.issue is None
-    )
+    issues = dict(claims.values_list("claimant", "id"))
+    latest = Route.objects.filter(benchmark=benchmark, author=OuterRef("id")).order_by("-id")[:1]
+    present = Account.objects.filter(id__in=ids).order_by("name")
+    rows = sorted(
+        present.values_list("id", Subquery(latest.values("id")), Subquery(latest.values("pushed_at"))),
+        key=lambda row: -row[2].timestamp() if row[1] else row[0] not in issues,
+    )[:most]
+    accounts = Account.objects.select_related("owner").in_bulk([row[0] for row in rows])
+    held = benchmark.issues.in_bulk([issues[each] for each in accounts if each in issues])
+    pushed = standings.listed(benchmark).in_bulk([route for _, route, _ in rows if route])
+    found = [AtWork(accounts[each], held.get(issues.get(each, 0)), pushed.get(route)) for each, route, _ in rows]
+    return found, len(ids) - len(found)
 
 
 def slots(benchmark: Benchmark) -> list[Slot]:

@@ -1,8 +1,10 @@
 """A benchmark's ranking, as `verifiers.ranking.rank` gives it. Each process keeps it, and reads only what changes."""
 
+import math
 import uuid
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,12 +14,10 @@ from django.db import connection
 from django.db.models import Q
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.checks.models import Check, units_of
+from shoal.board.figures import Figures
 from shoal.board.models import Standing
-from verifiers.ranking import Entry, Ranking, rank
-from verifiers.results import compare
-from verifiers.results.check import Group, Groups, Quantities, within
-from verifiers.results.compare import Comparison
+from verifiers.ranking import Entry, Ranked, Ranking, exchanged, rank, sort_key
+from verifiers.results.check import Group
 
 _AT_ONCE = 256
 _FIELDS = (
@@ -28,48 +28,86 @@ _FIELDS = (
 
 @dataclass(frozen=True)
 class Board:
-    """The entries at one revision of the standings. A newer one takes over what is known of checks, which is final."""
+    """The entries at one revision of the standings. A newer one takes over its orders, and mends each when asked."""
 
     benchmark: Benchmark
     mark: str
+    figures: Figures
     revision: int = -1
     entries: dict[int, Entry] = field(default_factory=dict)
-    _rankings: dict[Group | None, Ranking] = field(default_factory=dict)
-    _figures: dict[int, tuple[Quantities, Groups]] = field(default_factory=dict)
-    # By group: its leader's check, and others' against that.
-    _comparisons: dict[Group | None, tuple[int, dict[int, Comparison | None]]] = field(default_factory=dict)
+    # Each is kept with what it was made from.
+    _rankings: dict[Group | None, tuple[dict[int, Entry], Ranking]] = field(default_factory=dict)
+    _orders: dict[object, tuple[dict[int, Ranked], list[tuple[Any, Ranked]]]] = field(default_factory=dict)
+
+    def of_only(self, entries: Collection[Entry]) -> "Board":
+        return Board(self.benchmark, self.mark, self.figures, self.revision, {each.route: each for each in entries})
 
     def ranking(self, group: Group | None = None) -> Ranking:
         """Within a group, by the score of its conditions alone."""
-        if group not in self._rankings:
-            verifier, entries = self.benchmark.spec.verifier, list(self.entries.values())
-            if group and verifier.score:
-                scores = self.values(verifier.score, group)
-                entries = [each._replace(score=scores[each.check]) for each in entries if each.check in scores]
-            self._rankings[group] = rank(entries, verifier.better, partial(self._versus, group))
-        return self._rankings[group]
+        verifier = self.benchmark.spec.verifier
+        source, ranking = self._rankings.get(group) or (
+            {},
+            rank([], verifier.better, partial(self.figures.versus, group)),
+        )
+        if source is self.entries:
+            return ranking
+        changes = {route: self.entries.get(route) for route in _differing(source, self.entries)}
+        if group and verifier.score:
+            scores = self.figures.values([each.check for each in changes.values() if each], verifier.score, group)
+            changes = {
+                route: each._replace(score=scores[each.check]) if each and each.check in scores else None
+                for route, each in changes.items()
+            }
+        self._rankings[group] = self.entries, (ranking := ranking.after(changes))
+        return ranking
 
-    def values(self, quantity: str, group: Group | None) -> dict[int, float]:
-        """By check, for each entry that has the quantity."""
-        checks = {each.check for each in self.entries.values()}
-        unread = list(checks - self._figures.keys())
-        for start in range(0, len(unread), _AT_ONCE):
-            documents = Check.objects.filter(id__in=unread[start : start + _AT_ONCE]).values_list("id", "document")
-            self._figures.update({number: (each["quantities"], each["groups"]) for number, each in documents})
-        return {n: value for n in checks if (value := within(*self._figures[n], group).get(quantity)) is not None}
+    def sorted_by(self, quantity: str, first: str, group: Group | None) -> Iterator[tuple[float, Entry]]:
+        """Each behind its key. The ranking decides among equals, and those without the quantity come last."""
 
-    def _versus(self, group: Group | None, checks: Sequence[int], leader: int) -> dict[int, Comparison | None]:
-        if not (spec := self.benchmark.spec).has_units:
-            return dict.fromkeys(checks)
-        against, known = self._comparisons.get(group, (leader, {}))
-        self._comparisons[group] = leader, (known := known if against == leader else {})
-        unknown = list({*checks} - known.keys())
-        for start in range(0, len(unknown), _AT_ONCE):
-            units = units_of([leader, *(some := unknown[start : start + _AT_ONCE])])
-            known.update(
-                zip(some, compare.versus_each(spec, [units[n] for n in some], units[leader], group), strict=True)
+        def keys(entries: list[Entry]) -> list[float]:
+            values = self.figures.values([each.check for each in entries], quantity, group)
+            return [key_of(values.get(each.check), first) for each in entries]
+
+        return ((key, row.entry) for key, row in self._order((quantity, first), group, keys))
+
+    def first_of_each_method(self) -> Iterator[Entry]:
+        """Among the routes' own results."""
+        rows, place = self._by_method(), 0
+        while place < len(rows):
+            (method, is_others), row = rows[place]
+            if not is_others:
+                yield row.entry
+            place = bisect_left(rows, ((method, 2),), place)
+
+    @property
+    def has_methods(self) -> bool:
+        return any(method for (method, _), _ in self._by_method()[-1:])
+
+    def _by_method(self) -> list[tuple[Any, Ranked]]:
+        return self._order("method", None, lambda entries: [(each.method, not each.is_own) for each in entries])
+
+    def _order(
+        self, name: object, group: Group | None, keys: Callable[[list[Entry]], list[Any]]
+    ) -> list[tuple[Any, Ranked]]:
+        """The ranking sorted again, by keys that never change for an entry."""
+        now, (source, order) = self.ranking(group).by_route, self._orders.get((name, group), ({}, []))
+        if source is not now:
+            routes = _differing(source, now)
+            gone, new = (
+                list(zip(keys([row.entry for row in rows]), rows, strict=True))
+                for rows in ([side[route] for route in routes if route in side] for side in (source, now))
             )
-        return known
+            self._orders[name, group] = now, (order := exchanged(order, gone, new))
+        return order
+
+
+def key_of(value: float | None, first: str) -> float:
+    return math.inf if (key := sort_key(value, first)) is None else key
+
+
+def _differing(old: dict[int, Any], new: dict[int, Any]) -> Collection[int]:
+    """An unchanged value is the very same object in both, which Python passes over quickly."""
+    return {route for route, _ in old.items() ^ new.items()} if old else new.keys()
 
 
 _boards: dict[int, Board] = {}
@@ -94,18 +132,21 @@ def _kept(benchmark: Benchmark) -> Board:
     # Django's cache would copy a board on every reading. It holds only a mark, so that clearing it clears these too.
     mark = str(cache.get_or_set(f"board:{benchmark.id}:{benchmark.current_id}", uuid.uuid4, timeout=None))
     board = _boards.get(benchmark.id)
-    return board if board and board.mark == mark else Board(benchmark, mark)
+    return board if board and board.mark == mark else Board(benchmark, mark, Figures(benchmark.spec))
 
 
 def _updated(board: Board, rows: list[list[Any]]) -> Board:
-    entries, has_score = dict(board.entries), bool(board.benchmark.spec.verifier.score)
+    entries, has_score = board.entries.copy(), bool(board.benchmark.spec.verifier.score)
     for _, key, verifier, route, check, score, passed, *rest in rows:
         if verifier == board.benchmark.current_id and (key is not None if has_score else passed):
             entries[route] = Entry(route, check, score if has_score else None, passed, *rest)
         else:
             entries.pop(route, None)
-    rankings = board._rankings if entries == board.entries else {}
-    return replace(board, revision=max(row[0] for row in rows), entries=entries, _rankings=rankings)
+    revision = max(row[0] for row in rows)
+    if all(entries.get(row[3]) == board.entries.get(row[3]) for row in rows):
+        return replace(board, revision=revision)
+    rankings, orders = board._rankings.copy(), board._orders.copy()
+    return replace(board, revision=revision, entries=entries, _rankings=rankings, _orders=orders)
 
 
 def board_of(benchmark: Benchmark) -> Board:

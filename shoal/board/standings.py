@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Max, Min, QuerySet, Subquery
+from django.db.models import Exists, Max, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from shoal.apps.benchmarks.models import Benchmark
@@ -12,12 +13,12 @@ from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks import provenance
 from shoal.apps.checks.models import Check, Provenance, Verdict
 from shoal.apps.confirmations import answers
-from shoal.apps.jobs.models import ASIDE, Job
+from shoal.apps.jobs.models import ASIDE, Job, Priority
 from shoal.apps.routes.models import Commit, Route
 from shoal.board.confirmations import in_words
 from shoal.board.models import HeldMethod, Stage, Standing
 from shoal.recovery.leases import LIVE, State
-from verifiers.ranking import MAIN, Entry, sort_key
+from verifiers.ranking import MAIN, Entry, Ranking, sort_key
 
 # What every list shows. Whole rows have three times the columns, which would take most of a page's time to load.
 _SHOWN = (
@@ -155,11 +156,10 @@ def of_routes(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
     return listed(benchmark, *also).filter(seen_routes(benchmark.id, "route"), is_main=False, is_hidden=False)
 
 
-def seen_among(benchmark: Benchmark, entries: list[Entry]) -> list[Entry]:
+def seen_among(benchmark: Benchmark, ranking: Ranking) -> Iterable[Entry]:
     if not (seen := seen_routes(benchmark.id)):
-        return entries
-    numbers = set(benchmark.routes.filter(seen).values_list("number", flat=True))
-    return [each for each in entries if each.route in numbers]
+        return ranking
+    return ranking.among(benchmark.routes.filter(seen).values_list("number", flat=True))
 
 
 def of_entries(benchmark: Benchmark, entries: Iterable[Entry | None], *also: str) -> dict[int, Standing]:
@@ -183,9 +183,22 @@ def barred(benchmark: Benchmark) -> tuple[tuple[int, int], ...]:
 
 def awaiting_verdicts(benchmark: Benchmark) -> bool:
     """Whether any result is still to come under the current verifier, be it a past one's."""
-    jobs = Job.objects.filter(benchmark=benchmark, state__in=LIVE).exclude(origin__in=ASIDE)
-    scorings = benchmark.verifier.scorings.filter(state__in=LIVE).exclude(job__origin__in=ASIDE)
-    return benchmark.standings.filter(verifier=None).exists() or jobs.exists() or scorings.exists()
+    jobs = benchmark.jobs.exclude(origin__in=ASIDE).order_by("id")
+    scorings = benchmark.verifier.scorings.exclude(job__origin__in=ASIDE).order_by("priority", "id")
+    return benchmark.standings.filter(verifier=None).exists() or _any_live(jobs) or _any_live(scorings)
+
+
+def awaiting_rechecks(benchmark: Benchmark) -> bool:
+    """Whether anything from before the current verifier is still to be run or checked."""
+    earlier = Standing.objects.filter(job=OuterRef("id"), pushed_at__lt=benchmark.verifier.created_at)
+    jobs = benchmark.jobs.filter(Exists(earlier)).order_by("id")
+    scorings = benchmark.verifier.scorings.filter(priority__gt=Priority.FRESH).order_by("priority", "id")
+    return benchmark.standings.filter(verifier=None).exists() or _any_live(jobs) or _any_live(scorings)
+
+
+def _any_live(rows: QuerySet[Any]) -> bool:
+    """`rows` are in the order of their index by state. Asked in any other way, SQLite reads the whole table."""
+    return any(rows.filter(state=state).values_list("id")[:1] for state in LIVE)
 
 
 def stages(benchmark: Benchmark) -> Stages:

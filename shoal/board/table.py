@@ -1,12 +1,12 @@
 """One view of the leaderboard: all conditions or one group's, in the order of the score or of another quantity."""
 
 import heapq
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
+from typing import NamedTuple
 
 from django.core.cache import cache
 
@@ -17,10 +17,10 @@ from shoal.board import leaderboard, methods, results, standings
 from shoal.board.ceiling import CEILING, Way, way_of
 from shoal.board.leaderboard import Row
 from shoal.board.models import Standing
-from shoal.board.ranking import Board, board_of
+from shoal.board.ranking import Board, board_of, key_of
 from shoal.core.errors import Refusal
 from shoal.methods.layout import label_of
-from verifiers.ranking import Entry, Ranking, sort_key
+from verifiers.ranking import Entry, Ranking
 from verifiers.results import compare
 from verifiers.results.check import Bounds, Check, ControlResult, Group, Interval, within
 from verifiers.results.rescaling import rescale
@@ -28,6 +28,13 @@ from verifiers.text import quoted, suggestion
 
 _WAYS = ("higher", "lower")
 _ROWS = ("route", "method", "main")
+BATCH = 100
+
+
+class _Loaded(NamedTuple):
+    # By route, and by owner.
+    standings: dict[int, Standing]
+    attempts: dict[int, int]
 
 
 @dataclass(frozen=True)
@@ -116,15 +123,31 @@ class Table:
     def rows(self, start: int = 0, stop: int | None = None) -> list[Row]:
         return self.rows_of(list(islice(self._in_order(), start, stop)))
 
+    def batches(self) -> Iterator[list[Row]]:
+        """All rows. The first batch costs what a page does."""
+        items = iter(self._in_order())
+        yield self.rows_of(list(islice(items, BATCH)))
+        # Read at once, since routes move on while a slow reader takes the rest.
+        loaded = self._loaded(rest := list(items))
+        for start in range(0, len(rest), BATCH):
+            yield self._rows(rest[start : start + BATCH], loaded)
+
     def rows_of(self, items: Sequence[Row | Entry]) -> list[Row]:
         """References as they are, and entries with their standings. Scores, places and ties are the group's."""
-        entries = [each for each in items if isinstance(each, Entry)]
-        loaded = standings.of_entries(self.benchmark, entries) | self._shown[1]
+        return self._rows(items, self._loaded(items))
+
+    def _loaded(self, items: Sequence[Row | Entry]) -> _Loaded:
+        rows = standings.of_entries(self.benchmark, [each for each in items if isinstance(each, Entry)])
+        authors = (each.route.author for each in rows.values())
+        owners = {author.person_id for author in authors if author}
+        return _Loaded(rows | self._shown[1], attempts_by_owner(self.benchmark.id, owners))
+
+    def _rows(self, items: Sequence[Row | Entry], read: _Loaded) -> list[Row]:
+        entries, (loaded, attempts) = [each for each in items if isinstance(each, Entry)], read
         # A route that has moved on in this very moment is left out.
         entries = [each for each in entries if loaded[each.route].head_check_id == each.check]
         results.filled(loaded[each.route] for each in entries)
         rows = {each.route: leaderboard.row_of(loaded[each.route]) for each in entries}
-        attempts = attempts_by_owner(self.benchmark.id, {row.owner.id for row in rows.values() if row.owner})
         ties, intervals = self.ranking.ties(entries), self._intervals(entries)
 
         def filled(entry: Entry, row: Row) -> Row:
@@ -133,7 +156,7 @@ class Table:
                 name=label_of(entry.method) if self.is_by_method else row.name,
                 score=entry.score,
                 interval=intervals.get(entry.check, row.interval),
-                rank=self.ranking.places.get(entry.route),
+                rank=self.ranking.place_of(entry.route),
                 leads=self.ranking.leads(entry),
                 tied=ties.get(entry.route),
                 attempts=attempts.get(row.owner.id, 0) if row.owner else None,
@@ -163,22 +186,17 @@ class Table:
     def _in_order(self) -> Iterable[Row | Entry]:
         """On a tie references come first, and the ranking decides among routes. Those without the figure come last."""
         # A baseline that main holds as a method has its row already.
-        shown = {each.method for each in self.ranking.entries if each.route < 0} if self.is_by_method else set()
+        shown = {each.method for each in self.ranking if each.route < 0} if self.is_by_method else set()
         references = [row for row in leaderboard.references(self.benchmark) if not (row.control and row.name in shown)]
         verifier = self.benchmark.spec.verifier
         if not self.sorted_by:
-            return chain(self.ranking.entries, references)
-
-        def key(value: float | None) -> float:
-            return math.inf if (found := sort_key(value, self.direction)) is None else found
-
+            return chain(self.ranking, references)
         keyed: list[tuple[float, Row | Entry]] = [
-            (key(self.cell(row, self.sorted_by, self.group).raw), row) for row in references
+            (key_of(self.cell(row, self.sorted_by, self.group).raw, self.direction), row) for row in references
         ]
-        routes: Iterable[tuple[float, Entry]] = zip(self.ranking.keys, self.ranking.entries, strict=True)
+        routes: Iterable[tuple[float, Entry]] = ((each.key, each.entry) for each in self.ranking.rows)
         if (self.sorted_by, self.direction) != (verifier.score, verifier.better):
-            values = self._board.values(self.sorted_by, self.group)
-            routes = sorted(((key(values.get(each.check)), each) for each in self.ranking.entries), key=itemgetter(0))
+            routes = self._board.sorted_by(self.sorted_by, self.direction, self.group)
         return (item for _, item in heapq.merge(sorted(keyed, key=itemgetter(0)), routes, key=itemgetter(0)))
 
     def _in_group(self, reference: Row) -> Row:

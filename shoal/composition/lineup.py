@@ -46,7 +46,7 @@ def lineup(benchmark: Benchmark) -> list[Entrant]:
     """Main, if its score counts, and then routes in their order. Equal outputs share the first one's curve."""
     ranking, different = ranking_of(benchmark), dict[str, Entry]()
     main = [each for each in ranking.entries if each.route == MAIN and not each.disqualified]
-    for each in (*main, *ranking.routes):
+    for each in (*main, *ranking.routes()):
         different.setdefault(each.outputs, each)
     entries = list(different.values())
     best = _contenders(benchmark, [each.check for each in entries])

@@ -79,12 +79,12 @@ def route_comment(slug: str, number: int, comment: int) -> PullRequestComment:
 def pair(of: Benchmark, a: str, b: str) -> tuple[Standing, Standing]:
     """Two routes to compare. By default the best one, and main; or its closest rival, where main holds its result."""
     ranking = ranking_of(of)
-    seen = standings.seen_among(of, ranking.entries)
-    first = _standing(of, a or next((str(each.route) for each in seen if each.route and not each.same_as), "0"))
-    own = next((each.outputs for each in ranking.entries if each.route == first.route.number), None)
-    others = [each.route for each in seen if each.outputs != own] if not b else []
-    is_mains = first.is_main or any(each.route == 0 and each.outputs == own for each in ranking.entries)
-    return first, _standing(of, b or str(others[0] if is_mains and others else 0))
+    seen = standings.seen_among(of, ranking)
+    first = _standing(of, a or next((str(each.route) for each in seen if each.is_own), "0"))
+    own = next((each.outputs for each in ranking.among([first.route.number])), None)
+    is_mains = first.is_main or any(each.outputs == own for each in ranking.among([0]))
+    rival = next((each.route for each in seen if each.outputs != own), 0) if is_mains else 0
+    return first, _standing(of, b or str(rival))
 
 
 def _standing(of: Benchmark, name: str) -> Standing:

@@ -81,6 +81,8 @@ def finished(work, score=None):
             commit=commit,
             owner=route.author.owner,
             started_at=route.pushed_at,
+            finished_at=route.pushed_at,
+            seconds=1,
             **shared,
             **done,
         )
@@ -194,14 +196,17 @@ def improve(name):
     [new] = finished([(route, commit)], rival.head_check.score + gain)
     HiddenDetail.objects.create(of=new, units=model.hidden.units)
     standing(route, new).save()
+    # Its branch stays where it is, but a suite knows a method by its tree.
+    Commit.objects.filter(id=route.head_id).update(tree=name)
 
 
-fill(int(sys.argv[1]))
-statistics.refresh()
-if connection.vendor == "postgresql":
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.
-print("filled", flush=True)
-for turn, _ in enumerate(sys.stdin):
-    improve(f"{turn:040}")
-    print("checked", flush=True)
+if __name__ == "__main__":
+    fill(int(sys.argv[1]))
+    statistics.refresh()
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE")  # As autovacuum would have, while the rows came in.
+    print("filled", flush=True)
+    for turn, _ in enumerate(sys.stdin):
+        improve(f"{turn:040}")
+        print("checked", flush=True)

@@ -91,7 +91,8 @@ class Now(Endpoint):
     def get(self, request: Request, slug: str) -> Response:
         found = lookups.benchmark(slug)
         met = progress.milestones(Yardstick(found))
-        facts = {"lead": leading(found), "at_work": now.at_work(found), "slots": now.slots(found), "progress": met}
+        at_work, _ = now.at_work(found)
+        facts = {"lead": leading(found), "at_work": at_work, "slots": now.slots(found), "progress": met}
         return self.answer(NowShape, facts)
 
 

@@ -75,6 +75,7 @@ class Check(AppendOnly):
             models.Index(fields=["verifier", "fault"], name="checks_by_fault"),
             models.Index(fields=["verifier", "id"], name="checks_in_order"),
             models.Index(fields=["verifier", "score"], name="checks_by_score"),
+            models.Index(fields=["verifier", "created_at", "id", "verdict", "job"], name="checks_by_time"),
         ]
 
     def get_absolute_url(self) -> str:

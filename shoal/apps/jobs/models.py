@@ -112,6 +112,8 @@ class Job(Leased):
             models.Index(fields=["benchmark", "tree"], name="jobs_by_tree"),
             models.Index(fields=["owner", "started_at"], name="jobs_by_owner"),
             models.Index(fields=["benchmark", "id"], name="jobs_by_benchmark"),
+            models.Index(fields=["benchmark", "state", "id"], name="jobs_by_state"),
+            models.Index(fields=["benchmark", "finished_at"], name="jobs_by_end"),
             models.Index(fields=["benchmark", "owner", "counted", "started_at", "fault"], name="attempts"),
         ]
 

@@ -59,7 +59,7 @@ def results(benchmark: Benchmark) -> Results:
     for entry in ranking.entries:
         tied = (ties.between(entry, above[0]), ties.between(entry, above[-1])) if above else (None, None)
         lines.append(
-            Line(found[entry.route - 1], entry.score, ranking.places.get(entry.route), *tied, repeats.get(entry.route))
+            Line(found[entry.route - 1], entry.score, ranking.place_of(entry.route), *tied, repeats.get(entry.route))
         )
         above += [] if entry.same_as else [entry]
     scored = {entry.route for entry in entries}

@@ -10,9 +10,11 @@ from shoal.apps.rounds import services as rounds
 from shoal.board.digest.window import SHOWN, Item, Section, Window
 from shoal.client.briefing_text import holdout_words
 from shoal.recovery.leases import State
+from verifiers.ranking import MAIN
 from verifiers.text import clipped, counted
 
 _READ = 200
+_NEWEST = ("-created_at", "-id")
 _OWNERS = {
     Fault.ROUTE: "",
     Fault.BENCHMARK: " through the benchmark's fault",
@@ -41,7 +43,7 @@ def _checks(window: Window) -> list[tuple[int, Item]]:
         window.by("job__route__author"), created_at__gte=window.since, job__route__is_hidden=False
     )
     causes: dict[str, list[str]] = {}
-    for check in checks.filter(verdict=Verdict.INVALID).order_by("-id")[:_READ]:
+    for check in checks.filter(verdict=Verdict.INVALID).order_by(*_NEWEST)[:_READ]:
         causes.setdefault(" ".join(check.result.problems[:1]), []).append(check.get_absolute_url())
     found = [
         (
@@ -50,8 +52,9 @@ def _checks(window: Window) -> list[tuple[int, Item]]:
         )
         for cause, paths in causes.items()
     ]
-    short = checks.filter(verdict=Verdict.FAILED, job__route__number__gt=0)
-    if last := short.order_by("id").last():
+    # Not `number > 0`, from which SQLite would start, and go through every route.
+    short = checks.filter(verdict=Verdict.FAILED).exclude(job__route__number=MAIN)
+    if last := short.order_by(*_NEWEST).first():
         unmet = ", ".join(each.name for each in last.result.criteria if each.role == "required" and not each.met)
         sentence = f"{counted(count := short.count(), 'check')} missed a required criterion. The last one:"
         found.append((count, Item(sentence, last.get_absolute_url(), words=unmet)))

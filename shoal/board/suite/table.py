@@ -1,18 +1,21 @@
 """A row is one version of one method, so all its cells come from the very same files."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import islice
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from django.core.cache import cache
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.checks.models import Check, Verdict, units_of
+from shoal.apps.checks.models import Check, Verdict
 from shoal.apps.routes.models import Route, main_of
 from shoal.apps.suites.models import Suite
 from shoal.apps.suites.services import obstacle_to
 from shoal.board import comparisons, standings
+from shoal.board.suite.draws import draws_of
 from shoal.board.suite.scales import Scale, scale_of
 from shoal.core.errors import Conflict
 from verifiers.ranking import sort_key
@@ -22,6 +25,7 @@ from verifiers.text import joined
 
 # The latest so many routes are considered, and the best so many rows are shown.
 CONSIDERED, SHOWN = 1000, 100
+_OF_A_ROUTE = ("benchmark", "number", "branch", "state", "author__name", "author__owner")
 
 
 @dataclass(frozen=True)
@@ -80,11 +84,15 @@ class Table:
         return any(standings.awaiting_verdicts(each.benchmark) for each in self.data_sets)
 
 
-@dataclass(frozen=True)
-class _Version:
+class _Version(NamedTuple):
     name: str
-    route: Route
+    route: int
     tree: str
+
+
+class _Run(NamedTuple):
+    check: int
+    score: float
 
 
 def table_of(suite: Suite) -> Table:
@@ -94,22 +102,20 @@ def table_of(suite: Suite) -> Table:
             f"The routes of {private.slug} are private until it closes, and so is this table.", code="private"
         )
     versions = _versions(suite, benchmarks[0])
-    found = [_checks(each, {version.tree for version in versions}) for each in benchmarks]
-    scales = [
-        scale_of(each, [c.score or 0.0 for c in own.values()]) for each, own in zip(benchmarks, found, strict=True)
-    ]
+    found = [_runs(each, {version.tree for version in versions}) for each in benchmarks]
+    scales = [scale_of(each, [run.score for run in own.values()]) for each, own in zip(benchmarks, found, strict=True)]
 
     def merit(version: _Version) -> tuple[int, float]:
-        own = [
-            (checks[version.tree], scale) for checks, scale in zip(found, scales, strict=True) if version.tree in checks
-        ]
-        return -len(own), -sum(scale.of(check.score or 0.0) for check, scale in own if scale)
+        own = [(runs[version.tree], scale) for runs, scale in zip(found, scales, strict=True) if version.tree in runs]
+        return -len(own), -sum(scale.of(run.score) for run, scale in own if scale)
 
     best: dict[str, _Version] = {}
     for version in sorted(versions, key=merit):
         best.setdefault(version.name, version)
-    chosen = [each for each in best.values() if merit(each)[0]][:SHOWN]
-    grid = [[checks.get(version.tree) for version in chosen] for checks in found]
+    chosen = list(islice((each for each in best.values() if merit(each)[0]), SHOWN))
+    grid = _grid([[runs.get(version.tree) for version in chosen] for runs in found])
+    shown = Route.objects.select_related("author").only(*_OF_A_ROUTE)
+    routes = shown.in_bulk({each.route for each in chosen})
     # A scale that spans the methods must span those that are shown.
     scales = [scale_of(each, [c.score or 0.0 for c in own if c]) for each, own in zip(benchmarks, grid, strict=True)]
     facts = [
@@ -122,8 +128,9 @@ def table_of(suite: Suite) -> Table:
         _cells(*each, [row.ranks[place] for row in ranks])
         for place, each in enumerate(zip(benchmarks, grid, scales, strict=True))
     ]
+    means = sorted(each.mean for each in ranks)
     rows = [
-        Row(each.name, each.route, each.tree, list(cells), own, 1 + sum(other.mean < own.mean for other in ranks))
+        Row(each.name, routes[each.route], each.tree, list(cells), own, 1 + bisect_left(means, own.mean))
         for each, own, *cells in zip(chosen, ranks, *columns, strict=True)
     ]
     rows.sort(key=lambda row: row.rank)
@@ -136,16 +143,16 @@ def table_of(suite: Suite) -> Table:
 def _versions(suite: Suite, home: Benchmark) -> list[_Version]:
     """Main's first. A route at the top of the tree is a method of its own, named by its branch."""
     main = main_of(home)
-    attempts = home.routes.attempts().filter(pushed_at__gte=suite.created_at, disqualified="", is_hidden=False)
-    latest = attempts.exclude(state=Route.State.CLOSED).filter(copy_of=None, standing__same_as=0)
-    found = {tree: _Version(name or main.branch, main, tree) for name, tree in main.head.trees.items()}
-    for route in reversed(latest.select_related("head", "author").order_by("-pushed_at")[:CONSIDERED]):
-        name = route.head.method or f"{route.branch} (route {route.number})"
-        found.setdefault(route.head.tree, _Version(name, route, route.head.tree))
+    attempts = home.standings.filter(pushed_at__gte=suite.created_at, is_main=False, is_hidden=False, is_closed=False)
+    latest = attempts.filter(same_as=0, route__copy_of=None, route__disqualified="").order_by("-pushed_at")
+    found = {tree: _Version(name or main.branch, main.id, tree) for name, tree in main.head.trees.items()}
+    fields = ("route", "route__number", "route__branch", "route__head__method", "route__head__tree")
+    for route, number, branch, method, tree in reversed(latest.values_list(*fields)[:CONSIDERED]):
+        found.setdefault(tree, _Version(method or f"{branch} (route {number})", route, tree))
     return list(found.values())
 
 
-def _checks(benchmark: Benchmark, trees: set[str]) -> dict[str, Check]:
+def _runs(benchmark: Benchmark, trees: set[str]) -> dict[str, _Run]:
     """By tree: the first run that the current verifier scored. Running it again for luck would then gain nothing."""
     checks = benchmark.verifier.checks.filter(
         tree__in=trees,
@@ -155,25 +162,34 @@ def _checks(benchmark: Benchmark, trees: set[str]) -> dict[str, Check]:
         job__discredited=False,
         job__provenance__route__disqualified="",
     )
-    return {check.tree: check for check in checks.defer("document").order_by("-id")}
+    # Sorted here, or the database might walk through all checks in their order.
+    rows = sorted(checks.values_list("id", "score", "tree"), reverse=True)
+    return {tree: _Run(check, score or 0.0) for check, score, tree in rows}
+
+
+def _grid(runs: list[list[_Run | None]]) -> list[list[Check | None]]:
+    wanted = [run.check for column in runs for run in column if run]
+    checks = Check.objects.only("benchmark", "verifier", "score", "verdict", "created_at").in_bulk(wanted)
+    return [[checks[run.check] if run else None for run in column] for column in runs]
 
 
 def _column(benchmark: Benchmark, checks: list[Check | None]) -> Column:
-    spec, present = benchmark.spec, {place: check.id for place, check in enumerate(checks) if check}
+    spec = benchmark.spec
     keys = np.array([check and sort_key(check.score, spec.verifier.better) for check in checks], dtype=np.float64)
-    draws, units = np.full((compare.DRAWS, len(checks)), np.nan), units_of(present.values()) if spec.has_units else {}
-    if present:
-        scores = compare.resampled_scores(spec, [units[each] for each in present.values()]) if units else None
-        if scores is None:
-            return Column(keys)
-        draws[:, list(present)] = scores if spec.verifier.better == "lower" else -scores
+    draws = np.full((compare.DRAWS, len(checks)), np.nan)
+    drawn = draws_of(spec, [check for check in checks if check])
+    for place, check in enumerate(checks):
+        if check:
+            if (scores := drawn[check.id]) is None:
+                return Column(keys)
+            draws[:, place] = scores if spec.verifier.better == "lower" else -scores
     return Column(keys, draws)
 
 
 def _cells(benchmark: Benchmark, checks: list[Check | None], scale: Scale | None, ranks: list[float]) -> list[Cell]:
     best = checks[ranks.index(min(ranks))] if checks else None
     versus = comparisons.versus_each(benchmark, present := [each for each in checks if each], best)
-    intervals = dict(Check.objects.filter(id__in=[each.id for each in present]).values_list("id", "document__interval"))
+    intervals = _intervals(benchmark, present)
 
     def cell(check: Check, rank: float) -> Cell:
         is_best, interval, gain = bool(best and check.score == best.score), intervals[check.id], versus[check.id]
@@ -182,6 +198,15 @@ def _cells(benchmark: Benchmark, checks: list[Check | None], scale: Scale | None
         return Cell(check, rank, scale.of(check.score or 0.0) if scale else None, low, high, is_best, tied)
 
     return [cell(check, rank) if check else Cell(None, rank) for check, rank in zip(checks, ranks, strict=True)]
+
+
+def _intervals(benchmark: Benchmark, checks: list[Check]) -> dict[int, Any]:
+    keys = {check.id: f"own-interval:{benchmark.verifier.digest}:{check.id}" for check in checks}
+    known = cache.get_many(keys.values())
+    unread = Check.objects.filter(id__in=[check for check, key in keys.items() if key not in known])
+    read = {keys[check]: interval for check, interval in unread.values_list("id", "document__interval")}
+    cache.set_many(read, timeout=None)
+    return {check: known.get(key) or read.get(key) for check, key in keys.items()}
 
 
 def _winner(rows: list[Row], slugs: list[str]) -> tuple[Literal["yes", "no", "unclear"], str]:

@@ -3,6 +3,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 from itertools import zip_longest
 
 from django import template
@@ -67,6 +68,12 @@ def words(name: str) -> str:
 @register.filter
 def share(value: float | None) -> SafeString:
     return _figure(value, "{:.2f}".format)
+
+
+@register.filter
+def fixed(value: float, decimals: int) -> str:
+    """As `floatformat`, without the time that it spends on locales."""
+    return str(Decimal(repr(value)).quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP))
 
 
 @register.filter

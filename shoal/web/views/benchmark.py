@@ -25,19 +25,20 @@ _SHOWN = 5
 @live()
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    at_work, yardstick = now.at_work(benchmark), Yardstick(benchmark)
-    first_routes = ranking_of(benchmark).routes[: 1 if benchmark.spec.verifier.score else _SHOWN]
+    (at_work, more_at_work), yardstick = now.at_work(benchmark, _SHOWN), Yardstick(benchmark)
+    ranking = ranking_of(benchmark)
+    first_routes = ranking.routes(1 if benchmark.spec.verifier.score else _SHOWN)
     rows, reference = standings.of_entries(benchmark, first_routes), leaderboard.best_reference(benchmark)
     scores = [*(each.score for each in first_routes), *(each.score for each in (yardstick.main, reference) if each)]
     context = {
-        "at_work": at_work[:_SHOWN],
-        "more_at_work": len(at_work[_SHOWN:]),
+        "at_work": at_work,
+        "more_at_work": more_at_work,
         "presence": geometry.presence_chart(now.slots(benchmark)),
         "issues": search.issues(benchmark, state="open").order_by("-number")[:_SHOWN],
         "stages": standings.stages(benchmark),
         "milestones": progress.milestones(yardstick),
         "main": yardstick.standing,
-        "lead": leading(benchmark),
+        "lead": leading(benchmark, ranking),
         "first_routes": [rows[each.route] for each in first_routes],
         "reference": reference,
         "audited": audited(benchmark),

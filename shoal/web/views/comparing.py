@@ -1,6 +1,7 @@
 """Is a win real? Two routes side by side, and what the sealed part says in the end."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from django.http import HttpRequest, HttpResponse
 
@@ -29,7 +30,7 @@ class Steps:
 @live()
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     benchmark = lookups.benchmark(slug)
-    best = standings.seen_among(benchmark, ranking_of(benchmark).entries)[:_OFFERED]
+    best = list(islice(standings.seen_among(benchmark, ranking_of(benchmark)), _OFFERED))
     rows = standings.of_entries(benchmark, best)
     offered = [rows[each.route] for each in best]
     if not benchmark.spec.verifier.score:  # Those that failed a gate are not on its board, but have figures.

@@ -1,24 +1,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from django.db.models import Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.http import urlencode
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.jobs.models import Priority
 from shoal.apps.suites.models import Suite
+from shoal.board import standings
 from shoal.board.history import history
 from shoal.board.leaderboard import Row
-from shoal.board.table import Cell, Table
+from shoal.board.table import BATCH, Cell, Table
 from shoal.core.errors import Refusal
 from shoal.http import lookups
-from shoal.recovery.leases import LIVE
 from shoal.web.charts import geometry
 from shoal.web.pages import api_path, benchmark_page, filters, live
 from shoal.web.paging import page_of
 from shoal.web.text import figures
-from shoal.web.text.spreadsheets import spreadsheet
+from shoal.web.text.spreadsheets import spreadsheet, streamed_spreadsheet
 from verifiers.ranking import MAIN, Entry
 from verifiers.results.check import Group
 
@@ -64,9 +62,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     page, past = page_of(request, table.rows, _PAGE), history(benchmark)
     # Among hundreds of routes, the two rows that give the others their meaning would be pages away.
     shown = {(row.kind, row.name) for row in page.items}
-    landmarks: list[Row | Entry] = [
-        each for each in table.ranking.entries if each.route == MAIN and ("main", "main") not in shown
-    ]
+    landmarks: list[Row | Entry] = [] if ("main", "main") in shown else [*table.ranking.among([MAIN])]
     landmarks += [past.reference] if past.reference and ("reference", past.reference.name) not in shown else []
     decimals = figures.decimals_for(row.score for row in page.items)
     context = {
@@ -84,7 +80,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "interval": next((row.interval for row in page.items if row.interval), None),
         "way": table.way,
         "has_bounds": bool(table.bounds),
-        "rechecking": benchmark.verifier.version > 1 and _awaits_a_recheck(benchmark),
+        "rechecking": benchmark.verifier.version > 1 and standings.awaiting_rechecks(benchmark),
         "required": [each for each in benchmark.spec.criteria if each.role == "required"],
         "in_full": "full" in request.GET,
         "chart": geometry.score_chart(past, benchmark.spec.verifier.better, decimals),
@@ -105,13 +101,6 @@ def _table(request: HttpRequest, benchmark: Benchmark) -> Table:
         raise Http404(refusal.detail) from None
 
 
-def _awaits_a_recheck(benchmark: Benchmark) -> bool:
-    """Whether anything from before the current verifier is still to be run or checked."""
-    since = benchmark.verifier.created_at
-    heads = benchmark.standings.filter(Q(verifier=None) | Q(job__state__in=LIVE, pushed_at__lt=since))
-    return heads.exists() or benchmark.verifier.scorings.filter(state__in=LIVE, priority__gt=Priority.FRESH).exists()
-
-
 def _heading(table: Table, quantity: str) -> Heading:
     better = table.better(quantity)
     if quantity != table.sorted_by:
@@ -120,7 +109,7 @@ def _heading(table: Table, quantity: str) -> Heading:
     return Heading(quantity, better, order, _OTHER_WAY[table.direction])
 
 
-def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
+def as_csv(request: HttpRequest, slug: str) -> HttpResponseBase:
     """The rows of the address's view, with every figure in full. Without a `page`, all of them."""
     benchmark = lookups.benchmark(slug)
     table = _table(request, benchmark)
@@ -166,10 +155,14 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponse:
         f"{name}{'_rescaled' * (scale != 'raw')}{f' ({group[1]})' if group else ''}" for name, group, scale in figures
     ]
 
-    rows = page_of(request, table.rows, _PAGE).items if "page" in request.GET else table.rows()
-
     def line(row: Row) -> list[object]:
-        values = [getattr(table.cell(row, quantity, group), scale) for quantity, group, scale in figures]
+        cells = {(name, group): table.cell(row, name, group) for group in groups for name in table.quantities}
+        values = [getattr(cells[name, group], scale) for name, group, scale in figures]
         return [*(column(row) for column in columns.values()), *values]
 
-    return spreadsheet(f"{slug}-leaderboard.csv", [[*columns, *names], *map(line, rows)])
+    name, header = f"{slug}-leaderboard.csv", [*columns, *names]
+    if "page" in request.GET:
+        return spreadsheet(name, [header, *map(line, page_of(request, table.rows, _PAGE).items)])
+    if len(table.ranking.rows) <= BATCH:
+        return spreadsheet(name, [header, *map(line, table.rows())])
+    return streamed_spreadsheet(name, header, (map(line, rows) for rows in table.batches()))
