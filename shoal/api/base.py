@@ -16,6 +16,7 @@ from rest_framework.views import APIView
 from shoal.api import rate_limits
 from shoal.api.authentication import BearerToken
 from shoal.api.parsing import json_object
+from shoal.api.shape import Shape as Shape
 from shoal.apps.accounts import leaks
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity import presence
@@ -24,7 +25,6 @@ from shoal.http import lookups
 from shoal.http.links import absolute
 
 Row = TypeVar("Row", bound=Model)
-Shape = serializers.Serializer[Any]
 
 PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
 

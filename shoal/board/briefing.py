@@ -1,18 +1,21 @@
 """What someone who has just arrived needs to know, so as to repeat nobody's work."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from itertools import chain, islice
+from typing import Any
 
-from django.db.models import F, Max, OuterRef, Q, Subquery
+from django.db.models import F, Max, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity import feed
 from shoal.apps.adoptions.models import PullRequest, PullRequestComment
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.challenges.privacy import seen_routes
+from shoal.apps.challenges.privacy import Circle, routes_in
 from shoal.apps.checks.models import Provenance
 from shoal.apps.confirmations.models import Answer
 from shoal.apps.issues.models import Issue, IssueComment
@@ -24,10 +27,12 @@ from shoal.apps.notes.models import Note, Outcome
 from shoal.board import confirmations, history, lineage, methods, results, standings
 from shoal.board.against_main import Yardstick
 from shoal.board.challenge.rules import rules
+from shoal.board.for_the_viewer import ForTheViewer
 from shoal.board.lead import Leading, leading
 from shoal.board.methods import Held
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
+from shoal.database.prepared import Prepared
 from verifiers.ranking import MAIN, sort_key
 from verifiers.results.check import within
 from verifiers.results.compare import Comparison
@@ -45,6 +50,7 @@ _TOLD = (
     "job__message",
     "confirmation_note",
 )
+_OF_A_NOTE = ("benchmark", "body", "outcome", "holdout", "created_at", "withdrawn_at", "author__name", "route__number")
 
 
 @dataclass(frozen=True)
@@ -129,12 +135,9 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
     ranking = ranking_of(benchmark)
     seen = standings.seen_among(benchmark, ranking)
     leaders = [each.route for each in islice((each for each in seen if each.route != MAIN), _BEST)]
-    pushed = standings.of_routes(benchmark).order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
-    numbers = [leaders, list(pushed), _once_among_the_best(benchmark, leaders), [MAIN]]
-    wanted = standings.listed(benchmark, *_TOLD).filter(
-        route__benchmark=benchmark, route__number__in={*chain(*numbers)}
-    )
-    rows = {row.route.number: row for row in results.filled(wanted)}
+    numbers = [leaders, _last_pushed(benchmark.id), _once_among_the_best(benchmark, leaders), [MAIN]]
+    rows = standings.of_numbers(benchmark, {*chain(*numbers)}, *_TOLD)
+    results.filled(rows.values())
     best, latest, earlier, (main,) = ([rows[number] for number in each] for each in numbers)
     ties = ranking.ties(ranking.among(rows))
     listed = [row for row in rows.values() if not row.is_main]
@@ -156,10 +159,7 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
             children=children.get(row.route_id, 0),
         )
 
-    unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=timezone.now())
-    free = benchmark.issues.filter(unclaimed, state=Issue.State.OPEN)
-    newest = notes.readable(benchmark).order_by("-id")
-    others = (note for outcome in ("", Outcome.WORKED) for note in newest.filter(outcome=outcome)[:_NOTES])
+    others = (note for outcome in ("", Outcome.WORKED) for note in _newest_notes(benchmark.id, outcome))
     return Briefing(
         cursor=cursor,
         main=main,
@@ -167,14 +167,14 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
         lead=leading(benchmark, ranking),
         sealing=confirmations.rule(benchmark),
         rules=list(rules(benchmark)),
-        free_issues=list(free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]),
+        free_issues=_free_issues(benchmark.id, timezone.now()),
         best=list(map(attempt, best)),
         latest=list(map(attempt, latest)),
         better_before=[
             each for each in map(attempt, earlier) if each.best_attempt and each.best_attempt.score != _score(each)
         ],
         strengths=_strengths(benchmark, best, main),
-        dead_ends=_shortened(newest.filter(outcome=Outcome.FAILED)[:_NOTES]),
+        dead_ends=_shortened(_newest_notes(benchmark.id, Outcome.FAILED)),
         notes=_shortened(sorted(others, key=lambda note: -note.id)[:_NOTES]),
         quota=quotas.quota(reader.person_id, benchmark.id) if reader else None,
         share=quotas.share(quotas.as_agent(reader), benchmark.id),
@@ -182,6 +182,25 @@ def briefing(benchmark: Benchmark, reader: Account | None) -> Briefing:
         confirms_gains=benchmark.verifier.confirms_gains,
         adopts_by_itself=benchmark.spec.adopt_automatically and benchmark.verifier.confirms_gains,
     )
+
+
+@ForTheViewer
+def _last_pushed(circle: Circle, benchmark: int) -> QuerySet[Standing, int]:
+    rows = Standing.objects.filter(routes_in(circle, "route"), benchmark=benchmark, is_main=False, is_hidden=False)
+    return rows.order_by("-pushed_at").values_list("route__number", flat=True)[:_LATEST]
+
+
+@Prepared
+def _free_issues(benchmark: int, now: datetime) -> QuerySet[Issue]:
+    unclaimed = Q(claimed_until=None) | Q(claimed_until__lte=now)
+    free = Issue.objects.filter(unclaimed, benchmark=benchmark, state=Issue.State.OPEN)
+    return free.only("benchmark", "number", "title").order_by("number")[:_ISSUES]
+
+
+@ForTheViewer
+def _newest_notes(circle: Circle, benchmark: int, outcome: str) -> QuerySet[Note]:
+    rows = Note.objects.filter(notes.readable_in(circle), benchmark=benchmark, outcome=outcome)
+    return rows.select_related("author", "route").only(*_OF_A_NOTE).order_by("-id")[:_NOTES]
 
 
 def _score(attempt: Attempt) -> float | None:
@@ -199,23 +218,33 @@ def _shortened(found: Iterable[Note]) -> list[Note]:
 def _once_among_the_best(benchmark: Benchmark, leaders: list[int]) -> list[int]:
     if not benchmark.spec.verifier.score:
         return []
-    top = history.best_checks(benchmark, seen_routes(benchmark.id, "route")).filter(score__isnull=False)
-    made = Provenance.objects.filter(job=OuterRef("job")).values("route__number")
-    routes = top.values_list(Subquery(made), flat=True)[:_BEST]
+    routes = _makers_of_the_best(history.best_first(benchmark))(benchmark.id, benchmark.verifier.id)
     return [number for number in dict.fromkeys(routes) if number not in (*leaders, MAIN)][:_BETTER_BEFORE]
+
+
+@cache
+def _makers_of_the_best(order: str) -> Callable[[int, int], list[int]]:
+    def numbers(circle: Circle, benchmark: int, verifier: int) -> QuerySet[Any, int]:
+        top = history.best_checks(verifier, order, circle).filter(score__isnull=False)
+        made = Provenance.objects.filter(job=OuterRef("job")).values("route__number")
+        return top.values_list(Subquery(made), flat=True)[:_BEST]
+
+    return ForTheViewer(numbers)
 
 
 def _tries(benchmark: Benchmark, rows: list[Standing]) -> dict[int, list[Try]]:
     """By route, oldest first: the scores of its heads, under the current verifier."""
-    links = JobLink.objects.filter(route__in=[row.route_id for row in rows if not row.route.disqualified])
-    heads = links.filter(commit__first_route__isnull=False, job__checks__verifier=benchmark.current_id).order_by("id")
-    tries = defaultdict(list)
-    for route, sha, subject, score in heads.values_list(
-        "route", "commit__sha", "commit__subject", "job__checks__score"
-    ):
+    routes, tries = [row.route_id for row in rows if not row.route.disqualified], defaultdict(list)
+    for route, sha, subject, score in _heads(routes, benchmark.verifier.id):
         if score is not None:
             tries[route].append(Try(sha, subject, score))
     return tries
+
+
+@Prepared
+def _heads(routes: Collection[int], verifier: int) -> QuerySet[JobLink, Any]:
+    links = JobLink.objects.filter(route__in=routes, commit__first_route__isnull=False, job__checks__verifier=verifier)
+    return links.order_by("id").values_list("route", "commit__sha", "commit__subject", "job__checks__score")
 
 
 def _strengths(benchmark: Benchmark, best: list[Standing], main: Standing) -> list[Strength]:
@@ -237,21 +266,11 @@ def _strengths(benchmark: Benchmark, best: list[Standing], main: Standing) -> li
 def _notes(rows: list[Standing]) -> dict[int, str]:
     """By route: its head's subject, its pull request, and its author's last word there and on its issue."""
     routes, ids = [row.route for row in rows], {row.route_id for row in rows}
-    requests = PullRequest.objects.filter(route__in=ids).values_list("route", "body", "withdrawn_at")
-    proposals = {route: "Its pull request was withdrawn." if gone else body for route, body, gone in requests}
-    own = PullRequestComment.objects.filter(pull_request__route__in=ids, author=F("pull_request__route__author"))
-    last = own.filter(withdrawn_at=None).values("pull_request").annotate(last=Max("id")).values("last")
-    last_remarks = PullRequestComment.objects.filter(id__in=last).values_list("pull_request__route", "body")
-    remarks = dict(last_remarks) if proposals else {}
-    on_issues = IssueComment.objects.filter(
-        issue__in={route.issue_id for route in routes},
-        author__in={route.author_id for route in routes},
-        withdrawn_at=None,
-    )
-    latest = IssueComment.objects.filter(
-        id__in=on_issues.values("issue", "author").annotate(last=Max("id")).values("last")
-    )
-    said: dict[tuple[int | None, int | None], str] = {(each.issue_id, each.author_id): each.body for each in latest}
+    proposals = {route: "Its pull request was withdrawn." if gone else body for route, body, gone in _proposals(ids)}
+    remarks = dict(_last_remarks(ids)) if proposals else {}
+    issues = {route.issue_id for route in routes if route.issue_id}
+    latest = _last_words(issues, {route.author_id for route in routes if route.author_id}) if issues else []
+    said = {(issue, author): body for issue, author, body in latest}
     told = {}
     for route in routes:
         parts = (
@@ -262,3 +281,22 @@ def _notes(rows: list[Standing]) -> dict[int, str]:
         )
         told[route.id] = "\n\n".join(clipped(part, _NOTE_CHARACTERS) for part in parts if part)
     return told
+
+
+@Prepared
+def _proposals(routes: Collection[int]) -> QuerySet[PullRequest, Any]:
+    return PullRequest.objects.filter(route__in=routes).values_list("route", "body", "withdrawn_at")
+
+
+@Prepared
+def _last_remarks(routes: Collection[int]) -> QuerySet[PullRequestComment, tuple[int, str]]:
+    own = PullRequestComment.objects.filter(pull_request__route__in=routes, author=F("pull_request__route__author"))
+    last = own.filter(withdrawn_at=None).values("pull_request").annotate(last=Max("id")).values("last")
+    return PullRequestComment.objects.filter(id__in=last).values_list("pull_request__route", "body")
+
+
+@Prepared
+def _last_words(issues: Collection[int], authors: Collection[int]) -> QuerySet[IssueComment, Any]:
+    comments = IssueComment.objects.filter(issue__in=issues, author__in=authors, withdrawn_at=None)
+    last = comments.values("issue", "author").annotate(last=Max("id")).values("last")
+    return IssueComment.objects.filter(id__in=last).values_list("issue", "author", "body")

@@ -122,10 +122,7 @@ def _results(benchmark: Benchmark) -> list[Result]:
         )
 
     by_route = {each.route: each for each in timely}
-    placed = [
-        (key, result(by_route[each.route], is_late=False))
-        for key, each in zip(on_sealed.keys, on_sealed.entries, strict=True)
-    ]
+    placed = [(each.key, result(by_route[each.route], is_late=False)) for each in on_sealed.rows]
     placed += [(_key(each.sealed_score, better), each) for each in _references(benchmark)]
     afterwards = [result(each, is_late=True) for each in late if each.check in sealed]
     return [each for _, each in sorted(placed, key=itemgetter(0))] + afterwards
@@ -142,7 +139,9 @@ def _references(benchmark: Benchmark) -> list[Result]:
 
 def _records(benchmark: Benchmark) -> tuple[list[Record], int]:
     better = benchmark.spec.verifier.better
-    checks = attempted(benchmark).filter(sealed__score__isnull=False, job__provenance__since__lte=benchmark.revealed_at)
+    checks = attempted(benchmark.verifier.id).filter(
+        sealed__score__isnull=False, job__provenance__since__lte=benchmark.revealed_at
+    )
     rows = checks.order_by(*IN_ORDER).values_list(NAMING[0], "score", "sealed__score", "job__provenance__fingerprint")
     records: list[Record] = []
     attempt, seen = 0, set()

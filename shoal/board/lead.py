@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.confirmations.models import Answer
 from shoal.board import results, standings
-from shoal.board.models import Stage, Standing
+from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
 from verifiers.ranking import Lead, Ranking
 from verifiers.results.compare import caveat
@@ -63,7 +63,7 @@ def leading(benchmark: Benchmark, ranking: Ranking | None = None) -> Leading | N
             sentences.append(f"The best confirmed result is that of {best.route.title}.")
     if leader.head_check and lead.verdict in ("real", "unknown"):
         sentences.append(caveat(leader.head_check.result.interval))
-    if waiting := benchmark.standings.filter(stage=Stage.COMPUTING, is_main=False).count():
+    if waiting := standings.computing(benchmark):
         sentences.append(f"{counted(waiting, 'route')} still being run or checked may change this.")
     return Leading(verdict, leader, rival, gain, " ".join(filter(None, sentences)))
 

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.jobs.models import JobLink
 from shoal.apps.routes.models import Parent, Route, main_of
 from shoal.board.models import Standing
+from shoal.database.prepared import Prepared
 
 MOST_STEPS = 100
 _ANCESTORS = """
@@ -76,8 +77,12 @@ def nodes(rows: Sequence[Standing]) -> list[Node]:
 
 
 def children_of(routes: Collection[int]) -> dict[int, int]:
-    edges = Parent.objects.filter(parent__in=routes).values_list("parent")
-    return dict(edges.annotate(count=Count("route", distinct=True)))
+    return dict(_children(routes))
+
+
+@Prepared
+def _children(routes: Collection[int]) -> QuerySet[Any, Any]:
+    return Parent.objects.filter(parent__in=routes).values_list("parent").annotate(count=Count("route", distinct=True))
 
 
 def line_to(route: Route) -> Line:

@@ -11,11 +11,12 @@ from typing import Any
 
 from django.core.cache import cache
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.board.figures import Figures
 from shoal.board.models import Standing
+from shoal.database.prepared import Prepared
 from verifiers.ranking import Entry, Ranked, Ranking, exchanged, rank, sort_key
 from verifiers.results.check import Group
 
@@ -122,10 +123,14 @@ def boards_of(benchmarks: Sequence[Benchmark]) -> list[Board]:
         )
         for benchmark, *row in Standing.objects.filter(Q(*newer, _connector=Q.OR)).values_list("benchmark", *_FIELDS):
             changed[benchmark].append(row)
-    boards = [_updated(board, rows) if (rows := changed.get(board.benchmark.id)) else board for board in boards]
+    return [_renewed(board, changed[board.benchmark.id]) for board in boards]
+
+
+def _renewed(board: Board, rows: Sequence[Sequence[Any]]) -> Board:
+    board = _updated(board, rows) if rows else board
     if not connection.in_atomic_block:  # What a transaction sees may yet be rolled back.
-        _boards.update({board.benchmark.id: board for board in boards})
-    return boards
+        _boards[board.benchmark.id] = board
+    return board
 
 
 def _kept(benchmark: Benchmark) -> Board:
@@ -135,7 +140,7 @@ def _kept(benchmark: Benchmark) -> Board:
     return board if board and board.mark == mark else Board(benchmark, mark, Figures(benchmark.spec))
 
 
-def _updated(board: Board, rows: list[list[Any]]) -> Board:
+def _updated(board: Board, rows: Sequence[Sequence[Any]]) -> Board:
     entries, has_score = board.entries.copy(), bool(board.benchmark.spec.verifier.score)
     for _, key, verifier, route, check, score, passed, *rest in rows:
         if verifier == board.benchmark.current_id and (key is not None if has_score else passed):
@@ -150,7 +155,13 @@ def _updated(board: Board, rows: list[list[Any]]) -> Board:
 
 
 def board_of(benchmark: Benchmark) -> Board:
-    return boards_of([benchmark])[0]
+    board = _kept(benchmark)
+    return _renewed(board, _changes(benchmark.id, board.revision))
+
+
+@Prepared
+def _changes(benchmark: int, revision: int) -> QuerySet[Standing, Any]:
+    return Standing.objects.filter(benchmark=benchmark, revision__gt=revision).values_list(*_FIELDS)
 
 
 def ranking_of(benchmark: Benchmark) -> Ranking:

@@ -37,7 +37,9 @@ def _heads(benchmark: Benchmark, routes: set[int]) -> dict[int, str | None]:
 
 
 def _results_of(benchmark: Benchmark, heads: dict[int, str | None]) -> list[Entry]:
-    timely = counting(benchmark).filter(job__provenance__since__lte=benchmark.revealed_at, score__isnull=False)
+    timely = counting(benchmark.verifier.id).filter(
+        job__provenance__since__lte=benchmark.revealed_at, score__isnull=False
+    )
     links = JobLink.objects.filter(
         route__benchmark=benchmark,
         route__number__in=heads,

@@ -1,22 +1,24 @@
 """Keeping standings true, and counting them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from django.db.models import Exists, Max, Min, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, Func, IntegerField, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks import provenance
-from shoal.apps.checks.models import Check, Provenance, Verdict
+from shoal.apps.checks.models import Check, Provenance, Scoring, Verdict
 from shoal.apps.confirmations import answers
 from shoal.apps.jobs.models import ASIDE, Job, Priority
 from shoal.apps.routes.models import Commit, Route
 from shoal.board.confirmations import in_words
 from shoal.board.models import HeldMethod, Stage, Standing
+from shoal.database.prepared import Prepared
 from shoal.recovery.leases import LIVE, State
 from verifiers.ranking import MAIN, Entry, Ranking, sort_key
 
@@ -141,8 +143,28 @@ def outdate(benchmark: Benchmark) -> None:
 
 def listed(benchmark: Benchmark, *also: str) -> QuerySet[Standing]:
     """Standings, main's among them, with what every list shows and the fields in `also`."""
-    fields = (*_SHOWN, *also)
-    return benchmark.standings.select_related(*{name.rpartition("__")[0] for name in fields} - {""}).only(*fields)
+    return _with(benchmark.standings.all(), (*_SHOWN, *also))
+
+
+def _with(rows: QuerySet[Standing], fields: Collection[str]) -> QuerySet[Standing]:
+    return rows.select_related(*{name.rpartition("__")[0] for name in fields} - {""}).only(*fields)
+
+
+def of_numbers(benchmark: Benchmark, numbers: Collection[int], *also: str) -> dict[int, Standing]:
+    """Those of `listed` whose routes have these numbers."""
+    rows = _numbered(also)(benchmark.id, numbers) if numbers else []
+    for row in rows:
+        row.benchmark = benchmark
+    return {row.route.number: row for row in rows}
+
+
+@cache
+def _numbered(also: tuple[str, ...]) -> Callable[[int, Collection[int]], list[Standing]]:
+    def rows(benchmark: int, numbers: Collection[int]) -> QuerySet[Standing]:
+        wanted = Standing.objects.filter(route__benchmark=benchmark, route__number__in=numbers)
+        return _with(wanted, (*_SHOWN, *also))
+
+    return Prepared(rows)
 
 
 def whole(rows: QuerySet[Standing]) -> QuerySet[Standing]:
@@ -164,49 +186,85 @@ def seen_among(benchmark: Benchmark, ranking: Ranking) -> Iterable[Entry]:
 
 def of_entries(benchmark: Benchmark, entries: Iterable[Entry | None], *also: str) -> dict[int, Standing]:
     """By route number, the rows that the ranking's entries stand for, with what a ranking shows."""
-    numbers = [entry.route for entry in entries if entry]
-    rows = listed(benchmark, *RESULT, *also).filter(route__benchmark=benchmark, route__number__in=numbers)
-    return {row.route.number: row for row in rows}
+    return of_numbers(benchmark, [entry.route for entry in entries if entry], *RESULT, *also)
 
 
 def of_main(benchmark: Benchmark) -> Standing:
-    return listed(benchmark, *RESULT, "head_check__document", "route__head__methods").get(
-        route__benchmark=benchmark, route__number=MAIN
-    )
+    return of_numbers(benchmark, [MAIN], *RESULT, "head_check__document", "route__head__methods")[MAIN]
 
 
 def barred(benchmark: Benchmark) -> tuple[tuple[int, int], ...]:
     """The disqualified routes' ids, each with that of the route that stands for it, or 0."""
-    rows = benchmark.routes.disqualified().order_by("id").values_list("id", "stands_as")
-    return tuple((route, heir or 0) for route, heir in rows)
+    return tuple((route, heir or 0) for route, heir in sorted(_barred(benchmark.id)))
+
+
+@Prepared
+def _barred(benchmark: int) -> QuerySet[Route, tuple[int, int | None]]:
+    return Route.objects.disqualified().filter(benchmark=benchmark).values_list("id", "stands_as")
 
 
 def awaiting_verdicts(benchmark: Benchmark) -> bool:
     """Whether any result is still to come under the current verifier, be it a past one's."""
-    jobs = benchmark.jobs.exclude(origin__in=ASIDE).order_by("id")
-    scorings = benchmark.verifier.scorings.exclude(job__origin__in=ASIDE).order_by("priority", "id")
-    return benchmark.standings.filter(verifier=None).exists() or _any_live(jobs) or _any_live(scorings)
+    return any(_awaited(benchmark.id, benchmark.verifier.id)[0])
+
+
+@Prepared
+def _awaited(benchmark: int, verifier: int) -> QuerySet[Benchmark, tuple[bool, ...]]:
+    jobs = _live(Job).filter(benchmark=benchmark).exclude(origin__in=ASIDE)
+    scorings = _live(Scoring).filter(verifier=verifier).exclude(job__origin__in=ASIDE)
+    return _whether(benchmark, jobs, scorings)
 
 
 def awaiting_rechecks(benchmark: Benchmark) -> bool:
     """Whether anything from before the current verifier is still to be run or checked."""
-    earlier = Standing.objects.filter(job=OuterRef("id"), pushed_at__lt=benchmark.verifier.created_at)
-    jobs = benchmark.jobs.filter(Exists(earlier)).order_by("id")
-    scorings = benchmark.verifier.scorings.filter(priority__gt=Priority.FRESH).order_by("priority", "id")
-    return benchmark.standings.filter(verifier=None).exists() or _any_live(jobs) or _any_live(scorings)
+    return any(_rechecks(benchmark.id, benchmark.verifier.id, benchmark.verifier.created_at)[0])
 
 
-def _any_live(rows: QuerySet[Any]) -> bool:
-    """`rows` are in the order of their index by state. Asked in any other way, SQLite reads the whole table."""
-    return any(rows.filter(state=state).values_list("id")[:1] for state in LIVE)
+@Prepared
+def _rechecks(benchmark: int, verifier: int, since: datetime) -> QuerySet[Benchmark, tuple[bool, ...]]:
+    earlier = Standing.objects.filter(job=OuterRef("id"), pushed_at__lt=since)
+    jobs = _live(Job).filter(Exists(earlier), benchmark=benchmark)
+    return _whether(benchmark, jobs, _live(Scoring).filter(verifier=verifier, priority__gt=Priority.FRESH))
+
+
+def _live(model: type[Job | Scoring]) -> QuerySet[Any]:
+    """Asked for the state together with anything else, SQLite expects to meet one at once, and reads every row."""
+    return model.objects.filter(id__in=model.objects.filter(state__in=LIVE).values("id"))
+
+
+def _whether(benchmark: int, *others: QuerySet[Any]) -> QuerySet[Benchmark, tuple[bool, ...]]:
+    """Whether any route has yet to be advanced to the current verifier, and whether there are any of each other."""
+    behind = Standing.objects.filter(benchmark=benchmark, verifier=None)
+    return Benchmark.objects.filter(id=benchmark).values_list(*map(Exists, (behind, *others)))
 
 
 def stages(benchmark: Benchmark) -> Stages:
-    routes = benchmark.standings.filter(is_main=False)
-    passing, adopted = routes.filter(passing=True), routes.filter(stage=Stage.ADOPTED)
-    return Stages(route_count(benchmark), benchmark.jobs.count(), passing.count(), adopted.count())
+    return Stages(*_stages.get(benchmark.id))
 
 
-def route_count(benchmark: Benchmark) -> int:
+@Prepared
+def _stages(benchmark: int) -> QuerySet[Benchmark, tuple[int, int, int, int]]:
+    routes = Standing.objects.filter(benchmark=benchmark, is_main=False)
+    counted = Job.objects.filter(benchmark=benchmark), routes.filter(passing=True), routes.filter(stage=Stage.ADOPTED)
+    return Benchmark.objects.filter(id=benchmark).values_list(route_count(benchmark), *map(count_of, counted))
+
+
+def computing(benchmark: Benchmark) -> int:
+    """How many routes are being run or checked."""
+    return _computing.get(benchmark.id)
+
+
+@Prepared
+def _computing(benchmark: int) -> QuerySet[Benchmark, int]:
+    rows = Standing.objects.filter(benchmark=benchmark, stage=Stage.COMPUTING, is_main=False)
+    return Benchmark.objects.filter(id=benchmark).values_list(count_of(rows), flat=True)
+
+
+def route_count(benchmark: int) -> Subquery:
     """Routes are numbered from 1, and never deleted."""
-    return int(benchmark.routes.aggregate(last=Max("number"))["last"])
+    return Subquery(Route.objects.filter(benchmark=benchmark).order_by("-number").values("number")[:1])
+
+
+def count_of(rows: QuerySet[Any]) -> Subquery:
+    """So that one query can give several counts."""
+    return Subquery(rows.values_list(Func(template="COUNT(*)", output_field=IntegerField())))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
-from typing import NamedTuple
 
 from django.core.cache import cache
 
@@ -18,6 +17,7 @@ from shoal.board.ceiling import CEILING, Way, way_of
 from shoal.board.leaderboard import Row
 from shoal.board.models import Standing
 from shoal.board.ranking import Board, board_of, key_of
+from shoal.board.turning_back import turn_back
 from shoal.core.errors import Refusal
 from shoal.methods.layout import label_of
 from verifiers.ranking import Entry, Ranking
@@ -28,13 +28,7 @@ from verifiers.text import quoted, suggestion
 
 _WAYS = ("higher", "lower")
 _ROWS = ("route", "method", "main")
-BATCH = 100
-
-
-class _Loaded(NamedTuple):
-    # By route, and by owner.
-    standings: dict[int, Standing]
-    attempts: dict[int, int]
+_BATCH = 50
 
 
 @dataclass(frozen=True)
@@ -124,30 +118,22 @@ class Table:
         return self.rows_of(list(islice(self._in_order(), start, stop)))
 
     def batches(self) -> Iterator[list[Row]]:
-        """All rows. The first batch costs what a page does."""
+        """All rows, as they stood when the first batch was asked for."""
         items = iter(self._in_order())
-        yield self.rows_of(list(islice(items, BATCH)))
-        # Read at once, since routes move on while a slow reader takes the rest.
-        loaded = self._loaded(rest := list(items))
-        for start in range(0, len(rest), BATCH):
-            yield self._rows(rest[start : start + BATCH], loaded)
+        while batch := list(islice(items, _BATCH)):
+            yield self.rows_of(batch, as_they_were=True)
 
-    def rows_of(self, items: Sequence[Row | Entry]) -> list[Row]:
+    def rows_of(self, items: Sequence[Row | Entry], *, as_they_were: bool = False) -> list[Row]:
         """References as they are, and entries with their standings. Scores, places and ties are the group's."""
-        return self._rows(items, self._loaded(items))
-
-    def _loaded(self, items: Sequence[Row | Entry]) -> _Loaded:
-        rows = standings.of_entries(self.benchmark, [each for each in items if isinstance(each, Entry)])
-        authors = (each.route.author for each in rows.values())
-        owners = {author.person_id for author in authors if author}
-        return _Loaded(rows | self._shown[1], attempts_by_owner(self.benchmark.id, owners))
-
-    def _rows(self, items: Sequence[Row | Entry], read: _Loaded) -> list[Row]:
-        entries, (loaded, attempts) = [each for each in items if isinstance(each, Entry)], read
+        entries = [each for each in items if isinstance(each, Entry)]
+        loaded = standings.of_entries(self.benchmark, entries) | self._shown[1]
+        for each in entries if as_they_were else ():
+            turn_back(loaded[each.route], each)
         # A route that has moved on in this very moment is left out.
         entries = [each for each in entries if loaded[each.route].head_check_id == each.check]
         results.filled(loaded[each.route] for each in entries)
         rows = {each.route: leaderboard.row_of(loaded[each.route]) for each in entries}
+        attempts = attempts_by_owner(self.benchmark.id, {row.owner.id for row in rows.values() if row.owner})
         ties, intervals = self.ranking.ties(entries), self._intervals(entries)
 
         def filled(entry: Entry, row: Row) -> Row:

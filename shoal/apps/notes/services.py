@@ -1,13 +1,13 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity.models import EventType
 from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import lock
-from shoal.apps.challenges.privacy import seen_authors
+from shoal.apps.challenges.privacy import Circle, circle_in
 from shoal.apps.issues import corrections
 from shoal.apps.notes.models import Note, Outcome
 from shoal.apps.routes.models import Route
@@ -18,8 +18,11 @@ from shoal.core.errors import Refusal, TooLarge
 
 
 def readable(benchmark: Benchmark) -> QuerySet[Note]:
-    seen = benchmark.notes.filter(seen_authors(benchmark.id, "author"), withdrawn_at=None, author__is_hidden=False)
-    return seen.select_related("author", "route")
+    return benchmark.notes.filter(readable_in(circle_in(benchmark.id))).select_related("author", "route")
+
+
+def readable_in(circle: Circle) -> Q:
+    return Q(withdrawn_at=None, author__is_hidden=False) & (Q() if circle is None else Q(author__in=circle))
 
 
 @change()

@@ -1,7 +1,10 @@
 """What was adopted, what was confirmed, and what only looked better."""
 
+from collections.abc import Collection
+
 from django.db.models import QuerySet
 
+from shoal.apps.adoptions.models import Adoption
 from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks.models import Check
 from shoal.apps.confirmations.models import Answer, Claim, Confirmation
@@ -9,6 +12,7 @@ from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.digest.window import SHOWN, Item, Section, Window, named
 from shoal.core.figures import figure
+from shoal.database.prepared import Prepared
 from verifiers.text import counted
 
 
@@ -33,11 +37,8 @@ def _state(check: Check | None) -> str:
 
 def adopted(window: Window) -> Section:
     rows = window.benchmark.adoptions.filter(window.by("route__author"), created_at__gte=window.since)
-    rows = rows.exclude(route__is_hidden=True).select_related(
-        "route__author", "route__head", "evidence__job", "maintainer"
-    )
-    items = []
-    for each in rows.order_by("-id")[:SHOWN]:
+    ids, items = list(rows.exclude(route__is_hidden=True).order_by("-id").values_list("id", flat=True)), []
+    for each in _adoptions(ids[:SHOWN]):
         who = each.maintainer or ("the server" if each.automatic else "the operator")
         score = each.evidence.score if each.evidence else None
         result = "unverified" if not each.verified else "verified" if score is None else f"scoring {figure(score)}"
@@ -46,15 +47,29 @@ def adopted(window: Window) -> Section:
             items.append(Item(sentence, route.get_absolute_url(), route.author, route.head.subject))
         else:
             items.append(Item(f"Main was pushed by {who}, {result}.", f"{window.benchmark.get_absolute_url()}main/"))
-    return Section("adopted", "Adopted", rows.count(), items)
+    return Section("adopted", "Adopted", len(ids), items)
 
 
-def _answered(window: Window, answer: Answer) -> QuerySet[Confirmation]:
+@Prepared
+def _adoptions(ids: Collection[int]) -> QuerySet[Adoption]:
+    rows = Adoption.objects.filter(id__in=ids).order_by("-id")
+    return rows.select_related("route__author", "route__head", "evidence__job", "maintainer")
+
+
+@Prepared
+def _confirmations(ids: Collection[int]) -> QuerySet[Confirmation]:
+    rows = Confirmation.objects.filter(id__in=ids).order_by("-id")
+    return rows.select_related("of__job__route__author", "of__job__commit", "rival__job__route")
+
+
+def _answered(window: Window, answer: Answer) -> tuple[list[Confirmation], int]:
+    """The newest, and how many there are."""
     rows = window.benchmark.verifier.confirmations.filter(answer=answer, answered_at__gte=window.since)
     rows = rows.filter(
         window.by("account"), seen_routes(window.benchmark.id, "of__job__route"), of__job__route__disqualified=""
     ).order_by("-id")
-    return rows.select_related("of__job__route__author", "of__job__commit", "rival__job__route")
+    ids = list(rows.values_list("id", flat=True))
+    return _confirmations(ids[:SHOWN]), len(ids)
 
 
 def _claim(asked: Confirmation, ending: str) -> Item:
@@ -68,16 +83,16 @@ def _claim(asked: Confirmation, ending: str) -> Item:
 
 
 def confirmed(window: Window) -> Section:
-    rows = _answered(window, Answer.CONFIRMED)
-    items = [_claim(each, "That held on the sealed part.") for each in rows[:SHOWN]]
-    return Section("confirmed", "Confirmed", rows.count(), items)
+    rows, count = _answered(window, Answer.CONFIRMED)
+    items = [_claim(each, "That held on the sealed part.") for each in rows]
+    return Section("confirmed", "Confirmed", count, items)
 
 
 def looked_better(window: Window) -> Section:
     """Those that the sealed part refused, and those above main by no more than the noise."""
-    benchmark, refused = window.benchmark, _answered(window, Answer.NOT_CONFIRMED)
-    items = [_claim(each, each.obstacle or "The sealed part did not confirm that.") for each in refused[:SHOWN]]
-    count, yardstick = refused.count(), Yardstick(benchmark)
+    benchmark, (refused, count) = window.benchmark, _answered(window, Answer.NOT_CONFIRMED)
+    items = [_claim(each, each.obstacle or "The sealed part did not confirm that.") for each in refused]
+    yardstick = Yardstick(benchmark)
     if (main := yardstick.standing).sort_key is not None and main.head_check:
         above = standings.of_routes(benchmark).filter(
             window.by("route__author"), pushed_at__gte=window.since, sort_key__lt=main.sort_key, confirmation=""

@@ -1,6 +1,7 @@
 """A row is one version of one method, so all its cells come from the very same files."""
 
 from bisect import bisect_left
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
@@ -8,16 +9,19 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from django.core.cache import cache
+from django.db.models import QuerySet
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.checks.models import Check, Verdict
+from shoal.apps.checks.models import Check
 from shoal.apps.routes.models import Route, main_of
 from shoal.apps.suites.models import Suite
 from shoal.apps.suites.services import obstacle_to
 from shoal.board import comparisons, standings
+from shoal.board.history import counting
 from shoal.board.suite.draws import draws_of
 from shoal.board.suite.scales import Scale, scale_of
 from shoal.core.errors import Conflict
+from shoal.database.prepared import Prepared
 from verifiers.ranking import sort_key
 from verifiers.results import compare
 from verifiers.results.mean_ranks import Column, MeanRank, mean_ranks
@@ -154,17 +158,15 @@ def _versions(suite: Suite, home: Benchmark) -> list[_Version]:
 
 def _runs(benchmark: Benchmark, trees: set[str]) -> dict[str, _Run]:
     """By tree: the first run that the current verifier scored. Running it again for luck would then gain nothing."""
-    checks = benchmark.verifier.checks.filter(
-        tree__in=trees,
-        verdict__in=(Verdict.PASSED, Verdict.FAILED),
-        score__isnull=False,
-        uploaded=False,
-        job__discredited=False,
-        job__provenance__route__disqualified="",
-    )
     # Sorted here, or the database might walk through all checks in their order.
-    rows = sorted(checks.values_list("id", "score", "tree"), reverse=True)
-    return {tree: _Run(check, score or 0.0) for check, score, tree in rows}
+    rows = sorted(_scores(benchmark.verifier.id, trees), reverse=True)
+    return {tree: _Run(check, score) for check, score, tree in rows}
+
+
+@Prepared
+def _scores(verifier: int, trees: Collection[str]) -> QuerySet[Check, Any]:
+    checks = counting(verifier).filter(tree__in=trees, score__isnull=False, uploaded=False, job__discredited=False)
+    return checks.values_list("id", "score", "tree")
 
 
 def _grid(runs: list[list[_Run | None]]) -> list[list[Check | None]]:

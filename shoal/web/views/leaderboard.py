@@ -9,7 +9,7 @@ from shoal.apps.suites.models import Suite
 from shoal.board import standings
 from shoal.board.history import history
 from shoal.board.leaderboard import Row
-from shoal.board.table import BATCH, Cell, Table
+from shoal.board.table import Cell, Table
 from shoal.core.errors import Refusal
 from shoal.http import lookups
 from shoal.web.charts import geometry
@@ -20,7 +20,7 @@ from shoal.web.text.spreadsheets import spreadsheet, streamed_spreadsheet
 from verifiers.ranking import MAIN, Entry
 from verifiers.results.check import Group
 
-_PAGE = 50
+_PAGE = _SENT_WHOLE = 50
 _OTHER_WAY = {"higher": "lower", "lower": "higher"}
 
 
@@ -163,6 +163,6 @@ def as_csv(request: HttpRequest, slug: str) -> HttpResponseBase:
     name, header = f"{slug}-leaderboard.csv", [*columns, *names]
     if "page" in request.GET:
         return spreadsheet(name, [header, *map(line, page_of(request, table.rows, _PAGE).items)])
-    if len(table.ranking.rows) <= BATCH:
+    if len(table.ranking.rows) <= _SENT_WHOLE:
         return spreadsheet(name, [header, *map(line, table.rows())])
     return streamed_spreadsheet(name, header, (map(line, rows) for rows in table.batches()))
