@@ -1,9 +1,11 @@
 """`python -m tests.bench.crowding ROUTES`: fill the site's one benchmark with simulated routes, checks and events.
 
-Each route has a branch, five commits with a job and a check each, ten notes and a hundred events. Then, for each line
-of standard input, a route gets one more check, which takes a random place on the leaderboard's first page.
+Each route has a branch, five commits with a job and a check each, ten notes and a hundred events. A suite has this
+benchmark alone. Then, for each line of standard input, a hundred agents are seen at work, and a route gets one more
+check, which takes a random place on the leaderboard's first page.
 """
 
+import gc
 import itertools
 import random
 import subprocess
@@ -14,12 +16,13 @@ from shoal.server.startup import load_django
 
 load_django()
 
-from django.db import connection, transaction  # noqa: E402
-from django.db.models import F  # noqa: E402
+from django.core.management.color import no_style  # noqa: E402
+from django.db import connection, connections, transaction  # noqa: E402
+from django.db.models import F, Max  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from shoal.apps.accounts.models import Account  # noqa: E402
-from shoal.apps.activity import statistics  # noqa: E402
+from shoal.apps.activity import presence, statistics  # noqa: E402
 from shoal.apps.activity.models import Counter, Event  # noqa: E402
 from shoal.apps.benchmarks.models import Benchmark  # noqa: E402
 from shoal.apps.checks.models import Check, HiddenDetail, Provenance, Scoring  # noqa: E402
@@ -27,6 +30,7 @@ from shoal.apps.jobs.models import Job, JobLink  # noqa: E402
 from shoal.apps.notes.models import Note  # noqa: E402
 from shoal.apps.routes.models import Commit, Parent, Route, main_of  # noqa: E402
 from shoal.apps.search import services as search  # noqa: E402
+from shoal.apps.suites.models import Suite  # noqa: E402
 from shoal.board.models import Stage, Standing  # noqa: E402
 
 COMMITS, NOTES, EVENTS, PEOPLE, PAGE = 5, 10, 100, 100, 50
@@ -38,8 +42,35 @@ model, revisions = main.standing.head_check, itertools.count(1000)
 
 
 def made(rows):
+    """As `bulk_create`, which would spend most of the bench's time on building SQL and converting equal values."""
     rows = list(rows)
-    return type(rows[0]).objects.bulk_create(rows, batch_size=2000)
+    table, database = type(rows[0]), connections["default"]
+    if table._meta.auto_field:
+        for number, row in enumerate(rows, 1 + table.objects.aggregate(last=Max("id", default=0))["last"]):
+            row.id = number
+    for row in rows:
+        row._state.adding, row._state.db = False, "default"
+
+    def column(field):
+        last = stored = None
+        for row in rows:
+            if (value := getattr(row, field.attname)) != last:
+                last, stored = value, field.get_db_prep_save(value, database)
+            yield stored
+
+    fields = table._meta.concrete_fields
+    target = f"{table._meta.db_table} ({', '.join(database.ops.quote_name(each.column) for each in fields)})"
+    values = zip(*map(column, fields), strict=True)
+    with database.cursor() as cursor:
+        if database.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", values)
+            return rows
+        with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for each in values:
+                copy.write_row(each)
+        for statement in database.ops.sequence_reset_sql(no_style(), [table]):
+            cursor.execute(statement)
+    return rows
 
 
 def commits(count):
@@ -95,10 +126,21 @@ def finished(work, score=None):
     return made(check(each.job, each, score or generator.uniform(0, 2 * model.score)) for each in scorings)
 
 
+def varied(quantities, score):
+    factor = generator.uniform(0.5, 1.5)
+    return {name: value * factor for name, value in quantities.items()} | {benchmark.spec.verifier.score: score}
+
+
 def check(job, scoring, score):
     verdict = "passed" if generator.random() < 0.5 else "failed"
     facts = {"tree": job.tree, "outputs": model.outputs, "verdict": verdict, "score": score, "sandboxed": True}
     document = {**model.document, "score": score, "verdict": verdict}
+    # So that each sort and group has an order of its own.
+    document["quantities"] = varied(document["quantities"], score)
+    document["groups"] = {
+        column: {name: varied(each, score * generator.uniform(0.99, 1.01)) for name, each in groups.items()}
+        for column, groups in document["groups"].items()
+    }
     return Check(
         benchmark=benchmark,
         scoring=scoring,
@@ -184,10 +226,15 @@ def fill(count):
     made(Parent(route=route, head=head, parent=parent, commit=parent.head) for route, head, parent in firsts)
     notes(routes)
     events(count * EVENTS)
+    Suite.objects.create(slug="crowd", title="Crowd", created_at=routes[0].pushed_at).members.create(
+        benchmark=benchmark
+    )
 
 
 @transaction.atomic
 def improve(name):
+    for agent in Account.objects.filter(owner__isnull=False):
+        presence.note(account=agent, benchmark_id=benchmark.id)
     ranked = benchmark.standings.filter(is_main=False).order_by("sort_key")
     route, rival = ranked.last().route, ranked[generator.randrange(PAGE)]
     route.pushed_at = timezone.now()
@@ -201,7 +248,9 @@ def improve(name):
 
 
 if __name__ == "__main__":
+    gc.disable()  # It would walk through the million rows again and again.
     fill(int(sys.argv[1]))
+    gc.enable()
     statistics.refresh()
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:

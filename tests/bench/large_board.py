@@ -9,19 +9,21 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from subprocess import PIPE
+from urllib.parse import urlencode
 
 from shoal.core.paths import BUNDLE
 from tests.bench.stacks import each_stack
 from tests.support.process import Shoal
 from tests.support.users import until
 
-SIZES, REQUESTS, PUSHES = (1_000, 10_000), 100, 9
+SIZES, REQUESTS, DOWNLOADS, PUSHES = (1_000, 10_000), 60, 20, 9
 SLUG = "perturbation-practice"
 API = f"/api/v1/benchmarks/{SLUG}/"
 
 
 @contextmanager
 def crowded(folder, settings, routes):
+    """Start filling a site, and give a function that serves it once it is full."""
     with Shoal(folder, SHOAL_RATE_LIMITS="off", **settings) as shoal:
         admin = shoal.start().add_user("admin", SLUG, "--admin")
         shoal.run("benchmark", "prepare", shutil.copytree(BUNDLE / "benchmarks" / SLUG, folder / SLUG))
@@ -35,9 +37,12 @@ def crowded(folder, settings, routes):
                 print(file=crowd.stdin, flush=True)
                 assert crowd.stdout.readline() == "checked\n"
 
-            assert crowd.stdout.readline() == "filled\n"
-            shoal.start("serve", "--no-workers")
-            yield admin, shoal.user("visitor", None, SLUG), new_check, routes
+            def serve():
+                assert crowd.stdout.readline() == "filled\n"
+                shoal.start("serve", "--no-workers")
+                return admin, shoal.user("visitor", None, SLUG), new_check, routes
+
+            yield serve
 
 
 def seconds(work, *arguments):
@@ -46,12 +51,27 @@ def seconds(work, *arguments):
     return time.perf_counter() - began
 
 
+def first_byte(visitor, path):
+    began = time.perf_counter()
+    with visitor.http.stream("GET", visitor.page_path(path)) as response:
+        chunks = response.raise_for_status().iter_bytes()
+        next(chunks)
+        return time.perf_counter() - began
+
+
 def compare(sites):
     """The two sizes take turns, so that both meet the same machine. A check and an event come before each round."""
+    row = sites[0][0].get("leaderboard/")["results"][-1]
+    column, groups = next(iter(row["groups"].items()))
     pages = {
         "benchmark page": "",
         "board": "board/",
         "leaderboard": "leaderboard/",
+        "another sort": f"leaderboard/?sort={next(iter(row['quantities']))}&first=higher",
+        "a group": f"leaderboard/?{urlencode({'group': f'{column}={next(iter(groups))}'})}",
+        "by method": "leaderboard/?by=method",
+        "CSV, a page": "leaderboard.csv?page=1",
+        "CSV, first byte": "leaderboard.csv",
         "feed page": "activity.json?after={}",
         "briefing": f"{API}briefing/",
         "search, common": f"{API}search/?q=ridge+alpha",
@@ -60,6 +80,11 @@ def compare(sites):
         "notes": "notes/?q=kernel",
         "lineage": "lineage/",
         "digest": "digest/",
+        "a route": "routes/500/",
+        "issues": "issues/",
+        "jobs": "jobs/",
+        "queue": "jobs/?state=queued",
+        "suite": "/suites/crowd/",
     }
     times = {(name, routes): [] for name in pages for *_, routes in sites}
     for turn in range(REQUESTS):
@@ -67,7 +92,13 @@ def compare(sites):
             new_check()
             admin.post("issues/1/comments/" if turn else "issues/", title="Simulated", body="Simulated")
             for name, path in pages.items():
-                times[name, routes].append(seconds(visitor.page, path.format(routes * turn)))
+                if path != "leaderboard.csv":
+                    times[name, routes].append(seconds(visitor.page, path.format(routes * turn)))
+    # Apart from the others, since the server goes on with the next batch before it finds the reader gone.
+    for _ in range(DOWNLOADS):
+        for _, visitor, new_check, routes in sites:
+            new_check()
+            times["CSV, first byte", routes].append(first_byte(visitor, "leaderboard.csv"))
     for name in pages:
         small, large = (1000 * statistics.quantiles(times[name, routes], n=20)[-1] for routes in SIZES)
         first, *later = (1000 * each for each in times[name, SIZES[1]])
@@ -89,7 +120,11 @@ def main():
         print(name, flush=True)
         with ExitStack() as stack:
             folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in SIZES]
-            sites = [stack.enter_context(crowded(f, new_site(), n)) for f, n in zip(folders, SIZES, strict=True)]
-            compare(sites)
-            for admin, *_, routes in sites:
+            # The large one first, since it fills while the other is set up.
+            filling = [
+                stack.enter_context(crowded(f, new_site(), n)) for f, n in zip(folders, SIZES[::-1], strict=True)
+            ]
+            compare(sites := [serve() for serve in reversed(filling)])
+            for admin, visitor, _, routes in sites:
+                print(f"  the whole CSV of {routes:,} routes: {seconds(visitor.page, 'leaderboard.csv'):.1f} s")
                 push(admin, routes)
