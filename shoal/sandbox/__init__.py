@@ -2,6 +2,7 @@
 
 from .choice import NoSuchSandbox, Unavailable, choose, still_works
 from .command import Command, Devices, Ending, Limits, Mount, Outcome, Root
+from .forking import Forking
 from .interruptions import Broken, Interrupted, Killed, require_own_ending
 from .outputs import BadOutput, MissingOutput, OutputError, open_output
 from .running import Running
@@ -14,6 +15,7 @@ __all__ = [
     "Command",
     "Devices",
     "Ending",
+    "Forking",
     "Interrupted",
     "Killed",
     "Limits",

@@ -4,12 +4,10 @@ import math
 import os
 import selectors
 import signal
-import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +16,8 @@ from .census import Census, Descendants, Namespace
 from .command import MB, Command, Ending, Outcome
 from .control import Control
 from .disk import DiskGauge
-from .inside.init import NICENESS, Orders
+from .inside.init import NICENESS
+from .launching import Launch, Launcher
 from .log import Log
 from .memory import MemoryGauge
 
@@ -30,15 +29,6 @@ CHUNK = 65536
 KILLS = {signal.SIGKILL: b"Killed", signal.SIGTERM: b"Terminated"}
 
 
-@dataclass(frozen=True)
-class Launch:
-    """How a sandbox is started: the launcher, the first process's orders, and descriptors to pass on."""
-
-    argv: Sequence[str]
-    orders: Orders
-    descriptors: tuple[int, ...] = ()
-
-
 class Running:
     """Made by `Sandbox.start`. Any thread may use it. Call `wait` or `kill` to free what it holds."""
 
@@ -48,7 +38,7 @@ class Running:
         self._memory = MemoryGauge(command.limits.memory_mb * MB, nameless_files=command.devices is not None)
         self._disk = DiskGauge(command.limits.disk_mb * MB)
         self._control = Control()
-        self._launcher: subprocess.Popen[bytes] | None = None
+        self._launcher: Launcher | None = None
         self._stdin: IO[bytes] | None = None
         self._sent_at = 0.0
         self._outcome: Outcome | None = None
@@ -123,19 +113,7 @@ class Running:
 
     def _start(self, launch: Launch) -> None:
         with self._control.connect() as theirs:
-            self._launcher = launcher = subprocess.Popen(
-                [*launch.argv, str(theirs.fileno())],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=(theirs.fileno(), *launch.descriptors),
-                cwd="/",
-                # A Python built with a shared library may need this one variable in order to start.
-                env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
-                start_new_session=True,
-                umask=-1 if self._attended else 0o022,
-            )
+            self._launcher = launcher = launch.start(theirs.fileno())
         if not self._attended:
             _give_way(launcher.pid)
         assert launcher.stdin and launcher.stdout  # noqa: PT018
@@ -245,7 +223,7 @@ class Running:
         # The kernel may have been quicker than the watchdog.
         return Ending.MEMORY if self._control.largest_process > self._limits.memory_mb * MB else Ending.KILLED
 
-    def _end_processes(self, launcher: subprocess.Popen[bytes]) -> None:
+    def _end_processes(self, launcher: Launcher) -> None:
         self._census.kill()
         self._control.hang_up()
         # The launcher holds the line until it exits. Popen.wait with a time-out would poll instead.

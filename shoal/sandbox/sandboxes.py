@@ -7,13 +7,13 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 
 from . import layout
 from .command import MB, Command, Mount
 from .environment import OWN_FOLDER, USER_NAME, User, pick_user, variables
 from .inside.init import NICENESS, Orders
-from .running import Launch, Running
+from .launching import Launch, by_program
+from .running import Running
 from .trees import hand_over
 
 # The kernel refuses a little past the limit, so that the watchdog can see it passed and name it as the cause.
@@ -53,7 +53,7 @@ class Unsandboxed(Sandbox):
     def _prepare(self, command: Command, cleanup: ExitStack) -> Launch:
         if command.root is not None:
             raise OSError("a command with a root of its own needs bubblewrap or unshare.")
-        return Launch(_first_process(str(layout.INSIDE.parent)), _orders(command, isolated=False))
+        return by_program(_first_process(str(layout.INSIDE.parent)), command, _orders(command, isolated=False))
 
 
 class Isolating(Sandbox):
@@ -77,12 +77,11 @@ class Isolating(Sandbox):
         if user.uid != os.geteuid():
             orders["user"] = user.uid
             _open_to(user, command.mounts)
-        launch = self._launch(command, layout.plan(command, user), orders, cleanup)
-        return replace(launch, argv=[self.find_program() or self.program, *launch.argv])
+        return self._launch(command, layout.plan(command, user), orders, cleanup)
 
     @abstractmethod
     def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
-        """The program's arguments, and the orders for the first process."""
+        """How the namespaces are made, and the orders for the first process."""
 
 
 class Bubblewrap(Isolating):
@@ -91,7 +90,13 @@ class Bubblewrap(Isolating):
 
     def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
         # No --die-with-parent: it fires when the starting *thread* ends. The first process watches the worker.
-        argv = ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
+        argv = [
+            self.find_program() or self.program,
+            "--unshare-pid",
+            "--unshare-ipc",
+            "--unshare-uts",
+            "--unshare-cgroup-try",
+        ]
         argv += [] if command.network else ["--unshare-net"]
         argv += ["--as-pid-1", "--hostname", USER_NAME, "--chdir", "/", "--cap-drop", "ALL"]
         if orders["user"] is None:
@@ -105,7 +110,7 @@ class Bubblewrap(Isolating):
         files = {path: _readable(text, cleanup) for action, path, text in steps if action == "file"}
         for action, path, argument in steps:
             argv += _bubblewrap_options(action, path, str(files[path]) if action == "file" else argument)
-        return Launch([*argv, "--", *_first_process(OWN_FOLDER)], orders, tuple(files.values()))
+        return by_program([*argv, "--", *_first_process(OWN_FOLDER)], command, orders, tuple(files.values()))
 
 
 class Unshare(Isolating):
@@ -113,12 +118,12 @@ class Unshare(Isolating):
     program = "unshare"
 
     def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
-        argv = ["--mount", "--pid", "--ipc", "--uts", "--cgroup", "--fork"]
+        argv = [self.find_program() or self.program, "--mount", "--pid", "--ipc", "--uts", "--cgroup", "--fork"]
         argv += [] if command.network else ["--net"]
         if orders["user"] is None:
             argv += ["--user", "--map-current-user", "--keep-caps"]
         orders["steps"], orders["hostname"] = steps, USER_NAME
-        return Launch([*argv, "--", *_first_process(str(layout.INSIDE.parent))], orders)
+        return by_program([*argv, "--", *_first_process(str(layout.INSIDE.parent))], command, orders)
 
 
 def _first_process(folder: str) -> list[str]:

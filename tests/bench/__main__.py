@@ -7,6 +7,7 @@ from importlib import import_module
 
 BENCHES = (
     "push_to_verdict",
+    "pushes",
     "runners",
     "waiting_readers",
     "rowwise_metrics",

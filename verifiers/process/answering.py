@@ -1,11 +1,12 @@
-"""`python -m verifiers.process.answering [KIND]`: started ahead of time, it answers one request and exits.
+"""`python -m verifiers.process.answering [KIND]`: it answers one request and exits.
 
-Its imports are paid for before there is anything to check, and no process ever sees the outputs of two routes.
+So no process ever sees the outputs of two routes. A server forks it from a parent that has only called `get_ready`.
 """
 
 import gc
 import os
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def _audit(spec: Spec, folder: Path, controls: Controls) -> Reply:
     return Reply(audit=auditing.audit(spec, folder, controls), unfit=unfit)
 
 
-def _get_ready(kind: str | None) -> None:
+def get_ready(kind: str | None = None) -> None:
     # Collecting cycles costs time, and this process ends before they could matter.
     gc.disable()
     # pydantic would read the metadata of every installed package in search of them.
@@ -77,8 +78,9 @@ def _get_ready(kind: str | None) -> None:
 
 
 def main() -> int:
+    tempfile.tempdir = None  # A parent may have settled on a folder of its own.
     try:
-        _get_ready(sys.argv[1] if len(sys.argv) > 1 else None)
+        get_ready(*sys.argv[1:2])
         if not (line := sys.stdin.buffer.readline()).strip():
             return 0
         request = Request.model_validate_json(line)

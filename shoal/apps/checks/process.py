@@ -3,18 +3,16 @@
 import shutil
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.conf import settings
 
-import verifiers
-from shoal.apps.workers import isolation
+from shoal.apps.checks import parents
 from shoal.core import limits
 from shoal.files import cache
 from shoal.recovery import outages
 from shoal.sandbox import (
-    Command,
     Ending,
     Killed,
     Limits,
@@ -74,19 +72,12 @@ class VerifierProcess:
         # The sandbox's /tmp is held in memory, and what a reader unpacks may be larger.
         cache.make_readable_folder(self._work.source / "temporary")
         disk_mb = limits.JOB_DISK_MB + settings.UNPACKED_GB * limits.GB // limits.MB
-        library = Mount(Path(verifiers.__file__).parent, "/library/verifiers")
+        env = {"TMPDIR": f"{sandbox.locate(self._work)}/temporary", room.VARIABLE: str(settings.UNPACKED_GB)}
         self._running = sandbox.start(
-            Command(
-                argv=["python", "-m", "verifiers.process.answering", kind],
+            replace(
+                parents.command(kind, sandbox, [self._input, self._work], env),
                 cwd=sandbox.locate(self._work),
-                mounts=[self._input, self._work, library],
-                env={
-                    "PYTHONPATH": str(Path(sandbox.locate(library)).parent),
-                    "TMPDIR": str(Path(sandbox.locate(self._work)) / "temporary"),
-                    room.VARIABLE: str(settings.UNPACKED_GB),
-                },
                 limits=Limits(_GRACE_SECONDS, settings.VERIFIER_MEMORY_MB, disk_mb=disk_mb),
-                hidden=isolation.hidden_paths(),
             )
         )
 
@@ -145,11 +136,12 @@ class VerifierProcess:
 
 
 class Spares:
-    """One unused process for each kind, started ahead of time so that no check waits for imports."""
+    """One unused process for each kind, started ahead of time so that no check waits for its sandbox."""
 
     def __init__(self) -> None:
         self._waiting: dict[str, VerifierProcess] = {}
         self._lock = threading.Lock()
+        self._parents = parents.Parents()
 
     def take(self, kind: str) -> VerifierProcess:
         with self._lock:
@@ -158,17 +150,18 @@ class Spares:
             return spare
         if spare:
             spare.close()
-        return VerifierProcess(kind, isolation.sandbox())
+        return VerifierProcess(kind, self._parents.sandbox_for(kind))
 
     def replenish(self, kind: str) -> None:
         with self._lock:
             if kind not in self._waiting and not outages.disk_is_full():
-                self._waiting[kind] = VerifierProcess(kind, isolation.sandbox())
+                self._waiting[kind] = VerifierProcess(kind, self._parents.sandbox_for(kind))
 
     def close(self) -> None:
         with self._lock:
             while self._waiting:
                 self._waiting.popitem()[1].close()
+        self._parents.close()
 
 
 spares = Spares()

@@ -13,8 +13,13 @@ from . import confine, pivot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from collections.abc import Callable
+    from typing import NoReturn, TypedDict
+
+    # A module's `main`, which this process has imported. It stands in for `python -m MODULE`, and gives the status.
+    Program = Callable[[], int]
 else:
+    Program = object
     TypedDict = dict
 
 SHARED_FOLDERS = ("/proc", "/tmp", "/dev/shm")
@@ -46,20 +51,25 @@ class Orders(TypedDict):
 
 
 def main() -> None:
+    run(int(sys.argv[1]))
+
+
+def run(descriptor: int, program: "Program | None" = None) -> "NoReturn":
     # A copy has a number low enough for select, and the command does not inherit it.
-    line = _socket.socket(fileno=os.dup(int(sys.argv[1])))
-    os.close(int(sys.argv[1]))
+    line = _socket.socket(fileno=os.dup(descriptor))
+    os.close(descriptor)
     size = int.from_bytes(line.recv(4, _socket.MSG_WAITALL))
     if size == 0:
-        return  # The worker gave up before sending any orders.
+        os._exit(0)  # The worker gave up before sending any orders.
     orders: Orders = marshal.loads(line.recv(size, _socket.MSG_WAITALL))
     try:
         _set_up(orders)
         child_ended = _listen_for_children()
         _report_start(line, SHARED_FOLDERS if orders["isolated"] else ())
     except OSError as error:
-        sys.exit(f"The sandbox could not be set up: {error}")
-    command = _spawn(orders, line)
+        print(f"The sandbox could not be set up: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
+    command = _fork(orders, program) if program else _spawn(orders, line)
     _supervise(command, line, child_ended, orders["isolated"])
     os._exit(0)
 
@@ -67,9 +77,9 @@ def main() -> None:
 def _set_up(orders: Orders) -> None:
     # Done from outside, this would miss a process that the launcher was just then forking.
     os.nice(max(0, orders["niceness"] - os.nice(0)))
-    # From here on, Python's folders may be an image's, so nothing more may be imported.
-    sys.meta_path.clear()
     if orders["root"]:
+        # From here on, Python's folders are an image's, so nothing more may be imported.
+        sys.meta_path.clear()
         pivot.move_into(orders["root"])
     if orders["steps"]:
         pivot.enter(orders["steps"], orders["hostname"], orders["network"])
@@ -129,6 +139,25 @@ def _spawn(orders: Orders, line: _socket.socket) -> int | None:
         print(f"Cannot run {os.fsdecode(argv[0])}: {getattr(error, 'strerror', error)}", file=sys.stderr, flush=True)
         _report_exit(line, NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN, 0)
         return None
+
+
+def _fork(orders: Orders, program: Program) -> int:
+    if pid := os.fork():
+        return pid
+    status = 1
+    try:
+        os.setpgid(0, 0)
+        _signal.set_wakeup_fd(-1)
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+        os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+        os.environb.clear()
+        os.environb.update(orders["env"])
+        sys.argv = [os.fsdecode(word) for word in orders["argv"][2:]]
+        status = program()
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(status)
 
 
 def _supervise(command: int | None, line: _socket.socket, child_ended: int, isolated: bool) -> None:
