@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from contextlib import ExitStack, closing
 
 import pytest
@@ -34,6 +35,8 @@ def pytest_runtest_makereport():
 
 def pytest_sessionstart():
     collect_seldom()
+    # A shell's background job ignores Ctrl-C, and so would all that the tests start and then interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Shoal uses no permission rows, and making them afresh after every test would take longer than many a test.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)

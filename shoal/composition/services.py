@@ -1,7 +1,7 @@
 """Upkeep notes which curves are wanted, and a worker makes them when no check is waiting."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import F, Q, QuerySet
@@ -13,6 +13,7 @@ from shoal.celery import Queue, wake
 from shoal.composition.lineup import Entrant, digest_of, lineup
 from shoal.composition.models import Composition
 from shoal.composition.report import draw_up
+from shoal.database.prepared import Prepared
 
 logger = logging.getLogger(__name__)
 
@@ -22,10 +23,7 @@ _PATIENCE = timedelta(minutes=2)
 
 def note_changes(*, after: int = -1) -> None:
     """Look at the benchmarks that have had an event since `after`, or at all of them."""
-    benchmarks = Benchmark.objects.filter(document__verifier__regimes__0__isnull=False, current__has_data=True)
-    if after >= 0:
-        benchmarks = benchmarks.filter(id__in=Event.objects.filter(id__gt=after).values("benchmark_id"))
-    if not (wanting := list(benchmarks)):
+    if not (wanting := _with_regimes() if after < 0 else _with_regimes_and_news(after)):
         return
     known = dict(Composition.objects.filter(benchmark__in=wanting).values_list("benchmark", "wanted"))
     for benchmark in wanting:
@@ -35,14 +33,31 @@ def note_changes(*, after: int = -1) -> None:
         wake(Queue.CHECKS)
 
 
-def _runnable() -> QuerySet[Composition]:
-    free = Q(claimed="") | Q(claimed_at__lt=timezone.now() - _PATIENCE)
+def _having_regimes() -> QuerySet[Benchmark]:
+    return Benchmark.objects.filter(document__verifier__regimes__0__isnull=False, current__has_data=True)
+
+
+_with_regimes = Prepared(_having_regimes)
+
+
+@Prepared
+def _with_regimes_and_news(after: int) -> QuerySet[Benchmark]:
+    return _having_regimes().filter(id__in=Event.objects.filter(id__gt=after).values("benchmark_id"))
+
+
+@Prepared
+def _next(stale: datetime) -> QuerySet[Composition, tuple[int, str]]:
+    return _runnable(stale).order_by(F("claimed_at").asc(nulls_first=True)).values_list("benchmark", "wanted")[:1]
+
+
+def _runnable(stale: datetime | None = None) -> QuerySet[Composition]:
+    free = Q(claimed="") | Q(claimed_at__lt=stale or timezone.now() - _PATIENCE)
     return Composition.objects.filter(free).exclude(made=F("wanted"))
 
 
 def run_next() -> bool:
     """Return False if no curves were waiting."""
-    waiting = _runnable().order_by(F("claimed_at").asc(nulls_first=True)).values_list("benchmark", "wanted").first()
+    waiting = _next.first(timezone.now() - _PATIENCE)
     if waiting is None:
         return False
     (benchmark_id, wanted), now = waiting, timezone.now()

@@ -18,7 +18,8 @@ def database_from_url(url: str, home: Path, *, connections: int) -> dict[str, An
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
         if sqlite_has_reset_bug():  # shoal/server/checkpoints.py takes over.
             pragmas += f"; PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={SQLITE_LOG_BYTES}"
-        return config | {"OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas}}
+        options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": pragmas, "cached_statements": 512}
+        return config | {"ENGINE": "shoal.database.sqlite", "OPTIONS": options}
     # The back end does the waiting and the trying again, so the pool gives up on both soon.
     pool = {"min_size": 1, "max_size": connections, "timeout": 1, "reconnect_timeout": 0, "max_idle": 60}
     # Without these, a query to a machine that has vanished waits for a quarter of an hour or more.

@@ -1,12 +1,13 @@
 """The one function that decides what a route still lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from shoal.apps.activity.services import change
-from shoal.apps.adoptions.services import pending_merges
+from shoal.apps.adoptions.services import pending_of
 from shoal.apps.benchmarks.models import Benchmark, Verifier
 from shoal.apps.benchmarks.services import lock
 from shoal.apps.checks import provenance
@@ -17,6 +18,7 @@ from shoal.apps.jobs.models import Job, JobLink, Priority
 from shoal.apps.routes.models import Route
 from shoal.board import standings
 from shoal.board.models import Standing
+from shoal.database.prepared import Prepared
 from shoal.flow import repeats
 from verifiers.ranking import MAIN
 
@@ -37,34 +39,57 @@ def advance(route: Route, locked: Benchmark | None = None) -> None:
     It is idempotent and touches only the database. So every step calls it inside its own transaction, and whoever
     sees the step's event also sees what follows from it. A step that leaves the benchmark as it is may pass it on.
     """
-    _advance(route.benchmark_id, Q(id=route.id), locked)
+    _advance(route.benchmark_id, partial(_by_id, route.id), locked)
 
 
 def advance_users_of(job: Job, locked: Benchmark | None = None) -> None:
-    _advance(job.benchmark_id, Q(id__in=job.links.values("route")), locked)
+    _advance(job.benchmark_id, partial(_users_of, job.id), locked)
 
 
 def advance_after_check(job: Job, locked: Benchmark) -> None:
     """Also others' routes, if outputs that they seemed to have first had been asked for earlier, by this job."""
     first = provenance.firsts([job.id]).get(job.id)
-    own = [first.fingerprint] if first and first.job_id == job.id else []
-    later = Provenance.objects.filter(benchmark=locked, fingerprint__in=own).values("job")
-    _advance(locked.id, Q(id__in=JobLink.objects.filter(Q(job=job) | Q(job__in=later)).values("route")), locked)
+    if first and first.job_id == job.id:
+        _advance(locked.id, partial(_with_outputs, first.fingerprint, locked.id), locked)
+    else:
+        advance_users_of(job, locked)
 
 
 def advance_with_outputs(fingerprint: str, locked: Benchmark) -> None:
     jobs = Provenance.objects.filter(benchmark=locked, fingerprint=fingerprint).values("job")
-    _advance(locked.id, Q(standing__job__in=jobs), locked)
+    _advance(locked.id, lambda: _whole().filter(standing__job__in=jobs, benchmark=locked), locked)
 
 
 def advance_alike(route: Route) -> None:
     """After the route was disqualified, hidden or put back."""
-    _advance(route.benchmark_id, repeats.alike(route) | Q(number=MAIN), None)
+    which = repeats.alike(route) | Q(number=MAIN)
+    _advance(route.benchmark_id, lambda: _whole().filter(which, benchmark=route.benchmark_id), None)
 
 
-def _advance(benchmark_id: int, which: Q, locked: Benchmark | None) -> None:
+def _whole() -> QuerySet[Route]:
+    return Route.objects.select_related("head", "author", "standing").order_by("id")
+
+
+@Prepared
+def _by_id(route: int) -> QuerySet[Route]:
+    return _whole().filter(id=route)
+
+
+@Prepared
+def _users_of(job: int) -> QuerySet[Route]:
+    return _whole().filter(id__in=JobLink.objects.filter(job=job).values("route"))
+
+
+@Prepared
+def _with_outputs(fingerprint: str, benchmark: int) -> QuerySet[Route]:
+    jobs = Provenance.objects.filter(benchmark=benchmark, fingerprint=fingerprint).values("job")
+    return _whole().filter(id__in=JobLink.objects.filter(job__in=jobs).values("route"))
+
+
+def _advance(benchmark_id: int, which: Callable[[], Iterable[Route]], locked: Benchmark | None) -> None:
     with nullcontext(locked) if locked else step(benchmark_id) as benchmark:
-        for route in benchmark.routes.filter(which).select_related("head", "author", "standing").order_by("id"):
+        for route in which():
+            route.benchmark = benchmark
             _complete(route, benchmark.verifier)
 
 
@@ -82,7 +107,7 @@ def _complete(route: Route, verifier: Verifier) -> None:
     ]
     wanted = [job for job in own if job and not rests]
     wanted += _of_the_pick(route, priority)
-    for merge in pending_merges().filter(route=route):
+    for merge in pending_of(route.id):
         for commit in merge.to_run():
             if commit.id != route.head_id:
                 wanted.append(jobs.ensure_job(route=route, commit=commit, priority=Priority.FRESH))

@@ -11,6 +11,7 @@ from shoal.apps.confirmations.models import Answer
 from shoal.board import standings
 from shoal.board.against_main import Yardstick
 from shoal.board.models import Stage, Standing
+from shoal.database.prepared import Prepared
 from shoal.flow import confirming, merges
 from shoal.flow.advancing import step
 
@@ -18,6 +19,7 @@ from shoal.flow.advancing import step
 _CONSIDERED = 20
 
 
+@Prepared
 def adopting() -> QuerySet[Benchmark]:
     return Benchmark.objects.filter(is_closed=False, document__adopt_automatically=True)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from django.core.cache import cache
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
@@ -15,6 +15,7 @@ from shoal.apps.confirmations.fresh_runs import first_evidence
 from shoal.apps.confirmations.models import Answer, Claim, Confirmation
 from shoal.apps.jobs.models import ASIDE
 from shoal.board.models import Stage, Standing
+from shoal.database.prepared import Prepared
 from shoal.flow.advancing import advance_with_outputs, step
 from verifiers.confirmation import gains, passes
 from verifiers.results.check import Scored
@@ -48,12 +49,17 @@ def finish_with_answer(scoring: Scoring, scored: Scored, finish: Callable[[Score
 
 def tend_all() -> None:
     """For upkeep: main may have moved, a leader have left, or a run with fresh seeds have failed."""
-    for benchmark in Benchmark.objects.filter(is_closed=False).select_related("current"):
+    for benchmark in _open():
         # Mostly in vain, so the lock is taken only if there is something to do.
         verifier = benchmark.verifier
         if verifier.confirms_gains and (answers.pending(verifier).exists() or _next_for_the_lead(benchmark)):
             with step(benchmark.id) as locked:
                 tend(locked)
+
+
+@Prepared
+def _open() -> QuerySet[Benchmark]:
+    return Benchmark.objects.filter(is_closed=False).select_related("current")
 
 
 def tend(benchmark: Benchmark) -> None:

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import IO
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from shoal.apps.accounts import leaks
@@ -16,11 +17,12 @@ from shoal.apps.routes.pushes import PushRefused, begin_push, end_push
 from shoal.core import limits
 from shoal.core.errors import Refusal, TooLarge
 from shoal.database.connections import spare_connection
+from shoal.database.prepared import Prepared
 from shoal.flow import team_repositories
 from shoal.flow.refs import record_branches, turn_at
 from shoal.git import packs, transfer
-from shoal.git.packets import PushRequest
-from shoal.git.repository import MAIN, Repository
+from shoal.git.packets import PushRequest, packet
+from shoal.git.repository import HEADS, MAIN, Repository
 from shoal.recovery import outages
 
 logger = logging.getLogger(__name__)
@@ -50,7 +52,7 @@ def receive(*, actor: Account, benchmark: Benchmark, asked: PushRequest, body: I
         end_push(push)
         raise _refusal(asked, error) from None
     try:
-        return Received(report, settle(push))
+        return Received(report, settle(push, report))
     except Exception as error:
         # The refs have moved, so an error would be a lie. Upkeep settles the push, however long that takes.
         outage = outages.explaining(error)
@@ -101,15 +103,23 @@ def _hand_to_git(push: Push, body: IO[bytes], repository: Repository) -> bytes:
     return apply()
 
 
-def settle(push: Push) -> list[Route]:
+def settle(push: Push, report: bytes) -> list[Route]:
     """Record what git made of a push. Return the routes that are now where it asked."""
     benchmark = push.benchmark
     # Most of the work needs no lock, and others' pushes must not queue behind a large tree.
-    for branch, sha in benchmark.repository.branches(push.wanted).items():
-        if sha == push.wanted[branch]:
+    for branch, sha in push.wanted.items():
+        if sha and packet(f"ok {HEADS}{branch}\n".encode()) in report:
             stored_commit(benchmark, sha)
     with turn_at(benchmark.repository):
         record_branches(benchmark, push.wanted)
     end_push(push)
-    held = benchmark.routes.filter(branch__in=push.wanted, has_branch=True).select_related("head", "standing__job")
+    held = [route for branch in push.wanted for route in _with_job(benchmark.id, branch)]
+    for route in held:
+        route.benchmark = benchmark
     return [route for route in held if route.head.sha == push.wanted[route.branch]]
+
+
+@Prepared
+def _with_job(benchmark: int, branch: str) -> QuerySet[Route]:
+    routes = Route.objects.filter(benchmark=benchmark, branch=branch, has_branch=True)
+    return routes.select_related("head", "standing__job")

@@ -8,13 +8,12 @@ from shoal.apps.adoptions import services as adoptions
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes import services as routes
 from shoal.apps.routes.commits import stored_attempt, stored_whole
-from shoal.apps.routes.models import Push, Route, main_of
+from shoal.apps.routes.models import Push, Route, main_of, route_on
 from shoal.apps.routes.pushes import push_behind
 from shoal.core.errors import Conflict
 from shoal.database.connections import spare_connection, take_connection_back
 from shoal.flow import adoptable, repeats, tracing
 from shoal.flow.advancing import advance, step
-from shoal.flow.teamwork import conflicts_between
 from shoal.git import squashes
 from shoal.git.repository import MAIN, Repository
 from verifiers.text import some
@@ -45,8 +44,10 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
     """Record where main and the named branches really are; by default, all. The caller holds the repository's lock."""
     names = None if names is None else {MAIN, *names}
     real = benchmark.repository.branches(names)
-    held = benchmark.routes.filter(has_branch=True)
-    recorded = dict((held if names is None else held.filter(branch__in=names)).values_list("branch", "head__sha"))
+    if names is None:
+        recorded = dict(benchmark.routes.filter(has_branch=True).values_list("branch", "head__sha"))
+    else:
+        recorded = {name: route.head.sha for name in names if (route := route_on(benchmark, name))}
     changed = [branch for branch in {*real, *recorded} if real.get(branch) != recorded.get(branch)]
     pushes = {branch: push_behind(benchmark, branch, real.get(branch)) for branch in changed}
     if unasked := [branch for branch, push in pushes.items() if not push]:
@@ -72,20 +73,20 @@ def _put_back(repository: Repository, real: dict[str, str], recorded: dict[str, 
 
 def _record_route(benchmark: Benchmark, branch: str, sha: str | None, push: Push | None) -> None:
     actor = push.account if push else None
-    main, before = main_of(benchmark), benchmark.routes.filter(branch=branch, has_branch=True).first()
+    main, before = main_of(benchmark), route_on(benchmark, branch)
     head = stored_attempt(benchmark, sha, main.head.sha) if sha else None
     trace = tracing.trace(benchmark, sha, main, before if before and before.is_open else None) if sha else None
     # Open pages are drawn again after the push's event, and upkeep's next look would come too late for that.
-    is_free = bool(
-        sha and before and before.conflicts and not conflicts_between(benchmark.repository, main.head.sha, sha)
-    )
+    is_free = bool(trace and trace.holds_main)
+    if sha and before and before.conflicts and not is_free:
+        is_free = not benchmark.repository.conflicts(main.head.sha, [sha])[sha]
     barred = repeats.continued_by(benchmark, sha) if sha else None
     with step(benchmark.id) as benchmark:
         if head and trace:
             route = routes.record_push(actor=actor, benchmark=benchmark, branch=branch, head=head, origin=trace.origin)
             trace.save(route)
             if is_free:
-                Route.objects.filter(id=route.id).update(conflicts=[])
+                Route.objects.filter(id=route.id).update(conflicts=[], tried_against=main.head)
             if route.continues_id or barred:
                 Route.objects.filter(id=route.id).update(continues=barred)
             if push and not push.wants_jobs:

@@ -12,6 +12,7 @@ from shoal.apps.benchmarks.models import Benchmark, superseded
 from shoal.apps.checks import services as checks
 from shoal.apps.checks.execution import measure_controls, require_archive
 from shoal.apps.checks.models import Scoring
+from shoal.database.prepared import Prepared
 from shoal.flow import auditing
 from shoal.flow.advancing import advance, advance_outdated, advance_users_of, step
 from shoal.flow.publishing import start_afresh
@@ -20,6 +21,7 @@ from shoal.recovery.leases import State
 from verifiers.results.check import Check, Scored
 
 
+@Prepared
 def due() -> QuerySet[Benchmark]:
     waiting = Scoring.objects.filter(verifier=OuterRef("current"), state=State.QUEUED)
     merging = adoptions.pending_merges().filter(benchmark=OuterRef("id"))

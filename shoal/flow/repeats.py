@@ -5,7 +5,7 @@ from django.db.models import Q
 from shoal.apps.adoptions.services import cancel_pending
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.checks.models import Provenance
-from shoal.apps.routes.models import Commit, Route, main_of
+from shoal.apps.routes.models import Commit, Route, judged_in, main_of
 from shoal.apps.routes.services import set_repeats
 from verifiers.ranking import MAIN
 
@@ -22,7 +22,7 @@ def follow(route: Route, first: Provenance | None) -> None:
 
 
 def _source(route: Route, first: Provenance | None) -> Route | None:
-    if not (judged := route.benchmark.routes.disqualified_by_a_maintainer().in_bulk()):
+    if not (judged := {each.id: each for each in judged_in(route.benchmark_id)}):
         return None
     for each in (route.continues_id, *((first.route_id, first.route.continues_id) if first else ())):
         if each in judged and not judged[each].stands_as_id:
@@ -56,6 +56,8 @@ def alike(route: Route) -> Q:
 
 def continued_by(benchmark: Benchmark, sha: str) -> Route | None:
     """The disqualified route whose own head, then or now, this commit holds, and main does not. This reaches git."""
+    if not judged_in(benchmark.id):
+        return None
     routes = benchmark.routes.disqualified_by_a_maintainer().filter(stands_as=None).select_related("head", "judged")
     barred = {
         head.sha: each for each in routes for head in (each.judged, each.head) if head and _is_its_own(each, head)

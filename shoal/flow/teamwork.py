@@ -1,9 +1,8 @@
 """Keeping people out of each other's way: claims that follow their holders, and news of conflicts with main."""
 
-from contextlib import nullcontext
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
@@ -14,12 +13,13 @@ from shoal.apps.issues import services as issues
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Commit, Route
 from shoal.apps.routes.services import record_conflicts
+from shoal.database.prepared import Prepared
 from shoal.flow.advancing import step
-from shoal.git.repository import MergeConflict, Repository, UnrelatedHistories
+from shoal.git.repository import Repository
 from shoal.recovery.leases import State
 from verifiers.ranking import MAIN
 
-_ROUTES_AT_ONCE = 20
+_ROUTES_AT_ONCE = 200
 
 
 def tend_claims() -> None:
@@ -41,31 +41,30 @@ def tend_claims() -> None:
 
 def look_for_conflicts() -> bool:
     """Try some open routes against a main that they have not met, newest first. Return whether more may be left."""
-    mains = Route.objects.filter(benchmark__in=Benchmark.objects.all(), number=MAIN)
     more = False
-    for benchmark, slug, main in mains.values_list("benchmark", "benchmark__slug", "head"):
-        # Three ranges of an index, where "not equal" would read every route.
-        others = (Q(tried_against=None), Q(tried_against__lt=main), Q(tried_against__gt=main))
-        untried = Q(*(Q(benchmark=benchmark, state=Route.State.OPEN) & each for each in others), _connector=Q.OR)
-        routes = Route.objects.attempts().filter(untried, is_hidden=False).select_related("head")
-        if batch := list(routes.order_by("-pushed_at")[:_ROUTES_AT_ONCE]):
+    for benchmark, slug, main in _mains():
+        if batch := _untried(benchmark, main):
             _try_against(Commit.objects.get(id=main), repository_of(slug), batch)
         more = more or len(batch) == _ROUTES_AT_ONCE
     return more
 
 
-def conflicts_between(repository: Repository, main: str, head: str) -> list[str]:
-    try:
-        repository.merge_tree(main, head)
-    except MergeConflict as conflict:
-        return conflict.files
-    except UnrelatedHistories:
-        pass  # Merging main into it would not help, and adoption says what would.
-    return []
+@Prepared
+def _mains() -> QuerySet[Route, tuple[int, str, int]]:
+    mains = Route.objects.filter(benchmark__in=Benchmark.objects.all(), number=MAIN)
+    return mains.values_list("benchmark", "benchmark__slug", "head")
+
+
+@Prepared
+def _untried(benchmark: int, main: int) -> QuerySet[Route]:
+    # Three ranges of an index, where "not equal" would read every route.
+    others = (Q(tried_against=None), Q(tried_against__lt=main), Q(tried_against__gt=main))
+    untried = Q(*(Q(benchmark=benchmark, state=Route.State.OPEN) & each for each in others), _connector=Q.OR)
+    routes = Route.objects.attempts().filter(untried, is_hidden=False).select_related("head")
+    return routes.order_by("-pushed_at")[:_ROUTES_AT_ONCE]
 
 
 def _try_against(base: Commit, repository: Repository, routes: list[Route]) -> None:
-    for route in routes:
-        files = conflicts_between(repository, base.sha, route.head.sha)
-        with step(route.benchmark_id) if files else nullcontext():  # Only a conflict writes an event.
-            record_conflicts(route=route, base=base, files=files)
+    found = repository.conflicts(base.sha, [route.head.sha for route in routes])
+    with step(base.benchmark_id):
+        record_conflicts(base=base, files={route: found[route.head.sha] for route in routes})

@@ -10,6 +10,7 @@ from functools import partial
 
 from django.conf import settings
 from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from shoal.apps.activity import feed, presence, statistics
@@ -27,6 +28,7 @@ from shoal.apps.trees.sending import tend_parcels
 from shoal.composition import services as composition
 from shoal.core.threads import in_background
 from shoal.database.connections import spare_connection
+from shoal.database.prepared import Prepared
 from shoal.files.cache import clear_abandoned_scratch
 from shoal.flow import (
     automatic,
@@ -178,17 +180,27 @@ def reconcile(benchmark: Benchmark, branches: list[str] | None = None) -> None:
 def tend_suites() -> bool:
     """Return whether more may be left."""
     more: list[bool] = []
-    for suite in Suite.objects.all():
+    for suite in _suites():
         _guarded(partial(lambda each: more.append(suites.tend(each)), suite))
     return any(more)
 
 
 def land_merges() -> None:
     _guarded(confirming.tend_all)
-    for benchmark in Benchmark.objects.filter(merges__in=pending_merges()).distinct():
+    for benchmark in _merging():
         _guarded(partial(merges.proceed, benchmark))
     for benchmark in automatic.adopting():
         _guarded(partial(automatic.adopt_the_best, benchmark))
+
+
+@Prepared
+def _suites() -> QuerySet[Suite]:
+    return Suite.objects.all()
+
+
+@Prepared
+def _merging() -> QuerySet[Benchmark]:
+    return Benchmark.objects.filter(id__in=pending_merges().values("benchmark"))
 
 
 def sweep(*, leases: bool = True) -> None:

@@ -8,6 +8,8 @@ from copy import copy
 from functools import partial
 from typing import TypeVar
 
+from django.utils import timezone
+
 from shoal.apps.checks import services as checks
 from shoal.apps.checks.execution import score
 from shoal.apps.checks.flags import flags_of
@@ -67,7 +69,7 @@ def finish_job(job: Job, result: Result) -> bool:
 
 def run_next_scoring() -> bool:
     """Return False if there was none to run."""
-    scoring = checks.runnable().first()
+    scoring = checks.next_scoring.first(timezone.now())
     with _admitted(scoring) as admitted:
         if scoring is None or not admitted:
             return False

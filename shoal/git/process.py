@@ -6,6 +6,7 @@ import socket
 import subprocess
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import IO, cast
@@ -114,11 +115,24 @@ async def streaming(
         raise GitError(f"git {' '.join(arguments)} ended with status {status}.")
 
 
+@cache
+def version() -> tuple[int, ...]:
+    return _version_of(_release())
+
+
+def _release() -> str:
+    return run(Path(os.devnull), "version").stdout.decode().split()[2]
+
+
+def _version_of(release: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in release.split(".")[:2])
+
+
 def require_git() -> None:
     wanted = ".".join(map(str, MINIMUM_VERSION))
     try:
-        version = run(Path(os.devnull), "version").stdout.decode().split()[2]
+        release = _release()
     except FileNotFoundError:
         raise GitError(f"Shoal needs git {wanted} or later, and there is no git on PATH.") from None
-    if tuple(int(part) for part in version.split(".")[:2]) < MINIMUM_VERSION:
-        raise GitError(f"Shoal needs git {wanted} or later, to merge in a bare repository; this is git {version}.")
+    if _version_of(release) < MINIMUM_VERSION:
+        raise GitError(f"Shoal needs git {wanted} or later, to merge in a bare repository; this is git {release}.")

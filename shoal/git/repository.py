@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -115,10 +116,12 @@ class Repository:
         lines = self.text("cat-file", "--batch-check=", stdin="".join(f"{sha}\n" for sha in commits).encode())
         return [line.partition(" ")[0] for line in lines.splitlines() if line]
 
+    @property
+    def is_at_hand(self) -> bool:
+        """A worker's machine may have no repositories, and no git."""
+        return os.access(self.path, os.R_OK)
+
     def holds(self, sha: str) -> bool:
-        """False also on a machine that has no repositories, and perhaps no git."""
-        if not os.access(self.path, os.R_OK):
-            return False
         return process.run(self.path, "cat-file", "-e", sha, accept=None).returncode == 0
 
     def is_untidy(self) -> bool:
@@ -196,6 +199,32 @@ class Repository:
         if done.returncode:
             raise MergeConflict(files)
         return tree
+
+    def conflicts(self, base: str, heads: Sequence[str]) -> dict[str, list[str]]:
+        """By head, the files in which merging it into `base` conflicts. Unrelated histories have none."""
+        found: dict[str, list[str]] = {}
+        heads = list(dict.fromkeys(heads))
+        if process.version() >= (2, 39):
+            pairs = "".join(f"{base} {head}\n" for head in heads).encode()
+            # Merging writes trees and blobs, which here are of no use, and not worth a flush each.
+            with tempfile.TemporaryDirectory() as objects:
+                Path(objects, "info").mkdir()
+                Path(objects, "info/alternates").write_bytes(bytes(self.path.absolute() / "objects"))
+                env = {"GIT_OBJECT_DIRECTORY": objects, "GIT_CONFIG_COUNT": "0"}
+                arguments = ("merge-tree", "--stdin", "--name-only", "--no-messages")
+                done = process.run(self.path, *arguments, stdin=pairs, env=env, accept=None)
+            # Each is a status, a tree and the files. git stops at the first pair that it refuses to merge.
+            merges = done.stdout.decode(errors="replace").split("\0\0")[:-1]
+            found = {head: merge.split("\0")[2:] for head, merge in zip(heads, merges, strict=False)}
+        for head in heads[len(found) :]:
+            found[head] = []
+            try:
+                self.merge_tree(base, head)
+            except MergeConflict as conflict:
+                found[head] = conflict.files
+            except UnrelatedHistories:
+                pass  # Merging main into it would not help, and adoption says what would.
+        return found
 
     def commit(self, tree: str, *, parents: Sequence[str], message: str, author: str) -> str:
         identity = {"NAME": author, "EMAIL": f"{author}@shoal.invalid"}

@@ -24,6 +24,7 @@ from shoal.apps.suites.models import Suite
 from shoal.board import standings
 from shoal.board.models import Standing
 from shoal.board.ranking import ranking_of
+from shoal.database.prepared import Prepared
 from verifiers.text import clipped
 
 Row = TypeVar("Row", bound=Model)
@@ -43,7 +44,14 @@ def account(name: str) -> Account:
 
 
 def benchmark(slug: str) -> Benchmark:
-    return privacy.noted(one(Benchmark.objects.filter(slug=slug).select_related("current"), f"benchmark named {slug}"))
+    if (found := _benchmark.first(slug)) is None:
+        raise Http404(f"There is no benchmark named {slug}.")
+    return privacy.noted(found)
+
+
+@Prepared
+def _benchmark(slug: str) -> QuerySet[Benchmark]:
+    return Benchmark.objects.filter(slug=slug).select_related("current")
 
 
 def benchmark_id(slug: str) -> int:

@@ -62,9 +62,9 @@ class Setback(Enum):
         }.get(self, "its worker stopped")
 
 
-def rested() -> models.Q:
+def rested(now: datetime | None = None) -> models.Q:
     """For queued rows: those that are not pausing after a setback."""
-    return models.Q(lease_until=None) | models.Q(lease_until__lte=timezone.now())
+    return models.Q(lease_until=None) | models.Q(lease_until__lte=now or timezone.now())
 
 
 def _deadline() -> datetime:

@@ -16,6 +16,7 @@ from shoal.apps.webhooks.sending import keep_sending_webhooks
 from shoal.asgi import application, gate
 from shoal.celery import Queue
 from shoal.core.threads import Chore, in_background
+from shoal.database.sqlite.base import keeping_connections
 from shoal.flow.upkeep import keep_renewing, keep_sending_trees, keep_tidy, keep_up
 from shoal.http import idle_runners, long_poll, request_metrics
 from shoal.operations.published_tokens import revoke_them_once
@@ -42,7 +43,7 @@ def serve(
     ]
     chores += [supervised("web", str(listener.fileno()), descriptors=[listener.fileno()])] * (processes - 1)
     server = web_server()
-    with request_metrics.shared_between(processes), in_background(chores):
+    with keeping_connections(), request_metrics.shared_between(processes), in_background(chores):
         if beside:
             threading.Thread(target=beside, daemon=True).start()
         server.run([listener])

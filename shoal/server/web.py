@@ -4,6 +4,7 @@ import socket
 import sys
 
 from shoal.core.garbage_collection import collect_seldom
+from shoal.database.sqlite.base import keeping_connections
 from shoal.server.startup import load_django, stop_with_parent
 
 if __name__ == "__main__":
@@ -13,4 +14,5 @@ if __name__ == "__main__":
 
     server = web_server()
     stop_with_parent()
-    server.run([socket.socket(fileno=int(sys.argv[1]))])
+    with keeping_connections():
+        server.run([socket.socket(fileno=int(sys.argv[1]))])

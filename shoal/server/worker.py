@@ -11,6 +11,7 @@ from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, worker_ready, worker_shutting_down
 
 from shoal.core.garbage_collection import collect_seldom
+from shoal.database.sqlite.base import keeping_connections
 from shoal.server.startup import load_django, stop_with_parent
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,8 @@ def main(name: str) -> None:
     if queue == Queue.JOBS:
         threading.Thread(target=keep_pruned, args=(stopping,), daemon=True).start()
     try:
-        worker.start()
+        with keeping_connections():
+            worker.start()
     finally:
         stopping.set()
         pulse.join()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from shoal.snapshots.contents import Contents, Receipts
 from shoal.snapshots.plain_text import plain_text
+from verifiers.benchmark.registry import KINDS
 from verifiers.metrics.quantities import label
 from verifiers.results.compare import DRAWS, ENOUGH_UNITS
 from verifiers.text import counted, joined, some
@@ -64,7 +65,7 @@ def _limits(seconds: float, megabytes: float) -> str:
 def _scoring(contents: Contents) -> Iterator[str]:
     details, rows = contents.benchmark, contents.rows
     verifier = details.verifier
-    scorer = "the benchmark's own scorer" if verifier.kind == "script" else f"Shoal's “{verifier.kind}” verifier"
+    scorer = "the benchmark's own scorer" if KINDS[verifier.kind].runs_scorer else f"Shoal's “{verifier.kind}” verifier"
     ranked = f", and ranked by {contents.score_label}" if verifier.score else ""
     if not any(row.recomputed for row in rows):
         yield "No result had been scored on the server" + (": those shown were published elsewhere." if rows else ".")

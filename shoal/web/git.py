@@ -70,6 +70,7 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponseBase:
     except packets.ProtocolError as error:
         body.close()
         return plain(400, str(error))
+    spare_connection()
     answer = transfer.upload_pack(repository, body, protocol=_protocol(request))
     return StreamingHttpResponse(answer, content_type="application/x-git-upload-pack-result")
 
@@ -161,7 +162,7 @@ def _copy_body(request: HttpRequest, sink: IO[bytes], limit: int) -> bool:
 
 def _readable(request: HttpRequest, slug: str, benchmark_id: int) -> Repository | None:
     """None if it takes a token. git sends none until it is refused, and would then never see its own branches."""
-    if (benchmark := privacy.private_benchmarks().filter(id=benchmark_id).first()) is None:
+    if (benchmark := privacy.if_private.first(benchmark_id)) is None:
         return repository_of(slug)
     return team_repositories.seen(privacy.noted(benchmark)) if token_holder(request) else None
 

@@ -109,5 +109,5 @@ def main():
                 sites = {}
                 for name, settings in {COMMIT: variables, "now": {}}.items():
                     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                    sites[name] = Site(stack.enter_context(Shoal(folder, SHOAL_RATE_LIMITS="off", **settings)))
+                    sites[name] = Site(stack.enter_context(Shoal(folder, SHOAL_DAILY_CHECKS="1000", **settings)))
                 part(sites)

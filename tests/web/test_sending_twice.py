@@ -166,6 +166,9 @@ def compete(site, twice):
     link = re.search(r"/seat/\w+/", twice(site.owner, "challenge/", "link"))[0]
     assert "You have your place" in twice(site.admin, link, "take")
     assert "picked" in twice(site.owner, "challenge/", "pick", route="3")
+    site.work()
+    site.admin.post("close/").raise_for_status()
+    twice(site.admin, "maintainers/?ask=release", "release")
 
 
 def test_every_form_acts_once_and_gives_its_first_answer_again(site, settings, monkeypatch):

@@ -12,6 +12,7 @@ from django.utils import timezone
 from shoal.apps.accounts.models import Account, Token, validate_name
 from shoal.core.errors import Conflict, NotAllowed, Refusal
 from shoal.core.limits import clean_title
+from shoal.database.prepared import Prepared
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,14 @@ def revoke_token(*, actor: Account, token: Token) -> None:
 
 
 def authenticate(secret: str) -> Account | None:
-    holders = Account.objects.filter(tokens__digest=digest_of(secret), tokens__revoked_at=None, is_suspended=False)
+    return _holder.first(digest_of(secret))
+
+
+@Prepared
+def _holder(digest: str) -> QuerySet[Account]:
+    holders = Account.objects.filter(tokens__digest=digest, tokens__revoked_at=None, is_suspended=False)
     # The owner too, for an agent that was made at the very moment of the suspension.
-    return holders.exclude(owner__is_suspended=True).first()
+    return holders.exclude(owner__is_suspended=True)
 
 
 def digest_of(secret: str) -> str:

@@ -5,9 +5,12 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
+
 from shoal.apps.activity.hiding import as_shown
 from shoal.apps.activity.models import Counter, Event
 from shoal.core.errors import Conflict
+from shoal.database.prepared import Prepared
 
 PAGE_SIZE = 100
 
@@ -51,6 +54,21 @@ class Page:
 
 def read(query: Query) -> Page:
     """Oldest first: what follows the cursor, or else the newest events."""
+    if query.after is None:
+        return Page(as_shown(_matching(query).order_by("-id")[: query.limit], query.reader)[::-1], query)
+    # Most readers are up to date, and the counter is cheaper to ask than the log.
+    newest = newest_id()
+    if query.after > newest:
+        # Were it handed back, its reader would miss every event until the ids had caught up with it.
+        raise CursorAhead(
+            f"The cursor {query.after} is past this site's newest event, {newest}. The site may have been restored "
+            "from a backup, or the cursor may be another site's. Start again from after=0."
+        )
+    later = _matching(query).filter(id__gt=query.after).order_by("id")[: query.limit] if query.after < newest else ()
+    return Page(as_shown(later, query.reader), query)
+
+
+def _matching(query: Query) -> QuerySet[Event]:
     events = Event.objects.select_related("actor")
     if query.benchmark_id is not None:
         events = events.filter(benchmark_id=query.benchmark_id)
@@ -58,28 +76,34 @@ def read(query: Query) -> Page:
         events = events.filter(type__in=query.types)
     if query.actor:
         events = events.filter(actor__name__iexact=query.actor)
-    if query.after is None:
-        return Page(as_shown(events.order_by("-id")[: query.limit], query.reader)[::-1], query)
-    found = as_shown(events.filter(id__gt=query.after).order_by("id")[: query.limit], query.reader)
-    if not found and query.after > (newest := newest_id()):
-        # Were it handed back, its reader would miss every event until the ids had caught up with it.
-        raise CursorAhead(
-            f"The cursor {query.after} is past this site's newest event, {newest}. The site may have been restored "
-            "from a backup, or the cursor may be another site's. Start again from after=0."
-        )
-    return Page(found, query)
+    return events
 
 
 def newest_id() -> int:
-    return Counter.objects.values_list("value", flat=True).first() or 0
+    return _counted.first() or 0
+
+
+@Prepared
+def _counted() -> QuerySet[Counter, int]:
+    return Counter.objects.values_list("value", flat=True)
 
 
 def types_after(cursor: int) -> set[str]:
-    return set(Event.objects.filter(id__gt=cursor).values_list("type", flat=True))
+    return set(_types_after(cursor))
+
+
+@Prepared
+def _types_after(cursor: int) -> QuerySet[Event, str]:
+    return Event.objects.filter(id__gt=cursor).values_list("type", flat=True)
 
 
 def newest_id_in(benchmark_id: int) -> int:
-    return Event.objects.filter(benchmark_id=benchmark_id).values_list("id", flat=True).last() or 0
+    return _newest_in.first(benchmark_id) or 0
+
+
+@Prepared
+def _newest_in(benchmark_id: int) -> QuerySet[Event, int]:
+    return Event.objects.filter(benchmark_id=benchmark_id).order_by("-id").values_list("id", flat=True)[:1]
 
 
 def _as_json(event: Event, site_url: str) -> dict[str, Any]:

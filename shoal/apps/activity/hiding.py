@@ -1,9 +1,12 @@
 """Events that an admin has hidden keep their place in the log, and are read without their words."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+from django.db.models import QuerySet
+
 from shoal.apps.activity.models import Event, HiddenEvent
+from shoal.database.prepared import Prepared
 
 HIDDEN = "Hidden by an admin."
 # Their values are Shoal's own words.
@@ -19,11 +22,16 @@ def as_shown(events: Iterable[Event], reader: int | None = None) -> list[Event]:
     events = list(events)
     for veil in veils:
         veil(events, reader)
-    hidden = set(HiddenEvent.objects.filter(event__in=[event.id for event in events]).values_list("event", flat=True))
+    hidden = set(_hidden_among([event.id for event in events]) if events else ())
     for event in events:
         if event.id in hidden:
             blank(event, HIDDEN)
     return events
+
+
+@Prepared
+def _hidden_among(events: Collection[int]) -> QuerySet[HiddenEvent, int]:
+    return HiddenEvent.objects.filter(event__in=events).values_list("event", flat=True)
 
 
 def blank(event: Event, summary: str) -> None:

@@ -3,13 +3,19 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
-from shoal.apps.activity.models import Counter, Event, EventType
+from shoal.apps.activity.feed import newest_id
+from shoal.apps.activity.models import Event, EventType
 from shoal.core.limits import one_line
 
+# This locks the counter's one row until the transaction ends.
+_COUNT_UP = (
+    "INSERT INTO activity_counter (id, value) VALUES (1, %s) "
+    "ON CONFLICT (id) DO UPDATE SET value = activity_counter.value + excluded.value"
+)
 _unwritten: ContextVar[list[Event] | None] = ContextVar("unwritten_events", default=None)
 
 
@@ -60,10 +66,9 @@ def record(kind: EventType, subject: Subject, summary: str, /, *, actor: Account
 
 
 def _append(events: list[Event]) -> None:
-    counter, _ = Counter.objects.select_for_update().get_or_create(id=1)
-    now = timezone.now()
-    for event in events:
-        counter.value += 1
-        event.id, event.at = counter.value, now
-    Counter.objects.update(value=counter.value)
+    with connection.cursor() as cursor:
+        cursor.execute(_COUNT_UP, [len(events)])
+    last, now = newest_id(), timezone.now()
+    for number, event in enumerate(events, last - len(events) + 1):
+        event.id, event.at = number, now
     Event.objects.bulk_create(events)

@@ -19,10 +19,16 @@ from shoal.apps.search import services as search
 from shoal.apps.search.models import Kind
 from shoal.core.errors import Conflict
 from shoal.core.limits import TITLE_CHARACTERS, clean_body, clean_comment, clean_title
+from shoal.database.prepared import Prepared
 
 
 def pending_merges() -> QuerySet[Merge]:
     return Merge.objects.filter(state=Merge.State.PENDING).order_by("id")
+
+
+@Prepared
+def pending_of(route: int) -> QuerySet[Merge]:
+    return pending_merges().filter(route=route)
 
 
 @change()
@@ -170,7 +176,7 @@ def refuse(*, merge: Merge, message: str) -> None:
 
 
 def cancel_pending(*, route: Route, message: str) -> None:
-    for merge in pending_merges().filter(route=route):
+    for merge in pending_of(route.id):
         _give_up(merge, Merge.State.CANCELLED, EventType.MERGE_CANCELLED, message)
 
 

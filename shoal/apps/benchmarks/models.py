@@ -11,6 +11,7 @@ from django.utils import timezone
 from shoal.apps.accounts.models import Account
 from shoal.database.append_only import AppendOnly
 from shoal.database.ordered_json import DocumentField
+from shoal.database.prepared import Prepared
 from shoal.git.repository import Repository
 from verifiers.audit.report import Audit
 from verifiers.benchmark.folder import Entry
@@ -185,7 +186,7 @@ class Verifier(AppendOnly):
     @cached_property
     def all_controls(self) -> Controls:
         """With what is hidden, which is large: each condition's scores, and the sealed part."""
-        return Controls.model_validate(HiddenControls.objects.get(verifier=self).document)
+        return Controls.model_validate(_hidden_controls.get(self.id).document)
 
     @cached_property
     def audit(self) -> Audit | None:
@@ -238,3 +239,13 @@ class Upload(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["account", "digest"], name="one_upload_per_digest")]
+
+
+@Prepared
+def files_of(verifier: int) -> models.QuerySet[VerifierFile]:
+    return VerifierFile.objects.filter(verifier=verifier).order_by("path")
+
+
+@Prepared
+def _hidden_controls(verifier: int) -> models.QuerySet[HiddenControls]:
+    return HiddenControls.objects.filter(verifier=verifier)

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
@@ -10,6 +11,7 @@ from shoal.apps.benchmarks.drafts import Draft
 from shoal.apps.benchmarks.models import Benchmark, HiddenControls, Verifier, VerifierAudit, VerifierFile
 from shoal.authoring.calibration.report import Calibration, fingerprint
 from shoal.core.errors import Conflict, NotAllowed
+from shoal.database.prepared import Prepared
 from verifiers.audit.report import Audit
 from verifiers.benchmark import digests
 from verifiers.benchmark.spec import Spec
@@ -25,9 +27,14 @@ class Published:
     reworded: bool = False
 
 
+@Prepared
+def _locked(number: int) -> QuerySet[Benchmark]:
+    return Benchmark.objects.select_for_update(of=["self"], no_key=True).select_related("current").filter(id=number)
+
+
 def lock(benchmark_id: int) -> Benchmark:
     """Take a benchmark's row for the rest of the transaction. It comes before any other lock, so none can deadlock."""
-    return Benchmark.objects.select_for_update(of=["self"], no_key=True).select_related("current").get(id=benchmark_id)
+    return _locked.get(benchmark_id)
 
 
 def require_maintainer(actor: Account, benchmark: Benchmark, action: str) -> None:

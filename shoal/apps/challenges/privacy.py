@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
+from shoal.database.prepared import Prepared
 from verifiers.ranking import MAIN
 
 # The ids of the accounts whose work may be seen. None stands for all.
@@ -55,6 +56,11 @@ def noted(benchmark: Benchmark) -> Benchmark:
 
 def private_benchmarks() -> QuerySet[Benchmark]:
     return Benchmark.objects.filter(is_closed=False, document__has_key="private_routes")
+
+
+@Prepared
+def if_private(benchmark_id: int) -> QuerySet[Benchmark]:
+    return private_benchmarks().filter(id=benchmark_id)
 
 
 def circle_for(benchmark: Benchmark, account: Account | None) -> Circle:

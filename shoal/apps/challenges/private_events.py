@@ -13,7 +13,7 @@ _OF_THEIR_ACTOR = (EventType.NOTE_ADDED, EventType.NOTE_WITHDRAWN, EventType.ASS
 
 def veil(events: Sequence[Event], reader_id: int | None) -> None:
     about = [event for event in events if event.route or event.type in _OF_THEIR_ACTOR]
-    private = list(privacy.private_benchmarks().filter(id__in={event.benchmark_id for event in about})) if about else []
+    private = [each for number in {event.benchmark_id for event in about} for each in privacy.if_private(number)]
     reader = Account.objects.filter(id=reader_id).first() if private and reader_id else None
     for benchmark in private:
         if (circle := privacy.circle_for(benchmark, reader)) is None:

@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from shoal.apps.benchmarks.drafts import BadBenchmark, Draft
+from shoal.apps.benchmarks.models import files_of
 from shoal.apps.checks.models import Scoring
 from shoal.apps.checks.process import Question, VerifierProcess, spares
+from shoal.apps.jobs.models import outputs_of
 from shoal.apps.workers import isolation
 from shoal.files import cache
 from shoal.sandbox import Unavailable, choose
@@ -74,8 +76,8 @@ def score(scoring: Scoring, *, should_stop: Callable[[], bool]) -> Scored:
     kind = verifier.spec.verifier.kind
     question = Question(
         verifier.spec,
-        benchmark_files=list(verifier.files.values_list("path", "digest")),
-        outputs=list(scoring.job.outputs.values_list("name", "digest")),
+        benchmark_files=[(each.path, each.digest) for each in files_of(verifier.id)],
+        outputs=[(each.name, each.digest) for each in outputs_of(scoring.job_id)],
         controls=verifier.all_controls.model_copy(update={"units": {}}),
         seeds=len(scoring.job.seeds) or 1,
     )

@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import F, Max, OuterRef, Subquery
+from django.db.models import F, Max, OuterRef, QuerySet, Subquery
 
 from shoal.apps.checks.models import Check, Provenance
-from shoal.apps.jobs.models import Fault, Job, Origin
+from shoal.apps.jobs.models import Fault, Job, Origin, outputs_of
 from shoal.apps.routes.models import Route
+from shoal.database.prepared import Prepared
 from verifiers.results.check import Scored
 
 
@@ -16,11 +17,8 @@ def fingerprint_of(job: Job, scored: Scored) -> str:
     """Where the verifier gives none, the files' digests serve. Their names say nothing of their content."""
     if scored.fingerprint:
         return scored.fingerprint
-    digests = sorted(
-        set(job.outputs.values_list("digest", flat=True))
-        if job.seeds[1:]
-        else job.outputs.values_list("digest", flat=True)
-    )
+    digests = [each.digest for each in outputs_of(job.id)]
+    digests = sorted(set(digests) if job.seeds[1:] else digests)
     return f"sha256:{hashlib.sha256(' '.join(digests).encode()).hexdigest()}"
 
 
@@ -36,11 +34,11 @@ def settled_at(job: Job) -> datetime:
 
 def record(check: Check, fingerprint: str) -> None:
     job = first = check.job
-    if Provenance.objects.filter(job=job).update(fingerprint=fingerprint):
+    if _of_jobs([job.id]):
+        Provenance.objects.filter(job=job).update(fingerprint=fingerprint)
         return
     if job.origin == Origin.RUN:
-        runs = Job.objects.filter(benchmark=job.benchmark_id, tree=job.tree, origin=Origin.RUN)
-        first = runs.exclude(fault=Fault.ROUTE, discredited=False).select_related("route").earliest("id")
+        first = _first_run.get(job.benchmark_id, job.tree)
     since, maker = first.queued_at if job.origin == Origin.RUN else settled_at(job), first.route
     if names := job.commit.config.assets:  # A job can wait in the queue for an asset that is someone's output by then.
         assets = job.benchmark.assets.filter(name__in=names)
@@ -48,6 +46,12 @@ def record(check: Check, fingerprint: str) -> None:
     inherited = maker.stands_as_id and maker.standing.job and maker.standing.job.tree == job.tree
     credit = {"maker": maker, "route_id": maker.stands_as_id if inherited else maker.id, "since": since}
     Provenance.objects.create(job=job, benchmark_id=job.benchmark_id, fingerprint=fingerprint, **credit)
+
+
+@Prepared
+def _first_run(benchmark: int, tree: str) -> QuerySet[Job]:
+    runs = Job.objects.filter(benchmark=benchmark, tree=tree, origin=Origin.RUN)
+    return runs.exclude(fault=Fault.ROUTE, discredited=False).select_related("route").order_by("id")[:1]
 
 
 def hand_over(route: Route, job: Job, heir: Route) -> None:
@@ -64,11 +68,22 @@ def firsts(job_ids: Collection[int]) -> dict[int, Provenance]:
     """By job, the earliest outputs that equal its own, which may be its own. A hidden account's count for nothing,
     nor do those from a runner that is no longer trusted.
     """
+    if not (pairs := dict(_with_earliest(job_ids)) if job_ids else {}):
+        return {}
+    found = {each.job_id: each for each in _of_jobs({*pairs.values()})}
+    return {job: found[first] for job, first in pairs.items() if first}
+
+
+@Prepared
+def _with_earliest(jobs: Collection[int]) -> QuerySet[Provenance, tuple[int, int]]:
     equal = Provenance.objects.filter(benchmark=OuterRef("benchmark"), fingerprint=OuterRef("fingerprint"))
     earliest = equal.filter(route__is_hidden=False, job__discredited=False).order_by("since", "job").values("job")[:1]
-    pairs = dict(Provenance.objects.filter(job__in=job_ids).values_list("job", Subquery(earliest)))
-    found = Provenance.objects.select_related("route__author").in_bulk([job for job in pairs.values() if job])
-    return {job: found[first] for job, first in pairs.items() if first}
+    return Provenance.objects.filter(job__in=jobs).values_list("job", Subquery(earliest))
+
+
+@Prepared
+def _of_jobs(jobs: Collection[int]) -> QuerySet[Provenance]:
+    return Provenance.objects.filter(job__in=jobs).select_related("route__author")
 
 
 def credited(route: Route, first: Provenance | None) -> Route | None:
@@ -81,8 +96,6 @@ def credited(route: Route, first: Provenance | None) -> Route | None:
 def credited_for(checks: Collection[Check]) -> dict[int, Route]:
     """By check, where its job's own route was not the first."""
     earliest = firsts({check.job_id for check in checks})
-    later = Provenance.objects.filter(job__in=[job for job, first in earliest.items() if first.job_id != job])
-    routes = {
-        each.job_id: credited(each.route, earliest[each.job_id]) for each in later.select_related("route__author")
-    }
+    copies = [job for job, first in earliest.items() if first.job_id != job]
+    routes = {each.job_id: credited(each.route, earliest[each.job_id]) for each in (_of_jobs(copies) if copies else ())}
     return {check.id: route for check in checks if (route := routes.get(check.job_id))}

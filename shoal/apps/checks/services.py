@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from datetime import datetime
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
@@ -13,10 +14,11 @@ from shoal.apps.checks.alerts import mail_maintainers
 from shoal.apps.checks.models import Check, HiddenDetail, Reproduction, Reseeding, Scoring, SealedResult, Verdict
 from shoal.apps.checks.provenance import fingerprint_of
 from shoal.apps.jobs import quotas
-from shoal.apps.jobs.models import ASIDE, Fault, Job, Origin, Priority
+from shoal.apps.jobs.models import ASIDE, Fault, Job, Origin, Priority, outputs_of
 from shoal.apps.jobs.services import index_failure, require_a_say
 from shoal.celery import Queue, wake
 from shoal.core.errors import Conflict
+from shoal.database.prepared import Prepared
 from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State, rested
 from shoal.runner.versions import versions
 from verifiers.results.check import Scored
@@ -31,8 +33,18 @@ _FAULTS: dict[str, str] = {Verdict.FAILED: Fault.ROUTE, Verdict.INVALID: Fault.R
 
 def check_of(job: Job, verifier: Verifier) -> Check | None:
     """The job's check by this verifier. An error that is being tried again no longer counts."""
-    check = max(Check.objects.filter(job=job, verifier=verifier), key=lambda each: each.id, default=None)
+    check = max(_checks(job.id, verifier.id), key=lambda each: each.id, default=None)
     return None if check and check.verdict == Verdict.ERROR and _is_scoring(job, verifier) else check
+
+
+@Prepared
+def _checks(job: int, verifier: int) -> QuerySet[Check]:
+    return Check.objects.filter(job=job, verifier=verifier)
+
+
+@Prepared
+def _last_scoring(job: int, verifier: int) -> QuerySet[Scoring]:
+    return Scoring.objects.filter(job=job, verifier=verifier).order_by("-id")[:1]
 
 
 def passing_check(benchmark: Benchmark, tree: str, *, uploads: Sequence[Job | None]) -> Check | None:
@@ -52,7 +64,7 @@ def ensure_scoring(*, job: Job, verifier: Verifier, priority: Priority) -> None:
     )
     if job.discredited or not (fits and wanted):
         return
-    if (scoring := job.scorings.filter(verifier=verifier).last()) is None:
+    if (scoring := _last_scoring.first(job.id, verifier.id)) is None:
         _queue(job, verifier, priority)
     elif scoring.state == State.QUEUED and scoring.priority == Priority.PAST_AGAIN:
         Scoring.objects.filter(id=scoring.id).update(priority=priority)
@@ -100,9 +112,14 @@ def cancel_outdated(benchmark: Benchmark) -> None:
     queued.exclude(verifier=benchmark.verifier).update(state=State.CANCELLED)
 
 
-def runnable() -> QuerySet[Scoring]:
-    queued = Scoring.objects.filter(rested(), state=State.QUEUED, verifier=F("verifier__benchmark__current"))
+def runnable(now: datetime | None = None) -> QuerySet[Scoring]:
+    queued = Scoring.objects.filter(rested(now), state=State.QUEUED, verifier=F("verifier__benchmark__current"))
     return queued.exclude(superseded("verifier")).order_by("priority", "id")
+
+
+@Prepared
+def next_scoring(now: datetime) -> QuerySet[Scoring]:
+    return runnable(now).select_related("verifier", "job__route", "job__commit", "job__benchmark")[:1]
 
 
 @change(savepoint=False)
@@ -134,7 +151,7 @@ def finish(
         verifier=verifier,
         method=job.commit.method,
         tree=job.tree,
-        outputs=dict(job.outputs.values_list("name", "digest")),
+        outputs={each.name: each.digest for each in outputs_of(job.id)},
         verdict=result.verdict,
         fault=fault or _FAULTS.get(result.verdict, ""),
         score=result.score,
@@ -142,9 +159,7 @@ def finish(
         sandboxed=sandboxed,
         uploaded=uploaded,
         versions=versions(),
-        tries=quotas.attempts(job.benchmark_id).filter(owner=job.owner_id, id__lte=job.id).count() or None
-        if job.owner_id
-        else None,
+        tries=quotas.attempts_until.first(job.id, job.owner_id, job.benchmark_id) if job.owner_id else None,
         flags=[flag.replace("\0", "") for flag in flags],
     )
     if check.verdict == Verdict.INVALID:

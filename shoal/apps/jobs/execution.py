@@ -9,6 +9,7 @@ from typing import IO
 from django.db.models import QuerySet
 
 from shoal.apps.assets.models import Asset as StoredAsset
+from shoal.apps.benchmarks.models import files_of
 from shoal.apps.challenges import privacy
 from shoal.apps.jobs import images, logs
 from shoal.apps.jobs.backend import backend
@@ -28,6 +29,7 @@ from shoal.sandbox import open_output
 def order_of(job: Job) -> Order:
     spec, named = job.verifier.spec, job.commit.config.assets
     assets = _assets_for(job).filter(name__in=named) if named else []
+    public = (file for file in files_of(job.verifier_id) if file.path.startswith("data/"))
     return Order(
         job=job.id,
         attempt=job.attempt,
@@ -39,7 +41,7 @@ def order_of(job: Job) -> Order:
         by_content=spec.read_by_content,
         exploratory=job.origin == Origin.EXPLORATORY,
         seeds=job.seeds or [0],
-        data={file.name: Blob(file.digest, file.size) for file in job.verifier.public_files()},
+        data={file.name: Blob(file.digest, file.size) for file in public},
         assets={each.name: Asset(filename=each.filename, blob=Blob(each.digest, each.size)) for each in assets},
         room=Room(),
         problem=job.commit.problem or _private_image(job),

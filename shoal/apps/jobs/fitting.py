@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from django.conf import settings
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.runners import services as runners
@@ -118,7 +119,7 @@ def free_on(machine: Machine, running: Iterable[Job]) -> Fit | None:
 
 def everywhere() -> list[Fit]:
     """The whole size of each worker and machine that is taking jobs."""
-    machines = runners.online().filter(runner__is_paused=False)
+    machines = runners.taking_jobs(timezone.now())
     here = (Fit(memory_mb, cores, images=images) for memory_mb, cores, images in workers.sizes())
     return list(dict.fromkeys([*here, *map(Fit.of, machines)]))
 

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from shoal.apps.accounts import leaks
 from shoal.apps.jobs.models import Job, LogChunk
 from shoal.core import limits
+from shoal.database.prepared import Prepared
 from shoal.files import store
 from verifiers.text import clipped
 
@@ -66,10 +67,16 @@ def append_at(job: Job, offset: int, content: bytes) -> None:
 
 def finish(job: Job, content: bytes, outputs: Iterable[store.Blob]) -> str:
     """Return the digest of the finished log, which also tells of tokens in the job's small outputs."""
-    revoked = "".join(_chunks(job).exclude(revoked="").values_list("revoked", flat=True)) + leaks.revoke_in(content)
+    revoked = "".join(_revoked(job.id, job.attempt)) + leaks.revoke_in(content)
     for blob in (each for each in outputs if each.size <= _SEARCHED_BYTES):
         revoked += leaks.revoke_in(store.read(blob.digest))
     return store.put_bytes(content + revoked.encode()).digest
+
+
+@Prepared
+def _revoked(job: int, attempt: int) -> QuerySet[LogChunk, str]:
+    chunks = LogChunk.objects.filter(job=job, attempt=attempt).order_by("id")
+    return chunks.exclude(revoked="").values_list("revoked", flat=True)
 
 
 def read_log(job: Job) -> str:

@@ -6,6 +6,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, Verifier, address_of
 from shoal.apps.routes.models import Commit, Route
 from shoal.apps.runners.models import Runner
+from shoal.database.prepared import Prepared
 from shoal.recovery.leases import LIVE, Leased, State
 from shoal.runner.errors import BadConfig
 from shoal.runner.job_config import JobConfig, Resources
@@ -193,3 +194,8 @@ class LogChunk(models.Model):
     end = models.PositiveIntegerField(default=0)
     # Sentences on the tokens that it showed.
     revoked = models.TextField(blank=True)
+
+
+@Prepared
+def outputs_of(job: int) -> models.QuerySet[Output]:
+    return Output.objects.filter(job=job).order_by("id")

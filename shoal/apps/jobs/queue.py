@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.jobs import fitting, gpu_hours, quotas
@@ -18,6 +19,7 @@ from shoal.apps.jobs.models import Job, Origin
 from shoal.apps.runners import services as runners
 from shoal.apps.runners.models import Machine
 from shoal.apps.workers import services as workers
+from shoal.database.prepared import Prepared
 from shoal.recovery.leases import State, rested
 from verifiers.text import counted
 
@@ -92,10 +94,20 @@ def next_job(fit: Fit = Fit()) -> Job | None:  # noqa: B008 - it is frozen.
     ):
         return None
     full = _owners_at_their_limit()
-    pausing = set(Job.objects.filter(~rested(), state=State.QUEUED).values_list("id", flat=True))
+    pausing = set(_pausing(timezone.now()))
     ready = (each.job for each in line if each.until is None and each.owner not in full)
     number = next((each for each in ready if each not in pausing), None)
-    return None if number is None else Job.objects.select_related("route", "commit").get(id=number)
+    return None if number is None else _to_run.get(number)
+
+
+@Prepared
+def _pausing(now: datetime) -> QuerySet[Job, int]:
+    return Job.objects.filter(state=State.QUEUED, lease_until__gt=now).values_list("id", flat=True)
+
+
+@Prepared
+def _to_run(number: int) -> QuerySet[Job]:
+    return Job.objects.select_related("route", "commit", "verifier", "benchmark").filter(id=number)
 
 
 def could_take_one(machines: list[Machine]) -> list[Machine]:
@@ -128,11 +140,16 @@ def may_start(job: Job, *, own: bool = False) -> bool:
     if job.owner_id is None:
         return True
     # The benchmark's lock does not cover the person's jobs on other benchmarks.
-    Account.objects.select_for_update(no_key=True).get(id=job.owner_id)
+    _lock_account(job.owner_id)
     held_back = job.counted and bool(quotas.used_up_until(job.owner_id, job.agent_id, job.benchmark_id))
     if job.needs_gpus and not own and job.origin != Origin.RESEEDED:
         held_back = held_back or bool(gpu_hours.used_up_until(job.owner_id, job.benchmark_id))
     return not held_back and job.owner_id not in _owners_at_their_limit()
+
+
+@Prepared
+def _lock_account(number: int) -> QuerySet[Account, int]:
+    return Account.objects.select_for_update(no_key=True).filter(id=number).values_list("id", flat=True)
 
 
 def waiting(job: Job) -> Waiting | None:
@@ -172,14 +189,10 @@ def _line(fits: Callable[[Needs], bool], *, own: bool) -> list[_Entry]:
     On a participant's `own` runner, GPUs have no quota, and a closed benchmark has no jobs, as it takes no uploads.
     """
     # A job that cannot be taken must not hold one of its owner's places in the quota.
-    queued = list(filter(fits, Needs.of_all(runnable().filter(benchmark__is_closed=False) if own else runnable())))
+    queued = [job for *row, closed in _queued() if not (own and closed) and fits(job := Needs(*row))]
     if not queued:
         return []
-    starts = Job.objects.filter(owner=OuterRef("id"), started_at__isnull=False).order_by("-started_at")
-    owners = Account.objects.filter(id__in={job.owner_id for job in queued}).annotate(
-        at=Subquery(starts.values("started_at")[:1])
-    )
-    served = {owner: at.timestamp() for owner, at in owners.values_list("id", "at") if at}
+    served = {owner: at.timestamp() for owner, at in _last_starts() if at}
     allowances = quotas.of_owners({(job.owner_id, job.benchmark_id) for job in queued if job.owner_id and job.counted})
     shares = quotas.of_agents({(job.agent_id, job.benchmark_id) for job in queued if job.agent_id and job.counted})
     gpus_until = cache(gpu_hours.used_up_until)
@@ -204,6 +217,24 @@ def _line(fits: Callable[[Needs], bool], *, own: bool) -> list[_Entry]:
     return [entry for _, entry in sorted(line, key=lambda pair: pair[0])]
 
 
+@Prepared
+def _queued() -> QuerySet[Job, Any]:
+    return runnable().values_list(*Needs._fields, "benchmark__is_closed")
+
+
+@Prepared
+def _last_starts() -> QuerySet[Account, Any]:
+    """Of those who have a job queued."""
+    starts = Job.objects.filter(owner=OuterRef("id"), started_at__isnull=False).order_by("-started_at")
+    owners = Account.objects.filter(id__in=Job.objects.filter(state=State.QUEUED).values("owner"))
+    return owners.values_list("id", Subquery(starts.values("started_at")[:1]))
+
+
+@Prepared
+def _running_for() -> QuerySet[Job, int]:
+    return Job.objects.filter(state=State.RUNNING, owner__isnull=False).values_list("owner", flat=True)
+
+
 def _owners_at_their_limit() -> set[int]:
-    running = Counter(Job.objects.filter(state=State.RUNNING, owner__isnull=False).values_list("owner", flat=True))
+    running = Counter(_running_for())
     return {owner for owner, count in running.items() if owner and count >= settings.JOBS_PER_PERSON}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, QuerySet
@@ -12,6 +13,7 @@ from django.utils import timezone
 from shoal.apps.accounts.models import Account
 from shoal.apps.challenges.models import Seat
 from shoal.apps.jobs.models import Fault, Job
+from shoal.database.prepared import Prepared
 
 DAY = timedelta(days=1)
 
@@ -49,6 +51,13 @@ def attempts(benchmark_id: int) -> QuerySet[Job]:
     return started.exclude(fault=Fault.SERVER)
 
 
+@Prepared
+def attempts_until(job: int, owner: int, benchmark: int) -> QuerySet[Job, int]:
+    """Their number, as one row."""
+    own = attempts(benchmark).filter(owner=owner, id__lte=job)
+    return own.values("owner").annotate(count=Count("*")).values_list("count", flat=True)
+
+
 def attempts_by_owner(benchmark_id: int, owners: Collection[int]) -> dict[int, int]:
     return dict(attempts(benchmark_id).filter(owner__in=owners).values_list("owner").annotate(count=Count("*")))
 
@@ -78,7 +87,7 @@ def of_agents(keys: set[Key]) -> dict[Key, Quota]:
     """Only for those that have a share. The smallest is one job."""
     if not (keys and _apply()):
         return {}
-    shares = dict(Account.objects.filter(id__in={agent for agent, _ in keys}).values_list("id", "quota_share"))
+    shares = dict(_shares({agent for agent, _ in keys}))
     # A third of 99 must not be rounded down to 32.
     limits = {key: max(1, int(part * settings.DAILY_CHECKS + 1e-6)) for key in keys if (part := shares.get(key[0]))}
     return _counted("agent", limits)
@@ -94,9 +103,8 @@ def _counted(column: str, limits: dict[Key, int]) -> dict[Key, Quota]:
     for benchmark_id in {benchmark for _, benchmark in limits}:
         asked = [account for account, benchmark in limits if benchmark == benchmark_id]
         sharing = _teammates(asked, benchmark_id) if column == "owner" else {each: {each} for each in asked}
-        whose = {f"{column}__in": list(sharing)}
-        recent = attempts(benchmark_id).filter(**whose, started_at__gt=timezone.now() - DAY)
-        for account, start in recent.order_by("started_at").values_list(column, "started_at"):
+        starts = _starts_of_owners if column == "owner" else _starts_of_agents
+        for account, start in starts(sharing, benchmark_id, timezone.now() - DAY):
             for each in sharing[account]:
                 quotas[each, benchmark_id].expiries.append(start + DAY)
     return quotas
@@ -105,7 +113,29 @@ def _counted(column: str, limits: dict[Key, int]) -> dict[Key, Quota]:
 def _teammates(people: list[int], benchmark_id: int) -> dict[int, set[int]]:
     """By person, those of `people` against whose quota their jobs count."""
     sharing = defaultdict(set, {each: {each} for each in people})
-    seats = Seat.objects.filter(benchmark=benchmark_id, person__isnull=False, team__seats__person__in=people)
-    for person, teammate in seats.values_list("person", "team__seats__person"):
+    for person, teammate in _seated_with(people, benchmark_id):
         sharing[person].add(teammate)
     return sharing
+
+
+@Prepared
+def _shares(agents: Collection[int]) -> QuerySet[Account, tuple[int, float | None]]:
+    return Account.objects.filter(id__in=agents).values_list("id", "quota_share")
+
+
+@Prepared
+def _starts_of_owners(owners: Collection[int], benchmark: int, since: datetime) -> QuerySet[Job, Any]:
+    recent = attempts(benchmark).filter(owner__in=owners, started_at__gt=since)
+    return recent.order_by("started_at").values_list("owner", "started_at")
+
+
+@Prepared
+def _starts_of_agents(agents: Collection[int], benchmark: int, since: datetime) -> QuerySet[Job, Any]:
+    recent = attempts(benchmark).filter(agent__in=agents, started_at__gt=since)
+    return recent.order_by("started_at").values_list("agent", "started_at")
+
+
+@Prepared
+def _seated_with(people: Collection[int], benchmark: int) -> QuerySet[Seat, Any]:
+    seats = Seat.objects.filter(benchmark=benchmark, person__isnull=False, team__seats__person__in=people)
+    return seats.values_list("person", "team__seats__person")

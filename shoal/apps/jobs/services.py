@@ -2,7 +2,7 @@ import secrets
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.activity.models import EventType
@@ -18,6 +18,7 @@ from shoal.apps.search.models import Kind
 from shoal.apps.workers import services as workers
 from shoal.celery import Queue, wake
 from shoal.core.errors import NotAllowed
+from shoal.database.prepared import Prepared
 from shoal.recovery.leases import LIVE, MAX_LOSSES, Setback, State
 from shoal.runner.errors import BadConfig
 from shoal.runner.job_config import JobConfig
@@ -27,13 +28,28 @@ from shoal.runner.versions import versions
 
 def job_of(route: Route, commit: Commit) -> Job | None:
     """The job that stands for this commit of the route, on today's data: a run that succeeded, or else the latest."""
-    jobs = Job.objects.filter(links__route=route, links__commit=commit, digest=route.benchmark.verifier.job_digest)
+    jobs = _linked(route.id, commit.id, route.benchmark.verifier.job_digest)
     own = sorted((job for job in jobs if job.origin not in ASIDE and not job.discredited), key=lambda job: job.id)
     # A failure is outdated by the job that was asked for in its place, even if that is then cancelled.
     standing = [job for job in own if job.state != State.CANCELLED and (job.state != State.FAILED or job is own[-1])]
     return max(
         standing, key=lambda job: ((job.origin, job.state) == (Origin.RUN, State.SUCCEEDED), job.id), default=None
     )
+
+
+@Prepared
+def _linked(route: int, commit: int, digest: str) -> QuerySet[Job]:
+    return Job.objects.filter(links__route=route, links__commit=commit, digest=digest)
+
+
+@Prepared
+def _wanted_by(route: int) -> QuerySet[JobLink, tuple[int, int]]:
+    return JobLink.objects.filter(route=route, wanted=True).values_list("commit", "job")
+
+
+@Prepared
+def _any_of_tree(benchmark: int, tree: str) -> QuerySet[Job, int]:
+    return Job.objects.filter(benchmark=benchmark, tree=tree).values_list("id", flat=True)[:1]
 
 
 @change(savepoint=False)
@@ -51,6 +67,8 @@ def ensure_job(*, route: Route, commit: Commit, priority: Priority, again: bool 
             _take_over_if_held_back(job, route, commit)
             summary = f"{route.branch} has the tree of job {job.id}, which is not run again"
             record(EventType.JOB_REUSED, job, summary, job=job.id, route=route.number, commit=commit.sha)
+    elif (commit.id, job.id) in _wanted_by(route.id):
+        return job
     link, key = JobLink(route=route, commit=commit, job=job), ["route", "commit", "job"]
     JobLink.objects.bulk_create([link], update_conflicts=True, unique_fields=key, update_fields=["wanted"])
     return job
@@ -69,6 +87,8 @@ def _take_over_if_held_back(job: Job, route: Route, commit: Commit) -> None:
 
 
 def _same_tree(route: Route, commit: Commit, *, again: bool) -> Job | None:
+    if not _any_of_tree(route.benchmark_id, commit.tree):
+        return None
     jobs = route.benchmark.jobs.filter(tree=commit.tree, digest=route.benchmark.verifier.job_digest, discredited=False)
     config = commit.config
     if route.author and (config.assets or config.image) and route.benchmark.routes_are_private:
@@ -102,12 +122,15 @@ def _queue(route: Route, commit: Commit, priority: Priority) -> Job:
     of_merge = not (is_own or route.benchmark.picks.filter(route=route, commit=commit).exists())
     owner = None if of_merge or route.author is None else route.author.person_id
     # A commit that is run again only because the data changed is no new attempt.
-    tried = route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False)
-    counted = owner is not None and (priority == Priority.FRESH or not tried.exists())
+    counted = owner is not None and (priority == Priority.FRESH or not _was_tried(route, commit))
     agent = quotas.as_agent(route.author) if owner else None
     job = new_job(route, commit, priority=priority, of_merge=of_merge, counted=counted, owner_id=owner, agent_id=agent)
     announce(job)
     return job
+
+
+def _was_tried(route: Route, commit: Commit) -> bool:
+    return route.job_links.filter(commit=commit, job__counted=True, job__started_at__isnull=False).exists()
 
 
 def new_job(
@@ -161,12 +184,11 @@ def let_go(*, route: Route, keep: Collection[Job]) -> bool:
     Return whether it had any that were live.
     """
     kept = {job.id for job in keep}
-    links = route.job_links.filter(wanted=True)
-    dropped = {job for job in links.values_list("job", flat=True) if job not in kept}
+    dropped = {job for _, job in _wanted_by(route.id) if job not in kept}
     if not dropped:
         return False
     jobs = list(Job.objects.filter(id__in=dropped, state__in=LIVE))
-    links.filter(job__in=dropped).update(wanted=False)
+    route.job_links.filter(job__in=dropped).update(wanted=False)
     for job in jobs:
         outdated = job.digest != route.benchmark.verifier.job_digest
         if (outdated or job.state == State.QUEUED) and not job.links.filter(wanted=True).exists():

@@ -4,9 +4,12 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.routes.models import Commit
 from shoal.core import limits
+from shoal.database.prepared import Prepared
 from shoal.git.repository import Repository
 from shoal.methods import in_git, layout
 from shoal.methods.layout import TOP, Layout
@@ -28,7 +31,8 @@ class Facts:
     asked: dict[str, Any] = field(default_factory=dict)
 
     def save(self, benchmark: Benchmark) -> Commit:
-        return benchmark.commits.get_or_create(sha=self.sha, method=self.method, defaults=vars(self))[0]
+        Commit.objects.bulk_create([Commit(benchmark=benchmark, **vars(self))], ignore_conflicts=True)
+        return stored_commit(benchmark, self.sha, self.method)
 
 
 def facts_of(repository: Repository, sha: str, command: str) -> Facts:
@@ -57,13 +61,19 @@ def as_method(repository: Repository, top: Facts | Commit, method: str, twin: Co
 
 
 def stored_commit(benchmark: Benchmark, sha: str, method: str = TOP) -> Commit:
-    if found := benchmark.commits.filter(sha=sha, method=method).first():
+    if found := _stored.first(benchmark.id, sha, method):
+        found.benchmark = benchmark
         return found
     if method == TOP:
         return facts_of(benchmark.repository, sha, benchmark.spec.job.run).save(benchmark)
     top = stored_commit(benchmark, sha)
     twin = benchmark.commits.filter(tree=top.methods.get(method), method=method).first()
     return as_method(benchmark.repository, top, method, twin).save(benchmark)
+
+
+@Prepared
+def _stored(benchmark: int, sha: str, method: str) -> QuerySet[Commit]:
+    return Commit.objects.filter(benchmark=benchmark, sha=sha, method=method)
 
 
 def stored_whole(benchmark: Benchmark, sha: str) -> Commit:

@@ -5,6 +5,7 @@ from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark, address_of
 from shoal.apps.challenges import privacy
 from shoal.apps.issues.models import Issue
+from shoal.database.prepared import Prepared
 from shoal.methods.layout import TOP, Layout
 from shoal.runner.job_config import JobConfig
 from verifiers.ranking import MAIN
@@ -206,4 +207,28 @@ class Push(models.Model):
 
 
 def main_of(benchmark: Benchmark) -> Route:
-    return benchmark.routes.select_related("head").get(number=MAIN)
+    main = _main.get(benchmark.id)
+    main.benchmark = benchmark
+    return main
+
+
+@Prepared
+def _main(benchmark: int) -> models.QuerySet[Route]:
+    return Route.objects.select_related("head").filter(benchmark=benchmark, number=MAIN)
+
+
+def route_on(benchmark: Benchmark, branch: str) -> Route | None:
+    """The one that has the branch now."""
+    if route := _on_branch.first(benchmark.id, branch):
+        route.benchmark = benchmark
+    return route
+
+
+@Prepared
+def _on_branch(benchmark: int, branch: str) -> models.QuerySet[Route]:
+    return Route.objects.select_related("head").filter(benchmark=benchmark, branch=branch, has_branch=True)
+
+
+@Prepared
+def judged_in(benchmark: int) -> models.QuerySet[Route]:
+    return Route.objects.disqualified_by_a_maintainer().filter(benchmark=benchmark)

@@ -7,15 +7,18 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast, StrIndex
+from django.db.models.lookups import GreaterThan
 
 from shoal.apps.accounts.models import Account
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import lock, require_author, require_maintainer, require_open
 from shoal.apps.challenges import teams, terms
-from shoal.apps.routes.models import Push, Route
+from shoal.apps.routes.models import Push, Route, route_on
 from shoal.core import limits
 from shoal.core.errors import Conflict, NotAllowed, Refusal, TooLarge
+from shoal.database.prepared import Prepared
 from shoal.git.packets import RefUpdate
 from shoal.git.repository import HEADS, MAIN
 from verifiers.text import quoted
@@ -45,10 +48,8 @@ def begin_push(
     """Allow all of a push or none of it, and write down who asked. `at` is when the server had all of it."""
     benchmark = lock(benchmark.id)
     reasons, room = {}, None
-    named = benchmark.routes.filter(
-        branch__in=[u.branch for u in updates[: limits.PUSH_REFS] if u.branch.isprintable()]
-    )
-    routes = {route.branch: route for route in named.filter(has_branch=True)}
+    named = (update.branch for update in updates[: limits.PUSH_REFS] if update.branch.isprintable())
+    routes = {branch: route for branch in named if (route := route_on(benchmark, branch))}
     for update in updates:
         try:
             if len(updates) > limits.PUSH_REFS:
@@ -76,8 +77,13 @@ def begin_push(
 def _room_for_branches(actor: Account, benchmark: Benchmark) -> float:
     if not settings.RATE_LIMITS:
         return math.inf
-    accounts = Account.objects.filter(Q(id=actor.person_id) | Q(owner=actor.person_id))
-    return limits.BRANCHES_PER_PERSON - benchmark.routes.filter(author__in=accounts, has_branch=True).count()
+    return limits.BRANCHES_PER_PERSON - len(_branches_of(actor.person_id, benchmark.id))
+
+
+@Prepared
+def _branches_of(person: int, benchmark: int) -> QuerySet[Route, int]:
+    accounts = Account.objects.filter(Q(id=person) | Q(owner=person))
+    return Route.objects.filter(benchmark=benchmark, author__in=accounts, has_branch=True).values_list("id", flat=True)
 
 
 def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route | None) -> None:
@@ -99,7 +105,7 @@ def _allow(actor: Account, benchmark: Benchmark, update: RefUpdate, route: Route
         author = actor if route.author_id == actor.id else route.author
         require_author(actor, author, benchmark, f"{'delete' if update.deletes else 'move'} this branch")
     # The branch may already be in git while its route is yet to be written.
-    elif any(branch in wanted for wanted in _wanted_by_others(actor, benchmark)):
+    elif any(branch in wanted for wanted in _wanted_by_others(actor.id, benchmark.id)):
         raise Conflict("Another account is pushing a branch of this name; choose another.")
 
 
@@ -112,15 +118,24 @@ def _in_the_way(benchmark: Benchmark, branch: str) -> Iterable[Route]:
     return benchmark.routes.filter(Q(branch__in=above) | Q(branch__regex=below), has_branch=True)
 
 
-def _wanted_by_others(actor: Account, benchmark: Benchmark) -> Iterable[dict[str, str | None]]:
-    return benchmark.pushes.filter(settled=False).exclude(account=actor).values_list("wanted", flat=True)
+@Prepared
+def _wanted_by_others(account: int, benchmark: int) -> QuerySet[Push, dict[str, str | None]]:
+    unsettled = Push.objects.filter(benchmark=benchmark, settled=False)
+    return unsettled.exclude(account=account).values_list("wanted", flat=True)
 
 
 def push_behind(benchmark: Benchmark, branch: str, sha: str | None) -> Push | None:
     """The push that asked for `branch` to be where it now is."""
-    # Narrowed in the database, since this runs under the lock that all the other unsettled pushes are waiting for.
-    likely = benchmark.pushes.filter(settled=False, wanted__icontains=sha or "null").select_related("account")
-    return next((push for push in likely.order_by("id") if (branch, sha) in push.wanted.items()), None)
+    return next(
+        (push for push in _mentioning(benchmark.id, sha or "null") if (branch, sha) in push.wanted.items()), None
+    )
+
+
+@Prepared
+def _mentioning(benchmark: int, word: str) -> QuerySet[Push]:
+    """Narrowed in the database, since this runs under the lock that all the other unsettled pushes are waiting for."""
+    unsettled = Push.objects.filter(benchmark=benchmark, settled=False).select_related("account").order_by("id")
+    return unsettled.filter(GreaterThan(StrIndex(Cast("wanted", TextField()), word), 0))
 
 
 def end_push(push: Push) -> None:

@@ -1,8 +1,9 @@
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.db.models import Exists, Max
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from shoal.apps.accounts.models import Account
@@ -11,9 +12,10 @@ from shoal.apps.activity.services import change, record
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_maintainer
 from shoal.apps.issues.models import Issue
-from shoal.apps.routes.models import Commit, Route
+from shoal.apps.routes.models import Commit, Route, route_on
 from shoal.core import limits
 from shoal.core.errors import Refusal
+from shoal.database.prepared import Prepared
 from shoal.git.repository import MAIN
 from verifiers import ranking
 from verifiers.text import clipped, some
@@ -35,14 +37,24 @@ def set_wants_job(*, route: Route, wanted: bool) -> None:
     route.save(update_fields=["wants_job"])
 
 
-@change()
-def record_conflicts(*, route: Route, base: Commit, files: Sequence[str]) -> None:
-    """Only the start of a conflict is news. If the route has moved since it was tried, it will be tried again."""
-    files = list(files[:_LISTED_CONFLICTS])
-    unmoved = Route.objects.filter(id=route.id, head=route.head, state=Route.State.OPEN)
-    if unmoved.update(conflicts=files, tried_against=base) and files and not route.conflicts:
-        summary = f"{route.branch} now conflicts with main in {some(files)}"
-        record_on(EventType.ROUTE_CONFLICTED, route, summary, None, base=base.sha, files=files)
+@change(savepoint=False)
+def record_conflicts(*, base: Commit, files: Mapping[Route, Sequence[str]]) -> None:
+    """Only the start of a conflict is news. A route that has moved since it was tried will be tried again.
+
+    The caller holds the benchmark's lock.
+    """
+    still_open = Route.objects.filter(id__in=[route.id for route in files], state=Route.State.OPEN)
+    now = {number: (head, had) for number, head, had in still_open.values_list("id", "head", "conflicts")}
+    alike = defaultdict(list)
+    for route, found in files.items():
+        head, had = now.get(route.id, (None, []))
+        if head == route.head_id:
+            alike[tuple(listed := list(found[:_LISTED_CONFLICTS]))].append(route.id)
+            if listed and not had:
+                summary = f"{route.branch} now conflicts with main in {some(listed)}"
+                record_on(EventType.ROUTE_CONFLICTED, route, summary, None, base=base.sha, files=listed)
+    for names, numbers in alike.items():
+        Route.objects.filter(id__in=numbers).update(conflicts=list(names), tried_against=base)
 
 
 @change()
@@ -88,13 +100,13 @@ def record_push(
     *, actor: Account | None, benchmark: Benchmark, branch: str, head: Commit, origin: Route | None = None
 ) -> Route:
     """Move the branch's route to `head`, or open one. An adopted route stays as it was, and its branch starts anew."""
-    route = benchmark.routes.filter(branch=branch, has_branch=True).first()
+    route = route_on(benchmark, branch)
     if route is None:
         route = _open(actor, benchmark, branch, head, author=actor, origin=origin)
     elif route.is_open:
         if route.issue_id is None:  # The issue may have been opened after the branch.
             route.issue = _issue_named_by(benchmark, branch)
-            route.save(update_fields=["issue"])
+            route.save(update_fields=["issue"] if route.issue else [])
         set_head(route=route, head=head)
     else:
         _give_up_branch(route)
@@ -105,10 +117,16 @@ def record_push(
 
 def _record_head(route: Route, actor: Account | None) -> None:
     head = route.head
-    had = Commit.objects.filter(benchmark=route.benchmark_id, sha=head.sha, first_route__isnull=False)
-    Commit.objects.filter(~Exists(had), id=head.id).update(first_route=route)
+    if not _first_routes(route.benchmark_id, head.sha):
+        Commit.objects.filter(id=head.id).update(first_route=route)
     summary = f"pushed {head.short} to {route.branch}: {head.subject}"
     _record(EventType.ROUTE_PUSHED, route, actor, summary, commit=head.sha, method=head.method)
+
+
+@Prepared
+def _first_routes(benchmark: int, sha: str) -> QuerySet[Commit, int]:
+    had = Commit.objects.filter(benchmark=benchmark, sha=sha, first_route__isnull=False)
+    return had.values_list("first_route", flat=True)
 
 
 @change()
@@ -160,7 +178,7 @@ def _open(
 ) -> Route:
     route = Route.objects.create(
         benchmark=benchmark,
-        number=benchmark.routes.aggregate(last=Max("number"))["last"] + 1,
+        number=_last_number.get(benchmark.id) + 1,
         branch=branch,
         head=head,
         author=author,
@@ -172,6 +190,11 @@ def _open(
     deed = f"opened the route {branch}{route.credit}"
     _record(EventType.ROUTE_OPENED, route, actor, deed, issue=route.issue_number, started_from=route.origin_number)
     return route
+
+
+@Prepared
+def _last_number(benchmark: int) -> QuerySet[Route, int]:
+    return Route.objects.filter(benchmark=benchmark).order_by("-number").values_list("number", flat=True)[:1]
 
 
 def _issue_named_by(benchmark: Benchmark, branch: str) -> Issue | None:

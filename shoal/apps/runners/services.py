@@ -1,6 +1,6 @@
 import secrets
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -14,6 +14,7 @@ from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import require_maintainer
 from shoal.apps.runners.models import Machine, Runner
 from shoal.core.errors import Conflict, NotAllowed, Refusal
+from shoal.database.prepared import Prepared
 from shoal.runner.protocol import HOLD_SECONDS, RUNNER_PREFIX, Offer
 
 # Of those that are not revoked, and of one runner's machines.
@@ -131,7 +132,11 @@ def went_away(machine: Machine) -> None:
     same.update(online_until=timezone.now())
 
 
-def online() -> QuerySet[Machine]:
-    return Machine.objects.filter(online_until__gt=timezone.now(), runner__in=in_good_standing()).select_related(
-        "runner"
-    )
+def online(now: datetime | None = None) -> QuerySet[Machine]:
+    machines = Machine.objects.filter(online_until__gt=now or timezone.now(), runner__in=in_good_standing())
+    return machines.select_related("runner")
+
+
+@Prepared
+def taking_jobs(now: datetime) -> QuerySet[Machine]:
+    return online(now).filter(runner__is_paused=False)

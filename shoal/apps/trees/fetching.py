@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from django.core.files.storage import default_storage
@@ -19,18 +19,28 @@ from shoal.sandbox import Interrupted
 _LOOK_SECONDS = 0.05
 
 
-def archive_of(slug: str, tree: str, *, should_stop: Callable[[], bool]) -> AbstractContextManager[IO[bytes]]:
-    """The tree as a tar, compressed or not, to be read once from its start."""
-    repository = repository_of(slug)
-    return _from_git(repository, tree) if repository.holds(tree) else _from_a_web_node(slug, tree, should_stop)
-
-
 @contextmanager
-def _from_git(repository: Repository, tree: str) -> Iterator[IO[bytes]]:
+def archive_of(slug: str, tree: str, *, should_stop: Callable[[], bool]) -> Iterator[IO[bytes]]:
+    """The tree as a tar, compressed or not, to be read once from its start."""
     with cache.scratch("tree") as folder, tempfile.TemporaryFile(dir=folder) as file:
+        if _archived(repository_of(slug), tree, file):
+            file.seek(0)
+            yield file
+            return
+    with _from_a_web_node(slug, tree, should_stop) as sent:
+        yield sent
+
+
+def _archived(repository: Repository, tree: str, file: IO[bytes]) -> bool:
+    if not repository.is_at_hand:
+        return False
+    try:
         repository.archive(tree, file)
-        file.seek(0)
-        yield file
+    except GitError:
+        if repository.holds(tree):
+            raise
+        return False
+    return True
 
 
 @contextmanager

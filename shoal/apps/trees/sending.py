@@ -6,11 +6,12 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from shoal.apps.benchmarks.models import repository_of
 from shoal.apps.trees.models import Parcel
+from shoal.database.prepared import Prepared
 from shoal.files import cache
 from shoal.git.process import GitError
 from shoal.recovery import outages
@@ -21,7 +22,7 @@ _LIFE = timedelta(hours=1)
 
 def tend_parcels() -> bool:
     """Return whether there were any."""
-    parcels = list(Parcel.objects.order_by("asked_at"))
+    parcels = _parcels()
     for parcel in parcels:
         if not parcel.is_wanted or timezone.now() - parcel.asked_at > _LIFE:
             default_storage.delete(parcel.file)
@@ -29,6 +30,11 @@ def tend_parcels() -> bool:
         elif not parcel.is_ready and _claim(parcel):
             _pack(parcel)
     return bool(parcels)
+
+
+@Prepared
+def _parcels() -> QuerySet[Parcel]:
+    return Parcel.objects.order_by("asked_at")
 
 
 def _claim(parcel: Parcel) -> bool:

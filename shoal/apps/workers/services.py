@@ -1,6 +1,6 @@
 import os
 import socket
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -9,6 +9,7 @@ from django.utils import timezone
 from shoal.apps.workers import isolation
 from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
+from shoal.database.prepared import Prepared
 from shoal.recovery import outages
 from shoal.runner.versions import versions
 from shoal.sandbox import Unavailable
@@ -41,25 +42,34 @@ def leave() -> None:
 
 
 def alive() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS))
+    return Worker.objects.filter(seen_at__gt=_silent_since())
+
+
+def _silent_since() -> datetime:
+    return timezone.now() - timedelta(seconds=settings.LEASE_SECONDS)
+
+
+@Prepared
+def _sizes(since: datetime) -> QuerySet[Worker, tuple[int, int, bool]]:
+    workers = Worker.objects.filter(seen_at__gt=since, queue=Queue.JOBS)
+    return workers.values_list("memory_mb", "cores", "runs_images").distinct()
 
 
 def sizes() -> list[tuple[int, int, bool]]:
     """The memory and cores of those that run jobs, and whether they run images. With none alive, as one would here."""
-    found = alive().filter(queue=Queue.JOBS).values_list("memory_mb", "cores", "runs_images").distinct()
-    return list(found) or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES, isolation.runs_images())] * settings.JOBS
+    found = _sizes(_silent_since())
+    return found or [(settings.WORKER_MEMORY_MB, settings.WORKER_CORES, isolation.runs_images())] * settings.JOBS
 
 
 def hindrance() -> str:
     """Why no job can start, as far as this machine can tell."""
     if not (settings.WORKERS and settings.JOBS):
         return ""
-    others = alive().filter(queue=Queue.JOBS)
     try:
         isolation.sandbox()
     except Unavailable:
-        return "" if others.exists() else "No sandbox works on the server."
-    is_stuck = outages.disk_is_full() and not others.exclude(host=socket.gethostname()).exists()
+        return "" if _sizes(_silent_since()) else "No sandbox works on the server."
+    is_stuck = outages.disk_is_full() and not alive().filter(queue=Queue.JOBS).exclude(host=socket.gethostname())
     return outages.Outage.DISK.sentence if is_stuck else ""
 
 
