@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 from django.db.models import Exists, Func, IntegerField, Min, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges.privacy import seen_routes
@@ -60,7 +59,7 @@ def write(route: Route, method: str, job: Job | None, check: Check | None, first
     if check and since and benchmark.verifier.is_sealed:
         # Outputs that only a hidden account made have no `first`.
         asked = answers.shown_for(check, (first or check.job.provenance).fingerprint)
-    latest = benchmark.standings.order_by("-revision").values("revision")[:1]
+    is_new = not hasattr(route, "standing")
     Standing(
         route=route,
         benchmark=benchmark,
@@ -81,8 +80,13 @@ def write(route: Route, method: str, job: Job | None, check: Check | None, first
         confirmation_note=in_words(asked) if asked else "",
         confirmation=asked.answer if asked else "",
         after_reveal=benchmark.is_after_reveal(since),
-        revision=Coalesce(Subquery(latest), 0) + 1,
-    ).save()
+        revision=(_latest_revision.first(benchmark.id) or 0) + 1,
+    ).save(force_insert=is_new)
+
+
+@Prepared
+def _latest_revision(benchmark: int) -> QuerySet[Standing, int]:
+    return Standing.objects.filter(benchmark=benchmark).order_by("-revision").values_list("revision", flat=True)[:1]
 
 
 def write_held(main: Route, results: Iterable[tuple[Commit, Job | None, Check | None]]) -> HeldMethod | None:

@@ -4,9 +4,9 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import psutil
@@ -50,31 +50,40 @@ def kills_for_memory() -> int:
 
 
 def is_in_memory(folder: Path) -> bool:
-    device = folder.stat().st_dev
-    return any(each.device == device and each.kind in ("tmpfs", "ramfs", "devtmpfs") for each in _file_systems())
+    device, systems = folder.stat().st_dev, _file_systems(_read(PROC / "self/mountinfo"))
+    return any(each.device == device and each.kind in ("tmpfs", "ramfs", "devtmpfs") for each in systems)
 
 
-def _groups(controller: str) -> Iterator[Path]:
+def _groups(controller: str) -> list[Path]:
     """The folder of this process's group, then those of its ancestors, in either version."""
-    systems = list(_file_systems())
-    for line in _read(PROC / "self/cgroup").splitlines():
+    return _groups_by(_read(PROC / "self/cgroup"), _read(PROC / "self/mountinfo"), controller)
+
+
+@lru_cache(maxsize=4)
+def _groups_by(memberships: str, mounts: str, controller: str) -> list[Path]:
+    found: list[Path] = []
+    for line in memberships.splitlines():
         _, controllers, path = line.split(":", 2)
-        for system in systems:
+        for system in _file_systems(mounts):
             first = system.kind == "cgroup" and controller in set(controllers.split(",")) & set(system.options)
             second = system.kind == "cgroup2" and not controllers
             # A container may have its own group mounted as the top.
             if (first or second) and Path(path).is_relative_to(system.root):
                 inner = Path(path).relative_to(system.root)
-                yield from (system.point / each for each in (inner, *inner.parents))
+                found += (system.point / each for each in (inner, *inner.parents))
+    return found
 
 
-def _file_systems() -> Iterator[_FileSystem]:
-    for line in _read(PROC / "self/mountinfo").splitlines():
+@lru_cache(maxsize=1)
+def _file_systems(mounts: str) -> list[_FileSystem]:
+    found = []
+    for line in mounts.splitlines():
         mount, _, system = line.partition(" - ")
         device, root, point = (_unescaped(word) for word in mount.split(" ")[2:5])
         kind, *_, options = system.split(" ")
         major, minor = map(int, device.split(":"))
-        yield _FileSystem(os.makedev(major, minor), Path(root), Path(point), kind, options.split(","))
+        found.append(_FileSystem(os.makedev(major, minor), Path(root), Path(point), kind, options.split(",")))
+    return found
 
 
 def _unescaped(word: str) -> str:

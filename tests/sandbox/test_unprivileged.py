@@ -14,7 +14,7 @@ from shoal.sandbox import remove_tree
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 AS_NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-TESTS = ("conftest.py", "test_isolation.py", "test_limits.py", "test_roots.py", "test_running.py")
+TESTS = ("conftest.py", "test_forking.py", "test_isolation.py", "test_limits.py", "test_roots.py", "test_running.py")
 
 
 @pytest.fixture

@@ -28,3 +28,6 @@ SIX = {
     JACCARD: OfCounts("higher", "DE overlap"),
     NMAE: OfCounts("lower", "Log FC error", least=-6),
 }
+
+# The counts to which a perturbation's summed cells are scaled.
+PROFILE_TOTAL = 50_000

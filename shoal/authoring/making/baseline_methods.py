@@ -8,9 +8,9 @@ from string import Template
 from types import ModuleType
 
 from shoal.methods.layout import CONFIG, FOLDER, folder_of
-from verifiers.kinds.counts.measuring import PROFILE_TOTAL
 from verifiers.kinds.profiles import additive, linear
 from verifiers.matching import perturbations
+from verifiers.metrics.of_counts import PROFILE_TOTAL
 from verifiers.results.check import Controls
 
 _TEMPLATES = Path(__file__).parent / "templates/methods"

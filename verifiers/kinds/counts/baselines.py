@@ -13,13 +13,14 @@ from verifiers.errors import BenchmarkError
 from verifiers.kinds.counts import ends
 from verifiers.kinds.counts.gathering import Cells
 from verifiers.kinds.counts.key import File, Key, groups_of, open_key
-from verifiers.kinds.counts.measuring import PROFILE_TOTAL, Measured
+from verifiers.kinds.counts.measuring import Measured
 from verifiers.kinds.counts.metrics import Side, compare
 from verifiers.kinds.counts.settings import Settings
 from verifiers.kinds.counts.threads import in_parallel
 from verifiers.kinds.profiles import additive, linear, targets
 from verifiers.kinds.profiles.cell_labels import describe, own_cells
 from verifiers.matching import match_genes
+from verifiers.metrics.of_counts import PROFILE_TOTAL
 from verifiers.readers.matrix import Floats, Positions
 from verifiers.results.grading import Conditions, Label
 

@@ -12,9 +12,9 @@ from verifiers.kinds.counts.describing import Described, Describer
 from verifiers.kinds.counts.gathering import Cells
 from verifiers.kinds.counts.ranking import Singles, SortedControls
 from verifiers.kinds.counts.threads import in_parallel
+from verifiers.metrics.of_counts import PROFILE_TOTAL
 from verifiers.readers.matrix import Floats, Positions
 
-PROFILE_TOTAL = 50_000
 CELL_TOTAL = 1_000_000
 # A gene is tested if its mean in the controls is above this many in a million.
 EXPRESSED = 5
