@@ -231,7 +231,7 @@ def _last_starts() -> QuerySet[Account, Any]:
 
 
 @Prepared
-def _running_for() -> QuerySet[Job, int]:
+def _running_for() -> QuerySet[Job, int | None]:
     return Job.objects.filter(state=State.RUNNING, owner__isnull=False).values_list("owner", flat=True)
 
 

@@ -41,7 +41,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 @contextmanager
 def keeping_connections() -> Iterator[None]:
-    DatabaseWrapper.idle = idle = []
+    DatabaseWrapper.idle = idle = list[sqlite3.Connection]()
     try:
         yield
     finally:
