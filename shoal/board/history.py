@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from shoal.apps.adoptions.models import Adoption
 from shoal.apps.benchmarks.models import Benchmark
@@ -120,8 +120,8 @@ def _first_commit(benchmark: int) -> QuerySet[Commit, str]:
 
 @Prepared
 def _mains_scores(benchmark: int, verifier: int) -> QuerySet[Check, Any]:
-    main = Route.objects.filter(benchmark=benchmark, number=MAIN)
-    own = Check.objects.filter(verifier=verifier, score__isnull=False, job__links__route__in=main).order_by("job")
+    main = Subquery(Route.objects.filter(benchmark=benchmark, number=MAIN).values("id")[:1])
+    own = Check.objects.filter(verifier=verifier, score__isnull=False, job__links__route=main).order_by("job")
     return own.values_list("job__links__commit__sha", "method", "score", "job__provenance__fingerprint")
 
 

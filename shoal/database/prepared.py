@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Sequence
 from copy import copy
 from datetime import datetime
@@ -77,6 +78,8 @@ class Prepared(Generic[Values, Row]):
         template = build(*(_Parameter(place, kind) for place, kind in enumerate(kinds)))
         compiler: Any = template.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, slots = compiler.as_sql()
+        # PostgreSQL plans a subquery as one more join, and past its `join_collapse_limit` that comes after all others.
+        sql = re.sub(r"IN \(SELECT unnest(\(%s::\w+\[\]\))\)", r"= ANY\1", sql)
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda _: converters
         self._compiled = template, compiler, sql, tuple(slots)
