@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from django.db import models
-from django.db.models.fields.json import KeyTransform
+from django.db.models.fields.json import HasKey, KeyTransform
 
 # In JSON's text. Escaped backslashes are matched too, so that what follows one is not taken for an escape.
 _NUL = re.compile(r"(\\\\)|\\u0000")
@@ -32,3 +32,9 @@ class DocumentField(models.JSONField):
 
     def get_transform(self, name: str) -> Any:
         return lambda column: KeyTransform(name, _AsJsonb(column))
+
+
+@DocumentField.register_lookup
+class _HasKey(HasKey):
+    def __init__(self, column: Any, key: Any) -> None:
+        super().__init__(_AsJsonb(column), key)
