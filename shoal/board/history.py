@@ -50,17 +50,17 @@ class History:
 
 def counting(verifier: int) -> QuerySet[Check]:
     """Its verdicts on all results that were ever made, but for the disqualified."""
-    return _scored(verifier).filter(job__provenance__route__disqualified="")
+    return scored(verifier).filter(job__provenance__route__disqualified="")
 
 
-def _scored(verifier: int) -> QuerySet[Check]:
+def scored(verifier: int) -> QuerySet[Check]:
     return Check.objects.filter(verifier=verifier, verdict__in=(Verdict.PASSED, Verdict.FAILED))
 
 
 def best_checks(verifier: int, order: str, circle: Circle = None) -> QuerySet[Check]:
     """The same, best first. It has no join, or the database might start from the routes and sort every check."""
     made = Provenance.objects.filter(privacy.routes_in(circle, "route"), job=OuterRef("job"), route__disqualified="")
-    return _scored(verifier).filter(Exists(made)).order_by(order)
+    return scored(verifier).filter(Exists(made)).order_by(order)
 
 
 def best_first(benchmark: Benchmark) -> str:

@@ -16,6 +16,7 @@ from shoal.apps.issues.models import Issue
 from shoal.apps.jobs.models import Job
 from shoal.apps.routes.models import Route
 from shoal.board import standings
+from shoal.board.counts import count_of
 from shoal.board.models import Standing
 from shoal.database.prepared import Prepared
 from shoal.recovery.leases import State
@@ -80,7 +81,7 @@ def pulse(benchmark: Benchmark) -> Pulse:
 
 @Prepared
 def _totals(benchmark: int) -> QuerySet[Benchmark, tuple[int, int, datetime]]:
-    issues = standings.count_of(Issue.objects.filter(benchmark=benchmark, state=Issue.State.OPEN))
+    issues = Subquery(count_of(Issue.objects.filter(benchmark=benchmark, state=Issue.State.OPEN)))
     last = Subquery(Event.objects.filter(benchmark_id=benchmark).order_by("-id").values("at")[:1])
     return Benchmark.objects.filter(id=benchmark).values_list(standings.route_count(benchmark), issues, last)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from django.db.models import Exists, Func, IntegerField, Min, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, Min, OuterRef, QuerySet, Subquery
 
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.challenges.privacy import seen_routes
@@ -16,6 +16,7 @@ from shoal.apps.confirmations import answers
 from shoal.apps.jobs.models import ASIDE, Job, Priority
 from shoal.apps.routes.models import Commit, Route
 from shoal.board.confirmations import in_words
+from shoal.board.counts import count_of
 from shoal.board.models import HeldMethod, Stage, Standing
 from shoal.database.prepared import Prepared
 from shoal.recovery.leases import LIVE, State
@@ -162,6 +163,12 @@ def of_numbers(benchmark: Benchmark, numbers: Collection[int], *also: str) -> di
     return {row.route.number: row for row in rows}
 
 
+def in_order(benchmark: Benchmark, rows: QuerySet[Standing]) -> list[Standing]:
+    """Those rows, as `listed` gives them. Two queries, since a wide one is slow to build."""
+    found = of_numbers(benchmark, numbers := list(rows.values_list("route__number", flat=True)))
+    return [found[number] for number in numbers]
+
+
 @cache
 def _numbered(also: tuple[str, ...]) -> Callable[[int, Collection[int]], list[Standing]]:
     def rows(benchmark: int, numbers: Collection[int]) -> QuerySet[Standing]:
@@ -250,7 +257,9 @@ def stages(benchmark: Benchmark) -> Stages:
 def _stages(benchmark: int) -> QuerySet[Benchmark, tuple[int, int, int, int]]:
     routes = Standing.objects.filter(benchmark=benchmark, is_main=False)
     counted = Job.objects.filter(benchmark=benchmark), routes.filter(passing=True), routes.filter(stage=Stage.ADOPTED)
-    return Benchmark.objects.filter(id=benchmark).values_list(route_count(benchmark), *map(count_of, counted))
+    return Benchmark.objects.filter(id=benchmark).values_list(
+        route_count(benchmark), *(Subquery(count_of(each)) for each in counted)
+    )
 
 
 def computing(benchmark: Benchmark) -> int:
@@ -259,16 +268,10 @@ def computing(benchmark: Benchmark) -> int:
 
 
 @Prepared
-def _computing(benchmark: int) -> QuerySet[Benchmark, int]:
-    rows = Standing.objects.filter(benchmark=benchmark, stage=Stage.COMPUTING, is_main=False)
-    return Benchmark.objects.filter(id=benchmark).values_list(count_of(rows), flat=True)
+def _computing(benchmark: int) -> QuerySet[Any, int]:
+    return count_of(Standing.objects.filter(benchmark=benchmark, stage=Stage.COMPUTING, is_main=False))
 
 
 def route_count(benchmark: int) -> Subquery:
     """Routes are numbered from 1, and never deleted."""
     return Subquery(Route.objects.filter(benchmark=benchmark).order_by("-number").values("number")[:1])
-
-
-def count_of(rows: QuerySet[Any]) -> Subquery:
-    """So that one query can give several counts."""
-    return Subquery(rows.values_list(Func(template="COUNT(*)", output_field=IntegerField())))

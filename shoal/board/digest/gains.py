@@ -9,26 +9,34 @@ from shoal.apps.challenges.privacy import seen_routes
 from shoal.apps.checks.models import Check
 from shoal.apps.confirmations.models import Answer, Claim, Confirmation
 from shoal.board import standings
-from shoal.board.against_main import Yardstick
-from shoal.board.digest.window import SHOWN, Item, Section, Window, named
+from shoal.board.counts import count_of
+from shoal.board.digest.window import SHOWN, InWindow, Item, Scope, Section, Window, named
 from shoal.core.figures import figure
 from shoal.database.prepared import Prepared
 from verifiers.text import counted
 
 
+def _moves(scope: Scope) -> QuerySet[Adoption]:
+    return Adoption.objects.filter(benchmark=scope.benchmark, created_at__gte=scope.since)
+
+
+_first_move = InWindow(lambda scope: _moves(scope).select_related("base").order_by("id")[:1])
+_count_pushed = InWindow(lambda scope: count_of(scope.routes().filter(pushed_at__gte=scope.since)))
+
+
 def headline(window: Window) -> str:
     benchmark = window.benchmark
-    moves = benchmark.adoptions.filter(created_at__gte=window.since).order_by("id")
-    main, first = standings.of_main(benchmark).head_check, moves.select_related("base").first()
+    main, first = window.yardstick.main, next(iter(_first_move(window)), None)
     now = f"scores {figure(main.score)}" if main and main.score is not None else f"has {_state(main)}"
-    pushed = standings.of_routes(benchmark).filter(window.by("route__author"), pushed_at__gte=window.since).count()
+    pushed = _count_pushed(window)[0]
     work = f"{counted(pushed, 'route')} {'was' if pushed == 1 else 'were'} pushed to."
     if first is None:
         return f"Main has not moved, and {now}. {work}"
     before = benchmark.verifier.checks.filter(tree=first.base.tree, score__isnull=False).order_by("id").last()
     was = f", and scored {figure(before.score)} before" if before and main and main.score is not None else ""
+    moves = benchmark.adoptions.filter(created_at__gte=window.since).values("commit").distinct().count()
     part = " on the open part" if benchmark.verifier.is_sealed and was else ""
-    return f"Main moved {counted(moves.values('commit').distinct().count(), 'time')}. It {now}{part}{was}. {work}"
+    return f"Main moved {counted(moves, 'time')}. It {now}{part}{was}. {work}"
 
 
 def _state(check: Check | None) -> str:
@@ -92,12 +100,10 @@ def looked_better(window: Window) -> Section:
     """Those that the sealed part refused, and those above main by no more than the noise."""
     benchmark, (refused, count) = window.benchmark, _answered(window, Answer.NOT_CONFIRMED)
     items = [_claim(each, each.obstacle or "The sealed part did not confirm that.") for each in refused]
-    yardstick = Yardstick(benchmark)
+    yardstick = window.yardstick
     if (main := yardstick.standing).sort_key is not None and main.head_check:
-        above = standings.of_routes(benchmark).filter(
-            window.by("route__author"), pushed_at__gte=window.since, sort_key__lt=main.sort_key, confirmation=""
-        )
-        rows = list(above.filter(route__state="open").order_by("sort_key")[: 3 * SHOWN])
+        above = window.scope.routes().filter(pushed_at__gte=window.since, sort_key__lt=main.sort_key, confirmation="")
+        rows = standings.in_order(benchmark, above.filter(route__state="open").order_by("sort_key")[: 3 * SHOWN])
         gains = yardstick.versus_each([row.head_check for row in rows if row.head_check])
         for row in rows:
             if (check := row.head_check) and (gain := gains[check.id]) and gain.verdict == "tie":

@@ -11,7 +11,6 @@ from shoal.apps.jobs import queue
 from shoal.apps.rounds import services as rounds
 from shoal.apps.rounds.models import WENT_WRONG
 from shoal.board import search, standings
-from shoal.board.against_main import Yardstick
 from shoal.board.digest.window import SHOWN, Item, Section, Window, named
 from shoal.board.models import Stage
 from shoal.core.figures import figure
@@ -27,13 +26,14 @@ def needs_a_person(window: Window) -> Section:
 
 
 def _routes(window: Window) -> Iterator[Item]:
-    benchmark, yardstick = window.benchmark, Yardstick(window.benchmark)
-    ready = standings.of_routes(benchmark).filter(window.by("route__author"), stage=Stage.VERIFIED)
+    benchmark, yardstick = window.benchmark, window.yardstick
+    ready = window.scope.routes().filter(stage=Stage.VERIFIED)
     ready = ready.exclude(route__in=pending_merges().values("route"))
     bar = yardstick.standing.sort_key
     ahead = ready if bar is None else ready.filter(sort_key__lt=bar)
-    rows = list(
-        ahead.filter(same_as=0).exclude(confirmation=Answer.NOT_CONFIRMED).order_by("sort_key", "route")[:SHOWN]
+    rows = standings.in_order(
+        benchmark,
+        ahead.filter(same_as=0).exclude(confirmation=Answer.NOT_CONFIRMED).order_by("sort_key", "route")[:SHOWN],
     )
     gains, told = yardstick.versus_each([row.head_check for row in rows if row.head_check]), []
     for row in rows:

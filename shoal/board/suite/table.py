@@ -9,15 +9,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from django.core.cache import cache
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from shoal.apps.benchmarks.models import Benchmark
-from shoal.apps.checks.models import Check
+from shoal.apps.checks.models import Check, Provenance
 from shoal.apps.routes.models import Route, main_of
 from shoal.apps.suites.models import Suite
 from shoal.apps.suites.services import obstacle_to
 from shoal.board import comparisons, standings
-from shoal.board.history import counting
+from shoal.board.history import scored
 from shoal.board.suite.draws import draws_of
 from shoal.board.suite.scales import Scale, scale_of
 from shoal.core.errors import Conflict
@@ -165,8 +165,10 @@ def _runs(benchmark: Benchmark, trees: set[str]) -> dict[str, _Run]:
 
 @Prepared
 def _scores(verifier: int, trees: Collection[str]) -> QuerySet[Check, Any]:
-    checks = counting(verifier).filter(tree__in=trees, score__isnull=False, uploaded=False, job__discredited=False)
-    return checks.values_list("id", "score", "tree")
+    # Not a join, for which PostgreSQL would read every job's row.
+    made = Provenance.objects.filter(job=OuterRef("job"), job__discredited=False).values("route__disqualified")
+    checks = scored(verifier).filter(tree__in=trees, score__isnull=False, uploaded=False)
+    return checks.alias(barred=Subquery(made)).filter(barred="").values_list("id", "score", "tree")
 
 
 def _grid(runs: list[list[_Run | None]]) -> list[list[Check | None]]:

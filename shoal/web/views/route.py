@@ -127,6 +127,8 @@ def _under_review(route: Route) -> str:
 def _results(request: HttpRequest, route: Route) -> dict[str, object]:
     benchmark, check = route.benchmark, route.standing.head_check
     yardstick = Yardstick(benchmark)
+    if check:
+        check.benchmark = benchmark
     jobs = Job.objects.filter(links__route=route).distinct().select_related("commit")
     checks = Check.objects.filter(job__links__route=route).distinct().select_related("verifier", "job__commit")
     return {
