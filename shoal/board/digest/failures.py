@@ -76,7 +76,7 @@ def _checks(window: Window) -> list[tuple[int, Item]]:
     ]
     for last in _last_short(window):
         unmet = ", ".join(each.name for each in last.result.criteria if each.role == "required" and not each.met)
-        sentence = f"{counted(count := _count_short(window)[0], 'check')} missed a required criterion. The last one:"
+        sentence = f"{counted(count := sum(_count_short(window)), 'check')} missed a required criterion. The last one:"
         found.append((count, Item(sentence, last.get_absolute_url(), words=unmet)))
     return found
 
@@ -123,4 +123,4 @@ def dead_ends(window: Window) -> Section:
         )
         for note in _last_dead_ends(window)
     ]
-    return Section("dead_ends", "Tried, and noted as no gain", _count_dead_ends(window)[0], items)
+    return Section("dead_ends", "Tried, and noted as no gain", sum(_count_dead_ends(window)), items)

@@ -28,7 +28,7 @@ def headline(window: Window) -> str:
     benchmark = window.benchmark
     main, first = window.yardstick.main, next(iter(_first_move(window)), None)
     now = f"scores {figure(main.score)}" if main and main.score is not None else f"has {_state(main)}"
-    pushed = _count_pushed(window)[0]
+    pushed = sum(_count_pushed(window))
     work = f"{counted(pushed, 'route')} {'was' if pushed == 1 else 'were'} pushed to."
     if first is None:
         return f"Main has not moved, and {now}. {work}"
