@@ -24,7 +24,9 @@ def in_words(question: Confirmation) -> str:
     if question.answer == Answer.PENDING:
         return f"{claim} goes to the sealed part once both have run again with fresh seeds."
     if question.answer == Answer.CONFIRMED:
-        return f"{claim} held on the sealed part, which no public figure depends on."
+        # This stands beside the comparison with today's main, which may have overtaken it since.
+        then = ", as that was then," if question.rival and question.rival.job.route.is_main else ""
+        return f"{claim}{then} held on the sealed part, which no public figure depends on."
     if question.obstacle:
         return f"{claim} could not be tested. {question.obstacle} To be asked again, change a file and push."
     return f"{claim} did not hold on the sealed part: it may be luck, or fitted to the public scores. {ADVICE}"

@@ -232,7 +232,7 @@ def test_pages_the_briefing_and_the_guide_say_what_was_confirmed(empty_site):
     assert "push fewer, larger ideas" in briefing["best"][0]["problem"]
     assert "The best confirmed result is that of real." in briefing["lead"]["sentence"]
     assert "50 % of the key is sealed" in briefing["sealing"]
-    assert "Confirmed Its gain over main held" in text(site.visitor.page("routes/1/"))
+    assert "Confirmed Its gain over main, as that was then, held" in text(site.visitor.page("routes/1/"))
     page = text(site.admin.logged_in().page("routes/2/"))
     assert "Not confirmed Its gain over route 1 did not hold" in page
     assert "did not confirm, so adopting it takes a reason" in page
