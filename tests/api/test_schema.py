@@ -178,6 +178,7 @@ def test_the_reference_pages_work_with_nothing_but_this_server(empty_site):
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: asked.append(request.url))
         page.goto(f"{empty_site.url}/api/v1/docs/")
+        page.get_by_role("link", name="benchmarks", exact=True).click()
         page.get_by_text("All benchmarks", exact=True).click()
         page.get_by_role("button", name="Try it out").click()
         page.get_by_role("button", name="Execute").click()

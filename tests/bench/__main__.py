@@ -21,6 +21,7 @@ BENCHES = (
     "composition",
     "large_data",
     "many_agents",
+    "growth",
     "overload",
     "idle_agents",
     "night",

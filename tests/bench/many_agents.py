@@ -1,6 +1,7 @@
 """Scripted agents read, claim and push on a real server, which is backed up meanwhile; then again with workers killed.
 
-AGENTS, LOAD_SECONDS and PUSH_EVERY shorten it. ONLY_ROUND picks one round: calm or kills.
+AGENTS, LOAD_SECONDS and PUSH_EVERY shorten it. ONLY_ROUND picks rounds: calm, kills, or released for the first
+release with no kills.
 """
 
 import os
@@ -14,12 +15,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import psutil
 import psycopg
 
-from shoal.core.paths import BUNDLE
+from tests.bench.released import COMMIT, released
 from tests.bench.stacks import each_stack
 from tests.support import sums
 from tests.support.process import Shoal
@@ -46,27 +48,28 @@ class Agent:
         self.branch = f"{self.issue}-{user.name}"
 
     def run(self, start, end):
-        """Any answer but a success, so any 5xx, raises."""
         while start < end:
             time.sleep(max(0, start - time.monotonic()))
-            began = time.monotonic()
-            self.user.get("briefing/")
-            self.reads.append(time.monotonic() - began)
-            self.user.post(f"issues/{self.issue}/claim/").raise_for_status()
-            turn = len(self.pushes)
-            self.head = self.clone.commit(
-                {"a.txt": f"{20 + (self.issue + turn) % 50}\n", "by": f"{self.branch} {turn}"}
-            )
-            began = time.monotonic()
-            said = self.clone.git("push", "origin", f"@:refs/heads/{self.branch}")
-            self.pushes.append(time.monotonic() - began)
-            assert "remote: Route" in said, said
+            self.take_turn()
             start += PUSH_EVERY
 
+    def take_turn(self):
+        """Any answer but a success, so any 5xx or refusal, raises."""
+        began = time.monotonic()
+        self.user.get("briefing/")
+        self.reads.append(time.monotonic() - began)
+        self.user.post(f"issues/{self.issue}/claim/").raise_for_status()
+        turn = len(self.pushes)
+        self.head = self.clone.commit({"a.txt": f"{20 + (self.issue + turn) % 50}\n", "by": f"{self.branch} {turn}"})
+        began = time.monotonic()
+        said = self.clone.git("push", "origin", f"@:refs/heads/{self.branch}")
+        self.pushes.append(time.monotonic() - began)
+        assert "remote: Route" in said, said
 
-def enrol(shoal, admin):
-    script = ENROL % (-(-AGENTS // AGENTS_PER_PERSON), AGENTS)
-    command = [sys.executable, BUNDLE / "manage.py", "shell", "-v0", "-c", script]
+
+def enrol(shoal, admin, count=AGENTS):
+    script = ENROL % (-(-count // AGENTS_PER_PERSON), count)
+    command = [sys.executable, "-P", "-m", "django", "shell", "--settings=shoal.settings", "-v0", "-c", script]
     tokens = subprocess.run(command, env=shoal.environment, capture_output=True, text=True, check=True).stdout.split()
     return [Agent(shoal.user(f"scripted-{n}", token, "sums"), admin) for n, token in enumerate(tokens)]
 
@@ -183,8 +186,15 @@ def one_round(shoal, new_site, *, kills):
 
 def main():
     print(f"{AGENTS} scripted agents each read, claim and push every {PUSH_EVERY:g} s for {SECONDS:g} s")
-    for name, new_site in each_stack():
-        print(name, flush=True)
-        for kills in {"calm": [False], "kills": [True]}.get(os.environ.get("ONLY_ROUND"), [False, True]):
-            with tempfile.TemporaryDirectory() as scratch, Shoal(Path(scratch), **new_site()) as shoal:
-                one_round(shoal, new_site, kills=kills)
+    print("Targets for a push: a median under 1 s, and a p95 under 3 s.")
+    with released() as first:
+        for name, new_site in each_stack():
+            for round_ in os.environ.get("ONLY_ROUND", "calm kills released").split():
+                print(f"{name}, at {COMMIT}" if round_ == "released" else name, flush=True)
+                settings = partial(_with, new_site, first if round_ == "released" else {})
+                with tempfile.TemporaryDirectory() as scratch, Shoal(Path(scratch), **settings()) as shoal:
+                    one_round(shoal, settings, kills=round_ == "kills")
+
+
+def _with(new_site, variables):
+    return new_site() | variables

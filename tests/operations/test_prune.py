@@ -35,6 +35,8 @@ NOT_FILES = {
     "Token.digest",
     "MachineToken.digest",
     "Invitation.digest",
+    "Seat.digest",
+    "Consent.digest",
     "SentForm.digest",
     "Provenance.fingerprint",
 }
