@@ -14,8 +14,9 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from shoal.apps.benchmarks.models import VerifierFile
+from shoal.apps.runners import services as runners
 from shoal.apps.workers import isolation
-from shoal.celery import app
+from shoal.celery import Queue, app
 from shoal.core import limits
 from shoal.core.diagnoses import Diagnosis, State, Unwell, diagnose, require_locks
 from shoal.database.config import sqlite_has_reset_bug
@@ -186,11 +187,14 @@ def _disk() -> str:
 
 def _workers() -> str:
     now = status.status(in_full=True)
-    if unserved := [queue for queue in now.queues if not queue.workers]:
+    # Under `shoal serve --no-jobs`, the runners that take every job stand in for that queue's workers.
+    machines = runners.online().filter(runner__is_paused=False, runner__owner=None, runner__benchmark=None).count()
+    if unserved := [queue for queue in now.queues if not (queue.workers or (machines and queue.name == Queue.JOBS))]:
         waiting = sum(queue.queued for queue in unserved)
         detail = f"No worker serves {' or '.join(queue.name for queue in unserved)}; {waiting:,} queued."
         raise Unwell("failed" if waiting else "warning", detail, "Start `shoal serve`, or `shoal worker`.")
     if unlike := sorted({str(worker.host) for worker in now.workers if worker.versions != versions()}):
         detail = f"The libraries on {some(unlike)} are not this machine's, so results may differ."
         raise Unwell("warning", detail, "Install from one requirements.lock everywhere, and restart the workers.")
-    return ", ".join(f"{counted(queue.workers, 'worker')} for {queue.name}" for queue in now.queues) + "."
+    served = ", ".join(f"{counted(queue.workers, 'worker')} for {queue.name}" for queue in now.queues)
+    return f"{served}, and {counted(machines, 'runner')}." if machines else f"{served}."

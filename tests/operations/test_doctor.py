@@ -8,6 +8,7 @@ from shoal.apps.workers.models import Worker
 from shoal.celery import Queue
 from shoal.cli.commands import app
 from shoal.core.redacting import redacted
+from tests.support.runners import ByHand
 
 
 def doctor():
@@ -31,6 +32,16 @@ def test_the_doctor_follows_the_workers_and_notices_the_wrong_storage(site, sett
     settings.STORAGES = settings.STORAGES | {"default": other}
     assert "lacks a file" in doctor()[1]["storage"]["detail"]
     assert not list((tmp_path / "other").iterdir())
+
+
+def test_a_runner_that_takes_every_job_stands_in_for_a_worker(site):
+    workers.report(queue=Queue.CHECKS, busy=0)
+    ByHand.added(site, "own", by=site.admin, own=True).take()
+    assert doctor()[1]["workers"]["detail"] == "No worker serves jobs; 0 queued."
+    ByHand.added(site).take()
+    site.agent.push("waiting", {"a.txt": "60"})
+    status, checks = doctor()
+    assert (status, checks["workers"]["detail"]) == (0, "0 workers for jobs, 1 worker for checks, and 1 runner.")
 
 
 def test_each_service_that_is_down_gets_a_fix_and_no_secret_is_shown(shoal):
