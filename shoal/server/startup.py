@@ -9,6 +9,7 @@ import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 
 def load_django() -> None:
@@ -28,7 +29,10 @@ def migrate() -> None:
     # `shoal admin` may be run at the moment that a server starts.
     with (settings.HOME / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        # With nothing to do, the command still takes longer than all else that `shoal admin` does.
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 def stop_with_parent() -> None:

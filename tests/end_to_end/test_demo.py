@@ -36,8 +36,8 @@ def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal
     assert [row["kind"] for row in official.get("leaderboard/")["results"]] == ["reference"] * 12
     assert official.get("main/")["job"]["state"] == "queued"
 
-    # Upkeep finds these a moment after the adoption.
-    until(lambda: len(demo.events("route.conflicted")) == 2)
+    # Upkeep finds this a moment after the adoption, which took in the other route too.
+    assert [event["data"]["route"] for event in until(lambda: demo.events("route.conflicted"))] == [1]
     corrected = shutil.copytree(SHIPPED / OFFICIAL, shoal.folder / "corrected")
     sums.edit(corrected, "benchmark.toml", "timeout_s = ", "timeout_s = 1")
     shoal.publish(corrected, demo)

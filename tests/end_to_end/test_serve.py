@@ -1,5 +1,4 @@
 import signal
-import stat
 import subprocess
 import sys
 
@@ -47,9 +46,7 @@ def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal,
     assert admin.finished("slow")["check"]["score"] == 100
     assert attempts(admin) == [1, 2]
     assert (shoal.home / "secret-key").read_text() == key
-    assert stat.S_IMODE(shoal.home.stat().st_mode) == 0o700
-    besides = [line for line in shoal.printed if "serving at" not in line]
-    assert besides == [f"Making a new site, with its home in {shoal.home}.\n"]  # Only the first start says so.
+    assert [line for line in shoal.printed if "serving at" not in line] == []
 
 
 def test_a_killed_worker_is_replaced_and_its_job_gets_exactly_one_check(shoal, admin):

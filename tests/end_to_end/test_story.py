@@ -2,6 +2,7 @@
 
 import json
 import signal
+import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -26,7 +27,7 @@ def follow(reader):
 
 
 def tell_the_story(shoal, folder, slug, method):
-    shoal.start()
+    shoal.start(migrates=True)
     admin, owner = shoal.add_user("admin", slug, "--admin"), shoal.add_user("owner", slug)
     agent = shoal.user("agent", owner.post("/api/v1/agents/", name="agent").json()["token"], slug)
     assert f"Published {slug} with verifier v1" in shoal.publish(folder, admin).stdout
@@ -83,6 +84,7 @@ def tell_the_story(shoal, folder, slug, method):
     assert shoal.stop(signal.SIGINT) == 0
     made = f"Making a new site, with its home in {shoal.home}.\n"
     assert shoal.printed == [made, f"Shoal is serving at {shoal.url}/\n"]
+    assert stat.S_IMODE(shoal.home.stat().st_mode) == 0o700
     return offline, board
 
 

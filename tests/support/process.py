@@ -1,5 +1,6 @@
 """The `shoal` command as its users run it: in processes of its own, with a home of its own."""
 
+import atexit
 import os
 import queue
 import re
@@ -12,6 +13,7 @@ import threading
 from functools import cache
 from pathlib import Path
 
+from tests.support import services
 from tests.support.services import new_site
 from tests.support.users import User
 
@@ -40,12 +42,22 @@ class Shoal:
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
-    def start(self, *arguments):
+    def start(self, *arguments, migrates=False):
         """Start `shoal serve`, or another command that serves. A second start takes the same port."""
         port = self.url.rpartition(":")[2] if self.url else "0"
+        if not (migrates or self.home.exists() or "PYTHONPATH" in self.environment):
+            self._take_migrated_database()
         command = [SHOAL, *map(str, arguments or ["serve"]), "--port", port]
         self.url = self.launch(command).expect(r"at (http://[0-9.:]+)")[1]
         return self
+
+    def _take_migrated_database(self):
+        """Migrating takes seconds."""
+        if (url := self.environment.get("DATABASE_URL", "")).startswith("postgresql:"):
+            services.fill_if_empty(url, _migrated(url.rpartition("/")[0]))
+        else:
+            self.home.mkdir(mode=0o700, parents=True)
+            shutil.copy(_migrated(""), self.home)
 
     def start_with_admin(self, slug):
         """Serve a new site, and return its admin. On SQLite the site is a copy, since migrating takes seconds."""
@@ -105,6 +117,18 @@ class Shoal:
 
     def publish(self, folder, by, **options):
         return self.run("benchmark", "publish", folder, SHOAL_URL=self.url, SHOAL_TOKEN=by.token, **options)
+
+
+@cache
+def _migrated(server):
+    """A database with no records: the address of one on this server, or else SQLite's file."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    url = server and services.new_database(f"{server}/postgres")
+    environment = {"SHOAL_HOME": str(folder), **({"DATABASE_URL": url} if url else {})}
+    command = [sys.executable, "-P", "-m", "django", "migrate", "--settings=shoal.settings", "--skip-checks", "-v0"]
+    subprocess.run(command, env=environment, check=True)
+    return url or folder / "shoal.sqlite3"
 
 
 @cache

@@ -169,3 +169,13 @@ def new_site(variables=os.environ):
         "SHOAL_BROKER_URL": variables["TEST_BROKER_URL"],
         "SHOAL_STORAGE_URL": variables["TEST_STORAGE_URL"].replace("/files?", f"/{name}?"),
     }
+
+
+def fill_if_empty(url, template_url):
+    with psycopg.connect(url) as connection:
+        if connection.execute("SELECT to_regclass('django_migrations')").fetchone()[0]:
+            return
+    (server, _, name), template = url.rpartition("/"), template_url.rpartition("/")[2]
+    with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from verifiers.readers.matrix import Floats
 
@@ -34,6 +33,8 @@ class MeanRank:
 
 def ranks_of(keys: Floats) -> Floats:
     """Along the last axis. Equal scores share the mean of their places, and each missing result has the very last."""
+    from scipy.stats import rankdata  # It takes a second to load, and most sites have no suite.
+
     missing = np.isnan(keys)
     return np.asarray(np.where(missing, keys.shape[-1], rankdata(np.where(missing, np.inf, keys), axis=-1)))
 
