@@ -6,7 +6,7 @@ from tests.reference import reference
 from tests.support.users import until
 
 SCREENS = {
-    "drugs": ("benchmarks/op3-pbmc/data/de_train.h5ad", "--layer", "centered_log1p_mean", "--split", "covariates"),
+    "drugs": ("benchmarks/op3-pbmc/data/de_train.h5ad", "--layer", "centered_log1p_mean", "--split", "transfer"),
     "norman": ("data/norman2019/norman2019.h5ad", "--split", "combinations"),
     "crispr": ("data/cells-devel/cells.h5ad", "--pseudobulk", "--split", "perturbations"),
 }
