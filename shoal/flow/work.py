@@ -86,6 +86,7 @@ def run_next_scoring() -> bool:
 def _finish_scoring(scoring: Scoring, scored: Scored, should_stop: Callable[[], bool]) -> None:
     flags = flags_of(scoring.job, scoring.verifier, scored.check, should_stop=should_stop)
     with step(scoring.job.benchmark_id) as benchmark:
+        scoring.job.benchmark = benchmark
         finish = partial(checks.finish, scoring, sandboxed=isolation.sandbox().isolates, flags=flags)
         if confirming.finish_with_answer(scoring, scored, finish):
             advance_after_check(scoring.job, benchmark)

@@ -201,30 +201,37 @@ class Repository:
         return tree
 
     def conflicts(self, base: str, heads: Sequence[str]) -> dict[str, list[str]]:
-        """By head, the files in which merging it into `base` conflicts. Unrelated histories have none."""
+        """By head, the files in which merging it into `base` conflicts."""
         found: dict[str, list[str]] = {}
-        heads = list(dict.fromkeys(heads))
-        if process.version() >= (2, 39):
-            pairs = "".join(f"{base} {head}\n" for head in heads).encode()
-            # Merging writes trees and blobs, which here are of no use, and not worth a flush each.
-            with tempfile.TemporaryDirectory() as objects:
-                Path(objects, "info").mkdir()
-                Path(objects, "info/alternates").write_bytes(bytes(self.path.absolute() / "objects"))
-                env = {"GIT_OBJECT_DIRECTORY": objects, "GIT_CONFIG_COUNT": "0"}
-                arguments = ("merge-tree", "--stdin", "--name-only", "--no-messages")
-                done = process.run(self.path, *arguments, stdin=pairs, env=env, accept=None)
-            # Each is a status, a tree and the files. git stops at the first pair that it refuses to merge.
-            merges = done.stdout.decode(errors="replace").split("\0\0")[:-1]
-            found = {head: merge.split("\0")[2:] for head, merge in zip(heads, merges, strict=False)}
-        for head in heads[len(found) :]:
-            found[head] = []
-            try:
-                self.merge_tree(base, head)
-            except MergeConflict as conflict:
-                found[head] = conflict.files
-            except UnrelatedHistories:
-                pass  # Merging main into it would not help, and adoption says what would.
+        while left := [head for head in dict.fromkeys(heads) if head not in found]:
+            merged = self._conflicts_in_one_go(base, left) if process.version() >= (2, 39) else {}
+            found |= merged
+            for head in left[len(merged) : len(merged) + 1]:
+                found[head] = self._conflicts_alone(base, head)
         return found
+
+    def _conflicts_in_one_go(self, base: str, heads: list[str]) -> dict[str, list[str]]:
+        """Of those before the first that git refuses to merge."""
+        pairs = "".join(f"{base} {head}\n" for head in heads).encode()
+        # Merging writes trees and blobs, which here are of no use, and not worth a flush each.
+        with tempfile.TemporaryDirectory() as objects:
+            Path(objects, "info").mkdir()
+            Path(objects, "info/alternates").write_bytes(bytes(self.path.absolute() / "objects"))
+            env = {"GIT_OBJECT_DIRECTORY": objects, "GIT_CONFIG_COUNT": "0"}
+            arguments = ("merge-tree", "--stdin", "--name-only", "--no-messages")
+            done = process.run(self.path, *arguments, stdin=pairs, env=env, accept=None)
+        # Each is a status, a tree and the files.
+        merges = done.stdout.decode(errors="replace").split("\0\0")[:-1]
+        return {head: merge.split("\0")[2:] for head, merge in zip(heads, merges, strict=False)}
+
+    def _conflicts_alone(self, base: str, head: str) -> list[str]:
+        try:
+            self.merge_tree(base, head)
+        except MergeConflict as conflict:
+            return conflict.files
+        except UnrelatedHistories:
+            pass  # Merging main into it would not help, and adoption says what would.
+        return []
 
     def commit(self, tree: str, *, parents: Sequence[str], message: str, author: str) -> str:
         identity = {"NAME": author, "EMAIL": f"{author}@shoal.invalid"}

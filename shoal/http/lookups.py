@@ -44,7 +44,7 @@ def account(name: str) -> Account:
 
 
 def benchmark(slug: str) -> Benchmark:
-    if (found := _benchmark.first(slug)) is None:
+    if "\0" in slug or (found := _benchmark.first(slug)) is None:
         raise Http404(f"There is no benchmark named {slug}.")
     return privacy.noted(found)
 

@@ -25,10 +25,11 @@ class Forking(Unshare):
     outside the sandbox, so `get_ready` must read nothing that a user wrote.
     """
 
-    def __init__(self, model: Command, package: Path) -> None:
-        self._package = package
-        folders = [str(layout.INSIDE.parent), str(package.parent)]
-        code = f"import sys; sys.path += {folders!r}; from inside.parent import main; del sys.path[-2]; main()"
+    def __init__(self, model: Command, package: Path, *, starts_programs: bool) -> None:
+        # Through /proc, a program could reach the Python that a fork runs, which lies outside the sandbox.
+        self._package, self._shielded = package, starts_programs
+        code = f"import sys; sys.path[:0] = {[str(layout.INSIDE.parent), str(package.parent)]!r}"
+        code += f"; import inside, {package.name}; del sys.path[:2]; from inside.parent import main; main()"
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self._parent = subprocess.Popen(
@@ -59,7 +60,7 @@ class Forking(Unshare):
     def _launch(self, command: Command, steps: list[layout.Step], orders: Orders, cleanup: ExitStack) -> Launch:
         if command.network or command.root:
             raise OSError("a forked command can have no network, and no root of its own.")
-        orders["steps"], orders["hostname"] = steps, USER_NAME
+        orders["steps"], orders["hostname"], orders["shielded"] = steps, USER_NAME, self._shielded
         return Launch(lambda line: _Fork(self._line, line), orders)
 
 

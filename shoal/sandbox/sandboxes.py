@@ -142,6 +142,7 @@ def _orders(command: Command, *, isolated: bool) -> Orders:
         isolated=isolated,
         memory_files=command.devices is not None,
         network=command.network,
+        shielded=False,
         processes=None,
         user=None,
         steps=[],

@@ -20,7 +20,7 @@ ARGV = ["python", "-m", "library.doing", "ready"]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, request):
     try:
         choose("unshare")
     except Unavailable as error:
@@ -28,13 +28,16 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET_KEY", "swordfish")
     for name, text in {
         "library/doing.py": MODULE,
+        "library/__init__.py": "",
         "library/later.py": "word = 'later'",
         "key": "",
         "job/a": "",
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    sandbox = Forking(Command(ARGV, "/", [], Limits(1, 1)), tmp_path / "library")
+    sandbox = Forking(
+        Command(ARGV, "/", [], Limits(1, 1)), tmp_path / "library", starts_programs=getattr(request, "param", True)
+    )
 
     def run(code, **limits):
         mounts, limits = [Mount(tmp_path / "job", "/job", writable=True)], {"wall_s": 60, "memory_mb": 1024, **limits}
@@ -89,3 +92,15 @@ def test_the_death_of_the_parent_is_the_servers_fault_and_leaves_no_descriptor_o
     run.sandbox._parent.wait()
     assert (run("").ending, run.sandbox.alive()) == (Ending.BROKEN, False)
     assert len(os.listdir("/proc/self/fd")) <= before  # noqa: PTH208
+
+
+@pytest.mark.parametrize("run", [False], indirect=True)
+def test_pages_that_a_fork_shares_with_its_own_child_count_once(run):
+    code = """
+        import os, time
+        held = b"x" * 150_000_000
+        child = os.fork()
+        time.sleep(0.6)
+        os.waitpid(child, 0) if child else os._exit(0)
+    """
+    assert run(code, memory_mb=250).exit_code == 0

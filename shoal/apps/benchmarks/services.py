@@ -34,7 +34,9 @@ def _locked(number: int) -> QuerySet[Benchmark]:
 
 def lock(benchmark_id: int) -> Benchmark:
     """Take a benchmark's row for the rest of the transaction. It comes before any other lock, so none can deadlock."""
-    return _locked.get(benchmark_id)
+    found = _locked.get(benchmark_id)
+    # After waiting for a publication, PostgreSQL joins the new row to the old verifier, and so to none.
+    return found if found.current else _locked.get(benchmark_id)
 
 
 def require_maintainer(actor: Account, benchmark: Benchmark, action: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import verifiers
 from shoal.apps.workers import isolation
 from shoal.sandbox import Command, Forking, Limits, Mount, Sandbox
+from verifiers.benchmark.registry import KINDS
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Parents:
 
     def _start(self, kind: str, usual: Sandbox) -> Forking | None:
         model = command(kind, usual)
-        parent = Forking(model, _LIBRARY.source)
+        parent = Forking(model, _LIBRARY.source, starts_programs=KINDS[kind].runs_scorer)
         if (trial := parent.start(model).wait()).exit_code == 0:
             return parent
         logger.warning("Each check will start a Python of its own. %s", trial.log.decode(errors="replace").strip())

@@ -119,7 +119,7 @@ def runnable(now: datetime | None = None) -> QuerySet[Scoring]:
 
 @Prepared
 def next_scoring(now: datetime) -> QuerySet[Scoring]:
-    return runnable(now).select_related("verifier", "job__route", "job__commit", "job__benchmark")[:1]
+    return runnable(now).select_related("verifier", "job__commit", "job__benchmark")[:1]
 
 
 @change(savepoint=False)

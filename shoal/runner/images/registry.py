@@ -22,7 +22,9 @@ from shoal.sandbox import Interrupted
 
 _ASKING_SECONDS = 120
 # The answers of a registry that works. Any other failure may pass.
-_NOT_THERE = re.compile(r"manifest unknown|name unknown|unauthorized|denied|StatusCode: 404|404 \(Not Found\)", re.I)
+_NOT_THERE = re.compile(
+    r"manifest unknown|name unknown|unauthorized|(?<!permission )denied|StatusCode: 404|404 \(Not Found\)", re.I
+)
 _NO_IMAGE = re.compile(r"unsupported|unknown media type|invalid reference format", re.I)
 
 

@@ -32,6 +32,11 @@ def confine(user: int | None, memory_files: bool, network: bool) -> None:
     seccomp.install(but=("memfd_create",) if memory_files else (), families=families)
 
 
+def show_in_proc() -> None:
+    """As starting a program would. Otherwise only root could tell which pages it shares, and which files it holds."""
+    prctl(PR_SET_DUMPABLE, 1)
+
+
 def adopt_orphans() -> None:
     """Without a namespace, keep daemons among this process's descendants, where the worker looks for them."""
     if sys.platform == "linux":

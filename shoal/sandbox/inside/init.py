@@ -41,6 +41,8 @@ class Orders(TypedDict):
     memory_files: bool
     # Whether it shares the host's.
     network: bool
+    # Whether a forked command hides in /proc from those of its user: its own programs, and a worker that is not root.
+    shielded: bool
     processes: int | None
     user: int | None
     # Only for a launcher that leaves the file system as it was.
@@ -147,6 +149,8 @@ def _fork(orders: Orders, program: Program) -> int:
     status = 1
     try:
         os.setpgid(0, 0)
+        if not orders["shielded"]:
+            confine.show_in_proc()
         _signal.set_wakeup_fd(-1)
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))

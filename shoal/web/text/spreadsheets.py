@@ -1,4 +1,5 @@
 import contextvars
+import threading
 from collections.abc import AsyncIterator, Iterable, Iterator
 
 from asgiref.sync import sync_to_async
@@ -9,6 +10,9 @@ from shoal.core.spreadsheets import as_csv
 from shoal.database.connections import spare_connection
 
 Rows = Iterable[Iterable[object]]
+
+# A download has given up its seat by then, and many at once must not crowd out the requests that have one.
+_one_batch_at_a_time = threading.Lock()
 
 
 def spreadsheet(name: str, rows: Rows) -> HttpResponse:
@@ -22,7 +26,8 @@ def streamed_spreadsheet(name: str, header: Iterable[object], batches: Iterator[
 
     def following() -> str | None:
         try:
-            return None if (rows := next(batches, None)) is None else as_csv(rows).removeprefix("\ufeff")
+            with _one_batch_at_a_time:
+                return None if (rows := next(batches, None)) is None else as_csv(rows).removeprefix("\ufeff")
         finally:
             spare_connection()
 

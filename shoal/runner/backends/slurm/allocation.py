@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 # Reasons with which an allocation would wait for ever.
 _HOPELESS = re.compile(
-    r"Partition(TimeLimit|NodeLimit|Config)|Max\w*Per(Job|Node|Limit)|(QOS|Assoc)Min|BadConstraints|Invalid(Account|QOS)"
+    r"Partition(TimeLimit|Config)|Max\w*Per(Job|Node|Limit)|(QOS|Assoc)Min|BadConstraints|Invalid(Account|QOS)"
     r"|NotAllowed|DependencyNeverSatisfied|requeued.held"
 )
 _MEANINGS = {

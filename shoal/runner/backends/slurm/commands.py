@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -133,17 +134,28 @@ def cancel(ids: Iterable[str], should_stop: ShouldStop) -> None:
 
 def _call(argv: list[str], should_stop: ShouldStop, given: str = "") -> str:
     variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    deadline, pipe, unsent = time.monotonic() + _CALL_SECONDS, subprocess.PIPE, given or None
-    # In a session of its own, the operator's Ctrl-C does not look like a refusal.
-    with subprocess.Popen(
-        argv, env=variables, cwd="/", stdin=pipe, stdout=pipe, stderr=pipe, errors="replace", start_new_session=True
-    ) as process:
+    deadline, pipe = time.monotonic() + _CALL_SECONDS, subprocess.PIPE
+    # After a time-out, `communicate` sends nothing more down a pipe.
+    with tempfile.TemporaryFile() as file:
+        file.write(os.fsencode(given))
+        file.seek(0)
+        # In a session of its own, the operator's Ctrl-C does not look like a refusal.
+        process = subprocess.Popen(
+            argv,
+            env=variables,
+            cwd="/",
+            stdin=file,
+            stdout=pipe,
+            stderr=pipe,
+            errors="replace",
+            start_new_session=True,
+        )
+    with process:
         try:
             while True:
                 with suppress(subprocess.TimeoutExpired):
-                    printed, complaint = process.communicate(unsent, timeout=0.1)
+                    printed, complaint = process.communicate(timeout=0.1)
                     break
-                unsent = None
                 if should_stop():
                     raise Interrupted
                 if time.monotonic() > deadline:
