@@ -1,7 +1,6 @@
 """One Celery worker: `python -m shoal.server.worker QUEUE`."""
 
 import logging
-import os
 import sys
 import threading
 import warnings
@@ -19,8 +18,6 @@ logger = logging.getLogger(__name__)
 
 
 def main(name: str) -> None:
-    # People's requests and pushes go first. Not by as much as before a job: a worker holds locks that they wait for.
-    os.nice(5)
     collect_seldom()
     load_django()
     from django.conf import settings

@@ -6,6 +6,7 @@ release with no kills.
 
 import os
 import random
+import re
 import sqlite3
 import statistics
 import subprocess
@@ -46,6 +47,7 @@ class Agent:
         self.user, self.clone, self.pushes, self.reads = user, user.clone(), [], []
         self.issue = admin.post("issues/", title=f"Work for {user.name}").json()["number"]
         self.branch = f"{self.issue}-{user.name}"
+        self.ref, self.refusals = f"refs/heads/{self.branch}", 0
 
     def run(self, start, end):
         while start < end:
@@ -54,7 +56,7 @@ class Agent:
             start += PUSH_EVERY
 
     def take_turn(self):
-        """Any answer but a success, so any 5xx or refusal, raises."""
+        """Any answer but a success, so any 5xx, raises. A push that is told to wait does so, on its own time."""
         began = time.monotonic()
         self.user.get("briefing/")
         self.reads.append(time.monotonic() - began)
@@ -62,7 +64,9 @@ class Agent:
         turn = len(self.pushes)
         self.head = self.clone.commit({"a.txt": f"{20 + (self.issue + turn) % 50}\n", "by": f"{self.branch} {turn}"})
         began = time.monotonic()
-        said = self.clone.git("push", "origin", f"@:refs/heads/{self.branch}")
+        while told := re.search(r"Try again in (\d+) s", said := self.clone.tried("push", "origin", f"@:{self.ref}")):
+            self.refusals += 1
+            time.sleep(int(told[1]))
         self.pushes.append(time.monotonic() - began)
         assert "remote: Route" in said, said
 
@@ -176,7 +180,7 @@ def one_round(shoal, new_site, *, kills):
     print(f"  {f'With {count} workers killed' if kills else 'With no worker killed'}")
     print(f"    {len(pushes)} pushes, {ran - 1} checked, {overtaken} overtaken in the queue, {len(seen)} events")
     print(f"    pushing took  {pushed - start:.0f} s")
-    print(f"    git push      {spread(pushes)}")
+    print(f"    git push      {spread(pushes)}, {sum(each.refusals for each in agents)} told to wait")
     print(f"    a read        {spread([seconds for each in agents for seconds in each.reads])}")
     print(f"    drained in    {drained:.1f} s")
     if not kills:  # A killed worker's sandboxes take their CPU time with them.

@@ -137,6 +137,10 @@ class Clone:
         assert done.returncode == 0, done.stderr
         return (done.stdout + done.stderr).strip()
 
+    def tried(self, *arguments):
+        """What git says, whether or not it fails."""
+        return self._run(arguments).stderr
+
     def refused(self, *arguments):
         """What git prints when it fails, as it must."""
         done = self._run(arguments)
