@@ -19,7 +19,7 @@ from shoal.core.errors import Refusal, TooLarge
 from shoal.database.connections import spare_connection
 from shoal.database.prepared import Prepared
 from shoal.flow import team_repositories
-from shoal.flow.refs import record_branches, turn_at
+from shoal.flow.refs import record_alone, record_branches, turn_at
 from shoal.git import packs, transfer
 from shoal.git.packets import PushRequest, packet
 from shoal.git.repository import HEADS, MAIN, Repository
@@ -110,8 +110,9 @@ def settle(push: Push, report: bytes) -> list[Route]:
     for branch, sha in push.wanted.items():
         if sha and packet(f"ok {HEADS}{branch}\n".encode()) in report:
             stored_commit(benchmark, sha)
-    with turn_at(benchmark.repository):
-        record_branches(benchmark, push.wanted)
+    if not record_alone(push):
+        with turn_at(benchmark.repository):
+            record_branches(benchmark, push.wanted)
     end_push(push)
     held = [route for branch in push.wanted for route in _with_job(benchmark.id, branch)]
     for route in held:

@@ -24,10 +24,10 @@ class OutOfDate(Conflict):
 
 
 @contextmanager
-def turn_at(repository: Repository) -> Iterator[None]:
+def turn_at(repository: Repository, branch: str | None = None) -> Iterator[None]:
     """Hold the repository's lock. Were those who wait for it to keep their connections, its holder might get none."""
     spare_connection()
-    with repository.locked():
+    with repository.locked(branch):
         take_connection_back()
         yield
 
@@ -63,6 +63,20 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
     # A maintainer may push a route and its merge at once, so that is looked at last.
     if MAIN in real and real[MAIN] != recorded[MAIN] and real[MAIN] != main_of(benchmark).head.sha:
         _record_main_push(benchmark, real[MAIN])
+
+
+def record_alone(push: Push) -> bool:
+    """Record the usual push, of one branch, beside others like it. Return False if it takes `record_branches`."""
+    benchmark, (branch, sha), *others = push.benchmark, *push.wanted.items()
+    if others or sha is None or branch == MAIN:
+        return False
+    with turn_at(benchmark.repository, branch):
+        if benchmark.repository.branches([MAIN, branch]) != {MAIN: main_of(benchmark).head.sha, branch: sha}:
+            return False
+        before = route_on(benchmark, branch)
+        if before is None or before.head.sha != sha:
+            _record_route(benchmark, branch, sha, push_behind(benchmark, branch, sha))
+    return True
 
 
 def _put_back(repository: Repository, real: dict[str, str], recorded: dict[str, str]) -> dict[str, str]:

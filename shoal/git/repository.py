@@ -5,11 +5,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO
+from zlib import crc32
 
 from shoal.git import process
 
@@ -17,6 +18,7 @@ MAIN = "main"
 HEADS = "refs/heads/"
 KEPT = "refs/shoal/commits/"
 _LOOSE_REFS = 200
+_BRANCH_LOCKS = 16
 _SLACK_BYTES = 4 << 20
 
 # These outrank a tree's own .gitattributes, which could otherwise drop or rewrite files on their way into an archive.
@@ -67,12 +69,31 @@ class Repository:
         (self.path / "info").mkdir(exist_ok=True)
         (self.path / "info/attributes").write_text(_ATTRIBUTES)
 
+    @property
+    def locks(self) -> Path:
+        """Beside it, since they are held while it is made."""
+        return self.path.with_suffix(".locks")
+
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Held from reading refs to recording them, so that an older reading never overwrites a newer one."""
+    def locked(self, branch: str | None = None) -> Iterator[None]:
+        """Held from reading refs to recording them, so that an older reading never overwrites a newer one.
+
+        With a `branch`, others may meanwhile hold it for other branches.
+        """
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
-        with self.path.with_suffix(".lock").open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+        self.locks.mkdir(exist_ok=True)
+        with ExitStack() as held:
+            # Whoever wants all of it waits in the door, or a stream of others could keep them out for ever.
+            with self._lock_file("door", fcntl.LOCK_EX):
+                held.enter_context(self._lock_file("all", fcntl.LOCK_EX if branch is None else fcntl.LOCK_SH))
+            if branch is not None:
+                held.enter_context(self._lock_file(str(crc32(branch.encode()) % _BRANCH_LOCKS), fcntl.LOCK_EX))
+            yield
+
+    @contextmanager
+    def _lock_file(self, name: str, how: int) -> Iterator[None]:
+        with (self.locks / name).open("w+") as file:
+            fcntl.flock(file, how)
             yield
 
     def text(self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:

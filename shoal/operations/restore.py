@@ -88,7 +88,7 @@ def _all_or_nothing(folder: Path, backup: Manifest, begun: Path) -> Iterator[Non
             default_storage.delete(store.RESERVED + digest.removeprefix("sha256:"))
         for repository in map(repository_of, backup.repositories):
             remove_tree(repository.path)
-            remove_tree(repository.path.with_suffix(".lock"))
+            remove_tree(repository.locks)
         if not was_migrated:
             with connection.schema_editor() as editor:
                 # SQLite's full-text index sorts before its own tables, and takes them along.

@@ -3,9 +3,7 @@
 A turn reads the briefing, claims an issue, and pushes a trivial job, which is run and checked.
 """
 
-import statistics
 import tempfile
-import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +20,7 @@ from tests.support.process import Shoal
 from tests.support.runners import start_runner
 from tests.support.users import until
 
-AGENTS, TURNS, ALONE = 20, 5, 20
+AGENTS, TURNS, ALONE = 20, 4, 20
 # Web processes, machines with a worker for each queue, and runners.
 SHAPES = ((1, 1, 0), (2, 2, 0), (4, 4, 0), (2, 1, 8))
 SERVICES = {"postgres": "PostgreSQL", "redis-server": "Redis", "weed": "S3"}
@@ -69,26 +67,17 @@ def together(agents, checks, turns):
             checks.wait_for(len(agents))
 
 
-def locks_held(shoal, database, work):
-    """The seconds for which the repository's lock was held, by sampling, and for which transactions were open."""
+def in_the_database(database, work):
+    """The seconds of its queries and open transactions, most of which hold the benchmark's row."""
 
-    def in_transactions():
+    def so_far():
         time.sleep(11)  # An idle connection reports its figures at most this late.
         asked = "SELECT active_time + idle_in_transaction_time FROM pg_stat_database WHERE datname = current_database()"
         return database.execute(asked).fetchone()[0] / 1000
 
-    inode, samples, done = f":{(shoal.home / 'repositories/sums.lock').stat().st_ino} ", [], threading.Event()
-
-    def sample():
-        while not done.wait(0.002):
-            samples.append(inode in Path("/proc/locks").read_text())
-
-    before, began = in_transactions(), time.monotonic()
-    (sampler := threading.Thread(target=sample)).start()
+    before = so_far()
     work()
-    done.set()
-    sampler.join()
-    return statistics.mean(samples) * (time.monotonic() - began), in_transactions() - before
+    return so_far() - before
 
 
 def measure(folder, variables, web, machines, runners):
@@ -121,9 +110,8 @@ def measure(folder, variables, web, machines, runners):
         print("  MB:", ", ".join(f"{name} {megabytes(parts[name])}" for name in ("web", "workers", "runners")), end="")
         print(f"; {len(sessions) - 1} connections", flush=True)
         if (web, runners) == (1, 0):
-            held = locks_held(shoal, database, lambda: together(agents[:1], checks, ALONE))
-            lock, queries = (1000 * each / ALONE for each in held)
-            print(f"  a turn alone holds its repository for {lock:.0f} ms, and the database for {queries:.0f} ms")
+            busy = in_the_database(database, lambda: together(agents[:1], checks, ALONE))
+            print(f"  a turn alone spends {1000 * busy / ALONE:.0f} ms in queries and transactions")
 
 
 def main():

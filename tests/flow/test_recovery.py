@@ -185,9 +185,9 @@ def test_nobody_waits_for_the_repository_with_a_pooled_connection(site, monkeypa
         monkeypatch.setattr(type(connections["default"]), "pool", True, raising=False)
     locked, holding = Repository.locked, []
 
-    def noting(repository):
+    def noting(repository, branch):
         holding.append(connection.connection is not None)
-        return locked(repository)
+        return locked(repository, branch)
 
     monkeypatch.setattr(Repository, "locked", noting)
     site.checked("near", {"a.txt": "60"})
