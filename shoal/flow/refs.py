@@ -67,8 +67,8 @@ def record_branches(benchmark: Benchmark, names: Collection[str] | None = None) 
 
 def record_alone(push: Push) -> bool:
     """Record the usual push, of one branch, beside others like it. Return False if it takes `record_branches`."""
-    benchmark, (branch, sha), *others = push.benchmark, *push.wanted.items()
-    if others or sha is None or branch == MAIN:
+    benchmark, (branch, sha) = push.benchmark, next(iter(push.wanted.items()))
+    if len(push.wanted) > 1 or sha is None or branch == MAIN:
         return False
     with turn_at(benchmark.repository, branch):
         if benchmark.repository.branches([MAIN, branch]) != {MAIN: main_of(benchmark).head.sha, branch: sha}:

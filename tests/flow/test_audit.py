@@ -12,8 +12,8 @@ from tests.support import knockdowns
 from tests.support.html import text
 from tests.support.knockdowns import GENES, HIDDEN, TARGETS
 from tests.support.sums import edit
+from tests.support.verifier import revise
 from tests.verifiers.tiny import write_h5ad
-from verifiers.benchmark.registry import KINDS
 from verifiers.process.protocol import Reply
 
 pytestmark = pytest.mark.audited
@@ -93,7 +93,7 @@ def test_a_version_from_before_audits_is_audited_when_published_or_renewed_and_n
     assert not site.publish(folder)["new_version"]
     assert "its maintainers have given no reason" in text(site.visitor.page(""))
 
-    monkeypatch.setattr(KINDS["cells"], "revision", KINDS["cells"].revision + 1)
+    revise(monkeypatch, "cells")
     renewing.renew(Benchmark.objects.get())
     assert (site.visitor.get()["verifier"]["version"], site.visitor.get("audit/")["state"]) == (2, "failed")
 

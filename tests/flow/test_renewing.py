@@ -4,13 +4,13 @@ import pytest
 
 from shoal.apps.benchmarks.drafts import BadBenchmark
 from shoal.flow import renewing, upkeep
-from verifiers.benchmark.registry import KINDS
+from tests.support.verifier import revise
 
 
 @pytest.fixture
 def upgraded(site, monkeypatch):
     site.checked("old", {"a.txt": "60"})
-    monkeypatch.setattr(KINDS["script"], "revision", KINDS["script"].revision + 1)
+    revise(monkeypatch, "script")
     return site
 
 

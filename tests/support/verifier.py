@@ -1,6 +1,9 @@
 """The verifier inside the test's own process. Starting its real one takes longer than all the rest of a check."""
 
+from shoal.apps.checks.services import next_scoring
 from shoal.files import cache
+from shoal.flow import renewing
+from verifiers.benchmark.registry import KINDS
 from verifiers.process.answering import answer
 from verifiers.process.protocol import Reply, Request
 
@@ -24,3 +27,10 @@ class InProcess:
             )
             reply = answer(Request.model_validate_json(request.model_dump_json()))
         return Reply.model_validate_json(reply.model_dump_json())
+
+
+def revise(monkeypatch, kind):
+    """As an upgrade that changes how the kind scores. A restart compiles the queries that name its revision anew."""
+    monkeypatch.setattr(KINDS[kind], "revision", KINDS[kind].revision + 1)
+    for query in (renewing.due, next_scoring):
+        monkeypatch.setattr(query, "_compiled", None)
