@@ -14,7 +14,7 @@ _KEPT = ("state", "verdict", "fault", "origin", "claim", "confirmation")
 
 
 # Each blanks those of some events that a reader, given by id, may not read.
-veils: list[Callable[[Sequence[Event], int | None], None]] = []
+veils: set[Callable[[Sequence[Event], int | None], None]] = set()
 
 
 def as_shown(events: Iterable[Event], reader: int | None = None) -> list[Event]:

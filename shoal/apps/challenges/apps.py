@@ -9,4 +9,4 @@ class Challenges(AppConfig):
         from shoal.apps.challenges import private_events
 
         # The log lies below benchmarks and routes, and cannot ask about them itself.
-        hiding.veils.append(private_events.veil)
+        hiding.veils.add(private_events.veil)
