@@ -3,20 +3,22 @@ PORT ?= 8000
 BIN := .venv/bin
 UV := .tools/bin/uv
 CORES ?= $(shell nproc 2>/dev/null || echo 2)
-PYTEST := $(BIN)/pytest -n $(CORES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest -n $(CORES) --maxprocesses 6 --dist loadfile --no-loadscope-reorder -m 'not long'
 # Real servers, browsers, kills and installs. The longest files come first, so that the cores finish together.
 SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access \
 	tests/api/test_hidden.py tests/operations tests/upgrade
 # What depends on the database, the broker or the storage. The faults, backups and scale-out start their own.
 SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/apps/activity tests/board \
-	tests/files tests/apps/trees tests/database tests/operations/test_fsck.py tests/operations/test_prune.py
+	tests/files tests/apps/trees tests/database tests/operations/test_fsck.py tests/operations/test_prune.py \
+	tests/challenges/test_deadline.py tests/challenges/test_class.py
 # Long files that ask nothing of the three services that the other files do not ask too.
 SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
 	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py \
 	tests/flow/test_checks.py tests/flow/test_sealed.py tests/flow/test_seeds.py tests/web/test_leaderboard.py \
-	tests/flow/test_real_wins.py
+	tests/flow/test_real_wins.py tests/flow/test_real_methods.py tests/flow/test_audit.py tests/flow/test_counts.py \
+	tests/flow/test_images.py tests/board/test_conclusions.py tests/web/test_details.py tests/web/test_forms.py
 
-.PHONY: setup demo test test-slow test-scaled test-browser test-machines lint bench lock
+.PHONY: setup demo test test-slow test-scaled test-long test-browser test-machines lint bench lock
 
 setup: .venv/.installed
 
@@ -48,9 +50,12 @@ test-slow: setup
 test-scaled: setup
 	$(BIN)/python -m tests.scaled $(PYTEST) $(SCALED) $(addprefix --ignore=,$(SAME_ON_BOTH))
 
+test-long: setup
+	$(PYTEST) -m long
+
 # make test-browser TEST_BROWSER=firefox STACK=scaled
 test-browser: setup
-	$(if $(filter scaled,$(STACK)),$(BIN)/python -m tests.scaled) $(PYTEST) tests/browser
+	$(if $(filter scaled,$(STACK)),$(BIN)/python -m tests.scaled) $(PYTEST) -m '' tests/browser
 
 # Too slow for CI. docs/develop/README.md says what these need.
 test-machines: setup

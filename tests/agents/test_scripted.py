@@ -1,11 +1,14 @@
 """The scripted preset, through the launcher."""
 
+import pytest
+
 from shoal.authoring.preparing import prepare
 from tests.agents.conftest import Launcher
 from tests.authoring.preparing.stand_ins import unprepared
 from tests.support.users import until
 
 
+@pytest.mark.long
 def test_a_scripted_agent_notes_its_holdout_and_submits_what_beats_main(empty_site, tmp_path, needs_sandbox):
     site = empty_site
     folder = unprepared("perturbation-practice", tmp_path)

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.reference import reference
@@ -32,6 +33,7 @@ GUESSES = {
 }
 
 
+@pytest.mark.long
 def test_real_curves_are_drawn_and_the_keyboard_moves_the_mix(shoal, admin, browser, tmp_path):
     source = reference("data/norman2019/norman2019.h5ad")
     shoal.run("benchmark", "new", source, tmp_path / "norman", "--split", "combinations")

@@ -1,5 +1,6 @@
 """Double clicks, reloads, Back, second tabs and lost logins, in a browser."""
 
+import pytest
 from playwright.sync_api import Error, expect
 
 from tests.browser.buttons import ready
@@ -31,6 +32,7 @@ def log_in(page, name):
     ready(button(page, "Log in")).click()
 
 
+@pytest.mark.long
 def test_a_double_click_does_one_thing_and_shows_its_result(browser, shoal, admin):
     page = browser.open(shoal.run("admin", "reset-link", "admin").stdout.split()[-1])
     page.get_by_label("New password").fill(PASSWORD)
@@ -83,6 +85,7 @@ def maintain(page, admin, name):
     expect(suspended).to_have_count(earlier + 1)
 
 
+@pytest.mark.long
 def test_typed_text_outlives_an_update_a_link_another_tab_and_the_login(browser, admin):
     page = browser.open("/signup/?next=/b/sums/issues/new/")
     browser.sign_up(page, "owner")

@@ -106,6 +106,7 @@ def test_a_script_verifier_is_measured_by_repeats_and_shuffles(cli, tmp_path):
     assert "same figures for 'Lazy'" in found["warnings"][-2]
 
 
+@pytest.mark.long
 def test_a_race_is_calibrated_over_its_perturbations(cli, tmp_path):
     folder = unprepared("perturbation-practice", tmp_path)
     prepare(folder)

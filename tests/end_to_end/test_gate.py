@@ -1,8 +1,11 @@
+import pytest
+
 from tests.authoring.preparing.stand_ins import unprepared
 from tests.reference import reference
 from tests.support.users import until
 
 
+@pytest.mark.long
 def test_on_real_plates_a_route_that_normalises_passes_and_one_that_skips_it_fails(shoal, tmp_path):
     folder, table = unprepared("planted-morphology", tmp_path), reference("data/bbbc021/profiles.parquet")
     (folder / "evaluator/seed.txt").write_text("0")

@@ -3,11 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 
 from tests.support import services, sums
 from tests.support.users import until
 
 
+@pytest.mark.long
 def test_workers_with_no_shared_disk_run_a_long_job_once_while_checks_go_past_it(shoal, scaled_stack, tmp_path):
     shoal.environment |= services.new_site(scaled_stack) | {"SHOAL_LEASE_SECONDS": "6000", "SHOAL_JOB_SLOTS": "1"}
     first, second, checker = (shoal.elsewhere(name) for name in ("first", "second", "checker"))

@@ -88,6 +88,7 @@ def tell_the_story(shoal, folder, slug, method):
     return offline, board
 
 
+@pytest.mark.long
 def test_the_whole_loop_on_the_practice_benchmark(shoal, tmp_path, needs_sandbox):
     folder = unprepared("perturbation-practice", tmp_path)
     shoal.run("benchmark", "prepare", folder)

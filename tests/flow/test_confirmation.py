@@ -198,6 +198,7 @@ def test_a_gain_is_confirmed_only_with_the_required_criteria(empty_site):
     )
 
 
+@pytest.mark.long
 def test_on_real_data_ridge_and_a_small_gain_are_adopted_and_a_fitted_route_is_not(empty_site, tmp_path):
     folder, site = shutil.copytree(reference("benchmarks/op3-pbmc"), tmp_path / "op3"), empty_site
     toml = folder / "benchmark.toml"

@@ -92,6 +92,7 @@ def test_a_package_that_declares_nothing_and_breaks_a_promised_library_is_refuse
     assert "Built for another machine. Leave out the pins that replace numpy==2." in job["message"]
 
 
+@pytest.mark.long
 def test_a_real_wheel_that_was_built_for_numpy_1_is_refused(site):
     reference("benchmarks")  # The tests on real data are those that may reach the index.
     site.checked("try", {"requirements.txt": "scikit-learn==1.3.0"})

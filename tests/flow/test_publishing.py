@@ -121,6 +121,7 @@ def test_an_error_changes_nothing(empty_site, tmp_path):
     assert (empty_site.visitor.events(), empty_site.visitor.get()) == before
 
 
+@pytest.mark.long
 def test_jobs_wait_for_the_data_and_run_when_it_comes(empty_site, tmp_path):
     site, folder = empty_site, unprepared("perturbation-practice", tmp_path / "practice")
     assert site.publish(folder)["benchmark"]["status"] == "awaiting data"

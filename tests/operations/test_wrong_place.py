@@ -64,6 +64,7 @@ def test_another_sites_storage_is_refused(site, settings, tmp_path):
         require_files()
 
 
+@pytest.mark.long
 def test_of_the_admin_commands_only_adding_a_person_makes_a_site(shoal, tmp_path):
     for command in (["invite"], ["add-token", "ada"], ["hide", "ada"], ["backup", tmp_path / "backup"]):
         assert f"{shoal.home}/shoal.sqlite3 holds no site" in shoal.run("admin", *command, status=1).stderr

@@ -12,6 +12,7 @@ from shoal.client import Client
 from shoal.client.publishing import publish
 from shoal.core.paths import BUNDLE as CHECKOUT
 from tests.support import sums
+from tests.support.runners import start_runner
 from tests.support.users import Clone
 
 PREPARED = ("data/train.csv", "evaluator/key.csv", "calibration.json")
@@ -62,9 +63,15 @@ def test_the_wheel_has_every_file_of_the_product_and_no_prepared_data(source, wh
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_shoal_runs_the_demo(way, request, source, shoal, sandbox_name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("way", "on_runner"),
+    [("git", False), *(pytest.param(way, True, marks=pytest.mark.long) for way in ("wheel", "git"))],
+)
+def test_an_installed_shoal_runs_the_demo(way, on_runner, request, source, shoal, sandbox_name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if on_runner:
+        request.getfixturevalue("needs_sandbox")
+        shoal.environment["SHOAL_JOBS"] = "off"
     for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delitem(shoal.environment, name, raising=False)
     package = request.getfixturevalue("wheel") if way == "wheel" else f"git+{source.folder.as_uri()}"
@@ -72,6 +79,10 @@ def test_an_installed_shoal_runs_the_demo(way, request, source, shoal, sandbox_n
     uv("pip", "install", "--python", environment, "--constraints", source.folder / "requirements.lock", package)
     shoal.url = shoal.launch([environment / "bin/shoal", "demo", "--port", "0"]).expect(r"at (http://[0-9.:]+)")[1]
     shoal.expect("Published perturbation-prediction")
+    if on_runner:
+        token = shoal.run("admin", "add-runner", "box").stdout.splitlines()[-1]
+        runner = start_runner(tmp_path / "box", shoal.url, token, program=environment / "bin/shoal")
+        request.addfinalizer(runner.stop)
 
     visitor = shoal.user("visitor", None, "perturbation-prediction")
     assert "/static/shoal.css" in visitor.page("")

@@ -66,7 +66,7 @@ class ByHand:
         assert response.status_code == 204, response.text
 
 
-def start_runner(folder, url, token, *options, **variables):
+def start_runner(folder, url, token, *options, program=SHOAL, **variables):
     """`shoal runner`, in a process and a home of its own. It is given no address of a database or a storage."""
     folder.mkdir(exist_ok=True)
     runner = Shoal(folder)
@@ -76,7 +76,7 @@ def start_runner(folder, url, token, *options, **variables):
         if not name.startswith(("SHOAL_", "DATABASE_", "AWS_"))
     }
     runner.environment = {**known, "SHOAL_HOME": str(runner.home), "SHOAL_URL": url, "SHOAL_TOKEN": token, **variables}
-    runner.launch([SHOAL, "runner", *map(str, options)]).expect("is taking jobs")
+    runner.launch([program, "runner", *map(str, options)]).expect("is taking jobs")
     return runner
 
 
