@@ -43,8 +43,8 @@ class Confinement:
             showing.require_readable(path)
         self._hidden = [*showing.never(), *showing.around_python(), journal.folder]
         hidden = [*self._hidden, *showing.keys_beneath(self._readable)]
-        for path in (*self._home_files.values(), *showing.small_files(self._readable, hidden)):
-            showing.require_no_token(path, path.read_text(errors="replace"))
+        for path in (*self._home_files.values(), *showing.open_files(self._readable, hidden)):
+            showing.require_no_token_in(path)
         showing.require_no_token("The file of instructions", plan.instructions)
         self._bin = journal.own / "bin"
 

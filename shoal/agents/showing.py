@@ -18,8 +18,7 @@ from shoal.core import paths
 _SYSTEM = ("/usr", "/bin", "/sbin")
 # What marks a server's home, and a launcher's folder.
 _STATE = {"secret-key", "migrate.lock", OWN}
-# Larger files are data, and not scripts or settings.
-_SEARCHED_BYTES = 1 << 17
+_CHUNK = 1 << 20
 
 
 def own_code() -> list[Path]:
@@ -51,22 +50,21 @@ def keys_beneath(folders: Iterable[Path]) -> Iterator[Path]:
             inner[:] = set(inner) - {"evaluator", ".git"}
 
 
-def small_files(places: Sequence[Path], hidden: Iterable[Path]) -> Iterator[Path]:
+def open_files(places: Sequence[Path], hidden: Iterable[Path]) -> Iterator[Path]:
     """Those in which an agent might come across a token."""
     closed = {each.resolve() for each in hidden}
     for place in places:
-        yield from [place] * _is_small(place)
+        yield from [place] * _is_open(place)
         for parent, inner, names in os.walk(place):
             inner[:] = [name for name in inner if Path(parent, name) not in closed]
             if parent.endswith(".git"):
                 inner.clear()
-            yield from (path for name in names if (path := Path(parent, name)) not in closed and _is_small(path))
+            yield from (path for name in names if (path := Path(parent, name)) not in closed and _is_open(path))
 
 
-def _is_small(path: Path) -> bool:
+def _is_open(path: Path) -> bool:
     with suppress(OSError):
-        status = path.lstat()
-        return stat.S_ISREG(status.st_mode) and status.st_size < _SEARCHED_BYTES and os.access(path, os.R_OK)
+        return stat.S_ISREG(path.lstat().st_mode) and os.access(path, os.R_OK)
     return False
 
 
@@ -77,6 +75,14 @@ def holds_a_token(text: str) -> bool:
 def require_no_token(place: object, text: str) -> None:
     if holds_a_token(text):
         raise ShoalError(f"{place} holds your own token or another of Shoal's, which no agent gets.", code="usage")
+
+
+def require_no_token_in(path: Path) -> None:
+    """Each chunk is searched with the end of the one before, where a token may have begun."""
+    with path.open(encoding="latin-1") as file:
+        text = ""
+        while chunk := file.read(_CHUNK):
+            require_no_token(path, text := text[-100:] + chunk)
 
 
 def require_showable(path: Path, own: Path) -> Path:

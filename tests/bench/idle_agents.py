@@ -23,7 +23,10 @@ def main():
         variables = shoal.environment | {"SHOAL_URL": shoal.url, "SHOAL_TOKEN": admin.token}
         began = time.monotonic()
         with subprocess.Popen(
-            [*command, "--command", "exec sleep 900"], env=variables, stdout=subprocess.DEVNULL
+            [*command, "--command", "exec sleep 900"],
+            env=variables,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         ) as run:
             try:
                 launcher = psutil.Process(run.pid)

@@ -59,3 +59,11 @@ def test_a_roster_is_taken_whole_or_not_at_all_and_a_renewed_link_replaces_the_o
     assert site.visitor.get("teams/")["results"] == [{"name": "Red", "people": ["owner"]}]
     site.admin.post("close/")
     assert [each["entrant"]["name"] for each in site.visitor.get("results/")["lines"]] == ["Blue", "Red"]
+
+
+def test_a_teams_name_is_the_same_in_any_case_and_encoding(site):
+    people = [
+        {"name": f"P{n}", "team": team} for n, team in enumerate(("\u00c9quipe", "\u00e9quipe", "E\u0301quipe", ""))
+    ]
+    seats = site.admin.post("roster/", people=people).json()["results"]
+    assert [each["seat"]["team"] or "" for each in seats] == ["\u00c9quipe"] * 3 + [""]

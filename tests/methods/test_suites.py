@@ -93,3 +93,12 @@ def test_a_method_ties_with_the_leader_only_if_resampling_can_swap_them():
     assert [(each.mean, each.tied) for each in ranks] == [(1, None), (2, True), (3, False)]
     assert (ranks[0].low, ranks[0].high, ranks[2].low) == (1, 2, 3)
     assert mean_ranks([Column(keys), Column(keys, keys[None])])[1].tied is None
+
+
+def test_a_method_named_main_has_a_row_beside_the_top_of_main(site):
+    another(site, "low", 40)
+    site.checked("before", method("main", 45))
+    site.admin.adopt("before")
+    site.admin.post("/api/v1/suites/", slug="three", benchmarks=["sums", "low"])
+    site.work()
+    assert table(site)[1] == {"main": [85, 85], "(top level)": [40, 70]}

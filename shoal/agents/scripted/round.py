@@ -123,7 +123,10 @@ def _subject(before: Recipes, after: Recipes) -> str:
             settings = [f"{name}={value}" for name, value in come[0].items() if gone[0][name] != value]
             if len(settings) <= 2:
                 return f"{come[0]['model']} with {joined(settings)}"
-        return f"a blend of {joined(models_of(new))}" if new[1:] else models_of(new)[0]
+        models = models_of(new)
+        if models[1:]:
+            return f"a blend of {joined(models)}"
+        return f"a blend of {len(new)} {models[0]} models" if new[1:] else models[0]
 
     changes = [f"{change(before[name], new)} for {name}" for name, new in after.items() if new != before[name]]
     return "Use " + ("; ".join(changes) if len(changes) <= 2 else f"new recipes for {len(changes)} groups")

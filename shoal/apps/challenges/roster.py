@@ -15,7 +15,7 @@ from shoal.apps.accounts.services import clean_email, find_account
 from shoal.apps.benchmarks.models import Benchmark
 from shoal.apps.benchmarks.services import lock, require_maintainer
 from shoal.apps.challenges import teams
-from shoal.apps.challenges.models import Seat
+from shoal.apps.challenges.models import Seat, Team
 from shoal.core.errors import Refusal, TooLarge
 from shoal.core.limits import clean_title
 
@@ -54,11 +54,12 @@ def invite(
     # Else whoever had formed a team of the right name, or kept a link to it, would be in the roster's.
     benchmark.seats.filter(on_roster=False).delete()
     known, found, places = list(benchmark.seats.all()), [], dict[int, int]()
+    named = teams.by_plain_name(benchmark)
     if not people or len(people) > MOST_PEOPLE:
         raise (TooLarge if people else Refusal)(f"A roster has 1 to {MOST_PEOPLE:,} people.")
     for number, person in enumerate(people, 1):
         try:
-            seat = _seat_for(benchmark, person, known)
+            seat = _seat_for(benchmark, person, known, named)
             if (first := places.setdefault(id(seat), number)) != number:
                 raise Refusal(f"This is person {first} again. Give each an email address or an account of their own.")
         except Refusal as refusal:
@@ -75,8 +76,8 @@ def invite(
     return found
 
 
-def _seat_for(benchmark: Benchmark, person: Person, known: list[Seat]) -> Seat:
-    """The one that they have, or a new one, which joins the `known`."""
+def _seat_for(benchmark: Benchmark, person: Person, known: list[Seat], named: dict[str, Team]) -> Seat:
+    """The one that they have, or a new one, which joins the `known`. A new team joins the `named`."""
     name, email = clean_title(person.name, "name"), clean_email(person.email)
     account = find_account(person.account) if person.account.strip() else None
     if account and account.is_agent:
@@ -101,7 +102,9 @@ def _seat_for(benchmark: Benchmark, person: Person, known: list[Seat]) -> Seat:
         seat.person, seat.digest = account, ""
     if person.team is not None:
         title = person.team.strip() and clean_title(person.team, "team's name")
-        seat.team = (teams.named(benchmark, title) or benchmark.teams.create(name=title)) if title else None
+        if title and teams.plain(title) not in named:
+            named[teams.plain(title)] = benchmark.teams.create(name=title)
+        seat.team = named.get(teams.plain(title))
     return seat
 
 

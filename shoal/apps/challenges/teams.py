@@ -1,6 +1,7 @@
 """Teams that entrants form themselves, and taking a seat in one or on a roster."""
 
 import secrets
+import unicodedata
 
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
@@ -43,8 +44,13 @@ def team_of(account: Account, benchmark: Benchmark) -> Team | None:
     return listed(benchmark).filter(seats__person=account.person_id).first()
 
 
-def named(benchmark: Benchmark, name: str) -> Team | None:
-    return benchmark.teams.filter(name__iexact=name).first()
+def plain(name: str) -> str:
+    """The same in any case, and however its accents are encoded. SQLite ignores the case of ASCII letters alone."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def by_plain_name(benchmark: Benchmark) -> dict[str, Team]:
+    return {plain(team.name): team for team in benchmark.teams.order_by("-id")}
 
 
 def mark_teams(benchmark: Benchmark) -> None:
@@ -70,7 +76,7 @@ def form(*, actor: Account, benchmark: Benchmark, name: str) -> Team:
     _require_unseated(actor, benchmark)
     if not benchmark.is_challenge:
         raise Conflict("Teams are for a benchmark with closes_at or private_routes.", code="no_challenge")
-    if named(benchmark, name):
+    if plain(name) in by_plain_name(benchmark):
         raise Conflict("A team has that name. To join it, ask one of its people for a link.", code="name_taken")
     benchmark.seats.create(team=(team := benchmark.teams.create(name=name)), person=actor)
     mark_teams(benchmark)

@@ -84,7 +84,7 @@ def _claim(asked: Confirmation, ending: str) -> Item:
     job, rival = asked.of.job, asked.rival
     what = "passed on the open part"
     if asked.claim == Claim.GAIN and rival:
-        what = f"scored {figure(asked.of.score)} against {figure(rival.score)} for {asked.rival_name}"
+        what = f"scored {figure(asked.of.score)} against {figure(rival.score)} for {asked.rival_name} at that time"
     merged = ", merged with main," if job.of_merge else ""
     words = job.route.head.subject if job.of_merge else job.commit.subject
     return Item(f"{named(job.route)}{merged} {what}. {ending}", asked.get_absolute_url(), job.route.author, words)

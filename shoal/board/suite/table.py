@@ -22,6 +22,7 @@ from shoal.board.suite.draws import draws_of
 from shoal.board.suite.scales import Scale, scale_of
 from shoal.core.errors import Conflict
 from shoal.database.prepared import Prepared
+from shoal.methods.layout import TOP, label_of
 from verifiers.ranking import sort_key
 from verifiers.results import compare
 from verifiers.results.mean_ranks import Column, MeanRank, mean_ranks
@@ -149,7 +150,8 @@ def _versions(suite: Suite, home: Benchmark) -> list[_Version]:
     main = main_of(home)
     attempts = home.standings.filter(pushed_at__gte=suite.created_at, is_main=False, is_hidden=False, is_closed=False)
     latest = attempts.filter(same_as=0, route__copy_of=None, route__disqualified="").order_by("-pushed_at")
-    found = {tree: _Version(name or main.branch, main.id, tree) for name, tree in main.head.trees.items()}
+    top = label_of(TOP) if main.branch in main.head.trees else main.branch
+    found = {tree: _Version(name or top, main.id, tree) for name, tree in main.head.trees.items()}
     fields = ("route", "route__number", "route__branch", "route__head__method", "route__head__tree")
     for route, number, branch, method, tree in reversed(latest.values_list(*fields)[:CONSIDERED]):
         found.setdefault(tree, _Version(method or f"{branch} (route {number})", route, tree))
