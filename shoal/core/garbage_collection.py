@@ -11,11 +11,22 @@ def collect_seldom() -> None:
     gc.set_threshold(50_000)
 
 
+def collect_in_short_pauses() -> None:
+    """For a web process that has done its imports. A request that meets a collection waits for all of it."""
+    gc.freeze()
+    gc.set_threshold(4_000, 4, 100)
+
+
 class Litter:
     """Python counts objects and not their size, so the cycles of a few large requests could stay for hundreds more."""
 
     def __init__(self) -> None:
         self.bytes = 0
+
+    def add(self, size: int) -> None:
+        """The usual collections keep up with small ones, and a full one walks through all that the caches hold."""
+        if size > HEAVY_BYTES // 16:
+            self.bytes += size
 
     def clear_if_heavy(self) -> None:
         if self.bytes > HEAVY_BYTES:

@@ -32,8 +32,8 @@ class Handler(ASGIHandler):
             if isinstance(account := getattr(request, "_cached_user", None), Account):
                 callers.note(request, "person", account.person_id)
             # Reading `body` would load one that no view has wanted.
-            _litter.bytes += len(getattr(request, "_body", b""))
-            _litter.bytes += 0 if response.streaming else int(response.get("Content-Length", "0"))
+            _litter.add(len(getattr(request, "_body", b"")))
+            _litter.add(0 if response.streaming else int(response.get("Content-Length", "0")))
             return response
         finally:
             # Django would keep it until the last byte is sent, or for good if that fails.

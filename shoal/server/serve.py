@@ -1,6 +1,5 @@
 """Web, upkeep and workers, from start to a clean stop."""
 
-import gc
 import signal
 import socket
 import sys
@@ -15,6 +14,7 @@ from shoal.apps.notifications.mailing import keep_mailing
 from shoal.apps.webhooks.sending import keep_sending_webhooks
 from shoal.asgi import application, gate
 from shoal.celery import Queue
+from shoal.core.garbage_collection import collect_in_short_pauses
 from shoal.core.threads import Chore, in_background
 from shoal.database.sqlite.base import keeping_connections
 from shoal.flow.upkeep import keep_renewing, keep_sending_trees, keep_tidy, keep_up
@@ -56,7 +56,7 @@ def web_server() -> uvicorn.Server:
     server = _Server(config)
     # All that the views import stays for good. Going through it in every full collection would stall a request.
     get_resolver().url_patterns  # noqa: B018
-    gc.freeze()
+    collect_in_short_pauses()
     # A thread that holds a benchmark's lock gives the interpreter up at each query, and must get it back soon.
     sys.setswitchinterval(0.0005)
     # uvicorn raises the signal again once it has stopped, which would end the process before its workers.
