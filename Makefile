@@ -7,16 +7,12 @@ PYTEST := $(BIN)/pytest -n $(CORES) --maxprocesses 6 --dist loadfile --no-loadsc
 # Real servers, browsers, kills and installs. The longest files come first, so that the cores finish together.
 SLOW := tests/faults tests/browser tests/end_to_end tests/packaging tests/api/test_schema.py tests/access \
 	tests/api/test_hidden.py tests/operations tests/upgrade
-# What depends on the database, the broker or the storage. The faults, backups and scale-out start their own.
-SCALED := tests/end_to_end/test_crowd.py tests/flow tests/web tests/api tests/apps/activity tests/board \
-	tests/files tests/apps/trees tests/database tests/operations/test_fsck.py tests/operations/test_prune.py \
-	tests/challenges/test_deadline.py tests/challenges/test_class.py
-# Long files that ask nothing of the three services that the other files do not ask too.
-SAME_ON_BOTH := tests/api/test_hidden.py tests/api/test_schema.py tests/flow/test_environments.py \
-	tests/flow/test_formats.py tests/flow/test_gates.py tests/web/test_code.py tests/web/test_markdown.py \
-	tests/flow/test_checks.py tests/flow/test_sealed.py tests/flow/test_seeds.py tests/web/test_leaderboard.py \
-	tests/flow/test_real_wins.py tests/flow/test_real_methods.py tests/flow/test_audit.py tests/flow/test_counts.py \
-	tests/flow/test_images.py tests/board/test_conclusions.py tests/web/test_details.py tests/web/test_forms.py
+# What depends most on the database, the broker or the storage. The faults, backups and scale-out start their own.
+SCALED := tests/end_to_end/test_crowd.py tests/web/test_every_page.py tests/challenges/test_class.py \
+	$(patsubst %,tests/flow/test_%.py,adoption jobs lending losses prepared recovery upkeep) \
+	$(patsubst %,tests/board/test_%.py,leaderboard long_download search) \
+	$(patsubst %,tests/api/test_%.py,health idempotency metrics rates) \
+	tests/apps/activity tests/apps/trees tests/files tests/database tests/operations/test_fsck.py tests/operations/test_prune.py
 
 .PHONY: setup demo test test-slow test-scaled test-long test-browser test-machines lint bench lock
 
@@ -48,10 +44,11 @@ test-slow: setup
 	$(PYTEST) -n $$(($(CORES) + 1)) $(SLOW)
 
 test-scaled: setup
-	$(BIN)/python -m tests.scaled $(PYTEST) $(SCALED) $(addprefix --ignore=,$(SAME_ON_BOTH))
+	$(BIN)/python -m tests.scaled $(PYTEST) $(SCALED)
 
 test-long: setup
 	$(PYTEST) -m long
+	$(BIN)/python -m tests.scaled $(PYTEST) tests/flow tests/web tests/api tests/board tests/challenges $(addprefix --deselect=,$(SCALED))
 
 # make test-browser TEST_BROWSER=firefox STACK=scaled
 test-browser: setup

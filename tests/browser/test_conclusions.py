@@ -1,5 +1,6 @@
 """Open pages keep telling the same story while the board moves."""
 
+import pytest
 from playwright.sync_api import expect
 
 
@@ -17,6 +18,7 @@ def test_compare_the_overview_and_the_leaderboard_follow_a_new_leader(browser, a
         browser.audit(page)
 
 
+@pytest.mark.long
 def test_a_long_formula_scrolls_in_its_own_box_and_a_comment_has_a_preview(browser, admin):
     terms = " + ".join(f"x_{{{number}}}^2" for number in range(60))
     admin.post("issues/", title="Loss", body=f"Inline ${terms}$ and\n\n$${terms}$$\n\n- ${terms}$ in a list")

@@ -1,11 +1,14 @@
 import shutil
 
+import pytest
+
 from shoal.demo.story import OFFICIAL, SHIPPED
 from tests.support import sums
 from tests.support.process import without_sandbox
 from tests.support.users import PASSWORD, until
 
 
+@pytest.mark.long
 def test_the_demo_has_one_route_that_fails_one_that_passes_and_one_adopted(shoal):
     token = shoal.start("demo").expect(r"SHOAL_TOKEN=(\S+)")[1]
     demo = shoal.user("demo", token, "perturbation-practice")

@@ -32,6 +32,7 @@ def attempts(admin):
     return [event["data"]["attempt"] for event in admin.events("job.started") if event["data"]["branch"] == "slow"]
 
 
+@pytest.mark.long
 def test_a_clean_stop_hands_back_the_running_job_and_keeps_the_secret_key(shoal, admin):
     key = (shoal.home / "secret-key").read_text()
     start_a_slow_job(shoal, admin)
@@ -85,6 +86,7 @@ def test_add_user_works_with_no_server_and_refuses_a_name_twice(shoal):
     assert "The name Ada is taken" in shoal.run("admin", "add-user", "Ada", status=1).stderr
 
 
+@pytest.mark.long
 def test_manage_py_works_as_usual(shoal):
     def manage(*arguments):
         environment = {**shoal.environment, "DJANGO_SUPERUSER_PASSWORD": "a long password"}

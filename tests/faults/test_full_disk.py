@@ -65,6 +65,7 @@ def test_a_full_disk_is_no_routes_fault_and_loses_nothing(rig):
     assert rig.attempts("writes") == 2
 
 
+@pytest.mark.long
 def test_a_job_that_fills_the_disk_by_itself_comes_to_an_end(rig):
     rig.push("glutton", {"run.sh": 'cat /dev/zero > "$SHOAL_OUTPUT/big"'})
     until(lambda: (answer := rig.admin.request("GET", "jobs/?state=failed")).is_success and answer.json()["results"])

@@ -208,6 +208,7 @@ def test_postgresql_away_for_longer_than_a_lease_costs_no_job_its_work(rig):
     assert "woken" in rig.admin.request("GET", f"jobs/{rig.admin.route('ends-meanwhile')['job']['id']}/log/").text
 
 
+@pytest.mark.long
 def test_storage_down_delays_jobs_and_loses_none(rig):
     clone = rig.prepare("no-storage")
     ends = rig.push_held("stores-late", 607)

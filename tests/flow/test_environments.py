@@ -157,6 +157,7 @@ def test_requirements_are_not_read_through_a_link(tmp_path):
         requirements_in(tmp_path)
 
 
+@pytest.mark.long
 def test_lightgbm_from_the_real_index_predicts_real_responses(empty_site):
     empty_site.publish(reference("benchmarks/op3-pbmc"))
     method = (BUNDLE / "benchmarks/perturbation-practice/examples/gradient_boosting.py").read_text()

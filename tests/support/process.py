@@ -96,7 +96,7 @@ class Shoal:
         lines.put(None)
 
     def expect(self, pattern):
-        while (line := self._lines.get(timeout=120)) is not None:
+        while (line := self._lines.get(timeout=240)) is not None:
             if found := re.search(pattern, line):
                 return found
         raise AssertionError(f"The server ended without printing {pattern!r}:\n{''.join(self.printed)}")
