@@ -7,7 +7,7 @@ from django.db import connection
 
 from shoal.celery import Queue, app
 from shoal.composition import services as composition
-from shoal.flow import work
+from shoal.flow import rush, work
 from shoal.recovery import outages
 
 logger = logging.getLogger(__name__)
@@ -24,8 +24,10 @@ def work_through(queue: Queue) -> None:
     run_next = work.run_next_job if queue == Queue.JOBS else _score_or_compose
     busy_threads.add(threading.get_ident())
     try:
-        while not work.stopping.is_set() and run_next():
-            pass
+        while True:
+            rush.wait_out(work.stopping)
+            if work.stopping.is_set() or not run_next():
+                break
     except Exception as error:
         if not outages.behind(error):  # The worker's pulse reports those.
             logger.exception("A worker's turn failed")

@@ -23,7 +23,7 @@ from shoal.apps.routes.models import Route
 from shoal.apps.routes.pushes import PushRefused
 from shoal.core import limits
 from shoal.database.connections import spare_connection
-from shoal.flow import team_repositories
+from shoal.flow import rush, team_repositories
 from shoal.flow.receiving import receive
 from shoal.git import packets, transfer
 from shoal.git.repository import Repository
@@ -113,7 +113,8 @@ def _receive(
     if not asked.updates:  # git probes like this before it sends a large push.
         return b""
     try:
-        received = receive(actor=account, benchmark=benchmark, asked=asked, body=body)
+        with rush.pushing():
+            received = receive(actor=account, benchmark=benchmark, asked=asked, body=body)
     except PushRefused as refused:
         return packets.refusal(asked, refused.reasons)
     lines = []
