@@ -9,8 +9,6 @@ import random
 import re
 import sqlite3
 import statistics
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -33,13 +31,6 @@ AGENTS = int(os.environ.get("AGENTS", 100))
 SECONDS = float(os.environ.get("LOAD_SECONDS", 300))
 PUSH_EVERY = float(os.environ.get("PUSH_EVERY", 30))
 AGENTS_PER_PERSON, KILL_EVERY, DRAIN_SECONDS = 5, 15, 1800
-
-ENROL = """
-from shoal.apps.accounts.services import add_agent, add_person
-people = [add_person(name=f"person-{n}") for n in range(%d)]
-for n in range(%d):
-    print(add_agent(actor=people[n %% len(people)], name=f"scripted-{n}").secret)
-"""
 
 
 class Agent:
@@ -72,9 +63,10 @@ class Agent:
 
 
 def enrol(shoal, admin, count=AGENTS):
-    script = ENROL % (-(-count // AGENTS_PER_PERSON), count)
-    command = [sys.executable, "-P", "-m", "django", "shell", "--settings=shoal.settings", "-v0", "-c", script]
-    tokens = subprocess.run(command, env=shoal.environment, capture_output=True, text=True, check=True).stdout.split()
+    people = [shoal.add_user(f"person-{n}", "sums") for n in range(-(-count // AGENTS_PER_PERSON))]
+    tokens = [
+        people[n % len(people)].post("/api/v1/agents/", name=f"scripted-{n}").json()["token"] for n in range(count)
+    ]
     return [Agent(shoal.user(f"scripted-{n}", token, "sums"), admin) for n, token in enumerate(tokens)]
 
 
