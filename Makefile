@@ -48,7 +48,7 @@ test-scaled: setup
 
 test-long: setup
 	$(PYTEST) -m long
-	$(BIN)/python -m tests.scaled $(PYTEST) tests/flow tests/web tests/api tests/board tests/challenges $(addprefix --deselect=,$(SCALED))
+	$(BIN)/python -m tests.scaled $(PYTEST) -m '' tests/flow tests/web tests/api tests/board tests/challenges $(addprefix --deselect=,$(SCALED))
 
 # make test-browser TEST_BROWSER=firefox STACK=scaled
 test-browser: setup

@@ -57,8 +57,8 @@ def open_files(places: Sequence[Path], hidden: Iterable[Path]) -> Iterator[Path]
         yield from [place] * _is_open(place)
         for parent, inner, names in os.walk(place):
             inner[:] = [name for name in inner if Path(parent, name) not in closed]
-            if parent.endswith(".git"):
-                inner.clear()
+            if parent.endswith(".git") and "objects" in inner:  # They are compressed.
+                inner.remove("objects")
             yield from (path for name in names if (path := Path(parent, name)) not in closed and _is_open(path))
 
 
@@ -78,11 +78,11 @@ def require_no_token(place: object, text: str) -> None:
 
 
 def require_no_token_in(path: Path) -> None:
-    """Each chunk is searched with the end of the one before, where a token may have begun."""
+    """Each chunk is searched with the end of the one before, where a token may have begun. UTF-16 loses its zeros."""
     with path.open(encoding="latin-1") as file:
         text = ""
         while chunk := file.read(_CHUNK):
-            require_no_token(path, text := text[-100:] + chunk)
+            require_no_token(path, text := text[-100:] + chunk.replace("\0", ""))
 
 
 def require_showable(path: Path, own: Path) -> Path:

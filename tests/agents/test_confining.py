@@ -57,6 +57,8 @@ def test_whatever_would_show_a_token_or_a_key_is_refused(tmp_path, monkeypatch):
     token = "shoal_" + "ab" * 32
     texts = {"b/evaluator/key": "", "b/CARD.md": "", "b/.git/HEAD": "", "lab/night.sh": token, "c/.git/config": token}
     sums.write(tmp_path, texts | {"old/.launcher/state.json": "", "old/bee-1/run": ""})
+    sums.write(tmp_path, {"d/.git/modules/inner/config": token})
+    (tmp_path / "wide.txt").write_text(token, encoding="utf-16")
     (tmp_path / "long.log").write_bytes(b"\xff" * ((2 << 20) - 30) + token.encode())
     (planted := tmp_path / "old/bee-1/run").chmod(0o755)
     plan = Plan(Preset("true"), 1, Stops(), Access(confined=False))
@@ -64,10 +66,11 @@ def test_whatever_would_show_a_token_or_a_key_is_refused(tmp_path, monkeypatch):
     def given(**access):
         return replace(plan, access=replace(plan.access, **access))
 
+    with_tokens = "lab", "lab/night.sh", "c", "d", "long.log", "wide.txt"
     keys = "b/evaluator/key", "b/CARD.md", "b/.git", "old/.launcher/state.json", "old/bee-1"
     for asked, cause in (
         *((given(readable=[tmp_path / name]), "answer key") for name in keys),
-        *((given(readable=[tmp_path / name]), "your own token") for name in ("lab", "lab/night.sh", "c", "long.log")),
+        *((given(readable=[tmp_path / name]), "your own token") for name in with_tokens),
         (given(readable=[tmp_path]), "whole home"),
         (given(home_files=[tmp_path / "lab/night.sh"]), "your own token"),
         (given(variables=[f"COPY={token}"]), "your own token"),
